@@ -1,0 +1,1 @@
+"""Circuit blocks, encodings, read-outs and noise channels."""

@@ -1,0 +1,1 @@
+"""Data sets, and readers for the files that users bring."""

@@ -1,0 +1,72 @@
+"""What every reader returns."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """Rows, their labels, and what a split must respect.
+
+    Attributes:
+        X: (rows, columns) inputs, each float64 (NaN for a gap) or `category`. It has no columns
+            where the rows are signals.
+        signals: (rows, channels, samples) series or windows. NaN is a gap, or pads a short series.
+        channels: A name for each channel of `signals`.
+        y: (rows,) indices into `classes`; None where the rows have no labels.
+        classes: Class names. The first is the normal class; of two, the second is the fault.
+        ids: (rows, columns) that identify a row to a person and are never inputs.
+        groups: (rows,) codes; rows with one code stay on one side of every split.
+        time: (rows,) numbers that put the rows in time order.
+        recording: (rows,) code of the recording that a row was cut from. A recording's rows are in
+            time order.
+        overlap: How many of the following rows of its recording share samples with a row.
+        test_rows: The published test rows, which `protocol=holdout` uses.
+        left_out: Each column that is not an input, with the reason.
+        notes: Sentences for the data summary.
+        reader: JSON settings with which `qexp.data.stream` reads new files the same way. Saved
+            detectors hold them, so they are part of the detector format.
+    """
+
+    X: pd.DataFrame
+    signals: Floats | None = None
+    channels: tuple[str, ...] = ()
+    y: Ints | None = None
+    classes: tuple[str, ...] = ("normal", "fault")
+    ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+    groups: Ints | None = None
+    time: Floats | None = None
+    recording: Ints | None = None
+    overlap: int = 0
+    test_rows: Ints | None = None
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    reader: Mapping[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of everything here that can change a result."""
+        digest = hashlib.sha256(repr((list(self.X), self.channels, self.classes, self.overlap)).encode())
+        cells = pd.util.hash_pandas_object(self.X, index=False).to_numpy() if self.X.shape[1] else None
+        for array in cells, self.signals, self.y, self.groups, self.time, self.recording, self.test_rows:
+            digest.update(repr(np.shape(array)).encode())  # type: ignore[arg-type]
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+class Source(Protocol):
+    """What a `conf/dataset` file builds."""
+
+    def load(self) -> Dataset: ...

@@ -1,0 +1,1 @@
+"""Engines turn a circuit's angles into outcome probabilities."""

@@ -1,0 +1,1 @@
+"""Protocols, thresholds, metrics, the detector and one experiment."""

@@ -1,0 +1,1 @@
+"""From raw rows to the components that a model sees."""

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["QEXP_OFFLINE"] = "1"
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+if os.environ.get("QEXP_DATA"):
+    os.environ["QEXP_DATA"] = str(Path(os.environ["QEXP_DATA"]).resolve())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ["QEXP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """`real_data("cwru")` is that path under QEXP_DATA. Without it a test skips, or fails in CI."""
+
+    def find(name):
+        path = Path(os.environ.get("QEXP_DATA", "data")) / name
+        if not path.exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs real data: {name} in QEXP_DATA")
+        return path.resolve()
+
+    return find
