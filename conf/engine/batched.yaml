@@ -1,0 +1,3 @@
+# Our Numba simulator: exact, vectorised over rows, with adjoint gradients.
+_target_: qexp.engines.BatchedEngine
+shots: null  # samples for each circuit; null gives exact probabilities
