@@ -1,0 +1,108 @@
+"""Feeds: maps from rows of components to the angles of a circuit's inputs."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from qiskit.circuit import ParameterVector, QuantumCircuit
+
+from qexp.architectures.base import Context
+from qexp.arrays import Floats
+from qexp.circuits import blocks
+from qexp.circuits.amplitudes import preparation, preparation_angles
+from qexp.circuits.encodings import ENCODINGS
+from qexp.circuits.readouts import normalise
+from qexp.storable import Storable
+
+
+@dataclass(frozen=True)
+class Feed(Storable):
+    """One circuit a row, whose inputs are the row's encoded components."""
+
+    def angles(self, rows: Floats, context: Context) -> Floats:
+        """(rows, components) -> (rows * copies, inputs)."""
+        return context.angles(rows)
+
+    def copies(self, classes: int) -> int:
+        """How many times the model's circuit runs for each row."""
+        return 1
+
+    def own_circuits(self) -> int:
+        """How many circuits the feed itself runs for each row."""
+        return 0
+
+
+@dataclass(frozen=True)
+class AgainstCentroids(Feed):
+    """One circuit for each class, whose inputs are the row's angles and then that class's centroid's."""
+
+    def angles(self, rows: Floats, context: Context) -> Floats:
+        return pairs(context.angles(rows), context.angles(context.centroids))
+
+    def copies(self, classes: int) -> int:
+        return classes
+
+
+@dataclass(frozen=True)
+class KernelScores(Feed):
+    """The row's normalised fidelities with the two centroids, as `similarity_angles`."""
+
+    def angles(self, rows: Floats, context: Context) -> Floats:
+        inputs = AgainstCentroids().angles(rows, context)
+        fidelities = _all_zero(*fidelity_circuit(rows.shape[1]), inputs, context)
+        return blocks.similarity_angles(normalise(fidelities.reshape(-1, 2))[0])
+
+    def own_circuits(self) -> int:
+        return 2
+
+
+@dataclass(frozen=True)
+class SegmentOverlaps(Feed):
+    """For each timestep, the overlaps of the amplitude-encoded segment with both centroids' segments."""
+
+    timesteps: int
+
+    def angles(self, rows: Floats, context: Context) -> Floats:
+        ours, theirs = np.broadcast_arrays(
+            self._states(rows, context)[:, :, None], self._states(context.centroids, context).swapaxes(0, 1)
+        )
+        inputs = np.concatenate([ours, theirs], axis=-1).reshape(-1, 2 * ours.shape[-1])
+        overlaps = _all_zero(*_overlap_circuit(ours.shape[-1]), inputs, context)
+        return blocks.similarity_angles(overlaps.reshape(-1, 2)).reshape(-1, 3 * self.timesteps)
+
+    def own_circuits(self) -> int:
+        return 2 * self.timesteps
+
+    def _states(self, rows: Floats, context: Context) -> Floats:
+        # Centred centroids are antiparallel and an overlap ignores sign, so angles are made positive.
+        angles = context.angles(rows) + ENCODINGS[context.encoding].shift
+        parts = angles.reshape(len(rows), self.timesteps, rows.shape[1] // self.timesteps)
+        if parts.shape[-1] == 1:  # one amplitude alone would make every overlap 1
+            parts = np.concatenate([parts, np.ones_like(parts)], axis=-1)
+        return preparation_angles(parts)
+
+
+def pairs(rows: Floats, centroids: Floats) -> Floats:
+    """Each row beside each centroid: (rows * classes, 2 * components)."""
+    both = np.concatenate(np.broadcast_arrays(rows[:, None], centroids), axis=-1)
+    return both.reshape(-1, both.shape[-1])
+
+
+@cache
+def fidelity_circuit(components: int) -> tuple[QuantumCircuit, list]:
+    """Encodes a row and undoes a centroid, so that P(000) is their fidelity; and its inputs."""
+    row, centroid = ParameterVector("z", components), ParameterVector("c", components)
+    circuit = QuantumCircuit(3)
+    blocks.encode(circuit, row)
+    blocks.unencode(circuit, centroid)
+    return circuit, [*row, *centroid]
+
+
+@cache
+def _overlap_circuit(angles: int) -> tuple[QuantumCircuit, list]:
+    row, centroid = ParameterVector("z", angles), ParameterVector("c", angles)
+    return preparation(row).compose(preparation(centroid).inverse()), [*row, *centroid]
+
+
+def _all_zero(circuit: QuantumCircuit, inputs: list, angles: Floats, context: Context) -> Floats:
+    return context.engine.compile(circuit, inputs, []).bind(angles).probabilities(np.empty(0))[:, 0]
