@@ -1,0 +1,168 @@
+"""Programs for engines that can only run circuits: gradients come from the parameter-shift rule.
+
+Every gate is decomposed into Pauli rotations, and every rotation that depends on a parameter gets an
+angle of its own, a *slot*. The derivative in a slot is then exactly half the difference between two
+circuits with that angle moved by ±π/2, with or without noise; the chain rule does the rest.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, QuantumCircuit
+
+from qexp.arrays import Floats, Ints
+from qexp.engines.gates import STANDARD, Angle, Gate, GateList, checked, decompose
+
+NOISE = "noise"
+"""The name of a marker, not a gate: it stands on each qubit of a user's gate, after its last piece."""
+
+
+class Skeleton(NamedTuple):
+    """Decomposed gates and `NOISE` markers, in which an angle is a constant or one whole slot."""
+
+    qubits: int
+    slots: int
+    gates: tuple[Gate, ...]
+
+    def circuit(self, measured: Sequence[int], noise: Instruction | None = None) -> QuantumCircuit:
+        """The Qiskit circuit, with `noise` at each marker and `measured` read into the register `meas`.
+
+        Slot i is the parameter whose `index` is i.
+        """
+        circuit, slots = QuantumCircuit(self.qubits), ParameterVector("slot", self.slots)
+        for name, qubits, angles in self.gates:
+            if name != NOISE:
+                values = [offset if slot is None else slots[slot] for offset, _, slot in angles]
+                circuit.append(STANDARD[name].base_class(*values), qubits, copy=False)
+            elif noise is not None:
+                circuit.append(noise, qubits, copy=False)
+        circuit.add_register(ClassicalRegister(len(measured), "meas"))
+        circuit.barrier()
+        circuit.measure(measured, circuit.clbits)
+        return circuit
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """A skeleton, and for each of its slots the angle `slope * value[parameter] + offset`."""
+
+    source: GateList
+    skeleton: Skeleton
+    offset: Floats
+    slope: Floats
+    parameter: Ints
+
+    @property
+    def of_inputs(self) -> NDArray[np.bool_]:
+        """(slots,) whether each slot depends on an input, and not on a weight."""
+        return self.parameter < self.source.inputs
+
+    def angles(self, X: Floats, weights: Floats) -> Floats:
+        """(rows, slots) angles for (rows, inputs) inputs."""
+        values = np.hstack([X, np.broadcast_to(weights, (len(X), len(weights)))])
+        return values[:, self.parameter] * self.slope + self.offset
+
+
+@lru_cache(maxsize=64)
+def slotted(source: GateList) -> Slots:
+    """Decompose a circuit and number its slots."""
+    gates: list[Gate] = []
+    free: list[Angle] = []
+    for gate in source.gates:
+        for piece in decompose(gate):
+            if piece.angles and piece.angles[0].parameter is not None:
+                free.append(piece.angles[0])
+                piece = piece._replace(angles=(Angle(0.0, 1.0, len(free) - 1),))
+            gates.append(piece)
+        gates += [Gate(NOISE, (qubit,)) for qubit in gate.qubits]
+    offset, slope, parameter = np.array(free, dtype=float).reshape(-1, 3).T
+    skeleton = Skeleton(source.qubits, len(free), tuple(gates))
+    return Slots(source, skeleton, offset, slope, parameter.astype(np.int64))
+
+
+class Runner(Protocol):
+    """Runs one skeleton at many angles."""
+
+    @property
+    def chunk(self) -> int:
+        """The most circuits to run at once."""
+
+    def run(self, chunks: Iterable[Floats], circuits: int) -> Iterator[Floats]:
+        """(n, outcomes) probabilities for each (n, slots) chunk of a request for so many circuits."""
+
+
+@dataclass(frozen=True)
+class ShiftProgram:
+    """A `Program` on top of a `Runner`."""
+
+    slots: Slots
+    runner: Runner
+
+    def bind(self, X: Floats) -> "ShiftBatch":
+        """Check and keep the (rows, inputs) angles."""
+        return ShiftBatch(self.slots, self.runner, self.slots.source.check_inputs(X).copy())
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftBatch:
+    """A `Batch`. A pullback runs two more circuits a row for each slot that it differentiates."""
+
+    slots: Slots
+    runner: Runner
+    X: Floats
+
+    def probabilities(self, weights: Floats) -> Floats:
+        """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
+        weights, rows = self.slots.source.check_weights(weights), len(self.X)
+        result = np.empty((rows, 2**self.slots.source.qubits))
+        chunks = (self.slots.angles(self.X[part], weights) for part in self._parts(rows))
+        for part, probabilities in zip(self._parts(rows), self.runner.run(chunks, rows), strict=True):
+            result[part] = probabilities
+        return result
+
+    def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The probabilities, and the map from their cotangent to the gradient in the weights."""
+        probabilities, pullback = self._vjp(weights, np.flatnonzero(~self.slots.of_inputs))
+        return probabilities, lambda cotangent: pullback(cotangent)[0]
+
+    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+        """As `vjp`, but the pullback also returns the (rows, inputs) gradient in the inputs."""
+        return self._vjp(weights, np.arange(self.slots.skeleton.slots))
+
+    def _parts(self, circuits: int) -> Iterator[Ints]:
+        size = self.runner.chunk
+        return (np.arange(start, min(start + size, circuits)) for start in range(0, circuits, size))
+
+    def _vjp(self, weights: Floats, moved: Ints) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+        weights = self.slots.source.check_weights(weights).copy()
+        probabilities = self.probabilities(weights)
+        rows, inputs = self.X.shape
+        circuits = 2 * len(moved) * rows
+
+        def shifts() -> Iterator[tuple[Ints, Ints, Ints]]:
+            # Slot by slot, so that most weights are the same throughout a chunk and can be fused.
+            for part in self._parts(circuits):
+                which, down, row = np.unravel_index(part, (len(moved), 2, rows))
+                yield moved[which], 1 - 2 * down, row
+
+        def shifted(slot: Ints, sign: Ints, row: Ints) -> Floats:
+            angles = self.slots.angles(self.X[row], weights)
+            angles[np.arange(len(row)), slot] += sign * np.pi / 2
+            return angles
+
+        def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
+            cotangent = checked(cotangent, "cotangents", probabilities.shape)
+            in_weights, in_inputs = np.zeros_like(weights), np.zeros_like(self.X)
+            results = self.runner.run((shifted(*shift) for shift in shifts()), circuits)
+            for (slot, sign, row), result in zip(shifts(), results, strict=True):
+                terms = np.vecdot(cotangent[row], result) * sign * self.slots.slope[slot] / 2
+                parameter, is_input = self.slots.parameter[slot], self.slots.of_inputs[slot]
+                np.add.at(in_weights, parameter[~is_input] - inputs, terms[~is_input])
+                np.add.at(in_inputs, (row[is_input], parameter[is_input]), terms[is_input])
+            return in_weights, in_inputs
+
+        return probabilities, pullback
