@@ -1,0 +1,65 @@
+import subprocess
+import sys
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageColor
+
+from qexp.reports.run_figures import figures
+from qexp.reports.style import COLOURS, LEAK
+
+NOISE = {(channel, eta): 0.9 - eta for channel in ("bit_flip", "=custom") for eta in (0.5, 0.0)}
+
+
+def pixels(png, colour):
+    """Rows and columns of the pixels of about that colour."""
+    image = np.asarray(Image.open(BytesIO(png)), dtype=int)
+    return np.nonzero(np.abs(image - ImageColor.getrgb(colour)).max(axis=2) < 25)
+
+
+def test_only_defined_figures_are_drawn(record, unlabelled):
+    assert set(figures(record().summary)) == {"confusion_matrix.png", "roc_curve.png", "pr_curve.png"}
+    assert set(figures(unlabelled.summary)) == {"confusion_matrix.png"}
+    assert {"noise.png", "noise.csv"} < set(figures(record(noise=NOISE).summary, "readout"))
+
+
+def test_the_curve_lies_where_its_values_say(record):
+    summary = record().summary
+    summary.curves.precision = [1.0, 0.75, 0.5, 0.25, 0.0]
+    rows, columns = pixels(figures(summary)["pr_curve.png"], COLOURS[0])
+    assert np.corrcoef(rows, columns)[0, 1] > 0.999
+    summary.curves.precision = [0.25, 0.25]
+    level, _ = pixels(figures(summary)["pr_curve.png"], COLOURS[0])
+    assert abs((rows.max() - level.mean()) / np.ptp(rows) - 0.25) < 0.01
+
+
+def test_every_leaking_figure_is_marked(record):
+    for protocol in ("cv", "paper"):
+        files = figures(record(noise=NOISE, params={"protocol": protocol}).summary)
+        table = pd.read_csv(BytesIO(files.pop("noise.csv")))
+        assert set(table.leaking) == {protocol == "paper"}
+        for png in files.values():
+            assert (pixels(png, LEAK)[0] < 50).any() == (protocol == "paper")
+
+
+def test_the_noise_table_holds_every_point_as_inert_text(record):
+    table = pd.read_csv(BytesIO(figures(record(noise=NOISE).summary)["noise.csv"]))
+    assert list(table.channel) == ["bit_flip"] * 2 + ["'=custom"] * 2
+    np.testing.assert_allclose(table.f1, 0.9 - table.strength)
+
+
+def test_any_labels_and_any_number_of_classes_are_drawn(record):
+    for count in (3, 10, 200):
+        classes = [f"$\\frac{{{n}$ é\n故障" + "x" * n for n in range(count)]
+        png = figures(record(classes=classes).summary)["confusion_matrix.png"]
+        assert 300 < max(Image.open(BytesIO(png)).size) < 2000
+
+
+def test_a_run_does_not_import_matplotlib(record):
+    script = (
+        "import sys; from qexp.reports.run_figures import Summary, figures;"
+        "figures(Summary.model_validate_json(input())); print('matplotlib' in sys.modules)"
+    )
+    summary = record(noise=NOISE).summary.model_dump_json()
+    assert subprocess.check_output([sys.executable, "-c", script], input=summary, text=True) == "False\n"
