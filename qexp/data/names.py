@@ -1,0 +1,72 @@
+"""Matches names and values however they are spelled."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+
+_TRUTH = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+_NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d{0,30})?(e[+-]?\d{1,2})?")
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]")
+
+
+def tidy(text: object) -> str:
+    """The text with its accents composed and without stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", str(text))).split())
+
+
+def name_key(name: object) -> str:
+    """What is left of a column name without case, spaces and underscores."""
+    return re.sub(r"^#(?=.)|[ _]", "", _folded(name))
+
+
+def value_key(value: object) -> str:
+    """One spelling for each label or category: `1`, `1.0`, `yes` and ` TRUE ` all give `1`."""
+    key = _folded(value)
+    if _NUMBER.fullmatch(key):
+        return format(Decimal(key.replace(",", ".")).normalize() + 0, "f")
+    key = key.removesuffix(".") or key
+    return _TRUTH.get(key, key)
+
+
+def words(name: str) -> list[str]:
+    """The words of a name in lower case, without a unit in brackets."""
+    bare = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
+
+
+def column_names(header: Iterable[object]) -> list[str]:
+    """Distinct names: a blank one becomes its index, and a repeat gets `(2)`."""
+    names: dict[str, None] = {}
+    seen: Counter[str] = Counter()
+    for index, cell in enumerate(header):
+        name = stem = tidy("" if cell is None else cell) or str(index)
+        while name in names:
+            seen[stem] += 1
+            name = f"{stem} ({seen[stem] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def listed(option: str | Iterable[str] | None) -> tuple[str, ...]:
+    """An option that takes one value or a list, as a tuple."""
+    if option is None:
+        return ()
+    return (str(option),) if isinstance(option, str | int | float) else tuple(map(str, option))
+
+
+def some(names: Iterable[object], limit: int = 8) -> str:
+    """The first few names, and how many more there are."""
+    shown = [shorten(str(name)) for name in names]
+    return ", ".join(shown[:limit]) + (f" and {len(shown) - limit:,} more" if len(shown) > limit else "")
+
+
+def shorten(text: str, limit: int = 60) -> str:
+    """A cell as one short line that is safe to print."""
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:limit])
+    return shown + ("..." if len(text) > limit else "")
+
+
+def _folded(text: object) -> str:
+    return tidy(unicodedata.normalize("NFKC", str(text))).casefold()

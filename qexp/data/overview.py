@@ -1,0 +1,93 @@
+"""The data summary that is printed before each fit."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from qexp.data.dataset import Dataset
+from qexp.data.names import shorten, some
+
+
+def describe(dataset: Dataset) -> list[str]:
+    """A few lines of plain text: size, classes, gaps, what was left out, and how rows hang together."""
+    lines = [_size(dataset), _classes(dataset), _gaps(dataset), *_left_out(dataset), *_structure(dataset)]
+    return [*lines, *dataset.notes]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _size(dataset: Dataset) -> str:
+    parts = []
+    if dataset.signals is not None:
+        channels, samples = dataset.signals.shape[1:]
+        shortest = _lengths(dataset).min(initial=samples)
+        length = _count(samples, "sample") if shortest == samples else f"{shortest:,} to {samples:,} samples"
+        named = f" in {channels} channels ({some(dataset.channels, 4)})" if channels > 1 else ""
+        parts.append(f"each a signal of {length}{named}")
+    if width := dataset.X.shape[1]:
+        categorical = [
+            name for name, kind in dataset.X.dtypes.items() if isinstance(kind, pd.CategoricalDtype)
+        ]
+        parts.append(
+            _count(width, "input") + (f" (categories: {some(categorical, 4)})" if categorical else "")
+        )
+    return ", ".join([_count(len(dataset), "row"), *parts]) + "."
+
+
+def _classes(dataset: Dataset) -> str:
+    if dataset.y is None:
+        return "No labels: every row is taken as healthy."
+    counts = np.bincount(dataset.y, minlength=len(dataset.classes))
+    names = [f"'{shorten(name)}'" for name in dataset.classes]
+    if len(names) == 2:
+        share = counts[1] / max(len(dataset), 1)
+        return f"Normal: {names[0]}, {_count(counts[0], 'row')}. Fault: {names[1]}, {_count(counts[1], 'row')} ({share:.1%})."
+    faults = [f"{name} {count:,}" for name, count in zip(names[1:], counts[1:], strict=True)]
+    return f"{len(names)} classes. Normal: {names[0]} {counts[0]:,}. Faults: {some(faults, 12)}."
+
+
+def _lengths(dataset: Dataset) -> np.ndarray:
+    """(rows, channels) each signal's length without its padding."""
+    assert dataset.signals is not None
+    return dataset.signals.shape[2] - (~np.isnan(dataset.signals[:, :, ::-1])).argmax(axis=2)
+
+
+def _gaps(dataset: Dataset) -> str:
+    parts = []
+    counts = dataset.X.isna().sum()
+    if counts.any():
+        worst = counts[counts > 0].sort_values(ascending=False, kind="stable")
+        listing = some((f"{name} {count:,}" for name, count in worst.items()), 5)
+        parts.append(f"{_count(int(counts.sum()), 'cell')} ({listing}), to be filled from training rows")
+    if dataset.signals is not None:
+        inside = _lengths(dataset) - (~np.isnan(dataset.signals)).sum(axis=2)
+        if inside.any():
+            parts.append(
+                f"{_count(int(inside.sum()), 'sample')} in {_count(int(inside.any(axis=1).sum()), 'row')}"
+            )
+    return f"Gaps: {'; '.join(parts) or 'none'}."
+
+
+def _left_out(dataset: Dataset) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in dataset.left_out.items():
+        by_reason[reason].append(name)
+    return [f"Left out ({reason}): {some(names, 12)}." for reason, names in by_reason.items()]
+
+
+def _structure(dataset: Dataset) -> list[str]:
+    parts = []
+    if dataset.groups is not None and (groups := len(np.unique(dataset.groups))) < len(dataset):
+        parts.append(f"in {_count(groups, 'group')} that no split divides")
+    if dataset.recording is not None:
+        overlap = f", each overlapping the next {dataset.overlap}" if dataset.overlap else ""
+        parts.append(f"cut in order from {_count(len(np.unique(dataset.recording)), 'recording')}{overlap}")
+    if dataset.time is not None:
+        parts.append("ordered in time")
+    lines = [f"Rows are {'; '.join(parts) or 'taken as independent of each other'}."]
+    if dataset.test_rows is not None:
+        lines.append(f"The published test set has {_count(len(dataset.test_rows), 'row')}.")
+    return lines
