@@ -1,0 +1,5 @@
+"""A Numba simulator for many rows through one small circuit; docs/engine-internals.md explains it."""
+
+from qexp.engines.batched.engine import BatchedEngine
+
+__all__ = ["BatchedEngine"]

@@ -1,0 +1,110 @@
+"""Angles to cosines and sines, and gradients in the angles back to inputs and weights."""
+
+import math
+
+from qexp.arrays import Floats
+from qexp.engines.batched.jit import allocator, kernel, part
+from qexp.engines.batched.lanes import LANES, Lanes, LanesArray, allocate, as_doubles, as_lanes, fill
+from qexp.engines.batched.plan import Plan, X, Y
+from qexp.errors import UserError
+
+# Taylor series in the squared angle, highest term first; exact to rounding within pi/2 of zero.
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1))
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+# The first part of pi has 33 bits, so that its multiples are exact for angles up to _LARGE.
+_PI_HEAD, _PI_TAIL, _LARGE = 3.1415926534682512, 1.2154201013012384e-10, 1e6
+_ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
+
+
+@part
+def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """Both for angles up to `_LARGE`, ten times faster than the C library does one row at a time."""
+    turns = angle * (1 / math.pi) + _ROUNDER - _ROUNDER
+    rest = angle - turns * _PI_HEAD - turns * _PI_TAIL
+    odd = turns - 2.0 * (0.5 * turns + _ROUNDER - _ROUNDER)
+    sign, square = 1.0 - 2.0 * odd * odd, rest * rest
+    cos, sin = _COSINE[0] * square + _COSINE[1], _SINE[0] * square + _SINE[1]
+    for k in range(2, len(_COSINE)):
+        cos, sin = cos * square + _COSINE[k], sin * square + _SINE[k]
+    return sign * cos, sign * rest * sin
+
+
+@part
+def _wrapped(angle: float) -> float:
+    if abs(angle) <= _LARGE:
+        return angle
+    if math.isinf(angle):
+        raise UserError("A gate's angle overflows: scale the inputs and weights down.")
+    return math.atan2(math.sin(angle), math.cos(angle))
+
+
+@part
+def shared_angle(plan: Plan, index: int, weights: Floats) -> float:
+    """The value of an angle that is the same for all rows."""
+    angle = plan.angles[index]
+    return _wrapped(angle.offset + (angle.slope * weights[angle.source] if angle.source >= 0 else 0.0))
+
+
+@kernel
+def bind_rows(plan: Plan, X: Floats, table: Floats) -> None:
+    """Fill the (tiles, plan.bound, 2, LANES) table with the cosines and sines of (rows, inputs) X."""
+    for tile in range(len(table)):
+        doubles, trig = as_doubles(table[tile]), as_lanes(table[tile])
+        for index in range(plan.bound):
+            angle = plan.angles[index]
+            source, slope, offset = angle.source, angle.slope, angle.offset
+            for lane in range(LANES):
+                row = min(tile * LANES + lane, len(X) - 1)  # The last row pads the last tile.
+                doubles[2 * LANES * index + lane] = _wrapped(slope * X[row, source] + offset)
+        for index in range(plan.bound):
+            trig[2 * index], trig[2 * index + 1] = cos_sin(trig[2 * index])
+
+
+@allocator
+def shared_trig(plan: Plan, weights: Floats) -> LanesArray:
+    """Cosines and sines, interleaved, with room at the start for those of a tile's inputs."""
+    trig = allocate(2 * len(plan.angles))
+    for index in range(plan.bound, len(plan.angles)):
+        angle = shared_angle(plan, index, weights)
+        trig[2 * index], trig[2 * index + 1] = math.cos(angle), math.sin(angle)
+    return trig
+
+
+@part
+def rotated(axis: int, cos: Lanes, sin: Lanes, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """A three-vector turned about an axis."""
+    if axis == X:
+        return x, cos * y - sin * z, cos * z + sin * y
+    if axis == Y:
+        return cos * x + sin * z, y, cos * z - sin * x
+    return cos * x - sin * y, cos * y + sin * x, z
+
+
+@part
+def collect_inputs(plan: Plan, by_angle: LanesArray, gradient: Floats, tile: int) -> None:
+    """Move a tile's gradient in its own angles to the (rows, inputs) gradient."""
+    doubles = as_doubles(by_angle)
+    for lane in range(min(LANES, len(gradient) - tile * LANES)):
+        row = gradient[tile * LANES + lane]
+        for index in range(plan.bound):
+            angle = plan.angles[index]
+            row[angle.source] += angle.slope * doubles[index * LANES + lane]
+    fill(by_angle[: plan.bound], 0.0)
+
+
+@part
+def lane_sum(values: LanesArray, index: int) -> float:
+    """One element's total over the rows of a tile."""
+    doubles, total = as_doubles(values), 0.0
+    for lane in range(LANES):
+        total += doubles[index * LANES + lane]
+    return total
+
+
+@part
+def collect_weights(plan: Plan, by_angle: LanesArray, gradient: Floats) -> None:
+    """Add the gradient in the shared angles to the (weights,) gradient."""
+    for index in range(plan.bound, len(plan.angles)):
+        angle = plan.angles[index]
+        if angle.source >= 0:
+            gradient[angle.source] += angle.slope * lane_sum(by_angle, index)

@@ -1,0 +1,132 @@
+"""From a list of gates and a noise channel to the cheapest plan."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from math import pi
+
+import numpy as np
+from qiskit.quantum_info import PTM, Kraus
+from qiskit.synthesis import OneQubitEulerDecomposer
+
+from qexp.arrays import Floats
+from qexp.circuits.channels import Noise
+from qexp.engines.batched.plan import ANGLE, CHANNEL, FACTOR, PHASES, STEP, Plan, X, Y, Z
+from qexp.engines.batched.schedule import CX, Factor, Local, Schedule
+from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose
+
+# A plan's phases are tabulated for each address, so past this many they would crowd the memory.
+_MOST_PHASES = 2**22
+
+
+@lru_cache(maxsize=64)
+def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
+    """The plan, and an estimate of its time for one row in the units of `Schedule.cost`."""
+    qubits, inputs = circuit.qubits, circuit.inputs
+    operations: list[Local | CX] = []
+    noisy = noise is not None and noise.placement == "gate"
+    for gate in circuit.gates:
+        operations += _operations(gate)
+        if noisy:
+            operations += [Local(qubit, Factor(CHANNEL)) for qubit in gate.qubits]
+    if noise and noisy:
+        schedule = Schedule(operations, qubits, inputs)
+        bloch = PTM(Kraus(list(noise.kraus))).data.real[1:]
+        return _pack(schedule, inputs, bloch, scale=1), schedule.cost * 2**qubits / 2
+
+    basis, confusion = _readout(noise) if noise else ([], np.empty((0, 0)))
+    operations += [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
+    candidates = (
+        Schedule(operations, qubits, inputs),
+        Schedule(operations, qubits, inputs, phases=True),
+        Schedule(_in_x_basis(operations, qubits), qubits, inputs, phases=True, hadamard=True),
+    )
+    schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
+    return _pack(schedule, inputs, confusion, scale=0.5), schedule.cost
+
+
+def _operations(gate: Gate) -> Iterator[Local | CX]:
+    for name, qubits, angles in decompose(gate):
+        if name == "cx":
+            yield CX(*qubits)
+        elif name == "cz":
+            # On the first qubit, so that the turns cancel between CZ gates that fan out from it.
+            yield Local(qubits[0], Factor(Y, Angle(pi / 2)))
+            yield CX(qubits[1], qubits[0])
+            yield Local(qubits[0], Factor(Y, Angle(-pi / 2)))
+        elif name in ROTATIONS:
+            yield Local(qubits[0], Factor(ROTATIONS.index(name), angles[0]))
+        else:
+            yield from (Local(qubits[0], factor) for factor in _fixed(name))
+
+
+@cache
+def _fixed(name: str) -> list[Factor]:
+    return _euler(STANDARD[name].to_matrix())
+
+
+def _euler(unitary: np.ndarray) -> list[Factor]:
+    theta, phi, lam = OneQubitEulerDecomposer("ZYZ").angles(unitary)
+    return [Factor(Z, Angle(lam)), Factor(Y, Angle(theta)), Factor(Z, Angle(phi))]
+
+
+def _in_x_basis(operations: list[Local | CX], qubits: int) -> Iterator[Local | CX]:
+    """The same circuit but for a last Hadamard gate on each qubit. RX is diagonal here; CX is reversed."""
+    yield from (Local(qubit, Factor(Y, Angle(pi / 2))) for qubit in range(qubits))
+    for operation in operations:
+        if isinstance(operation, CX):
+            yield CX(operation.target, operation.control)
+        else:
+            qubit, (axis, angle, _) = operation
+            negated = Angle(-angle.offset, -angle.slope, angle.parameter)
+            yield Local(qubit, Factor(Y, negated) if axis == Y else Factor(X + Z - axis, angle))
+
+
+def _readout(noise: Noise) -> tuple[list[Factor], Floats]:
+    """Any channel before a measurement, as a change of basis and then classical (2, 2) [read, true] errors.
+
+    The effects of reading 0 and of reading 1 add up to the identity, so one basis diagonalises both.
+    """
+    effect = noise.kraus[:, 0].conj().T @ noise.kraus[:, 0]
+    if abs(effect[0, 1]) < 1e-15:
+        basis, zero = [], effect.diagonal().real
+    else:
+        zero, vectors = np.linalg.eigh(effect)
+        basis = _euler(vectors.conj().T)
+    return basis, np.clip([zero, 1 - zero], 0, 1)
+
+
+def _phases(schedule: Schedule) -> int:
+    return sum(step.size for step in schedule.steps if step.kind == PHASES)
+
+
+def _pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> Plan:
+    def is_input(angle: Angle) -> bool:
+        return angle.parameter is not None and angle.parameter < inputs
+
+    def record(angle: Angle) -> tuple[int, float, float]:
+        source = -1 if angle.parameter is None else angle.parameter - (0 if is_input(angle) else inputs)
+        return source, scale * angle.slope, scale * angle.offset
+
+    factors = [factor for step in schedule.steps for factor in step.factors]
+    angles = sorted(dict.fromkeys(factor.angle for factor in factors), key=is_input, reverse=True)
+    position = {angle: index for index, angle in enumerate(angles)}
+    steps, first, offset = [], 0, 0
+    for step in schedule.steps:
+        last = first + len(step.factors)
+        kinds = {is_input(factor.angle) for factor in step.factors if factor.angle.parameter is not None}
+        steps.append(
+            (step.kind, step.size, step.flip, step.mask, first, last, True in kinds, False in kinds, offset)
+        )
+        first, offset = last, offset + (step.size if step.kind == PHASES else 0)
+    addresses = np.zeros(1, np.uint32)
+    for flip in schedule.flips:
+        addresses = np.concatenate([addresses, addresses ^ flip])
+    return Plan(
+        steps=np.array(steps, STEP),
+        factors=np.array([(axis, position[angle], mask) for axis, angle, mask in factors], FACTOR),
+        angles=np.array([record(angle) for angle in angles], ANGLE),
+        addresses=addresses,
+        channel=np.ascontiguousarray(channel),
+        bound=sum(map(is_input, angles)),
+        phases=offset,
+    )

@@ -1,0 +1,117 @@
+"""`Lanes`: a number type for kernels that holds one double for each row of a tile, in SIMD registers.
+
+Kernels read like scalar code for one row. Floats convert to `Lanes` by repetition. Stating the vectors
+outright spares us the auto-vectoriser, whose alias checks and loop set-up outweigh a three-qubit gate.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.typeconv import Conversion
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
+
+from qexp.engines.batched.jit import allocator, part
+
+LANES = 8
+
+# Both exist only inside kernels, where Python's type checker cannot follow.
+Lanes: TypeAlias = Any
+LanesArray: TypeAlias = Any
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _LanesType(types.Type):
+    def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
+        return Conversion.safe if other == types.float64 else None
+
+
+_LANES = _LanesType("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: types.Type) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+@lower_cast(types.float64, _LanesType)
+def _repeat(context: Any, builder: ir.IRBuilder, source: Any, target: Any, value: ir.Value) -> ir.Value:
+    vector = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _define(operation: Callable, instruction: str) -> None:
+    def typer(a: types.Type, b: types.Type) -> Any:
+        return _LANES(_LANES, _LANES) if _LANES in (a, b) else None
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        return getattr(builder, instruction)(*values, flags=["contract"])  # Allows fused multiply-adds.
+
+    type_callable(operation)(lambda context: typer)
+    lower_builtin(operation, _LanesType, _LanesType)(lower)
+
+
+for _name in ("add", "sub", "mul"):
+    _define(getattr(operator, _name), f"f{_name}")
+    _define(getattr(operator, f"i{_name}"), f"f{_name}")
+
+
+def _viewer(dtype: types.Type, size: int) -> Callable:
+    result = types.Array(dtype, 1, "C", aligned=False)
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        source = context.make_array(signature.args[0])(context, builder, values[0])
+        view = context.make_array(result)(context, builder)
+        step = source.itemsize.type(size)
+        count = builder.udiv(builder.mul(source.nitems, source.itemsize), step)
+        data = builder.bitcast(source.data, view.data.type)
+        context.populate_array(
+            view, data=data, shape=[count], strides=[step], itemsize=step, meminfo=source.meminfo
+        )
+        return impl_ret_borrowed(context, builder, result, view._getvalue())
+
+    return intrinsic(lambda context, array: (result(array), lower) if array.layout == "C" else None)
+
+
+# Flat views of a contiguous array.
+as_lanes = _viewer(_LANES, 8 * LANES)
+as_doubles = _viewer(types.float64, 8)
+
+
+@intrinsic
+def _count_bits(context: Any, bits: types.Type) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(*values)
+
+
+@part
+def parity(bits: int) -> int:
+    """1 where an odd number of bits is set, else 0."""
+    return _count_bits(bits) & 1
+
+
+@part
+def fill(values: LanesArray, value: float) -> None:
+    """Set every element."""
+    for index in range(len(values)):
+        values[index] = value
+
+
+@part
+def copy(source: LanesArray, target: LanesArray, count: int) -> None:
+    """Copy the first elements."""
+    for index in range(count):
+        target[index] = source[index]
+
+
+@allocator
+def allocate(count: int) -> LanesArray:
+    """Uninitialised `Lanes`, each on a cache line of its own."""
+    memory = np.empty((count + 1) * LANES)
+    skipped = -np.int64(memory.ctypes.data) % 64 // 8
+    return as_lanes(memory[skipped:])[:count]

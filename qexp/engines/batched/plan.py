@@ -1,0 +1,56 @@
+"""The tables that tell the kernels what to do. One compiled kernel runs every circuit."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from qexp.arrays import Floats
+
+# Kinds of step: a one-qubit gate on a new qubit, one on a qubit in use, a diagonal gate on all qubits,
+# and a Hadamard gate on each qubit.
+GROW, TURN, PHASES, HADAMARD = range(4)
+# Kinds of factor: a rotation about an axis, or the noise channel.
+X, Y, Z, CHANNEL = range(4)
+
+STEP = np.dtype(
+    [
+        ("kind", "u4"),
+        ("size", "u4"),  # Addresses in use: two to the power of the qubits touched so far.
+        ("flip", "u4"),  # XOR with this flips the step's qubit in an address.
+        ("mask", "u4"),  # The parity of these bits of an address is the qubit's value.
+        ("first", "u4"),  # The step is the product of factors[first:last].
+        ("last", "u4"),
+        ("has_inputs", "u4"),
+        ("has_weights", "u4"),
+        ("offset", "u4"),  # Where its phases start among those of all PHASES steps.
+    ]
+)
+FACTOR = np.dtype([("axis", "u4"), ("angle", "u4"), ("mask", "u4")])
+ANGLE = np.dtype([("source", "i8"), ("slope", "f8"), ("offset", "f8")])  # A constant's source is -1.
+
+# Arrays of these records, and single ones, whose fields kernels read as attributes.
+Table: TypeAlias = Any
+Step: TypeAlias = Any
+
+
+class Plan(NamedTuple):
+    """A circuit as tables.
+
+    Attributes:
+        steps: `STEP` records, in order.
+        factors: `FACTOR` records.
+        angles: The distinct angles as `ANGLE` records, halved for a pure state. Those of inputs come first.
+        addresses: (2**qubits,) where each outcome lies in the final state.
+        channel: With gate noise its (3, 4) affine map of the Bloch vector. Otherwise the (2, 2)
+            probabilities [read, true] of a qubit's read-out, or (0, 0) where that is perfect.
+        bound: How many of the angles are those of inputs.
+        phases: The total size of the PHASES steps.
+    """
+
+    steps: Table
+    factors: Table
+    angles: Table
+    addresses: Table
+    channel: Floats
+    bound: int
+    phases: int

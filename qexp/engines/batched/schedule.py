@@ -1,0 +1,134 @@
+"""Turns rotations and CX gates into few steps: CX relabels addresses, and what lies between is fused."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qexp.engines.batched.plan import CHANNEL, GROW, HADAMARD, PHASES, TURN, Z
+from qexp.engines.gates import Angle
+
+# The time that a step takes for each address, relative to a general one-qubit gate.
+_COSTS = {GROW: 0.5, TURN: 1.0, PHASES: 0.7, HADAMARD: 0.25}
+
+
+class Factor(NamedTuple):
+    """A rotation or the channel. Among phases, it turns the parity of the address bits in `mask`."""
+
+    axis: int
+    angle: Angle = Angle(0.0)
+    mask: int = 0
+
+
+class Local(NamedTuple):
+    """A factor on one qubit."""
+
+    qubit: int
+    factor: Factor
+
+
+class CX(NamedTuple):
+    """A controlled NOT."""
+
+    control: int
+    target: int
+
+
+@dataclass(frozen=True)
+class Fused:
+    """A step before it is packed into tables; `plan.STEP` describes the fields."""
+
+    kind: int
+    size: int
+    factors: list[Factor]
+    flip: int = 0
+    mask: int = 0
+
+
+class Schedule:
+    """The steps for a list of operations.
+
+    Args:
+        operations: The circuit.
+        qubits: Its width.
+        inputs: How many of its parameters are inputs.
+        phases: Gather Z rotations that all rows share into diagonal steps, across CX gates.
+        hadamard: End with a Hadamard gate on each qubit.
+
+    Attributes:
+        flips: For each qubit, the address of the outcome in which it alone is 1.
+    """
+
+    def __init__(
+        self,
+        operations: Iterable[Local | CX],
+        qubits: int,
+        inputs: int,
+        *,
+        phases: bool = False,
+        hadamard: bool = False,
+    ) -> None:
+        self.steps: list[Fused] = []
+        self.flips, self._masks = [0] * qubits, [0] * qubits
+        self._pending: list[list[Factor]] = [[] for _ in range(qubits)]
+        self._phases: list[Factor] = []
+        self._size, self._inputs, self._gathers = 1, inputs, phases
+        for operation in operations:
+            if isinstance(operation, Local):
+                self._push(*operation)
+            else:
+                self._relabel(*operation)
+        for qubit, chain in enumerate(self._pending):
+            while not hadamard and chain and chain[-1].axis == Z:  # No measurement sees these.
+                chain.pop()
+            self._flush(qubit)
+        if hadamard:
+            self._flush_phases()
+            self.steps.append(Fused(HADAMARD, self._size, []))
+            self.flips = self._masks
+
+    @property
+    def cost(self) -> float:
+        """An estimate of one row's time, in units of one amplitude passing through a general gate."""
+        passes = {HADAMARD: len(self.flips)}
+        return sum(_COSTS[s.kind] * passes.get(s.kind, 1) * s.size + len(s.factors) for s in self.steps)
+
+    def _push(self, qubit: int, factor: Factor) -> None:
+        chain, angle = self._pending[qubit], factor.angle
+        if factor.axis != CHANNEL and angle.parameter is None:
+            if chain and chain[-1].axis == factor.axis and chain[-1].angle.parameter is None:
+                factor = Factor(factor.axis, Angle(chain.pop().angle.offset + angle.offset))
+            if factor.angle.offset == 0:
+                return
+        chain.append(factor)
+
+    def _relabel(self, control: int, target: int) -> None:
+        self._flush(control)
+        self._flush(target)
+        self.flips[control] ^= self.flips[target]
+        self._masks[target] ^= self._masks[control]
+
+    def _flush(self, qubit: int) -> None:
+        chain, self._pending[qubit] = self._pending[qubit], []
+        phases = []
+        while self._gathers and chain and self._is_shared_phase(chain[-1]):
+            phases.append(chain.pop())
+        if not self.flips[qubit]:
+            # A qubit gets its address bit when first needed, so that early steps are small.
+            bit = self.flips[qubit] = self._masks[qubit] = self._size
+            self._size *= 2
+            self.steps.append(Fused(GROW, self._size, chain, bit, bit))
+        elif chain:
+            flip = self.flips[qubit]
+            if any((phase.mask & flip).bit_count() % 2 for phase in self._phases):  # They do not commute.
+                self._flush_phases()
+            self.steps.append(Fused(TURN, self._size, chain, flip, self._masks[qubit]))
+        self._phases += [phase._replace(mask=self._masks[qubit]) for phase in phases]
+
+    def _flush_phases(self) -> None:
+        if self._phases:
+            self.steps.append(Fused(PHASES, self._size, self._phases))
+            self._phases = []
+
+    def _is_shared_phase(self, factor: Factor) -> bool:
+        parameter = factor.angle.parameter
+        return factor.axis == Z and (parameter is None or parameter >= self._inputs)

@@ -1,0 +1,68 @@
+"""What the pure and the noisy kernels both do with a tile: address it, transform it, move it in and out."""
+
+from math import sqrt
+
+from qexp.arrays import Floats
+from qexp.engines.batched.jit import part
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, parity
+from qexp.engines.batched.plan import Plan
+
+_BLOCK = 64  # Outcomes transposed at a time, so that a wide tile's block stays in the first-level cache.
+
+
+@part
+def even_address(count: int, mask: int) -> int:
+    """The count-th address whose bits in the mask have even parity."""
+    pivot = mask & -mask
+    address = count + (count & -pivot)
+    return address | (pivot & -parity(address & mask))
+
+
+@part
+def hadamard(values: LanesArray, count: int, stride: int) -> None:
+    """The orthonormal Walsh-Hadamard transform over the index bits from `stride` up, two at a time."""
+    while 4 * stride <= count:
+        for k in range(count // 4):
+            i = k + 3 * (k & -stride)
+            a, b, c, d = values[i], values[i + stride], values[i + 2 * stride], values[i + 3 * stride]
+            a, b, c, d = 0.5 * (a + b), 0.5 * (a - b), 0.5 * (c + d), 0.5 * (c - d)
+            values[i], values[i + stride] = a + c, b + d
+            values[i + 2 * stride], values[i + 3 * stride] = a - c, b - d
+        stride *= 4
+    if stride < count:
+        for i in range(stride):
+            a, b = values[i], values[i + stride]
+            values[i], values[i + stride] = sqrt(0.5) * (a + b), sqrt(0.5) * (a - b)
+
+
+@part
+def write_rows(outcomes: LanesArray, rows: Floats, tile: int) -> None:
+    """Copy a tile's outcomes into its part of the (rows, outcomes) array."""
+    doubles, width = as_doubles(outcomes), len(outcomes)
+    for start in range(0, width, _BLOCK):
+        for lane in range(min(LANES, len(rows) - tile * LANES)):
+            row, column = rows[tile * LANES + lane][start:], doubles[start * LANES + lane :]
+            for outcome in range(min(width, _BLOCK)):
+                row[outcome] = column[outcome * LANES]
+
+
+@part
+def read_rows(rows: Floats, tile: int, outcomes: LanesArray) -> None:
+    """The reverse of `write_rows`. Lanes past the last row are zero, and so add nothing to a gradient."""
+    doubles, width = as_doubles(outcomes), len(outcomes)
+    if len(rows) < (tile + 1) * LANES:
+        fill(outcomes, 0.0)
+    for start in range(0, width, _BLOCK):
+        for lane in range(min(LANES, len(rows) - tile * LANES)):
+            row, column = rows[tile * LANES + lane][start:], doubles[start * LANES + lane :]
+            for outcome in range(min(width, _BLOCK)):
+                column[outcome * LANES] = row[outcome]
+
+
+@part
+def earliest_step(plan: Plan, inputs: bool) -> int:
+    """The step at which a backward sweep may stop, as none before it has a wanted parameter."""
+    for index in range(len(plan.steps)):
+        if plan.steps[index].has_weights or (inputs and plan.steps[index].has_inputs):
+            return index
+    return len(plan.steps)

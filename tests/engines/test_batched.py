@@ -1,0 +1,166 @@
+"""The batched engine's numbers, against qiskit.quantum_info and finite differences."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, ParameterVector
+from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, random_quantum_channel
+
+from qexp.circuits.channels import CHANNELS, Noise
+from qexp.engines import BatchedEngine
+from qexp.engines.batched import engine, plan
+from qexp.engines.gates import STANDARD
+
+GATES = sorted(name for name, gate in STANDARD.items() if isinstance(gate, Gate) and gate.num_qubits)
+X, W = ParameterVector("x", 3), ParameterVector("w", 4)
+PLACEMENTS = ["readout", "gate"]
+
+
+def oracle(circuit, row, weights, noise):
+    values = dict(zip([*X, *W], [*row, *weights], strict=True))
+    bound = circuit.assign_parameters(values, strict=False)
+    if noise is None:
+        return Statevector(bound).probabilities()
+    state, channel = DensityMatrix.from_label("0" * circuit.num_qubits), Kraus(list(noise.kraus))
+    for instruction in bound.data:
+        qubits = [bound.find_bit(qubit).index for qubit in instruction.qubits]
+        state = state.evolve(instruction.operation, qubits)
+        for qubit in qubits if noise.placement == "gate" else []:
+            state = state.evolve(channel, [qubit])
+    for qubit in range(circuit.num_qubits) if noise.placement == "readout" else []:
+        state = state.evolve(channel, [qubit])
+    return state.probabilities()
+
+
+def check(circuit, noise=None, seed=0):
+    """Probabilities of the first and last row of two tiles, and every gradient."""
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.uniform(-4, 4, (11, len(X))), rng.uniform(-4, 4, len(W))
+    cotangent = rng.normal(size=(len(rows), 2**circuit.num_qubits))
+    program = BatchedEngine(noise=noise).compile(circuit, X, W)
+    batch = program.bind(rows)
+    probabilities, pullback = batch.vjp_with_inputs(weights)
+    for row in (0, -1):
+        expected = oracle(circuit, rows[row], weights, noise)
+        np.testing.assert_allclose(probabilities[row], expected, rtol=0, atol=1e-12)
+    assert probabilities.min() >= 0
+
+    def slope(by_row, by_weight):
+        ahead = program.bind(rows + 1e-6 * by_row).probabilities(weights + 1e-6 * by_weight)
+        behind = program.bind(rows - 1e-6 * by_row).probabilities(weights - 1e-6 * by_weight)
+        return ((ahead - behind) * cotangent).sum(axis=1) / 2e-6
+
+    by_weight, by_input = pullback(cotangent)
+    np.testing.assert_allclose(by_weight, [slope(0, unit).sum() for unit in np.eye(len(W))], atol=1e-7)
+    np.testing.assert_allclose(by_input.T, [slope(unit, 0) for unit in np.eye(len(X))], atol=1e-7)
+    np.testing.assert_allclose(batch.vjp(weights)[1](cotangent), by_weight, rtol=0, atol=1e-12)
+    return program
+
+
+def random_circuit(seed, qubits, depth, names=GATES):
+    rng, circuit = np.random.default_rng(seed), QuantumCircuit(qubits)
+    names = [name for name in names if STANDARD[name].num_qubits <= qubits]
+
+    def angle():
+        parameter = [*X, *W][rng.integers(len(X) + len(W))]
+        return [parameter, rng.normal() * parameter + rng.normal(), rng.normal()][rng.integers(3)]
+
+    for name in rng.choice(names, depth):
+        gate = STANDARD[name]
+        wires = rng.permutation(qubits)[: gate.num_qubits].tolist()
+        circuit.append(gate.base_class(*(angle() for _ in gate.params)), wires)
+    return circuit
+
+
+def random_noise(seed, placement):
+    """Not unital, and it turns coherences into populations."""
+    return Noise(np.array(Kraus(random_quantum_channel(2, seed=seed)).data), placement).diluted(0.2)
+
+
+def ring_circuit(qubits, rotation, layers=4):
+    circuit = QuantumCircuit(qubits)
+    for qubit in range(qubits):
+        circuit.ry(X[qubit % 3], qubit)
+    for layer in range(layers):
+        for qubit in range(qubits):
+            getattr(circuit, rotation)(W[(qubit + layer) % 4] + 0.1 * layer, qubit)
+        for qubit in range(qubits):
+            circuit.cx(qubit, (qubit + 1) % qubits)
+    return circuit
+
+
+@pytest.mark.parametrize("name", GATES)
+def test_every_standard_gate_alone_and_with_noise_after_it(name):
+    qubits = STANDARD[name].num_qubits
+    layer = QuantumCircuit(qubits)
+    for qubit in range(qubits):
+        layer.u(X[qubit % 3], W[qubit], 0.3 + qubit, qubit)
+    circuit = layer.copy()
+    gate = STANDARD[name]
+    circuit.append(gate.base_class(*[W[0], 2 * X[1] - 1, W[2] / 3, X[0]][: len(gate.params)]), range(qubits))
+    circuit.compose(layer, inplace=True)
+    check(circuit)
+    check(circuit, random_noise(0, "gate"))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 5), st.integers(0, 25), st.sampled_from([None, *PLACEMENTS]))
+def test_random_circuits(seed, qubits, depth, placement):
+    check(random_circuit(seed, qubits, depth), placement and random_noise(seed, placement), seed)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 6), st.sampled_from(["rx", "rz"]), st.booleans())
+def test_random_circuits_that_are_mostly_diagonal_in_one_basis(seed, qubits, rotation, noisy):
+    circuit = ring_circuit(qubits, rotation)
+    circuit.compose(random_circuit(seed, qubits, 12, ["h", "ry", "cz", "cx", "rx", "rz"]), inplace=True)
+    circuit.compose(ring_circuit(qubits, rotation), inplace=True)
+    circuit.compose(random_circuit(seed, qubits, 3, ["h", "rx"]), inplace=True)
+    check(circuit, random_noise(seed, "readout") if noisy else None, seed)
+
+
+@pytest.mark.parametrize("qubits", [5, 8])
+def test_layers_of_rx_and_cx_become_one_diagonal_step(qubits):
+    kinds = check(ring_circuit(qubits, "rx")).plan.steps["kind"].tolist()
+    assert kinds == [plan.GROW] * qubits + [plan.PHASES, plan.HADAMARD]
+
+
+@pytest.mark.parametrize("placement", PLACEMENTS)
+@pytest.mark.parametrize("channel", CHANNELS)
+@pytest.mark.parametrize("strength", [0.1, 1.0])
+def test_named_channels(channel, strength, placement):
+    check(random_circuit(3, 3, 10), Noise.named(channel, strength, placement))
+
+
+@pytest.mark.parametrize("placement", PLACEMENTS)
+def test_a_bit_flip_on_state_zero_is_read_at_its_strength(placement):
+    circuit = QuantumCircuit(1)
+    circuit.id(0)
+    program = BatchedEngine(noise=Noise.named("bit_flip", 0.3, placement)).compile(circuit, [], [])
+    np.testing.assert_allclose(program.bind(np.empty((1, 0))).probabilities([]), [[0.7, 0.3]])
+
+
+def test_a_wide_circuit():
+    check(ring_circuit(13, "ry", layers=1))
+
+
+@pytest.mark.parametrize("states", [1, 3])
+def test_a_tape_too_short_for_the_circuit_gives_the_same_gradient(monkeypatch, states):
+    monkeypatch.setattr(engine, "_TAPE_BYTES", states * 4**3 * 8 * engine.LANES)
+    assert check(ring_circuit(3, "ry"), random_noise(0, "gate")).room == states
+
+
+def test_states_too_large_to_keep_are_computed_again(monkeypatch):
+    monkeypatch.setattr(engine, "_KEPT_BYTES", 0)
+    check(ring_circuit(3, "ry"))
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e3, 1e6, 1e9, 1e300])
+def test_angles_of_any_size_are_as_exact_as_numpy(scale):
+    circuit = QuantumCircuit(1)
+    circuit.ry(X[0], 0)
+    rows = np.random.default_rng(0).uniform(-4, 4, (500, 1)) * scale
+    probabilities = BatchedEngine().compile(circuit, X[:1], []).bind(rows).probabilities([])
+    np.testing.assert_allclose(
+        probabilities, np.hstack([np.cos(rows / 2), np.sin(rows / 2)]) ** 2, atol=2e-15
+    )
