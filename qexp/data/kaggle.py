@@ -2,6 +2,8 @@
 
 import logging
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,6 +40,16 @@ class KaggleFile:
     def fetch(self) -> Path:
         """The local copy, downloaded first if there is none."""
         return self.find() or self._download()
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Add the remedy for a damaged copy to a reader's complaint."""
+        try:
+            yield
+        except UserError as error:
+            raise UserError(
+                f"{error}\nIf {self.find()} is damaged, move it away to download it again."
+            ) from error
 
     def _download(self) -> Path:
         require_online(self.name, self.url)
