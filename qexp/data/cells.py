@@ -1,7 +1,7 @@
 """A table as its file wrote it, and its columns as numbers, text or categories."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -33,6 +33,7 @@ class Cells:
         plain: Whether 1.234 is a little over one where nothing says otherwise.
         nominal: Columns that the file declares to be categories.
         short: Numbers of the rows that end before the header does.
+        written: How many cells the first row was written with, empty ones at its end included.
         notes: What was skipped, for the data summary.
     """
 
@@ -45,6 +46,7 @@ class Cells:
     plain: bool = True
     nominal: frozenset[str] = frozenset()
     short: tuple[int, ...] = ()
+    written: int = 0
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -100,6 +102,13 @@ class Cells:
         """These rows only, by position."""
         return replace(self, table=self.table.take(rows), rows=self.rows[rows])
 
+    def packed(self, names: Collection[str]) -> "Cells":
+        """With these columns as numbers, which take a third of the room of their text."""
+        columns = [
+            pa.array(self.numbers(n), from_pandas=True) if n in names else self.table[n] for n in self.names
+        ]
+        return replace(self, table=pa.table(columns, names=self.names))
+
     def where(self, name: str, position: int) -> str:
         """A cell and its place, to begin a message."""
         cell = self.table[name][int(position)].as_py()
@@ -135,7 +144,8 @@ class Cells:
             # Mostly text, but a sensor that was mostly down, or that writes its unit, is still a sensor.
             distinct = pc.unique(self.table[name].cast(pa.string())).drop_null()[:1000]
             numeric = pc.sum(pc.match_substring_regex(distinct, _WITH_UNIT)).as_py()
-            if numeric < max(10, 0.7 * len(distinct)):
+            fractions = np.unique(parsed.values[parsed.values % 1 > 0])
+            if numeric < max(10, 0.7 * len(distinct)) and len(fractions) < 5:
                 return None
         return self._checked(name, parsed)
 
@@ -152,8 +162,8 @@ class Cells:
         if parsed.bad is not None:
             more = f" (nor are {parsed.bad.sum() - 1:,} more cells)" if parsed.bad.sum() > 1 else ""
             raise UserError(
-                f"{self.where(name, int(parsed.bad.argmax()))} is not a number{more}. Mend or empty the cell, "
-                "list the value in dataset.gaps, or the column in dataset.drop or a table's dataset.categorical."
+                f"{self.where(name, int(parsed.bad.argmax()))} is not a number{more}. Mend or empty the "
+                "cell, or put the value in dataset.gaps or the column in dataset.drop or dataset.categorical."
             )
         return parsed.values
 

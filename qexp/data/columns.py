@@ -1,6 +1,7 @@
 """Tells measurements and categories from identifiers, timestamps and constants."""
 
 import re
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ IDENTIFIER, COUNTER, TIMESTAMP = "identifier", "row counter", "timestamp"
 IDENTIFYING = IDENTIFIER, COUNTER, TIMESTAMP
 MAX_CATEGORIES = 200
 
-Column = Floats | pd.Categorical
+Column: TypeAlias = Floats | pd.Categorical
 
 _ID = {"id", "uid", "udi", "uuid", "guid", "serial"}
 _NUMBERED = {"no", "nr", "num", "number", "index", "idx", "key", "row", "record", "unnamed"}
@@ -46,6 +47,15 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     return cells.categories(name)
 
 
+def is_continuous(cells: Cells, name: str) -> bool:
+    """Whether a column's first rows already show a measurement, whose spelling will not be needed."""
+    if not pa.types.is_string(cells.table[name].type) or name in cells.nominal:
+        return False
+    values, bad, _ = cells.parse(name)
+    varied = bad is None and len(np.unique(values[values % 1 > 0])) > 30
+    return varied and not _numbering(cells, name, words(name), values)
+
+
 def useless(column: Column) -> str | None:
     """Why a column can teach a model nothing, if that is so."""
     if isinstance(column, pd.Categorical):
@@ -57,8 +67,8 @@ def useless(column: Column) -> str | None:
     return "empty" if np.isnan(low) else "constant" if low == high else None
 
 
-def named_like_label(name: str, column: Column) -> bool:
-    """Whether a column has a label's name and a label's few values."""
+def looks_like_label(name: str, column: Column) -> bool:
+    """Whether a column has few values, and a label's name or a label's words."""
     parts = words(name)
     if not parts or not (
         parts[-1] in _LABEL or (parts[0] in _LABEL and parts[-1] in ("type", "code", "condition"))
@@ -96,7 +106,7 @@ def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> st
         consecutive = ordered[-1] - ordered[0] == len(values) - 1
         if consecutive and len(values) >= (8 if (np.abs(np.diff(values)) == 1).all() else 20):
             return COUNTER
-        blank_name = cells.named and name == "0" and cells.names[1:2] != ["1"]
+        blank_name = cells.named and name.isdecimal() and sum(map(str.isdecimal, cells.names[:50])) == 1
         if blank_name or _NUMBERED.intersection(parts[-1:]) or name in ("#", "__index_level_0__"):
             return IDENTIFIER
     column = cells.table[name]
@@ -116,4 +126,6 @@ def _is_clock(parts: list[str], values: Floats) -> bool:
         if since_1970 or (one_way and _CLOCK.issuperset(parts)):
             return True
     # A lone `T` may be a temperature, which is never this regular.
-    return parts == ["t"] and one_way and np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() >= 0.9
+    return bool(
+        parts == ["t"] and one_way and np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() >= 0.9
+    )

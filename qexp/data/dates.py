@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,10 @@ def times(cells: Cells, name: str) -> Floats:
 
 
 def _dates(cells: Cells, name: str) -> Floats:
+    with suppress(pa.ArrowException):  # plain ISO 8601, at Arrow's speed
+        return (
+            cells.table[name].cast(pa.timestamp("us")).to_numpy() - np.datetime64(0, "s")
+        ) / np.timedelta64(1, "s")
     text = cells.text(name).str.strip().str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     text = text.mask(text.str.match(_CLOCK, case=False), "1970-01-01 " + text)
     open_order = text.str.match(_DAY_AND_MONTH)

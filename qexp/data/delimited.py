@@ -22,6 +22,7 @@ from qexp.errors import UserError, require
 
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
 BLOCK = 4_000_000  # characters; wide files get more, since each column of a block has a fixed cost
+MAX_BLOCK = 32_000_000
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 
 
@@ -33,16 +34,19 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 def open_text(path: Path, encoding: str | None) -> IO[str]:
     """The file's text, with every line end as `\\n`."""
-    return io.TextIOWrapper(open_bytes(path), encoding or _encoding(path))
+    era = chardet.EncodingEra.MODERN_WEB  # one accent is too little to tell Windows from old Mac and DOS
+    encoding = (
+        encoding or chardet.detect(_accented_lines(path), encoding_era=era, prefer_superset=True)["encoding"]
+    )
+    return io.TextIOWrapper(open_bytes(path), encoding or "utf-8")
 
 
-def _encoding(path: Path) -> str:
+def _accented_lines(path: Path) -> bytes:
+    """The first lines that are not ASCII: rows of digits would drown them."""
     with open_bytes(path) as file:
-        # Lines of plain digits say nothing of the encoding, and the first accent may come late.
         blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
         block = next((block for block in blocks if not block.isascii()), b"")
-    sample = b"\n".join(line for line in block.splitlines() if not line.isascii())
-    return chardet.detect(sample)["encoding"] or "utf-8"
+    return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
 
 def read_head(file: IO[str], origin: str) -> str:
@@ -54,7 +58,12 @@ def read_head(file: IO[str], origin: str) -> str:
     ):
         lines.append(line)
         size += len(line)
-    return _close_quotes("".join(lines), file, origin).removeprefix("\ufeff")
+    head = "".join(lines)
+    require(
+        10 * head.count("\0") <= len(head),
+        f"{origin} is not text. Save it as CSV, Excel, Parquet or ARFF, or set dataset.encoding.",
+    )
+    return _close_quotes(head, file, origin).removeprefix("\ufeff")
 
 
 def find_separator(head: str) -> str:
@@ -79,7 +88,7 @@ def grids(
     width = 0
 
     def next_block() -> str:
-        block = file.read(max(BLOCK, min(width * 16_000, 16 * BLOCK))) + _line(file, origin)
+        block = file.read(min(max(BLOCK, width * 16_000), MAX_BLOCK)) + _line(file, origin)
         return _close_quotes(block, file, origin)
 
     for block in chain([head], iter(next_block, "")):
@@ -157,7 +166,7 @@ def _line(file: IO[str], origin: str) -> str:
 
 def _close_quotes(block: str, file: IO[str], origin: str) -> str:
     """Extend a block that ends inside a quoted cell."""
-    more = []
+    more: list[str] = []
     inside = '"' in block and block.count('"') % 2
     while inside and len(more) < 1000 and (line := _line(file, origin)):
         more.append(line)

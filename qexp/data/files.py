@@ -4,7 +4,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,13 +34,30 @@ def read_table(path: str | Path, options: FileOptions | None = None) -> pd.DataF
     return pd.DataFrame(columns)
 
 
-def read_cells(path: str | Path, options: FileOptions | None = None) -> Cells:
-    """A whole file, with its cells as written."""
+def read_cells(
+    path: str | Path,
+    options: FileOptions | None = None,
+    *,
+    numeric: Callable[[Cells], Collection[str]] | None = None,
+) -> Cells:
+    """A whole file, with its cells as written.
+
+    Args:
+        path: The file.
+        options: What the user has settled.
+        numeric: Picks, from the first rows of a long file, the columns to hold as numbers instead.
+    """
     path = _existing(path)
     check_size(path.name, size=path.stat().st_size)
     chunks: list[Cells] = []
     rows = width = size = 0
+    packed: Collection[str] = ()
     for chunk in read_chunks(path, options):
+        if len(chunks) == 1:
+            check_size(path.name, cells=width * formats.fewest_rows(path))
+            if packed := numeric(chunks[0]) if numeric else ():
+                chunks[0] = chunks[0].packed(packed)
+        chunk = chunk.packed(packed) if packed else chunk
         chunks.append(chunk)
         rows, width, size = rows + len(chunk), max(width, len(chunk.names)), size + chunk.table.nbytes
         check_size(path.name, cells=rows * width, size=size - 4 * rows * width)  # less Arrow's offsets

@@ -14,7 +14,15 @@ from qexp.data import delimited
 from qexp.data.cells import Cells, simple
 from qexp.data.layout import tables
 from qexp.data.names import column_names, name_key, some
-from qexp.data.options import MAX_WORKBOOK_BYTES, FileOptions, Grid, check_size, check_width, text_table
+from qexp.data.options import (
+    MAX_CELLS,
+    MAX_WORKBOOK_BYTES,
+    FileOptions,
+    Grid,
+    check_size,
+    check_width,
+    text_table,
+)
 from qexp.errors import UserError, require, unknown
 
 CHUNK_CELLS = 500_000
@@ -30,6 +38,20 @@ def detect(path: Path) -> str:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "excel"
     return "arff" if re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b"")) else "csv"
+
+
+def fewest_rows(path: Path) -> int:
+    """A quick count of the rows of a file that could be past `MAX_CELLS`; 0 where there is none."""
+    kind = detect(path)
+    if kind == "parquet":
+        from pyarrow.parquet import read_metadata
+
+        with path.open("rb") as file:
+            return int(read_metadata(file).num_rows)
+    if kind == "excel" or path.stat().st_size < MAX_CELLS:
+        return 0
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(delimited.BLOCK), b""))
 
 
 def read_csv(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
@@ -95,12 +117,15 @@ def read_excel(path: Path, options: FileOptions, expected: Sequence[str]) -> Ite
         with zipfile.ZipFile(path) as archive:
             require(
                 sum(member.file_size for member in archive.infolist()) <= MAX_WORKBOOK_BYTES,
-                f"{path.name} unzips to more than the limit of {MAX_WORKBOOK_BYTES / 1e9:g} GB. Save it as CSV.",
+                f"{path.name} unzips past the limit of {MAX_WORKBOOK_BYTES / 1e9:g} GB. Save it as CSV.",
             )
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in _sheet_names(book.sheet_names, options.sheet)]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in _sheet_names(book.sheet_names, options.sheet)
+        ]
     except CalamineError as error:
         raise UserError(
             f"{path.name} is not a readable workbook ({error}). Unzip it, or save it again."

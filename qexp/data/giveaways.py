@@ -40,14 +40,14 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
     for is_flag, names in groupby(columns, key=flags.__contains__):
         run = list(names) if is_flag else []
         # Sub-types are written side by side, and the rarest may agree with the label too seldom to show.
-        if sum(reasons.get(name) == SUBTYPE for name in run) >= 2:
+        if sum(reasons.get(name) == SUBTYPE for name in run) > max(1, len(run) / 2):
             commonest = max(flags[name].sum() for name in run if name in reasons)
             reasons |= {
                 name: SIBLING for name in run if name not in reasons and flags[name].sum() <= commonest
             }
     # The label may itself be one of a set of flags, of which each row has exactly one.
     others = [name for name, flag in flags.items() if not flag[fault].any()]
-    if len(others) > 1 and _evidence(fault) > odds and (sum(flags[name] for name in others) == ~fault).all():
+    if len(others) > 1 and _evidence(fault) > odds and np.array_equal(sum(flags[n] for n in others), ~fault):
         reasons |= dict.fromkeys(others, RESTATES)
     return {name: reasons[name] for name in columns if name in reasons}
 

@@ -127,8 +127,8 @@ def _refuse_continuous(text: pd.Series, name: str) -> None:
     fractions = any("." in key and is_number(key) for key in keys)
     if len(keys) > MAX_CLASSES or (len(keys) > 10 and (fractions or 2 * len(keys) > len(text))):
         raise UserError(
-            f"The label '{name}' has {count:,} different values ({some(text.dropna().unique()[:3])}, ...), so it "
-            "looks continuous or like an identifier. Set dataset.label to a column of classes."
+            f"The label '{name}' has {count:,} different values ({some(text.dropna().unique()[:3])}, ...), "
+            "so it looks continuous or like an identifier. Set dataset.label to a column of classes."
         )
 
 
@@ -140,12 +140,12 @@ def _refuse_strays(
     strays = [index for index in wordy if index not in chosen]
     if strays and len(names) - len(wordy) > 1 and counts[wordy].sum() <= max(1, 0.02 * counts.sum()):
         raise UserError(
-            f"{where(int(np.isin(codes, strays).argmax()))} is unlike the other labels. Mend or empty the cell, "
-            "or name the classes in dataset.positive and dataset.negative."
+            f"{where(int(np.isin(codes, strays).argmax()))} is unlike the other labels. Mend or empty "
+            "the cell, or name the classes in dataset.positive and dataset.negative."
         )
 
 
-def _leaning(name: str) -> int:
+def leaning(name: str) -> int:
     """1 for a name that reads as a fault, -1 for one that reads as normal, else 0."""
     parts = [part for part in words(name) if len(part) > 1 or len(name) == 1]
     sign = -1 if parts and parts[0] in ("no", "not", "non", "without") else 1
@@ -157,8 +157,8 @@ def _leaning(name: str) -> int:
 def _normal_class(names: list[str], counts: Ints) -> tuple[int, str]:
     """The normal class, and a sentence that says how it was chosen."""
     keys = [value_key(name) for name in names]
-    leanings = [-1 if key == "0" else _leaning(name) for key, name in zip(keys, names, strict=True)]
-    evident = [index for index, leaning in enumerate(leanings) if leaning < 0]
+    leanings = [-1 if key == "0" else leaning(name) for key, name in zip(keys, names, strict=True)]
+    evident = [index for index, sign in enumerate(leanings) if sign < 0]
     if len(names) == 2 and not evident and sum(leanings) == 1:
         evident = [leanings.index(0)]
     first = max(evident or range(len(names)), key=lambda index: counts[index])
@@ -170,9 +170,9 @@ def _normal_class(names: list[str], counts: Ints) -> tuple[int, str]:
             if len(set(counts)) > 1
             else "on a tie"
         )
-        return first, f"'{names[1 - first]}' is taken as the fault, {why}; dataset.positive chooses."
+        return first, f"'{shorten(names[1 - first])}' is taken as the fault, {why}; dataset.positive chooses."
     why = "as is usual" if evident else "as the commonest class"
     return (
         first,
-        f"'{names[first]}' is taken as normal, {why}; dataset.negative=VALUE sets one against the rest.",
+        f"'{shorten(names[first])}' is taken as normal, {why}; dataset.negative sets it against the rest.",
     )

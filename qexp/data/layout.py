@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
@@ -51,6 +50,8 @@ def tables(
     if header is not None:
         cells = [column[header].as_py() for column in first.table.columns][: first.lengths[header]]
         names, width = column_names(cells), _used(first.table.slice(header, 1))
+        if all(_kind(cell) != _TEXT for cell in head[header]) and options.header is None:
+            notes.append(f"Row {first.rows[header]} is taken as the header; dataset.header=0 makes it data.")
     if skipped := [str(row) for index, row in enumerate(first.rows[:start]) if index != header]:
         rows = f"row {skipped[0]}" if len(skipped) == 1 else f"{len(skipped)} rows"
         notes.append(f"Skipped {rows} of titles or units; the data starts after row {first.rows[start - 1]}.")
@@ -69,13 +70,16 @@ def tables(
             short = tuple(grid.rows[grid.lengths < width].tolist()) if names else ()
             width_now = max(width, _used(grid.table))
             width = width if names else width_now
-            yield replace(
-                Cells(table=_named(grid, names, width_now, origin), rows=grid.rows, origin=origin),
+            yield Cells(
+                table=_named(grid, names, width_now, origin),
+                rows=grid.rows,
+                origin=origin,
                 options=options,
                 named=bool(names),
                 decimal=decimal,
                 plain=plain,
                 short=short,
+                written=int(grid.lengths[0]),
                 notes=tuple(notes),
             )
             notes = []
@@ -112,13 +116,10 @@ def _find_header(
         end = int(data[0]) if len(data) else len(head)
         wordy = [row for row in range(end) if full[row] and (texts[row] > values[row] or not numeric.any())]
         if numeric.any() and wordy:
-            # Group names and units repeat or leave blanks; column names do neither.
-            header = max(
-                wordy, key=lambda row: len({cell for cell in head[row] if cell and cell[0] not in "(["})
-            )
+            header = max(wordy, key=lambda row: _header_rank(head, grid, wordy, row))
         elif wordy and not any(row[0] == head[wordy[0]][0] for row in head[wordy[0] + 1 :]):
             header = wordy[0]
-        elif end < len(head) and _numbers_the_columns(head[end:], has_text=texts[end] > 0):
+        elif end < len(head) - 1 and _numbers_the_columns(head[end:], has_text=texts[end] > 0):
             header = end
         else:
             lone = (filled == 1) & (kinds == _TEXT).any(axis=1) & ~full
@@ -127,6 +128,13 @@ def _find_header(
     while start < min(header + 4, len(head) - 1) and _holds_units(head, kinds, start, texts[start] > 0):
         start += 1
     return header, start
+
+
+def _header_rank(head: list[list[str]], grid: Grid, wordy: list[int], row: int) -> tuple[int, bool]:
+    """Column names differ from each other, unlike group names and units, and stand next to the data."""
+    names = {cell for cell in head[row][1:] if cell and cell[0] not in "(["} - {head[row][0]}
+    adjoins = grid.rows[wordy[-1]] - grid.rows[row] == len(wordy) - 1 - wordy.index(row)
+    return 0 if head[row][0].endswith(":") else len(names), adjoins
 
 
 def _kind(cell: str) -> int:
@@ -162,7 +170,9 @@ def _numbers_the_columns(rows: list[list[str]], *, has_text: bool) -> bool:
 
 def _holds_units(head: list[list[str]], kinds: NDArray[np.int64], row: int, over_numbers: bool) -> bool:
     """Whether a row has text where numbers belong, no number, and no word that the data repeats."""
-    if not over_numbers or (kinds[row] == _VALUE).any():
+    if not "".join(head[row]).strip("-"):
+        return True
+    if not over_numbers or any(_kind(word) == _VALUE for cell in head[row] for word in cell.split()):
         return False
     wordy = np.flatnonzero(kinds[row] == _TEXT)
     return not any(later[column] == head[row][column] for later in head[row + 1 :] for column in wordy)
@@ -218,8 +228,8 @@ def _named(grid: Grid, names: Sequence[str], width: int, origin: str) -> pa.Tabl
     if names and width > len(names):
         position = min(f.argmax() for f in map(_filled, grid.table.columns[len(names) :]) if f.any())
         raise UserError(
-            f"{origin}, row {grid.rows[position]} has {grid.lengths[position]} cells under {len(names)} column "
-            "names. Put quotes round a cell that holds the separator, or set dataset.separator or dataset.header."
+            f"{origin}, row {grid.rows[position]} has {grid.lengths[position]} cells under {len(names)} "
+            "names. Put quotes round a cell that holds the separator, or set dataset.header."
         )
     columns = grid.table.columns[:width]
     columns += [pa.nulls(len(grid.rows), pa.string())] * (width - len(columns))

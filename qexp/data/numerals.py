@@ -45,6 +45,7 @@ def _pattern(mark: str, thousands: str) -> str:
 _POINT, _COMMA = _pattern(".", ","), _pattern(",", ".")
 _IS_POINT, _IS_COMMA = re.compile(_POINT, re.I).match, re.compile(_COMMA, re.I).match
 _TRUTH = ["0", "1", "false", "true", "no", "yes"]
+_NEGATIVE = r"^\((\d[\d., ]*)\)$|^(\d[\d., ]*)-$"  # as accountants and SAP write it
 _EITHER = r"^\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 
 
@@ -64,7 +65,7 @@ class Parsed(NamedTuple):
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    cell = " ".join(cell.split()).replace("\u2212", "-")
+    cell = re.sub(_NEGATIVE, r"-\1\2", " ".join(cell.split()).replace("\u2212", "-"))
     return bool(_IS_POINT(cell) or _IS_COMMA(cell))
 
 
@@ -129,6 +130,7 @@ def _carefully(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: 
         return parsed
     if (truth := pc.index_in(text, pa.array(_TRUTH))).null_count == text.null_count:
         return Parsed(_floats(truth) % 2)
+    text = pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2")
 
     def matches(pattern: str) -> NDArray[np.bool_]:
         return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()

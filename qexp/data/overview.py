@@ -16,7 +16,7 @@ def describe(dataset: Dataset) -> list[str]:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _size(dataset: Dataset) -> str:
@@ -44,7 +44,8 @@ def _classes(dataset: Dataset) -> str:
     names = [f"'{shorten(name)}'" for name in dataset.classes]
     if len(names) == 2:
         share = counts[1] / max(len(dataset), 1)
-        return f"Normal: {names[0]}, {_count(counts[0], 'row')}. Fault: {names[1]}, {_count(counts[1], 'row')} ({share:.1%})."
+        normal, fault = (f"{name}, {_count(count, 'row')}" for name, count in zip(names, counts, strict=True))
+        return f"Normal: {normal}. Fault: {fault} ({share:.1%})."
     faults = [f"{name} {count:,}" for name, count in zip(names[1:], counts[1:], strict=True)]
     return f"{len(names)} classes. Normal: {names[0]} {counts[0]:,}. Faults: {some(faults, 12)}."
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats
 from qexp.data.cells import Cells
-from qexp.data.columns import IDENTIFIER, IDENTIFYING, few_classes, interpret, named_like_label
+from qexp.data.columns import IDENTIFIER, IDENTIFYING, few_classes, interpret, looks_like_label
 from qexp.data.dataset import Dataset
 from qexp.data.files import one_column, read_cells
 from qexp.data.names import name_key, some
@@ -54,8 +54,7 @@ class Series(FileSource):
         samples, left_out, suspects = _samples(cells, roles)
         require(len(samples) > 1, f"{cells.origin} has under two columns of samples. Is it a dataset=table?")
         signals = stack(list(samples.values()), normalise=self.normalise)
-        names = [name for name in cells.names if name not in left_out]
-        if (empty := np.isnan(signals).all(axis=(1, 2))[kept]).any():
+        if (empty := np.isnan(np.fmax.reduce(signals, axis=2))[kept, 0]).any():
             raise UserError(
                 f"{cells.origin}, row {cells.rows[kept[empty.argmax()]]} has no samples. Remove it."
             )
@@ -65,7 +64,7 @@ class Series(FileSource):
         label = reader["label"]
         reader |= {
             "kind": "series",
-            "columns": names,
+            "columns": list(samples),
             "ids": identifying,
             "normalise": self.normalise,
             "ragged": bool(np.isnan(signals[:, 0, -1]).any()),
@@ -103,9 +102,7 @@ class Series(FileSource):
                 keys, wanted = pd.Index(side.text(name).str.strip()), cells.text(own).str.strip()
                 if keys.is_unique and isinstance(interpret(cells, own), str):
                     if ((rows := keys.get_indexer(wanted)) < 0).any():
-                        raise UserError(
-                            f"{cells.where(own, (rows < 0).argmax())} is not in {side.origin}. Add it."
-                        )
+                        raise UserError(f"{cells.where(own, (rows < 0).argmax())} is not in {side.origin}.")
                     return side.take(rows)
         require(
             len(side) == len(cells),
@@ -170,7 +167,7 @@ def _samples(cells: Cells, roles: dict[str, str]) -> tuple[dict[str, Floats], di
         if isinstance(column, str):
             reasons[name] = column
             continue
-        if named_like_label(name, column) or (at_end and not cells.named and few_classes(column)):
+        if looks_like_label(name, column) or (at_end and not cells.named and few_classes(column)):
             suspects.append(name)
         if isinstance(column, pd.Categorical):
             reasons[name] = IDENTIFIER if len(column.categories) == len(column) else "text"
@@ -178,4 +175,9 @@ def _samples(cells: Cells, roles: dict[str, str]) -> tuple[dict[str, Floats], di
             reasons[name] = "not named like the samples"
         else:
             samples[name] = column
+    numbers = [re.findall(r"-?\d+(?:\.\d+)?", name) for name in samples]
+    if numbered and all(len(found) == 1 and found[0][0] != "-" for found in numbers):
+        # Some tools sort columns as text: t1, t10, t2.
+        order = dict(zip(samples, (float(found[0]) for found in numbers), strict=True))
+        samples = {name: samples[name] for name in sorted(samples, key=order.__getitem__)}
     return samples, {name: reasons[name] for name in cells.names if name in reasons}, suspects

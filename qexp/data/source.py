@@ -107,7 +107,9 @@ class FileSource(FileOptions):
         return {
             "named": cells.named,
             "width": len(cells.names),
+            "written": max(cells.written, len(cells.names)),
             "label": next((name for name, role in roles.items() if role == LABEL), None),
+            "header": 0 if self.header == 0 else None,
             "decimal": self.decimal,
             "sheet": self.sheet,
             "gaps": list(listed(self.gaps)),

@@ -1,6 +1,7 @@
 """Reads new rows the way a detector's training data was read, from `Dataset.reader` alone."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -27,8 +28,8 @@ def stream(reader: Reader, path: str | Path, options: FileOptions | None = None)
     Args:
         reader: The training data's `Dataset.reader`.
         path: The new file, in any format and dialect.
-        options: Settles what the new file leaves open. By default only `decimal`, `sheet` and `gaps`
-            carry over from training.
+        options: Settles what the new file leaves open. By default only `decimal`, `sheet`, `gaps`
+            and `header=0` carry over from training.
     """
     kind = reader.get("kind")
     if kind == "recordings":
@@ -42,7 +43,7 @@ def stream(reader: Reader, path: str | Path, options: FileOptions | None = None)
     elif kind in ("table", "series"):
         expected = reader["columns"] if reader.get("named", True) else ()
         build = None
-        for cells in read_chunks(path, options or _options(reader), expected=expected):
+        for cells in _ahead(read_chunks(path, options or _options(reader), expected=expected)):
             build = build or _Builder(reader, cells)
             yield build(cells)
     else:
@@ -60,9 +61,21 @@ def from_frame(reader: Reader, frame: pd.DataFrame) -> Dataset:
     return _Builder(reader, cells)(cells)
 
 
+def _ahead(chunks: Iterator[Cells]) -> Iterator[Cells]:
+    """Read the next chunk while this one is scored; Arrow parses without the interpreter's lock."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (cells := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield cells
+
+
 def _options(reader: Reader) -> FileOptions:
     return FileOptions(
-        decimal=reader.get("decimal"), sheet=reader.get("sheet"), gaps=tuple(reader.get("gaps", ()))
+        header=reader.get("header"),
+        decimal=reader.get("decimal"),
+        sheet=reader.get("sheet"),
+        gaps=tuple(reader.get("gaps", ())),
     )
 
 
@@ -126,10 +139,10 @@ class _Builder:
         if missing:
             require(len(cells.names) > 1 or len(wanted) == 1 or found, one_column(cells))
             near = get_close_matches(missing[0], sorted(set(cells.names) - set(found.values()))[:1000], n=1)
-            remedy = f"Rename '{near[0]}' if it is that, or add" if near else "Add"
+            remedy = f"If '{near[0]}' is meant, rename it." if near else "Add what is missing."
             raise UserError(
-                f"{cells.origin} lacks the column{'s' * (len(missing) > 1)} {some(f'{n!r}' for n in missing)}, which the "
-                f"detector needs. {remedy if cells.named else 'It has no header; add'} what is missing."
+                f"{cells.origin} lacks the column{'s' * (len(missing) > 1)} {some(map(repr, missing))}, "
+                f"which the detector needs. {remedy if cells.named else 'Add a row of column names.'}"
             )
         return found
 
@@ -139,8 +152,15 @@ class _Builder:
         if not self.ragged:
             require(
                 len(cells.names) in (width, width - (label is not None)),
-                f"{cells.origin} has {len(cells.names)} columns and no header, but the training file had {width}"
-                f"{' with its label' if label is not None else ''}. Give it the same columns in the same order.",
+                f"{cells.origin} has {len(cells.names)} columns and no header, but the training file had "
+                f"{width}{' with its label' * (label is not None)}. Give it the same columns, in that order.",
+            )
+            require(
+                len(cells.names) == width
+                or label == str(width - 1)
+                or cells.written < self.reader["written"],
+                f"{cells.origin} has no header and an empty last column, so its label may or may not be there. "
+                "Write NA for the gaps, or remove the separator at the end of each row.",
             )
             return len(cells.names) == width
         if label is None:

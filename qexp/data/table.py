@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from qexp.data.cells import Cells
-from qexp.data.columns import IDENTIFYING, Column, interpret, named_like_label, useless
+from qexp.data.columns import IDENTIFYING, Column, interpret, is_continuous, looks_like_label, useless
 from qexp.data.dataset import Dataset
 from qexp.data.files import one_column, read_cells
 from qexp.data.giveaways import give_aways, separating
@@ -34,8 +34,8 @@ class Table(FileSource):
 
     def load(self) -> Dataset:
         """Read the file."""
-        dataset = self.from_cells(read_cells(self.path, self))
-        pa.default_memory_pool().release_unused()  # the text is several times the size of its numbers
+        dataset = self.from_cells(read_cells(self.path, self, numeric=self._measurements))
+        pa.default_memory_pool().release_unused()
         return dataset
 
     def from_cells(self, cells: Cells) -> Dataset:
@@ -54,7 +54,7 @@ class Table(FileSource):
             inputs = {name: column[kept] for name, column in inputs.items()}
         if labels is None:
             self._no_labels()
-            suspects = [name for name in inputs if name not in keep and named_like_label(name, inputs[name])]
+            suspects = [name for name in inputs if name not in keep and looks_like_label(name, inputs[name])]
             found = dict.fromkeys(suspects, LIKE_LABEL)
             notes += label_hint(suspects)
         else:
@@ -70,7 +70,7 @@ class Table(FileSource):
         require(
             inputs,
             f"No column of {cells.origin} is left as an input: "
-            f"{some(f'{name} ({why})' for name, why in left_out.items())}. dataset.keep=[NAME] brings one back.",
+            f"{some(f'{name} ({why})' for name, why in left_out.items())}. dataset.keep brings one back.",
         )
         if labels is not None and (perfect := [n for n in separating(inputs, labels.y) if n not in found]):
             notes.append(
@@ -99,6 +99,13 @@ class Table(FileSource):
             reader=table_reader(X, ids=identifying) | self._reader(cells, roles),
         )
 
+    def _measurements(self, first: Cells) -> set[str]:
+        special = {*self._roles(first, "label", "group", "time"), *self._categorical(first)}
+        return {name for name in first.names if name not in special and is_continuous(first, name)}
+
+    def _categorical(self, cells: Cells) -> set[str]:
+        return {cells.find(name, "dataset.categorical") for name in listed(self.categorical)}
+
     def _kept(self, cells: Cells, roles: dict[str, str]) -> set[str]:
         keep = {cells.find(name, "dataset.keep") for name in listed(self.keep)}
         for name in sorted(keep):
@@ -111,7 +118,7 @@ class Table(FileSource):
         self, cells: Cells, roles: dict[str, str], keep: set[str]
     ) -> tuple[dict[str, Column], dict[str, str]]:
         """The columns that could be inputs, and why each of the others cannot."""
-        categorical = {cells.find(name, "dataset.categorical") for name in listed(self.categorical)}
+        categorical = self._categorical(cells)
         reasons = {name: role for name, role in roles.items() if name not in keep}
         inputs: dict[str, Column] = {}
         for name in (name for name in cells.names if name not in reasons):

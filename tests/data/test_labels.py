@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from qexp.data.labels import encode_labels
+from qexp.errors import UserError
+
+
+def test_spellings_of_one_label():
+    labels = encode_labels(["1", "1.0", " YES", "True", "1,0", "0", "no", "FALSE ", "0.0", "-0"])
+    assert labels.y.tolist() == [1] * 5 + [0] * 5 and len(labels.classes) == 2
+    assert encode_labels([1.0, 0.0, 0.0], positive="yes").y.tolist() == [1, 0, 0]
+    assert encode_labels(["OK", "ok ", "Leak", "leak.", "Leak"], positive="LEAK").classes == ("OK", "Leak")
+
+
+@pytest.mark.parametrize(
+    ("normal", "fault"),
+    [("0", "1"), ("no", "yes"), ("OK", "NOK"), ("Normal", "bearing"), ("running", "Failed"), ("None", "leak"),
+     ("No Failure", "Failure"), ("ok", "not ok"), ("normal", "abnormal"), ("N", "Y"), ("Pass", "Fail")],
+)  # fmt: skip
+def test_the_evident_fault_even_when_it_is_commoner(normal, fault):
+    labels = encode_labels([fault] * 5 + [normal] * 2)
+    assert labels.classes == (normal, fault) and f"'{fault}' is taken as the fault" in labels.notes[0]
+
+
+@pytest.mark.parametrize(("common", "rare"), [("1", "2"), ("-1", "1"), ("1", "-1"), ("b", "a")])
+def test_otherwise_the_rarer_is_the_fault(common, rare):
+    labels = encode_labels([common] * 5 + [rare] * 2)
+    assert labels.classes == (common, rare) and "rarer" in labels.notes[0]
+
+
+def test_many_classes_put_normal_first():
+    assert encode_labels(["ball"] * 3 + ["Normal_1", "inner"]).classes == ("Normal_1", "ball", "inner")
+    assert encode_labels([10, 2, 3, 3]).classes == ("3", "2", "10")
+
+
+def test_choosing_classes():
+    raw = ["a", "b", "c", "d", None, "a", "N/A"]
+    assert encode_labels(raw, negative="a").y.tolist() == [0, 1, 1, 1, 0]
+    assert encode_labels(raw, positive=("b", "C")).y.tolist() == [0, 1, 1, 0, 0]
+    both = encode_labels(raw, positive="c", negative=("a", "d"))
+    assert (both.y.tolist(), both.kept.tolist(), both.classes) == ([0, 1, 0, 0], [0, 2, 3, 5], ("a + d", "c"))
+    assert both.notes == (
+        "Rows left out for having no label: 2.",
+        "Rows left out for being in other classes (b): 1.",
+    )
+
+
+def test_a_dash_among_numbered_classes_is_no_label():
+    assert encode_labels(["0", "1", "-", "0"]).kept.tolist() == [0, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("raw", "chosen", "message"),
+    [
+        (np.linspace(0, 1, 30), {}, "looks continuous"),
+        (np.arange(500), {}, "looks continuous"),
+        (["ok", "leak"], {"positive": "leek"}, "Did you mean 'leak'"),
+        (["ok", "leak"], {"positive": "ok", "negative": "OK"}, "in both"),
+        (["ok", "leak"], {"positive": ("ok", "leak")}, "on one side"),
+        (["ok", "OK"], {}, "only one class"),
+        ([None, None], {}, "is empty"),
+        (["0", "1", "0", "l", "1"], {"positive": "1"}, "Row 4, 'label': 'l' is unlike"),
+    ],
+)
+def test_refusals(raw, chosen, message):
+    with pytest.raises(UserError, match=message):
+        encode_labels(raw, **chosen)
