@@ -1,1 +1,27 @@
 """Tables, statistics, figures and the HTML report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qexp.evaluation.summary import Record
+
+
+def write_report(
+    title: str, records: Sequence["Record"], out: Path, *, planned: Mapping[str, Sequence[str]]
+) -> list[Path]:
+    """Write `index.html`, with each table as CSV and LaTeX and each figure as SVG, into a folder.
+
+    Args:
+        title: The page's heading.
+        records: Finished and failed jobs, of any mix of settings.
+        out: The folder. Other files in it stay as they are.
+        planned: For each swept setting, the values that were meant to run.
+
+    Returns:
+        The files written, `index.html` first.
+    """
+    from qexp.reports.page import write
+
+    return write(title, records, out, planned)

@@ -1,0 +1,143 @@
+"""A cell of a report: the runs that differ in their seed alone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from qexp.arrays import Floats
+from qexp.evaluation.intervals import corrected_interval
+from qexp.evaluation.summary import Scorecard, Summary
+from qexp.reports.blocks import Score
+from qexp.reports.naming import Settings, describe, grouped, under
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """Repeats of one experiment.
+
+    Attributes:
+        params: Their settings, without the seed.
+        cards: Each run's scores: its model's, or in a `view` those of another scorer.
+        data: A name that no other data in the report has; `protocol` likewise.
+        shown: The settings that tell it from other cells of that data and protocol.
+    """
+
+    params: Settings
+    runs: Sequence[Summary]
+    cards: Sequence[Scorecard]
+    model: str
+    data: str
+    protocol: str
+    shown: Settings = field(default_factory=dict)
+
+    @property
+    def summary(self) -> Summary:
+        """The first run, for what all have in common."""
+        return self.runs[0]
+
+    @property
+    def leaking(self) -> bool:
+        """Whether test rows influenced the fit."""
+        return self.summary.leaking
+
+    @property
+    def control(self) -> str:
+        """How the model was crippled on purpose, or `none`."""
+        return self.params.get("control", "none")
+
+    @property
+    def metric(self) -> str:
+        """The metric by which it is judged."""
+        order = ("roc_auc", "f1") if self.summary.task == "anomaly" else ("f1", "roc_auc")
+        return next((name for name in order if name in self.scores), "false_alarm_rate")
+
+    def name(self, *without: str) -> str:
+        """The model and its telling settings, less those named."""
+        return describe(self.model, {key: v for key, v in self.shown.items() if not under(key, without)})
+
+    @cached_property
+    def scores(self) -> dict[str, Score]:
+        """Each metric that all runs define, over all their folds."""
+        names = [name for name in self.cards[0].metrics if all(name in card.metrics for card in self.cards)]
+        return {name: self._pooled(name) for name in names}
+
+    def mean(self, metric: str) -> float | None:
+        """A metric's mean, if it is defined."""
+        return self.scores[metric].mean if metric in self.scores else None
+
+    def folds(self, metric: str) -> dict[str, Floats]:
+        """Each split's value for each fold, NaN where undefined.
+
+        Seeds that share a split, as with data in time order, test the same rows and so count once.
+        """
+        splits = grouped(zip(self.runs, self.cards, strict=True), lambda pair: pair[0].split_hash)
+        return {
+            split: np.array([card.metrics[metric].folds for _, card in pairs], dtype=float).mean(axis=0)
+            for split, pairs in splits.items()
+        }
+
+    @property
+    def confusion(self) -> Floats:
+        """(true class, predicted class) counts, as a mean over runs."""
+        return np.mean([card.confusion for card in self.cards], axis=0)
+
+    @property
+    def encoding(self) -> str | None:
+        """The encoding that most folds chose, or the one that was set, if the model has one."""
+        counts = Counter(fold["encoding"] for run in self.runs for fold in run.choices if "encoding" in fold)
+        encoding = counts.most_common(1)[0][0] if counts else self.params.get("encoding", "none")
+        return None if encoding == "none" else encoding
+
+    def view(self, pick: Callable[[Summary], Scorecard | None]) -> "Cell | None":
+        """The same runs seen through another of their scorecards, if all have it."""
+        cards = [card for run in self.runs if (card := pick(run))]
+        return replace(self, cards=cards) if len(cards) == len(self.runs) else None
+
+    def reference(self, name: str) -> "Cell | None":
+        """A scorer that was run beside the model, on the same folds."""
+        cell = self.view(lambda run: run.references.get(name))
+        return cell and replace(cell, model=name, shown={})
+
+    def _pooled(self, metric: str) -> Score:
+        own = [(e.mean, e.low, e.high) for e in (card.metrics[metric] for card in self.cards)]
+        mean, low, high = (sum(column) / len(own) for column in zip(*own, strict=True))
+        if len(own) > 1 and len(splits := self.folds(metric)) > 1:
+            values = np.concatenate(list(splits.values()))
+            values = values[~np.isnan(values)]
+            # Folds that all agree say nothing about spread, and the runs' own intervals stand.
+            if len(values) > 1 and np.ptp(values) > 1e-12:
+                start, end = corrected_interval(values, self.summary.test_train_ratio)
+                low, high = max(mean - (end - start) / 2, 0), min(mean + (end - start) / 2, 1)
+        return Score(mean, low, high)
+
+
+def boards(cells: Iterable[Cell]) -> list[list[Cell]]:
+    """The groups of cells that share data and protocol, and so can be ranked."""
+    return list(grouped(cells, lambda cell: (cell.data, cell.protocol)).values())
+
+
+def families(cells: Iterable[Cell], *keys: str) -> list[list[Cell]]:
+    """The groups of cells that differ in the named settings or groups alone."""
+
+    def rest(cell: Cell) -> tuple:
+        return cell.data, frozenset(item for item in cell.params.items() if not under(item[0], keys))
+
+    return list(grouped(cells, rest).values())
+
+
+def contrasts(cells: Iterable[Cell], key: str, base: str) -> list[tuple[Cell, Cell]]:
+    """Each cell with its twin that has the value `base` for the setting, and is otherwise the same."""
+    pairs = []
+    for family in families(cells, key):
+        if twin := next((cell for cell in family if cell.params.get(key, base) == base), None):
+            pairs += [(cell, twin) for cell in family if cell.params.get(key, base) != base]
+    return pairs
+
+
+def trusted(cells: Sequence[Cell]) -> list[Cell]:
+    """The cells to draw findings from: leaking ones only for data that has no others."""
+    sound = {cell.data for cell in cells if not cell.leaking}
+    return [cell for cell in cells if not cell.leaking or cell.data not in sound]

@@ -1,0 +1,128 @@
+"""Who beats whom among the models that share data and protocol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from qexp.reports.captions import metric_name, who
+from qexp.reports.cells import Cell
+from qexp.reports.naming import grouped
+from qexp.reports.statistics import Difference, above_chance, compare, holm
+
+Tests = dict[Cell, Difference]
+_BASELINES = ("constant", "logistic", "mahalanobis", "mean_square")
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The models of one kind (classifiers, or anomaly models) on one data set under one protocol.
+
+    Attributes:
+        entrants: Its cells, without controls and the constant predictor.
+        references: The baselines that were only run beside a model, each at its best.
+        rival: The best classical one among entrants and references.
+        chance: The entrants' tests, Holm-adjusted within the question; so too the other `Tests`.
+    """
+
+    metric: str
+    entrants: list[Cell]
+    references: list[Cell]
+    best: Cell
+    rival: Cell | None
+    chance: Tests
+    over_constant: Tests
+    over_rival: Tests
+    under_best: Tests
+
+    @property
+    def at_chance(self) -> bool:
+        """Whether no model can be told from guessing."""
+        tests = [*self.chance.values(), *self.over_constant.values()]
+        return bool(self.chance) and not any(test.sign > 0 for test in tests)
+
+    def sentences(self) -> list[str]:
+        """What it shows, in plain words."""
+        metric, best = metric_name(self.best, self.metric), self.best
+        if self.metric == "false_alarm_rate":
+            return [
+                f"No faults are labelled, so detection is untested. Fewest false alarms: {self._score(best)}."
+            ]
+        if self.at_chance:
+            top = max(self.chance, key=lambda cell: cell.scores["roc_auc"].mean)
+            typical = median(cell.scores["roc_auc"].mean for cell in self.chance)
+            # A high score with a wide interval is a lack of evidence, not evidence of guessing.
+            opening = (
+                "Every model is at chance" if typical < 0.6 else "Too few rows to tell any model from chance"
+            )
+            return [
+                f"{opening}: none beats the constant predictor or a ROC AUC of 0.5. The median ROC AUC is "
+                f"{typical:.2f}, and the highest {top.scores['roc_auc']}, by {top.name()}."
+            ]
+        said = [f"{'Highest ' if len(self.entrants) > 1 else ''}{metric}: {self._score(best)}."]
+        if self.under_best:
+            said[0] += f" Cannot be told apart from it: {_with(self.under_best, 0)}."
+        if self.over_constant and (constant := best.reference("constant")):
+            level = constant.scores[self.metric].mean
+            said.append(f"Beat the constant predictor ({level:.3f}): {_with(self.over_constant, 1)}.")
+        if guessing := [cell for cell, test in self.chance.items() if test.sign <= 0]:
+            said.append(
+                f"ROC AUC cannot be told from chance, or is below it: {who(guessing, [*self.chance])}."
+            )
+        if self.rival and self.over_rival:
+            worse = any(test.sign < 0 for test in self.over_rival.values())
+            said.append(
+                f"Quantum models that beat the best classical baseline, {self.rival.name()} at "
+                f"{self.rival.scores[self.metric].mean:.3f}: {_with(self.over_rival, 1)}. "
+                + (f"Clearly worse: {_with(self.over_rival, -1)}." if worse else "None is clearly worse.")
+            )
+        return said
+
+    def _score(self, cell: Cell) -> str:
+        return f"{cell.scores[self.metric]} by {cell.name()}"
+
+
+def contests(board: Sequence[Cell]) -> list[Contest]:
+    """A board's contests. A model that sees fault labels is no fair rival to one that does not."""
+    entrants = [cell for cell in board if cell.control == "none" and cell.model != "constant"]
+    run = {cell.model for cell in board}
+    kinds = grouped(entrants, lambda cell: (cell.summary.task, cell.metric))
+    return [_contest(cells, metric, run) for (_, metric), cells in kinds.items() if metric in cells[0].scores]
+
+
+def _contest(entrants: list[Cell], metric: str, run: set[str]) -> Contest:
+    def top(cells: Sequence[Cell]) -> Cell:
+        return (min if metric == "false_alarm_rate" else max)(
+            cells, key=lambda cell: cell.scores[metric].mean
+        )
+
+    def tests(pairs: Sequence[tuple[Cell, Cell | None]]) -> Tests:
+        judged = {
+            cell: other for cell, other in pairs if other and other is not cell and metric in other.scores
+        }
+        if metric == "false_alarm_rate":
+            return {}
+        return dict(zip(judged, holm([compare(*pair, metric) for pair in judged.items()]), strict=True))
+
+    references = []
+    for name in (name for name in _BASELINES if name not in run):
+        if views := [view for cell in entrants if (view := cell.reference(name)) and metric in view.scores]:
+            references.append(top(views))
+    classical = [cell for cell in entrants if not cell.summary.quantum]
+    classical += [cell for cell in references if cell.model != "constant"]
+    best, rival = top(entrants), top(classical) if classical else None
+    ranked = [cell for cell in entrants if "roc_auc" in cell.scores]
+    return Contest(
+        metric,
+        entrants,
+        references,
+        best,
+        rival,
+        chance=dict(zip(ranked, holm([above_chance(cell) for cell in ranked]), strict=True)),
+        over_constant=tests([(cell, cell.reference("constant")) for cell in entrants]),
+        over_rival=tests([(cell, rival) for cell in entrants if cell.summary.quantum]),
+        under_best=tests([(cell, best) for cell in entrants]),
+    )
+
+
+def _with(tests: Tests, sign: int) -> str:
+    return who([cell for cell, test in tests.items() if test.sign == sign], list(tests))

@@ -1,0 +1,1 @@
+"""The sections of a report. Each module's `section(study)` gives what the records hold on its subject."""

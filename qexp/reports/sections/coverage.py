@@ -1,0 +1,121 @@
+"""What is missing, what failed, what the runs remarked on, and which runs the report rests on."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
+
+from qexp.evaluation.summary import Record
+from qexp.reports.blocks import Finding, Section, Table, Value
+from qexp.reports.naming import counted, distinctions, grouped, listing
+from qexp.reports.study import Study, natural
+
+
+def section(study: Study) -> Section:
+    """Tables of the jobs without a result, the runs' own remarks, and all runs with their settings."""
+    result = Section("Runs", "Of runs with the same settings and data, only the newest counts.")
+    sentences = _gaps(study, result)
+    if study.failed:
+        shown = distinctions([record.params for record in study.failed])
+        rows: list[list[Value]] = [
+            [*_identity(record), _words(own), record.error]
+            for record, own in zip(study.failed, shown, strict=True)
+        ]
+        columns = ["Run", "Model", "Data set", "Protocol", "Settings", "Error"]
+        result.blocks.append(Table("Failed jobs", columns, rows, folded=len(rows) > 15))
+        reason, _ = Counter(record.error or "no reason given" for record in study.failed).most_common(1)[0]
+        sentences.append(
+            f"{counted(len(rows), 'job')} failed{', most often' * (len(rows) > 1)} with: {reason}"
+        )
+    if (versions := len({record.code for record in study.finished})) > 1:
+        sentences.append(
+            f"These runs come from {versions} different versions of the code or its libraries, so a gap between "
+            "two of them may be the code's. Run the sweep again to bring them level."
+        )
+    remarks = [
+        (note, cell) for cell in study.clean for note in dict.fromkeys(n for r in cell.runs for n in r.notes)
+    ]
+    if remarks:
+        rows = [
+            [data, listing((cell.model for _, cell in own), 3), note]
+            for (data, note), own in grouped(remarks, lambda pair: (pair[1].data, pair[0])).items()
+        ]
+        result.blocks.append(
+            Table("Remarks by the runs", ["Data", "Models", "Remark"], rows, folded=len(rows) > 8)
+        )
+    if study.finished:
+        result.blocks.append(_runs(study.finished))
+    else:
+        sentences.append("No run has finished.")
+    if sentences:
+        result.findings.append(Finding("Read with care", sentences))
+    return result
+
+
+def missing(planned: Mapping[str, Sequence[str]], records: Sequence[Record]) -> list[tuple[str, ...]]:
+    """The planned combinations of values that none of the records has."""
+    spellings = {key: {_plain(value): value for value in values} for key, values in planned.items()}
+
+    def covers(record: Record, key: str) -> Sequence[str]:
+        value = _plain(record.params.get(key, "none"))
+        if value in spellings[key]:
+            return [spellings[key][value]]
+        # A model that has no such setting stands for all its values.
+        return planned[key] if value == "none" else []
+
+    done = {cell for record in records for cell in product(*(covers(record, key) for key in planned))}
+    return (
+        [cell for cell in product(*map(dict.fromkeys, planned.values())) if cell not in done]
+        if planned
+        else []
+    )
+
+
+def _plain(value: str) -> str | float:
+    """Equal for two spellings of a number or of a list."""
+    kind, number, _ = natural(value)
+    return value.replace(" ", "") if kind else number
+
+
+def _gaps(study: Study, result: Section) -> list[str]:
+    planned, gaps = study.planned, missing(study.planned, study.finished)
+    if not gaps:
+        return []
+    untried, total = set(missing(planned, [*study.finished, *study.failed])), prod(map(len, planned.values()))
+    rows = [[*cell, "not run" if cell in untried else "failed"] for cell in gaps]
+    result.blocks.append(Table("Missing cells", [*planned, "State"], rows, folded=len(rows) > 15))
+    counts = Counter(pair for cell in gaps for pair in zip(planned, cell, strict=True))
+    empty = [
+        f"{key}={value}" for (key, value), count in counts.items() if count == total // len(planned[key])
+    ]
+    nothing = f" There is nothing for {listing(empty)}." if empty and len(gaps) < total else ""
+    return [
+        f"{len(gaps):,} of {counted(total, 'planned cell')} {'is' if len(gaps) == 1 else 'are'} missing.{nothing}"
+    ]
+
+
+def _identity(record: Record) -> list[Value]:
+    return [record.run_id[:8], *map(record.params.get, ("model", "dataset", "protocol"))]
+
+
+def _words(settings: Mapping[str, str]) -> str:
+    return " ".join(
+        f"{key}={value}" for key, value in settings.items() if key not in ("model", "dataset", "protocol")
+    )
+
+
+def _runs(records: Sequence[Record]) -> Table:
+    shown = distinctions([record.params for record in records])
+    rows: list[list[Value]] = [
+        [
+            *_identity(record),
+            _words(own),
+            record.summary.data_hash[:8],
+            record.code[:8],
+            record.summary.fit_seconds,
+        ]
+        for record, own in zip(records, shown, strict=True)
+        if record.summary
+    ]
+    columns = ["Run", "Model", "Data set", "Protocol", "Settings that differ", "Data", "Code", "Fit seconds"]
+    return Table("All runs", columns, rows, folded=True)

@@ -1,0 +1,109 @@
+"""Every model's scores with their intervals, and the tests between models."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from qexp.reports import plots
+from qexp.reports.blocks import MISSING, Figure, Finding, Section, Table, Value
+from qexp.reports.captions import UNPAIRED_NOTE, census, metric_name, positive_share, subject
+from qexp.reports.cells import Cell, boards, trusted
+from qexp.reports.contest import Contest, contests
+from qexp.reports.study import Study
+from qexp.reports.style import METRICS
+
+_BARS, _CLASSES = 40, 20
+_KINDS = {"classification": "classifiers", "anomaly": "anomaly models"}
+
+
+def section(study: Study) -> Section:
+    """A figure, a table of scores and a table of tests for each data set and protocol."""
+    result = Section(
+        "Scores",
+        "Each score is a mean over test folds and seeds, with its 95 % interval. Two models are compared by "
+        "the corrected resampled t-test on the folds that they share, with Holm's adjustment within each "
+        "question. “Undecided” means that these rows cannot separate the two, not that they are equal.",
+    )
+    sound = set(trusted(study.clean))
+    for board in boards(study.clean):
+        held, main = contests(board), board[0] in sound
+        if main:
+            result.blocks.extend(_figures(board))
+        result.blocks.append(_scores(board, held, study.planned.get("model", []), folded=not main))
+        for contest in held:
+            kind = f", {_KINDS[contest.best.summary.task]}" if len(held) > 1 else ""
+            name = subject(board[0]) + kind
+            if contest.over_constant:
+                result.blocks.append(_tests(name, contest))
+            if main:
+                result.findings.append(Finding(name, contest.sentences(), board[0].leaking))
+    return result
+
+
+def _figures(board: Sequence[Cell]) -> list[Figure]:
+    first = board[0]
+    anomaly = any(cell.summary.task == "anomaly" for cell in board)
+    constant = first.reference("constant")
+    chances: dict[str, float | None] = (
+        {"roc_auc": 0.5, "pr_auc": positive_share(first)}
+        if anomaly
+        else {"f1": constant.mean("f1") if constant else None, "roc_auc": 0.5}
+    )
+    chances = {metric: level for metric, level in chances.items() if metric in first.scores}
+    chances = chances or {"false_alarm_rate": None}
+    metric = next(iter(chances))
+    ranked = [cell for cell in board if cell.control == "none"] or list(board)
+    ranked.sort(key=lambda cell: -(cell.mean(metric) or 0))
+    figures = []
+    if len(ranked) > 1:
+        note = "The dashed line is the constant predictor." if first.summary.positives else ""
+        note += f" The highest {_BARS} of {len(ranked):,} are drawn." if len(ranked) > _BARS else ""
+        draw = partial(plots.bars, ranked[:_BARS], chances)
+        figures.append(Figure(f"{subject(first)}: models by {METRICS[metric]}", draw, note, first.leaking))
+    size = len(first.confusion)
+    if 2 < size <= _CLASSES or (size == 2 and len(ranked) == 1):
+        leaders = {cell.summary.quantum: cell for cell in reversed(ranked)}.values()
+        draw = partial(plots.matrices, [([cell.name()], cell) for cell in leaders], columns=2)
+        note = "Test rows, as a mean over seeds." + " The best model of each kind." * (len(leaders) > 1)
+        figures.append(Figure(f"{subject(first)}: confusion matrix", draw, note, first.leaking))
+    return figures
+
+
+def _scores(board: Sequence[Cell], held: Sequence[Contest], planned: Sequence[str], *, folded: bool) -> Table:
+    metrics = [metric for metric in METRICS if any(metric in cell.scores for cell in board)]
+    references = {cell.model: cell for contest in held for cell in contest.references}
+    rows: list[list[Value]] = [
+        [name, encoding, len(cell.runs), *map(cell.scores.get, metrics)]
+        for name, encoding, cell in (
+            *((cell.name(), cell.encoding, cell) for cell in board),
+            *((f"{name} (reference)", None, cell) for name, cell in references.items()),
+        )
+    ]
+    run = {cell.model for cell in board}
+    rows += [[model, MISSING, 0, *[None] * len(metrics)] for model in planned if model not in run]
+    note = census(board[0]) + " A reference was scored beside a model, on its folds." * bool(references)
+    columns = ["Model", "Encoding", "Seeds", *(METRICS[metric] for metric in metrics)]
+    return Table(
+        f"{subject(board[0])}: scores", columns, rows, note, board[0].leaking, folded or len(rows) > 15
+    )
+
+
+def _tests(name: str, contest: Contest) -> Table:
+    questions = {
+        "Against the constant predictor": contest.over_constant,
+        f"Against the best classical: {contest.rival and contest.rival.name()}": contest.over_rival,
+        f"Against the highest: {contest.best.name()}": contest.under_best,
+    }
+    questions = {question: tests for question, tests in questions.items() if tests}
+    rows: list[list[Value]] = [[cell.name()] for cell in contest.entrants]
+    for tests in questions.values():
+        for row, cell in zip(rows, contest.entrants, strict=True):
+            row += [test.change, test.p, test.verdict] if (test := tests.get(cell)) else [None] * 3
+    paired = all(test.paired for tests in questions.values() for test in tests.values())
+    return Table(
+        f"{name}: tests of {metric_name(contest.best, contest.metric)}",
+        ["Model", *((question, part) for question in questions for part in ("Change", "Holm p", "Verdict"))],
+        rows,
+        f"{census(contest.best)} {'' if paired else UNPAIRED_NOTE}".strip(),
+        contest.best.leaking,
+        folded=len(rows) > 3,
+    )

@@ -1,0 +1,108 @@
+"""Tests between two models on one data set, and among many models over several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import hypot
+
+import numpy as np
+from scipy.special import chdtrc, ndtr, ndtri, stdtr
+from scipy.stats import rankdata, studentized_range
+
+from qexp.arrays import Floats
+from qexp.evaluation.intervals import corrected_error, corrected_interval
+from qexp.reports.blocks import Change, Probability, Score
+from qexp.reports.cells import Cell
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How much higher one score is than another.
+
+    Attributes:
+        paired: From the corrected t-test on shared folds, and not from the two intervals alone.
+    """
+
+    change: Score
+    p: Probability
+    paired: bool
+
+    @property
+    def sign(self) -> int:
+        """1 if it is higher beyond chance, -1 if lower, else 0."""
+        return int(np.sign(self.change.mean)) if self.p < LEVEL else 0
+
+    @property
+    def verdict(self) -> str:
+        """The sign in words."""
+        return ("undecided", "higher", "lower")[self.sign] + ("" if self.paired else "*")
+
+
+def compare(cell: Cell, other: Cell, metric: str) -> Difference:
+    """`cell` minus `other`, paired over the splits that both have, where those give folds that vary."""
+    ours, theirs = cell.folds(metric), other.folds(metric)
+    shared = [split for split in ours if split in theirs and len(ours[split]) == len(theirs[split])]
+    gaps = np.concatenate([[], *(ours[split] - theirs[split] for split in shared)])
+    gaps = gaps[~np.isnan(gaps)]
+    if len(gaps) > 1 and np.ptp(gaps) > 1e-12:
+        ratio = cell.summary.test_train_ratio
+        p = 2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / corrected_error(gaps, ratio))
+        return Difference(Score(Change(gaps.mean()), *corrected_interval(gaps, ratio)), Probability(p), True)
+    return unpaired(cell.scores[metric], other.scores[metric])
+
+
+def unpaired(score: Score, other: Score) -> Difference:
+    """`score` minus `other`, from their intervals alone (Zou and Donner's MOVER)."""
+    gap = score.mean - other.mean
+    below = hypot(score.mean - score.low, other.high - other.mean)
+    above = hypot(score.high - score.mean, other.mean - other.low)
+    error = max(below if gap > 0 else above, 1e-9) / ndtri(1 - LEVEL / 2)
+    change = Score(Change(gap), gap - below, gap + above)
+    return Difference(change, Probability(2 * ndtr(-abs(gap) / error)), False)
+
+
+def above_chance(cell: Cell) -> Difference:
+    """ROC AUC minus one half, by its interval or against the constant predictor, whichever is less sure."""
+    tests = [unpaired(cell.scores["roc_auc"], Score(0.5, 0.5, 0.5))]
+    if (constant := cell.reference("constant")) and "roc_auc" in constant.scores:
+        tests.append(compare(cell, constant, "roc_auc"))
+    return max(tests, key=lambda test: test.p)
+
+
+def holm(differences: Sequence[Difference]) -> list[Difference]:
+    """The differences, with p-values adjusted for being asked together."""
+    p = np.array([difference.p for difference in differences])
+    order = np.argsort(p)
+    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return [replace(one, p=Probability(value)) for one, value in zip(differences, p, strict=True)]
+
+
+@dataclass(frozen=True)
+class Friedman:
+    """Whether models rank alike over data sets.
+
+    Attributes:
+        ranks: (models,) mean ranks, 1 being the best.
+        critical_difference: Nemenyi's: two ranks further apart than this differ at the 5 % level.
+    """
+
+    ranks: Floats
+    statistic: float
+    p: float
+    critical_difference: float
+
+
+def friedman(scores: Floats) -> Friedman:
+    """Friedman's test, corrected for ties, on (data sets, models) scores where higher is better."""
+    blocks, models = scores.shape
+    ranks = rankdata(-scores.round(12), axis=1)
+    centred = ranks - (models + 1) / 2
+    spread = np.sum(centred**2)
+    statistic = (models - 1) * np.sum(centred.sum(axis=0) ** 2) / spread if spread else 0.0
+    distance = studentized_range.ppf(1 - LEVEL, models, np.inf) * np.sqrt(
+        models * (models + 1) / (12 * blocks)
+    )
+    return Friedman(
+        ranks.mean(axis=0), float(statistic), float(chdtrc(models - 1, statistic)), float(distance)
+    )

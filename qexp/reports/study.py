@@ -1,0 +1,123 @@
+"""From the store's records to named cells."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from qexp.evaluation.summary import Record
+from qexp.reports import published
+from qexp.reports.blocks import Leaking
+from qexp.reports.cells import Cell, families
+from qexp.reports.naming import NEUTRAL, Settings, distinctions, group_names, grouped, under
+
+NOISE = ("noise", "training.noise")
+_FIRST = ("model.timesteps", "model.layers", "resampling")
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that the sections of a report draw on.
+
+    Attributes:
+        finished: Of the runs with equal settings and data, the newest.
+        failed: The jobs whose last attempt failed.
+        cells: The finished runs by seedless settings.
+        clean: The same without their noise settings, which do not touch the noiseless scores.
+    """
+
+    planned: Mapping[str, Sequence[str]]
+    finished: list[Record]
+    failed: list[Record]
+    cells: list[Cell]
+    clean: list[Cell]
+
+    @classmethod
+    def of(cls, records: Sequence[Record], planned: Mapping[str, Sequence[str]]) -> "Study":
+        """Sort records into cells."""
+        attempts = grouped(sorted(records, key=lambda r: (r.started, r.run_id)), lambda r: _key(r.params))
+        failed = [tries[-1] for tries in attempts.values() if not tries[-1].summary]
+        finished = [
+            record
+            for tries in attempts.values()
+            for record in {one.summary.data_hash: one for one in tries if one.summary}.values()
+        ]
+        cells = _cells(finished)
+        clean = [
+            replace(cell, params={key: v for key, v in cell.params.items() if not under(key, NOISE)})
+            for cell in (max(family, key=lambda cell: len(cell.runs)) for family in families(cells, *NOISE))
+        ]
+        return cls(planned, finished, failed, _named(cells), _named(clean))
+
+
+@cache
+def natural(value: str) -> tuple:
+    """A sort key that puts numbers in order, and `none` before other words."""
+    if re.fullmatch(r"-?\d+\.?\d*(e[+-]?\d+)?", value):
+        return 0, float(value), value
+    return 1, value != "none", value
+
+
+def _key(params: Settings, *groups: str) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted(item for item in params.items() if not groups or under(item[0], groups)))
+
+
+def _cells(records: Sequence[Record]) -> list[Cell]:
+    pools: dict[tuple, list] = {}
+    for record in sorted(records, key=lambda record: natural(record.params.get("seed", ""))):
+        assert record.summary
+        params = _key({key: value for key, value in record.params.items() if key != "seed"})
+        pools.setdefault((params, record.summary.data_hash), []).append(record.summary)
+    data = [(*_key(dict(params), "dataset"), ("hash", digest)) for params, digest in pools]
+    protocols = [_key(dict(params), "protocol") for params, _ in pools]
+    cells = [
+        Cell(
+            dict(params),
+            runs,
+            [run.model for run in runs],
+            dict(params)["model"],
+            data_name,
+            Leaking(f"{protocol} (leaking)") if runs[0].leaking else protocol,
+        )
+        for ((params, _), runs), data_name, protocol in zip(
+            pools.items(), _names("dataset", data), _names("protocol", protocols), strict=True
+        )
+    ]
+    return sorted(cells, key=_order)
+
+
+def _names(group: str, keys: Sequence[tuple]) -> list[str]:
+    distinct = list(dict.fromkeys(keys))
+    names = dict(zip(distinct, group_names(group, [dict(key) for key in distinct]), strict=True))
+    return [names[key] for key in keys]
+
+
+def _place(name: str, order: Sequence[str]) -> int:
+    return order.index(name) if name in order else len(order)
+
+
+def _order(cell: Cell) -> tuple:
+    """The paper's order of data sets and models, then other quantum models, then classical ones."""
+    return (
+        (_place(published.dataset_of(cell.params), published.DATASETS), cell.data),
+        (cell.leaking, cell.protocol),
+        (not cell.summary.quantum, _place(cell.model, published.MODELS), cell.model),
+        [(key, natural(value)) for key, value in _arranged(cell.params).items()],
+    )
+
+
+def _arranged(settings: Settings) -> dict[str, str]:
+    return {key: settings[key] for key in _FIRST if key in settings} | dict(settings)
+
+
+def _named(cells: Sequence[Cell]) -> list[Cell]:
+    """Give each cell the settings that vary for its model on its data, and any unusual conditions."""
+    named = {}
+    for alike in grouped(cells, lambda cell: (cell.data, cell.model)).values():
+        own = [{k: v for k, v in c.params.items() if not under(k, ("dataset", "protocol"))} for c in alike]
+        for cell, shown in zip(alike, distinctions(own), strict=True):
+            unusual = {
+                key: cell.params[key] for key in NEUTRAL if cell.params.get(key) not in (None, NEUTRAL[key])
+            }
+            named[cell] = replace(cell, shown=_arranged(shown | unusual))
+    return [named[cell] for cell in cells]
