@@ -50,7 +50,7 @@ class AerEngine(Engine):
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
     ) -> ShiftProgram:
         """Prepare a circuit of standard gates whose angles are constant or linear in one parameter."""
-        check_width(circuit.num_qubits, self.noise)
+        check_width(circuit.num_qubits, density=self.noise is not None and self.noise.placement == "gate")
         slots = slotted(parse(circuit, inputs, weights))
         placed = None
         if self.device is not None:
@@ -65,17 +65,11 @@ class AerEngine(Engine):
         return devices.footprint(devices.transpiled(devices.skeleton_of(circuit), backend, self.layout))
 
 
-def check_width(qubits: int, noise: Noise | None) -> None:
-    """Refuse a circuit that is too wide for Aer to run for many rows."""
-    gate_noise = noise is not None and noise.placement == "gate"
-    limit = devices.DENSITY_QUBITS if gate_noise else STATEVECTOR_QUBITS
-    require(
-        qubits <= limit,
-        f"The circuit has {qubits} qubits, and the limit on Aer is {limit}"
-        + (
-            " with gate noise: use noise.placement=readout or fewer qubits." if gate_noise else ": use fewer."
-        ),
-    )
+def check_width(qubits: int, *, density: bool) -> None:
+    """Refuse a circuit whose state, or density matrix, is too large to hold for many rows."""
+    limit = devices.DENSITY_QUBITS if density else STATEVECTOR_QUBITS
+    remedy = "with this noise: use fewer, or read-out noise on engine=aer" if density else "qubits: use fewer"
+    require(qubits <= limit, f"The circuit has {qubits} qubits, and this engine's limit is {limit} {remedy}.")
 
 
 class _Runner:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from qiskit_aer.backends.controller_wrappers import AerCircuit, AerConfig, aer_controller_execute
 
 from qexp.arrays import Floats
-from qexp.engines.gates import Gate
 from qexp.engines.shift import NOISE, Skeleton
 from qexp.environment import cores
 

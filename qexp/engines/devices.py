@@ -27,7 +27,7 @@ DENSITY_QUBITS = 12
 def check_options(*, on_device: bool, layout: Layout, noise: Noise | None) -> None:
     """Refuse a layout with no device, and noise that a device leaves no place for."""
     if layout is not None:
-        require(on_device, "engine.layout names qubits of a device: set engine.device too, or leave it null.")
+        require(on_device, "engine.layout names qubits of a device: choose the device too, or leave it null.")
         require(
             len(set(layout)) == len(layout) and min(layout, default=-1) >= 0,
             f"engine.layout={list(layout)}: give a different qubit number, from 0, for each qubit.",
