@@ -9,6 +9,8 @@ import pandas as pd
 from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.data.options import MAX_CELLS
+from qexp.data.series import CHANNELS, min_max
 from qexp.data.statistics import NAMES, statistics
 from qexp.data.table import table_reader
 from qexp.errors import require
@@ -90,3 +92,65 @@ class Bearings:
         resonance, damping = 2 * np.pi * draw(2500, 3500, n), draw(0.04, 0.08, n)
         x[faulty] += height * np.exp(-damping * resonance * since_strike) * np.sin(resonance * since_strike)
         return x.astype(np.float64)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transits:
+    """Light curves of simulated stars, each scaled to [-1, 1].
+
+    Every star has photon noise, a slow swing from its spots and perhaps a flare. A planet dims its
+    star briefly once in each orbit.
+
+    Attributes:
+        rows: Number of stars.
+        samples: Length of each curve.
+        planet_share: Share of the stars with a planet.
+        depth: Typical depth of a transit, in standard deviations of the noise.
+        seed: Seed of the simulation, apart from the experiment's.
+    """
+
+    rows: int = 300
+    samples: int = 400
+    planet_share: float = 0.1
+    depth: float = 4.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(
+            50 <= self.samples <= 100_000, f"dataset.samples is {self.samples}; choose from 50 to 100,000."
+        )
+        _check(self.rows, self.planet_share, self.seed, option="planet_share", most=MAX_CELLS // self.samples)
+        require(0 <= self.depth <= 1000, f"dataset.depth is {self.depth}; choose from 0 to 1000.")
+
+    def load(self) -> Dataset:
+        rng = np.random.default_rng(self.seed)
+        y = _labels(self.rows, self.planet_share, rng)
+        signals = np.empty((self.rows, 1, self.samples))
+        for block in _blocks(self.rows):
+            signals[block, 0] = min_max(self.flux(y[block], rng))
+        columns = [f"FLUX.{sample + 1}" for sample in range(self.samples)]  # as Kepler's files name them
+        return Dataset(
+            X=pd.DataFrame(index=pd.RangeIndex(self.rows)),
+            signals=signals,
+            channels=CHANNELS,
+            y=y,
+            classes=("no planet", "planet"),
+            notes=("These stars are simulated: a score here says nothing about real light curves.",),
+            reader={"kind": "series", "columns": columns, "ids": [], "normalise": True},
+        )
+
+    def flux(self, y: Ints, rng: np.random.Generator) -> Floats:
+        """(rows, samples) brightness in units of the noise, with a planet where the (rows,) labels are 1."""
+
+        def draw(low: float, high: float) -> Floats:
+            return rng.uniform(low, high, (len(y), 1))
+
+        t = np.linspace(0, 1, self.samples)
+        flux = rng.standard_normal((len(y), self.samples))
+        flux += draw(0, 3) * np.sin(2 * np.pi * (draw(0.5, 6) * t + draw(0, 1)))
+        since_flare = t - draw(0, 5)  # within the curve for a fifth of the stars
+        flux += draw(2, 8) * (since_flare >= 0) * np.exp(-np.abs(since_flare) / draw(0.003, 0.01))
+        period, half_duration = draw(0.12, 0.4), draw(0.006, 0.014) + 0.5 / self.samples
+        from_centre = ((t + period * draw(0, 1)) % period - period / 2) / half_duration
+        darkened = np.sqrt(np.clip(1 - from_centre**2, 0, 1))  # a star is dimmer towards its limb
+        return flux - y[:, None] * self.depth * rng.lognormal(0, 0.3, (len(y), 1)) * darkened

@@ -25,7 +25,7 @@ def one_thread() -> AbstractContextManager[Any]:
 def calculate(x: Floats, wanted: Collection[str] | None = None) -> dict[str, float]:
     """Features of the (samples,) series by name, in tsfresh's order; at least the `wanted` ones."""
     calculators = None if wanted is None else {name.partition("__")[0] for name in wanted}
-    features = {}
+    features: dict[str, float] = {}
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         for calculator, settings in _settings().items():
             if calculators is None or calculator in calculators:
