@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from qexp.arrays import Floats
 from qexp.data.cells import Cells
 from qexp.data.dates import holds_dates
+from qexp.data.labels import leaning
 from qexp.data.names import words
 
 IDENTIFIER, COUNTER, TIMESTAMP = "identifier", "row counter", "timestamp"
@@ -70,11 +71,12 @@ def useless(column: Column) -> str | None:
 def looks_like_label(name: str, column: Column) -> bool:
     """Whether a column has few values, and a label's name or a label's words."""
     parts = words(name)
-    if not parts or not (
-        parts[-1] in _LABEL or (parts[0] in _LABEL and parts[-1] in ("type", "code", "condition"))
-    ):
-        return parts == ["y"] and few_classes(column)
-    return few_classes(column)
+    parts = (
+        parts[:-1] if parts[1:] and parts[-1] in ("type", "code", "condition", "flag", "status") else parts
+    )
+    values = column.categories[:20] if isinstance(column, pd.Categorical) else ()
+    verdicts = {leaning(value) for value in values if len(value) > 1} >= {-1, 1}
+    return (verdicts or parts == ["y"] or not _LABEL.isdisjoint(parts[-1:])) and few_classes(column)
 
 
 def few_classes(column: Column) -> bool:

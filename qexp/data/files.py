@@ -38,6 +38,7 @@ def read_cells(
     path: str | Path,
     options: FileOptions | None = None,
     *,
+    expected: Sequence[str] = (),
     numeric: Callable[[Cells], Collection[str]] | None = None,
 ) -> Cells:
     """A whole file, with its cells as written.
@@ -45,6 +46,7 @@ def read_cells(
     Args:
         path: The file.
         options: What the user has settled.
+        expected: Column names that help to find the header.
         numeric: Picks, from the first rows of a long file, the columns to hold as numbers instead.
     """
     path = _existing(path)
@@ -52,7 +54,7 @@ def read_cells(
     chunks: list[Cells] = []
     rows = width = size = 0
     packed: Collection[str] = ()
-    for chunk in read_chunks(path, options):
+    for chunk in read_chunks(path, options, expected=expected):
         if len(chunks) == 1:
             check_size(path.name, cells=width * formats.fewest_rows(path))
             if packed := numeric(chunks[0]) if numeric else ():

@@ -106,15 +106,16 @@ def _find_header(
     values, texts = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (_VALUE, _TEXT))
     filled = np.array([sum(map(bool, row)) for row in head])
     full = filled > np.median(filled[len(filled) // 2 :]) / 2
+    data = np.flatnonzero(full & (values > texts) & (values > numeric.sum() / 2))
+    end = int(data[0]) if len(data) else len(head)
     if options.header is not None:
         require(options.header in grid.rows, f"dataset.header={options.header}, but that row is empty.")
         header: int | None = int(np.searchsorted(grid.rows, options.header))
     else:
-        header = _header_with(head, expected)
+        header = _header_with(head, expected, last=end)
     if header is None:
-        data = np.flatnonzero(full & (values > texts) & (values > numeric.sum() / 2))
-        end = int(data[0]) if len(data) else len(head)
-        wordy = [row for row in range(end) if full[row] and (texts[row] > values[row] or not numeric.any())]
+        mostly_text = (texts > values) | ((texts == values) & (texts > 1)) | ~numeric.any()
+        wordy = [row for row in range(end) if full[row] and mostly_text[row]]
         if numeric.any() and wordy:
             header = max(wordy, key=lambda row: _header_rank(head, grid, wordy, row))
         elif wordy and not any(row[0] == head[wordy[0]][0] for row in head[wordy[0] + 1 :]):
@@ -143,13 +144,15 @@ def _kind(cell: str) -> int:
     return _VALUE if is_number(cell) or is_date(cell) else _TEXT
 
 
-def _header_with(head: list[list[str]], expected: Sequence[str]) -> int | None:
-    """The first row that is mostly known names."""
+def _header_with(head: list[list[str]], expected: Sequence[str], *, last: int) -> int | None:
+    """The fullest row that has most of the known names. Below row `last`, one name may be a value."""
     keys = {name_key(name) for name in expected}
+    ranks = {}
     for index, row in enumerate(head[:60] if keys else []):
-        if 2 * len({name_key(cell) for cell in row} & keys) > min(len(keys), len(row)):
-            return index
-    return None
+        hits = len({name_key(cell) for cell in row} & keys)
+        if 2 * hits > min(len(keys), len(row)) and (hits > 1 or index <= last):
+            ranks[index] = hits, sum(map(bool, row[1:]))
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
 def _numbers_the_columns(rows: list[list[str]], *, has_text: bool) -> bool:

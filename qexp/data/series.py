@@ -37,7 +37,7 @@ class Series(FileSource):
 
     def load(self) -> Dataset:
         """Read the file."""
-        cells = read_cells(self.path, self)
+        cells = read_cells(self.path, self, expected=self._expected)
         require(len(cells.names) > 1, one_column(cells))
         if self.label_path is None and str(self.label).strip() == "-1" and ends_unevenly(cells):
             cells = align_last(cells)
@@ -89,12 +89,12 @@ class Series(FileSource):
     def _label_file(self, cells: Cells, path: str) -> Cells:
         """The second file's rows, in the order of the series."""
         options = replace(self, format=None, sheet=None, header=None, separator=None)
-        side = read_cells(path, options)
+        side = read_cells(path, options, expected=self._expected)
         if side.named and len(side) == len(cells) - 1 and self.label in (None, "0", "-1"):
             side = read_cells(path, replace(options, header=0))  # the first label passed for a name
         require(
             self.label is not None or len(side.names) == 1,
-            f"{side.origin} has {len(side.names)} columns: {some(side.names)}. Choose one with dataset.label.",
+            f"{side.origin} has the columns {some(side.names)}. Choose one with dataset.label.",
         )
         for name in side.names if side.named and cells.named else ():
             own = cells.match(name)

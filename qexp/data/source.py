@@ -12,6 +12,7 @@ from qexp.data.columns import IDENTIFIER, TIMESTAMP
 from qexp.data.dates import times
 from qexp.data.labels import Labels, encode_labels
 from qexp.data.names import listed, some
+from qexp.data.numerals import is_number
 from qexp.data.options import FileOptions
 from qexp.errors import UserError, require
 
@@ -40,6 +41,12 @@ class FileSource(FileOptions):
     drop: Names = ()
     group: str | None = None
     time: str | None = None
+
+    @property
+    def _expected(self) -> list[str]:
+        """The columns that the options call by name, which the header must hold."""
+        names = (self.label, self.group, self.time, *listed(self.drop))
+        return [name for name in names if name is not None and not is_number(str(name))]
 
     def _roles(self, cells: Cells, *options: str) -> dict[str, str]:
         """The columns that `drop` and the given options name, each with its role."""

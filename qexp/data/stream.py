@@ -159,8 +159,8 @@ class _Builder:
                 len(cells.names) == width
                 or label == str(width - 1)
                 or cells.written < self.reader["written"],
-                f"{cells.origin} has no header and an empty last column, so its label may or may not be there. "
-                "Write NA for the gaps, or remove the separator at the end of each row.",
+                f"{cells.origin} has no header and an empty last column, so its label may or may not be "
+                "there. Write NA for the gaps, or remove the separator at the end of each row.",
             )
             return len(cells.names) == width
         if label is None:

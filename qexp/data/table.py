@@ -34,7 +34,9 @@ class Table(FileSource):
 
     def load(self) -> Dataset:
         """Read the file."""
-        dataset = self.from_cells(read_cells(self.path, self, numeric=self._measurements))
+        dataset = self.from_cells(
+            read_cells(self.path, self, expected=self._expected, numeric=self._measurements)
+        )
         pa.default_memory_pool().release_unused()
         return dataset
 

@@ -248,6 +248,13 @@ def test_a_long_file_is_exact_and_its_bad_cell_is_found(tmp_path):
         Table(path=str(path)).load()
 
 
+@pytest.mark.parametrize("above", ["", "Crew,Jo,Al,Ed\n", "State\n"])
+def test_the_label_shows_which_row_is_the_header(tmp_path, above):
+    (tmp_path / "a.csv").write_text(above + "state,101,205,103\n" + "ok,2.5,3,4\nleak,6,7,1\nok,1,2,9\n")
+    dataset = Table(path=str(tmp_path / "a.csv"), label="state").load()
+    assert list(dataset.X) == ["101", "205", "103"] and dataset.y.tolist() == [0, 1, 0]
+
+
 def test_a_row_that_ends_early_is_named(tmp_path):
     (tmp_path / "a.csv").write_text("a,b\n1.5,2.5\n3.5,0.5\n4.5")
     assert Table(path=str(tmp_path / "a.csv")).load().notes == ("Rows that end early, and so have gaps: 4.",)
