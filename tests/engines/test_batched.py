@@ -150,8 +150,10 @@ def test_a_tape_too_short_for_the_circuit_gives_the_same_gradient(monkeypatch, s
     assert check(ring_circuit(3, "ry"), random_noise(0, "gate")).room == states
 
 
-def test_states_too_large_to_keep_are_computed_again(monkeypatch):
+def test_states_and_gates_too_large_to_keep_are_computed_again(monkeypatch):
     monkeypatch.setattr(engine, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(engine, "_FUSED_BYTES", 0)
+    assert check(recurrent_circuit(0)).plan.fused
     check(ring_circuit(3, "ry"))
 
 
@@ -164,3 +166,22 @@ def test_angles_of_any_size_are_as_exact_as_numpy(scale):
     np.testing.assert_allclose(
         probabilities, np.hstack([np.cos(rows / 2), np.sin(rows / 2)]) ** 2, atol=2e-15
     )
+
+
+def recurrent_circuit(seed, steps=3):
+    """Three qubits that take inputs again and again, with long runs of shared gates between."""
+    circuit = QuantumCircuit(3)
+    for step in range(steps):
+        circuit.ry(X[step % 3], step % 3)
+        circuit.rz(0.5 * X[0] + 1, 1)
+        for layer in range(3):
+            for qubit in range(3):
+                circuit.u(W[(qubit + layer) % 4], -W[layer], 0.2, qubit)
+            circuit.cx([0, 1, 2], [1, 2, 0])
+        circuit.compose(random_circuit(seed + step, 3, 2), inplace=True)
+    return circuit
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_shared_runs_on_three_qubits_become_dense_steps(seed, noisy):
+    assert check(recurrent_circuit(seed), random_noise(seed, "readout") if noisy else None).plan.matrices >= 3

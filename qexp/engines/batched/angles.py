@@ -4,7 +4,17 @@ import math
 
 from qexp.arrays import Floats
 from qexp.engines.batched.jit import allocator, kernel, part
-from qexp.engines.batched.lanes import LANES, Lanes, LanesArray, allocate, as_doubles, as_lanes, fill
+from qexp.engines.batched.lanes import (
+    LANES,
+    Lanes,
+    LanesArray,
+    allocate,
+    as_doubles,
+    as_lanes,
+    gather,
+    lane_sum,
+    scatter,
+)
 from qexp.engines.batched.plan import Plan, X, Y
 from qexp.errors import UserError
 
@@ -40,34 +50,48 @@ def _wrapped(angle: float) -> float:
 
 @part
 def shared_angle(plan: Plan, index: int, weights: Floats) -> float:
-    """The value of an angle that is the same for all rows."""
+    """The value of an angle that is the same for all rows. Weights that are not given count as 0."""
     angle = plan.angles[index]
-    return _wrapped(angle.offset + (angle.slope * weights[angle.source] if angle.source >= 0 else 0.0))
+    return _wrapped(
+        angle.offset + (angle.slope * weights[angle.source] if 0 <= angle.source < len(weights) else 0.0)
+    )
 
 
 @kernel
 def bind_rows(plan: Plan, X: Floats, table: Floats) -> None:
     """Fill the (tiles, plan.bound, 2, LANES) table with the cosines and sines of (rows, inputs) X."""
+    width = X.shape[1]
     for tile in range(len(table)):
-        doubles, trig = as_doubles(table[tile]), as_lanes(table[tile])
+        doubles, trig, squares = as_doubles(table[tile]), as_lanes(table[tile]), 0.0
         for index in range(plan.bound):
             angle = plan.angles[index]
-            source, slope, offset = angle.source, angle.slope, angle.offset
-            for lane in range(LANES):
-                row = min(tile * LANES + lane, len(X) - 1)  # The last row pads the last tile.
-                doubles[2 * LANES * index + lane] = _wrapped(slope * X[row, source] + offset)
+            column = gather(as_doubles(X), tile * LANES * width + angle.source, width, len(X) - tile * LANES)
+            value = trig[2 * index] = angle.slope * column + angle.offset
+            squares += value * value
+        if lane_sum(squares) > _LARGE**2:
+            for index in range(plan.bound):
+                for at in range(2 * index * LANES, (2 * index + 1) * LANES):
+                    doubles[at] = _wrapped(doubles[at])
         for index in range(plan.bound):
             trig[2 * index], trig[2 * index + 1] = cos_sin(trig[2 * index])
 
 
 @allocator
 def shared_trig(plan: Plan, weights: Floats) -> LanesArray:
-    """Cosines and sines, interleaved, with room at the start for those of a tile's inputs."""
+    """Cosines and sines, interleaved, of the angles that follow the bound ones."""
     trig = allocate(2 * len(plan.angles))
     for index in range(plan.bound, len(plan.angles)):
         angle = shared_angle(plan, index, weights)
         trig[2 * index], trig[2 * index + 1] = math.cos(angle), math.sin(angle)
     return trig
+
+
+@part
+def factor_trig(plan: Plan, factor: int, bound: LanesArray, shared: LanesArray) -> tuple[Lanes, Lanes]:
+    """A factor's cosine and sine, from a tile's bound table or from `shared_trig`."""
+    angle = plan.factors[factor].angle
+    trig = bound if angle < plan.bound else shared
+    return trig[2 * angle], trig[2 * angle + 1]
 
 
 @part
@@ -83,22 +107,11 @@ def rotated(axis: int, cos: Lanes, sin: Lanes, x: Lanes, y: Lanes, z: Lanes) -> 
 @part
 def collect_inputs(plan: Plan, by_angle: LanesArray, gradient: Floats, tile: int) -> None:
     """Move a tile's gradient in its own angles to the (rows, inputs) gradient."""
-    doubles = as_doubles(by_angle)
-    for lane in range(min(LANES, len(gradient) - tile * LANES)):
-        row = gradient[tile * LANES + lane]
-        for index in range(plan.bound):
-            angle = plan.angles[index]
-            row[angle.source] += angle.slope * doubles[index * LANES + lane]
-    fill(by_angle[: plan.bound], 0.0)
-
-
-@part
-def lane_sum(values: LanesArray, index: int) -> float:
-    """One element's total over the rows of a tile."""
-    doubles, total = as_doubles(values), 0.0
-    for lane in range(LANES):
-        total += doubles[index * LANES + lane]
-    return total
+    doubles, width, count = as_doubles(gradient), gradient.shape[1], len(gradient) - tile * LANES
+    for index in range(plan.bound):
+        start, slope = tile * LANES * width + plan.angles[index].source, plan.angles[index].slope
+        scatter(doubles, start, width, count, gather(doubles, start, width, count) + slope * by_angle[index])
+        by_angle[index] = 0.0
 
 
 @part
@@ -107,4 +120,4 @@ def collect_weights(plan: Plan, by_angle: LanesArray, gradient: Floats) -> None:
     for index in range(plan.bound, len(plan.angles)):
         angle = plan.angles[index]
         if angle.source >= 0:
-            gradient[angle.source] += angle.slope * lane_sum(by_angle, index)
+            gradient[angle.source] += angle.slope * lane_sum(by_angle[index])

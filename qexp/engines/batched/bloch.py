@@ -4,20 +4,22 @@ Such a product is an affine map of the Bloch vector, stored as the images of I, 
 The trail holds the product after each of its factors, which is all that the gradient needs.
 """
 
-from qexp.engines.batched.angles import rotated
+from qexp.engines.batched.angles import factor_trig, rotated
 from qexp.engines.batched.jit import part
 from qexp.engines.batched.lanes import LanesArray
 from qexp.engines.batched.plan import CHANNEL, Plan, Step, X, Y
 
 
 @part
-def compose(plan: Plan, step: Step, trig: LanesArray, trail: LanesArray, product: LanesArray) -> None:
+def compose(
+    plan: Plan, step: Step, bound: LanesArray, trig: LanesArray, trail: LanesArray, product: LanesArray
+) -> None:
     """Multiply a step's factors into product[:12]."""
     t = plan.channel
     for image in range(4):
         one, x, y, z = 1.0 * (image == 0), 1.0 * (image == 1), 1.0 * (image == 2), 1.0 * (image == 3)
         for index in range(step.first, step.last):
-            axis, angle, at = plan.factors[index].axis, plan.factors[index].angle, 12 * index + 3 * image
+            axis, at = plan.factors[index].axis, 12 * index + 3 * image
             if axis == CHANNEL:
                 x, y, z = (
                     t[0, 0] * one + t[0, 1] * x + t[0, 2] * y + t[0, 3] * z,
@@ -25,14 +27,21 @@ def compose(plan: Plan, step: Step, trig: LanesArray, trail: LanesArray, product
                     t[2, 0] * one + t[2, 1] * x + t[2, 2] * y + t[2, 3] * z,
                 )
             else:
-                x, y, z = rotated(axis, trig[2 * angle], trig[2 * angle + 1], x, y, z)
+                cos, sin = factor_trig(plan, index, bound, trig)
+                x, y, z = rotated(axis, cos, sin, x, y, z)
                 trail[at], trail[at + 1], trail[at + 2] = x, y, z
         product[3 * image], product[3 * image + 1], product[3 * image + 2] = x, y, z
 
 
 @part
 def share(
-    plan: Plan, step: Step, trig: LanesArray, trail: LanesArray, by_product: LanesArray, by_angle: LanesArray
+    plan: Plan,
+    step: Step,
+    bound: LanesArray,
+    trig: LanesArray,
+    trail: LanesArray,
+    by_product: LanesArray,
+    by_angle: LanesArray,
 ) -> None:
     """Empty the gradient in a step's product, by_product[:12], into that of its angles."""
     t = plan.channel
@@ -40,7 +49,7 @@ def share(
         x, y, z = by_product[3 * image], by_product[3 * image + 1], by_product[3 * image + 2]
         by_product[3 * image] = by_product[3 * image + 1] = by_product[3 * image + 2] = 0.0
         for index in range(step.last - 1, step.first - 1, -1):
-            axis, angle, at = plan.factors[index].axis, plan.factors[index].angle, 12 * index + 3 * image
+            axis, at = plan.factors[index].axis, 12 * index + 3 * image
             if axis == CHANNEL:
                 x, y, z = (
                     t[0, 1] * x + t[1, 1] * y + t[2, 1] * z,
@@ -49,7 +58,8 @@ def share(
                 )
             else:
                 u, v, w = trail[at], trail[at + 1], trail[at + 2]
-                by_angle[angle] += (
+                by_angle[plan.factors[index].angle] += (
                     v * z - w * y if axis == X else w * x - u * z if axis == Y else u * y - v * x
                 )
-                x, y, z = rotated(axis, trig[2 * angle], -1.0 * trig[2 * angle + 1], x, y, z)
+                cos, sin = factor_trig(plan, index, bound, trig)
+                x, y, z = rotated(axis, cos, -1.0 * sin, x, y, z)

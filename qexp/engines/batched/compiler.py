@@ -10,7 +10,9 @@ from qiskit.synthesis import OneQubitEulerDecomposer
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
-from qexp.engines.batched.plan import ANGLE, CHANNEL, FACTOR, PHASES, STEP, Plan, X, Y, Z
+from qexp.engines.batched.dense import SIZE
+from qexp.engines.batched.packing import pack
+from qexp.engines.batched.plan import CHANNEL, PHASES, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Schedule
 from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose
 
@@ -31,17 +33,19 @@ def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
     if noise and noisy:
         schedule = Schedule(operations, qubits, inputs)
         bloch = PTM(Kraus(list(noise.kraus))).data.real[1:]
-        return _pack(schedule, inputs, bloch, scale=1), schedule.cost * 2**qubits / 2
+        return pack(schedule, inputs, bloch, scale=1), schedule.cost * 2**qubits / 2
 
     basis, confusion = _readout(noise) if noise else ([], np.empty((0, 0)))
     operations += [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
-    candidates = (
+    candidates = [
         Schedule(operations, qubits, inputs),
         Schedule(operations, qubits, inputs, phases=True),
         Schedule(_in_x_basis(operations, qubits), qubits, inputs, phases=True, hadamard=True),
-    )
+    ]
+    if 2**qubits == SIZE:
+        candidates.append(Schedule(operations, qubits, inputs, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
-    return _pack(schedule, inputs, confusion, scale=0.5), schedule.cost
+    return pack(schedule, inputs, confusion, scale=0.5), schedule.cost
 
 
 def _operations(gate: Gate) -> Iterator[Local | CX]:
@@ -97,36 +101,3 @@ def _readout(noise: Noise) -> tuple[list[Factor], Floats]:
 
 def _phases(schedule: Schedule) -> int:
     return sum(step.size for step in schedule.steps if step.kind == PHASES)
-
-
-def _pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> Plan:
-    def is_input(angle: Angle) -> bool:
-        return angle.parameter is not None and angle.parameter < inputs
-
-    def record(angle: Angle) -> tuple[int, float, float]:
-        source = -1 if angle.parameter is None else angle.parameter - (0 if is_input(angle) else inputs)
-        return source, scale * angle.slope, scale * angle.offset
-
-    factors = [factor for step in schedule.steps for factor in step.factors]
-    angles = sorted(dict.fromkeys(factor.angle for factor in factors), key=is_input, reverse=True)
-    position = {angle: index for index, angle in enumerate(angles)}
-    steps, first, offset = [], 0, 0
-    for step in schedule.steps:
-        last = first + len(step.factors)
-        kinds = {is_input(factor.angle) for factor in step.factors if factor.angle.parameter is not None}
-        steps.append(
-            (step.kind, step.size, step.flip, step.mask, first, last, True in kinds, False in kinds, offset)
-        )
-        first, offset = last, offset + (step.size if step.kind == PHASES else 0)
-    addresses = np.zeros(1, np.uint32)
-    for flip in schedule.flips:
-        addresses = np.concatenate([addresses, addresses ^ flip])
-    return Plan(
-        steps=np.array(steps, STEP),
-        factors=np.array([(axis, position[angle], mask) for axis, angle, mask in factors], FACTOR),
-        angles=np.array([record(angle) for angle in angles], ANGLE),
-        addresses=addresses,
-        channel=np.ascontiguousarray(channel),
-        bound=sum(map(is_input, angles)),
-        phases=offset,
-    )

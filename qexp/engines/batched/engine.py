@@ -24,6 +24,7 @@ MOST_QUBITS = 20
 MOST_NOISY_QUBITS = 10
 
 _CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
+_FUSED_BYTES = 2**25  # Gates on inputs that a batch may hold; past this each call composes them.
 _KEPT_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
 _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
@@ -93,8 +94,16 @@ class BatchedBatch:
     def __init__(self, program: BatchedProgram, X: Floats) -> None:
         self._program, self._rows = program, len(X)
         self._table = np.empty((-(-len(X) // LANES), program.plan.bound, 2, LANES))
+        fuses = 0 < len(self._table) * program.plan.fused * 32 * LANES <= _FUSED_BYTES and not program.mixed
+        self._fused = np.empty((len(self._table), program.plan.fused, 4, LANES)) if fuses else _NO_STATES
         self._chunks = -(-len(self._table) // program.chunk_tiles)
-        self._each_chunk(lambda _, tiles, rows: bind_rows(program.plan, X[rows], self._table[tiles]))
+
+        def work(chunk: int, tiles: slice, rows: slice) -> None:
+            bind_rows(program.plan, X[rows], self._table[tiles])
+            if fuses:
+                pure.fuse(program.plan, self._table[tiles], self._fused[tiles])
+
+        self._each_chunk(work)
 
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
@@ -110,7 +119,7 @@ class BatchedBatch:
         return self._vjp(weights, input_rows=self._rows)
 
     def _own(self, weights: Floats) -> Floats:
-        """A copy: some optimisers update theirs in place, and a read-only array would compile a new kernel."""
+        """A copy: optimisers update theirs in place, and a read-only array would compile a new kernel."""
         return self._program.circuit.check_weights(weights).copy()
 
     def _each_chunk(self, work: Callable[[int, slice, slice], None]) -> None:
@@ -134,7 +143,14 @@ class BatchedBatch:
             if program.mixed:
                 noisy.forward(program.plan, table[tiles], weights, probabilities[rows])
             else:
-                pure.forward(program.plan, table[tiles], weights, probabilities[rows], states[tiles])
+                pure.forward(
+                    program.plan,
+                    table[tiles],
+                    self._fused[tiles],
+                    weights,
+                    probabilities[rows],
+                    states[tiles],
+                )
 
         self._each_chunk(work)
         return program.shots.sample(probabilities)
@@ -159,8 +175,8 @@ class BatchedBatch:
                     return
                 if not keeps:
                     states = np.empty((len(table), program.outcomes, 2, LANES))
-                    pure.forward(plan, table, weights, _NO_ROWS, states)
-                pure.backward(plan, table, weights, cotangent[rows], states, *gradients)
+                    pure.forward(plan, table, self._fused[tiles], weights, _NO_ROWS, states)
+                pure.backward(plan, table, self._fused[tiles], weights, cotangent[rows], states, *gradients)
 
             self._each_chunk(work)
             return by_weight.sum(axis=0), by_input

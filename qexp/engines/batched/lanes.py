@@ -6,6 +6,7 @@ outright spares us the auto-vectoriser, whose alias checks and loop set-up outwe
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -82,6 +83,59 @@ def _viewer(dtype: types.Type, size: int) -> Callable:
 # Flat views of a contiguous array.
 as_lanes = _viewer(_LANES, 8 * LANES)
 as_doubles = _viewer(types.float64, 8)
+
+
+def _pointers(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> list[ir.Value]:
+    """Each lane's element of (doubles, start, stride, count); lanes past the count repeat the last one."""
+    data, (start, stride, count) = (
+        context.make_array(signature.args[0])(context, builder, values[0]).data,
+        values[1:4],
+    )
+    last, pointers = builder.sub(count, count.type(1)), []
+    for lane in map(count.type, range(LANES)):
+        row = builder.select(builder.icmp_signed("<", lane, count), lane, last)
+        pointers.append(builder.gep(builder.gep(data, [builder.mul(row, stride)]), [start]))
+    return pointers
+
+
+@intrinsic
+def gather(context: Any, doubles: types.Array, start: Any, stride: Any, count: Any) -> Any:
+    """`doubles[start::stride][:count]` as `Lanes`, padded with zeros. The count is at least 1."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        vector, count = _VECTOR(None), values[3]
+        for lane, pointer in enumerate(_pointers(context, builder, signature, values)):
+            vector = builder.insert_element(vector, builder.load(pointer), count.type(lane))
+        counts = _repeat(context, builder, None, None, builder.sitofp(count, _VECTOR.element))
+        return builder.select(
+            builder.fcmp_ordered("<", _VECTOR(list(range(LANES))), counts), vector, _VECTOR(None)
+        )
+
+    return _LANES(doubles, types.int64, types.int64, types.int64), lower
+
+
+@intrinsic
+def scatter(context: Any, doubles: types.Array, start: Any, stride: Any, count: Any, value: Any) -> Any:
+    """Set `doubles[start::stride][:count]` to the first lanes. The count is at least 1."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> None:
+        pointers = _pointers(context, builder, signature, values)
+        for lane in reversed(range(LANES)):  # The last row's own lane overwrites the padding.
+            builder.store(builder.extract_element(values[4], values[3].type(lane)), pointers[lane])
+
+    return types.void(doubles, types.int64, types.int64, types.int64, _LANES), lower
+
+
+@intrinsic
+def lane_sum(context: Any, value: Any) -> Any:
+    """The total over a tile's rows."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        return reduce(
+            builder.fadd, (builder.extract_element(values[0], ir.IntType(32)(k)) for k in range(LANES))
+        )
+
+    return types.float64(_LANES), lower
 
 
 @intrinsic

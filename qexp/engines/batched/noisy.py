@@ -68,13 +68,13 @@ def backward(
                 taped, left = taped - 1, left - 1
                 add_outer(step, tape[taped % room * len(state) :], adjoint, size, by_map[12 * index :])
             if step.has_inputs:
-                share(plan, step, trig, trail, by_map[12 * index :], by_angle)
+                share(plan, step, as_lanes(table[tile]), trig, trail, by_map[12 * index :], by_angle)
             apply_transposed(step, maps[12 * index :], adjoint, size)
         if len(by_input):
             collect_inputs(plan, by_angle, by_input, tile)
     for index in range(earliest, len(steps)):
         if steps[index].has_weights and not steps[index].has_inputs:
-            share(plan, steps[index], trig, trail, by_map[12 * index :], by_angle)
+            share(plan, steps[index], trig, trig, trail, by_map[12 * index :], by_angle)
     collect_weights(plan, by_angle, by_weight)
 
 
@@ -84,16 +84,15 @@ def _shared_maps(plan: Plan, weights: Floats) -> tuple[LanesArray, LanesArray, L
     trail, maps = allocate(12 * len(plan.factors)), allocate(12 * len(plan.steps))
     for index in range(len(plan.steps)):
         if not plan.steps[index].has_inputs:
-            compose(plan, plan.steps[index], trig, trail, maps[12 * index :])
+            compose(plan, plan.steps[index], trig, trig, trail, maps[12 * index :])
     return trig, trail, maps
 
 
 @part
 def _bind_maps(plan: Plan, bound: LanesArray, trig: LanesArray, trail: LanesArray, maps: LanesArray) -> None:
-    copy(bound, trig, len(bound))
     for index in range(len(plan.steps)):
         if plan.steps[index].has_inputs:
-            compose(plan, plan.steps[index], trig, trail, maps[12 * index :])
+            compose(plan, plan.steps[index], bound, trig, trail, maps[12 * index :])
 
 
 @part

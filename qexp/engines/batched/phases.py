@@ -22,7 +22,7 @@ def tabulate(plan: Plan, weights: Floats) -> tuple[Floats, Floats]:
     fill(cos, 0.0)
     for step in plan.steps:
         if step.kind == PHASES:
-            angles = as_doubles(cos)[step.offset :]
+            angles = as_doubles(cos)[step.slot :]
             for factor in plan.factors[step.first : step.last]:
                 angles[factor.mask] -= sqrt(step.size) * shared_angle(plan, factor.angle, weights)
             hadamard(angles, step.size + 0, 1)
@@ -34,7 +34,7 @@ def tabulate(plan: Plan, weights: Floats) -> tuple[Floats, Floats]:
 @part
 def shift(step: Step, state: LanesArray, cos: Floats, sin: Floats, direction: float) -> None:
     """Apply the phases, or with direction -1 undo them."""
-    offset = step.offset
+    offset = step.slot
     for address in range(step.size):
         c, s = cos[offset + address], direction * sin[offset + address]
         real, imaginary = state[2 * address], state[2 * address + 1]
@@ -44,7 +44,7 @@ def shift(step: Step, state: LanesArray, cos: Floats, sin: Floats, direction: fl
 @part
 def add_pulls(step: Step, state: LanesArray, adjoint: LanesArray, pulls: LanesArray) -> None:
     """Add Im (conj(adjoint) state) at each address: minus the gradient in its phase."""
-    offset = step.offset
+    offset = step.slot
     for address in range(step.size):
         a = 2 * address
         pulls[offset + address] += adjoint[a] * state[a + 1] - adjoint[a + 1] * state[a]
@@ -53,7 +53,7 @@ def add_pulls(step: Step, state: LanesArray, adjoint: LanesArray, pulls: LanesAr
 @part
 def share_pulls(plan: Plan, step: Step, pulls: LanesArray, by_angle: LanesArray) -> None:
     """Add a step's pulls to the gradient of its angles."""
-    own = pulls[step.offset :]
+    own = pulls[step.slot :]
     hadamard(own, step.size + 0, 1)
     for factor in plan.factors[step.first : step.last]:
         by_angle[factor.angle] += sqrt(step.size) * own[factor.mask]

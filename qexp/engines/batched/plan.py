@@ -7,8 +7,8 @@ import numpy as np
 from qexp.arrays import Floats
 
 # Kinds of step: a one-qubit gate on a new qubit, one on a qubit in use, a diagonal gate on all qubits,
-# and a Hadamard gate on each qubit.
-GROW, TURN, PHASES, HADAMARD = range(4)
+# a matrix on all qubits, and a Hadamard gate on each qubit.
+GROW, TURN, PHASES, DENSE, HADAMARD = range(5)
 # Kinds of factor: a rotation about an axis, or the noise channel.
 X, Y, Z, CHANNEL = range(4)
 
@@ -18,11 +18,11 @@ STEP = np.dtype(
         ("size", "u4"),  # Addresses in use: two to the power of the qubits touched so far.
         ("flip", "u4"),  # XOR with this flips the step's qubit in an address.
         ("mask", "u4"),  # The parity of these bits of an address is the qubit's value.
-        ("first", "u4"),  # The step is the product of factors[first:last].
+        ("first", "u4"),  # The step is the product of factors[first:last]; if dense, of steps[first:last].
         ("last", "u4"),
         ("has_inputs", "u4"),
         ("has_weights", "u4"),
-        ("offset", "u4"),  # Where its phases start among those of all PHASES steps.
+        ("slot", "u4"),  # Where its gate, its matrix or its first phase lies among those of its kind.
     ]
 )
 FACTOR = np.dtype([("axis", "u4"), ("angle", "u4"), ("mask", "u4")])
@@ -37,14 +37,17 @@ class Plan(NamedTuple):
     """A circuit as tables.
 
     Attributes:
-        steps: `STEP` records, in order.
+        steps: `STEP` records: the circuit, then the members of its dense steps.
         factors: `FACTOR` records.
         angles: The distinct angles as `ANGLE` records, halved for a pure state. Those of inputs come first.
         addresses: (2**qubits,) where each outcome lies in the final state.
         channel: With gate noise its (3, 4) affine map of the Bloch vector. Otherwise the (2, 2)
             probabilities [read, true] of a qubit's read-out, or (0, 0) where that is perfect.
+        length: How many of the steps make the circuit.
         bound: How many of the angles are those of inputs.
-        phases: The total size of the PHASES steps.
+        fused: How many gates depend on inputs and on no weight. They have the first slots.
+        phases: The total size of the diagonal steps.
+        matrices: How many steps are dense.
     """
 
     steps: Table
@@ -52,5 +55,8 @@ class Plan(NamedTuple):
     angles: Table
     addresses: Table
     channel: Floats
+    length: int
     bound: int
+    fused: int
     phases: int
+    matrices: int

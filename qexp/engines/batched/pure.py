@@ -1,39 +1,67 @@
 """Kernels for pure states, with read-out noise. The gradient is one adjoint sweep that undoes each gate."""
 
+from typing import NamedTuple
+
 from qexp.arrays import Floats
+from qexp.engines.batched import dense, phases
 from qexp.engines.batched.angles import collect_inputs, collect_weights, shared_trig
 from qexp.engines.batched.jit import allocator, kernel, part
-from qexp.engines.batched.lanes import LanesArray, allocate, as_lanes, copy, fill
-from qexp.engines.batched.phases import add_pulls, share_pulls, shift, tabulate
-from qexp.engines.batched.plan import GROW, PHASES, TURN, Plan
+from qexp.engines.batched.lanes import LanesArray, allocate, as_doubles, as_lanes, copy, fill
+from qexp.engines.batched.plan import DENSE, GROW, PHASES, TURN, Plan, Step
 from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write_rows
 from qexp.engines.batched.turns import add_torque, compose, grow, share_torque, turn
 
 
+class _Shared(NamedTuple):
+    """What a call derives from the weights, and its working space."""
+
+    trig: LanesArray
+    gates: LanesArray
+    cos: Floats
+    sin: Floats
+    matrices: Floats
+    spare: LanesArray
+
+
 @kernel
-def forward(plan: Plan, table: Floats, weights: Floats, probabilities: Floats, states: Floats) -> None:
+def fuse(plan: Plan, table: Floats, fused: Floats) -> None:
+    """Fill (tiles, plan.fused, 4, LANES) with the gates that depend on inputs and on no weight."""
+    trig = shared_trig(plan, as_doubles(table)[:0])
+    for tile in range(len(table)):
+        for step in plan.steps:
+            if step.has_inputs and not step.has_weights:
+                compose(plan, step, as_lanes(table[tile]), trig, as_lanes(fused[tile]))
+
+
+@kernel
+def forward(
+    plan: Plan, table: Floats, fused: Floats, weights: Floats, probabilities: Floats, states: Floats
+) -> None:
     """Run some tiles.
 
     Args:
         plan: The circuit.
         table: The tiles' bound angles.
+        fused: Their gates from `fuse`; or no tiles.
         weights: (weights,).
         probabilities: (rows, outcomes), to be filled; or no rows.
         states: (tiles, outcomes, 2, LANES), to be filled with the final states; or no tiles.
     """
-    trig, gates = _shared_gates(plan, weights)
-    cos, sin = tabulate(plan, weights)
     state, outcomes = allocate(2 * len(plan.addresses)), allocate(len(plan.addresses))
+    shared = _prepare(plan, weights, state)
     for tile in range(len(table)):
-        _bind_gates(plan, as_lanes(table[tile]), trig, gates)
-        _run(plan, gates, cos, sin, state)
+        bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
+        _compose_tile(plan, bound, shared, len(fused) > 0)
+        state[0], state[1] = 1.0, 0.0
+        for index in range(plan.length):
+            _do(plan, plan.steps[index], own, shared, state)
         if len(states):
             copy(state, as_lanes(states[tile]), len(state))
         for outcome in range(len(outcomes)):
             a = 2 * plan.addresses[outcome]
             outcomes[outcome] = state[a] * state[a] + state[a + 1] * state[a + 1]
         if len(plan.channel):
-            _confuse(outcomes, plan.channel[0, 0], plan.channel[0, 1], plan.channel[1, 0], plan.channel[1, 1])
+            _confuse(outcomes, plan.channel)
         write_rows(outcomes, probabilities, tile)
 
 
@@ -41,6 +69,7 @@ def forward(plan: Plan, table: Floats, weights: Floats, probabilities: Floats, s
 def backward(
     plan: Plan,
     table: Floats,
+    fused: Floats,
     weights: Floats,
     cotangent: Floats,
     states: Floats,
@@ -48,93 +77,130 @@ def backward(
     by_input: Floats,
 ) -> None:
     """Add some tiles' gradient to (weights,) `by_weight`, and to (rows, inputs) `by_input` if it has rows."""
-    trig, gates = _shared_gates(plan, weights)
-    cos, sin = tabulate(plan, weights)
-    steps, size = plan.steps, len(plan.addresses)
+    steps, size, inputs = plan.steps, len(plan.addresses), len(by_input) > 0
     state, adjoint, outcomes = allocate(2 * size), allocate(2 * size), allocate(size)
-    torques, pulls, by_angle = allocate(3 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
-    for sums in (torques, pulls, by_angle):
+    shared = _prepare(plan, weights, state)
+    torques, pulls, by_angle = allocate(4 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
+    outers = allocate(2 * size * plan.matrices)
+    for sums in (torques, pulls, outers, by_angle):
         fill(sums, 0.0)
-    earliest, wanted = earliest_step(plan, len(by_input) > 0), 0 if len(by_input) else plan.bound
+    earliest = earliest_step(plan, inputs)
     for tile in range(len(table)):
-        _bind_gates(plan, as_lanes(table[tile]), trig, gates)
+        bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
+        _compose_tile(plan, bound, shared, len(fused) > 0)
         read_rows(cotangent, tile, outcomes)
         if len(plan.channel):
-            _confuse(outcomes, plan.channel[0, 0], plan.channel[1, 0], plan.channel[0, 1], plan.channel[1, 1])
-        copy(as_lanes(states[tile]), state, len(state))
+            _confuse(outcomes, plan.channel.T)
+        final = as_lanes(states[tile])
         for outcome in range(size):
             a, twice = 2 * plan.addresses[outcome], 2.0 * outcomes[outcome]
-            adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
-        for index in range(len(steps) - 1, earliest - 1, -1):
+            real, imaginary = final[a], final[a + 1]
+            state[a], state[a + 1], adjoint[a], adjoint[a + 1] = (
+                real,
+                imaginary,
+                twice * real,
+                twice * imaginary,
+            )
+        for index in range(plan.length - 1, earliest - 1, -1):
             step = steps[index]
-            if step.kind == PHASES:
-                add_pulls(step, state, adjoint, pulls)
-            elif step.has_weights or (step.has_inputs and len(by_input)):
-                add_torque(step, state, adjoint, torques, 3 * index)
-                if step.has_inputs:
-                    share_torque(step, plan.factors, trig, torques, 3 * index, by_angle, wanted)
+            if step.has_weights or (step.has_inputs and inputs):
+                if step.kind == PHASES:
+                    phases.add_pulls(step, state, adjoint, pulls)
+                elif step.kind == DENSE:
+                    dense.add_outer(state, adjoint, outers[2 * size * step.slot :], shared.spare)
+                else:
+                    add_torque(step, state, adjoint, torques)
+                    if step.has_inputs:
+                        share_torque(plan, step, bound, shared.trig, torques, by_angle, inputs)
             if index > earliest:
-                _undo(plan, index, gates, cos, sin, state)
-                _undo(plan, index, gates, cos, sin, adjoint)
-        if len(by_input):
+                for side in range(2):
+                    _undo(plan, step, own, shared, adjoint if side else state)
+        if inputs:
             collect_inputs(plan, by_angle, by_input, tile)
-    # Steps that all rows share have summed their gradient over the tiles, and pass it on only once.
-    for index in range(earliest, len(steps)):
-        if steps[index].kind == PHASES:
-            share_pulls(plan, steps[index], pulls, by_angle)
-        elif not steps[index].has_inputs:
-            share_torque(steps[index], plan.factors, trig, torques, 3 * index, by_angle, wanted)
+    _share(plan, shared, state, outers, pulls, torques, by_angle)
     collect_weights(plan, by_angle, by_weight)
 
 
 @allocator
-def _shared_gates(plan: Plan, weights: Floats) -> tuple[LanesArray, LanesArray]:
+def _prepare(plan: Plan, weights: Floats, state: LanesArray) -> _Shared:
     trig, gates = shared_trig(plan, weights), allocate(4 * len(plan.steps))
-    for index in range(len(plan.steps)):
-        if plan.steps[index].kind <= TURN and not plan.steps[index].has_inputs:
-            compose(plan.steps[index], plan.factors, trig, gates, 4 * index)
-    return trig, gates
+    cos, sin = phases.tabulate(plan, weights)
+    matrices = as_doubles(allocate(2 * dense.TABLE // dense.SIZE * plan.matrices))
+    for step in plan.steps:
+        if step.kind <= TURN and not step.has_inputs:
+            compose(plan, step, trig, trig, gates)
+    for step in plan.steps:
+        if step.kind == DENSE:
+            dense.basis_states(state)
+            for member in plan.steps[step.first : step.last]:
+                turn(member, state, gates, 1.0)
+            dense.tabulate(state, matrices[2 * dense.TABLE * step.slot :])
+    return _Shared(trig, gates, cos, sin, matrices, allocate(3 * dense.SIZE))
 
 
 @part
-def _bind_gates(plan: Plan, bound: LanesArray, trig: LanesArray, gates: LanesArray) -> None:
-    copy(bound, trig, len(bound))
-    for index in range(len(plan.steps)):
-        if plan.steps[index].has_inputs:
-            compose(plan.steps[index], plan.factors, trig, gates, 4 * index)
+def _compose_tile(plan: Plan, bound: LanesArray, shared: _Shared, fused: bool) -> None:
+    for index in range(plan.length):
+        step = plan.steps[index]
+        if step.has_inputs and (step.has_weights or not fused):
+            compose(plan, step, bound, shared.trig, shared.gates)
 
 
 @part
-def _run(plan: Plan, gates: LanesArray, cos: Floats, sin: Floats, state: LanesArray) -> None:
-    state[0], state[1] = 1.0, 0.0
-    for index in range(len(plan.steps)):
-        step, at = plan.steps[index], 4 * index
-        if step.kind == TURN:
-            turn(step, state, gates[at], gates[at + 1], gates[at + 2], gates[at + 3])
-        elif step.kind == GROW:
-            grow(step, state, gates[at], gates[at + 1], gates[at + 2], gates[at + 3])
-        elif step.kind == PHASES:
-            shift(step, state, cos, sin, 1.0)
-        else:
-            hadamard(state, len(state), 2)
-
-
-@part
-def _undo(plan: Plan, index: int, gates: LanesArray, cos: Floats, sin: Floats, state: LanesArray) -> None:
-    step, at = plan.steps[index], 4 * index
-    if step.kind <= TURN:
-        # This is minus the inverse, and the sign cancels between the state and its adjoint.
-        turn(step, state, -1.0 * gates[at], gates[at + 1], gates[at + 2], gates[at + 3])
+def _do(plan: Plan, step: Step, own: LanesArray, shared: _Shared, state: LanesArray) -> None:
+    if step.kind == TURN:
+        turn(step, state, own if step.slot < plan.fused else shared.gates, 1.0)
+    elif step.kind == DENSE:
+        dense.multiply(shared.matrices[2 * dense.TABLE * step.slot :], state, shared.spare)
+    elif step.kind == GROW:
+        grow(step, state, own if step.slot < plan.fused else shared.gates)
     elif step.kind == PHASES:
-        shift(step, state, cos, sin, -1.0)
+        phases.shift(step, state, shared.cos, shared.sin, 1.0)
     else:
         hadamard(state, len(state), 2)
 
 
 @part
-def _confuse(outcomes: LanesArray, a: float, b: float, c: float, d: float) -> None:
-    """Apply the matrix [[a, b], [c, d]] to each bit of the outcomes."""
-    bit = 1
+def _undo(plan: Plan, step: Step, own: LanesArray, shared: _Shared, state: LanesArray) -> None:
+    if step.kind <= TURN:
+        turn(step, state, own if step.slot < plan.fused else shared.gates, -1.0)
+    elif step.kind == DENSE:
+        dense.multiply(shared.matrices[(2 * step.slot + 1) * dense.TABLE :], state, shared.spare)
+    elif step.kind == PHASES:
+        phases.shift(step, state, shared.cos, shared.sin, -1.0)
+    else:
+        hadamard(state, len(state), 2)
+
+
+@part
+def _share(
+    plan: Plan,
+    shared: _Shared,
+    state: LanesArray,
+    outers: LanesArray,
+    pulls: LanesArray,
+    torques: LanesArray,
+    by_angle: LanesArray,
+) -> None:
+    """Steps that all rows share have summed their gradient over the tiles, and now pass it to their angles."""
+    for step in plan.steps:  # The members of dense steps come last.
+        if step.kind == PHASES:
+            phases.share_pulls(plan, step, pulls, by_angle)
+        elif step.kind == DENSE:
+            dense.basis_states(state)
+            adjoint = outers[len(state) * step.slot :]
+            for index in range(step.last - 1, step.first - 1, -1):
+                add_torque(plan.steps[index], state, adjoint, torques)
+                for side in (state, adjoint):
+                    turn(plan.steps[index], side, shared.gates, -1.0)
+        elif step.has_weights and not step.has_inputs:
+            share_torque(plan, step, shared.trig, shared.trig, torques, by_angle, False)
+
+
+@part
+def _confuse(outcomes: LanesArray, matrix: Floats) -> None:
+    """Apply a (2, 2) matrix to each bit of the outcomes."""
+    a, b, c, d, bit = matrix[0, 0], matrix[0, 1], matrix[1, 0], matrix[1, 1], 1
     while bit < len(outcomes):
         for count in range(len(outcomes) // 2):
             low = count + (count & -bit)

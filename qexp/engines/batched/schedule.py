@@ -1,14 +1,16 @@
 """Turns rotations and CX gates into few steps: CX relabels addresses, and what lies between is fused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
-from qexp.engines.batched.plan import CHANNEL, GROW, HADAMARD, PHASES, TURN, Z
+from qexp.engines.batched.dense import SIZE
+from qexp.engines.batched.plan import CHANNEL, DENSE, GROW, HADAMARD, PHASES, TURN, Z
 from qexp.engines.gates import Angle
 
 # The time that a step takes for each address, relative to a general one-qubit gate.
-_COSTS = {GROW: 0.5, TURN: 1.0, PHASES: 0.7, HADAMARD: 0.25}
+_COSTS = {GROW: 0.5, TURN: 1.0, PHASES: 0.7, DENSE: 3.2, HADAMARD: 0.25}
 
 
 class Factor(NamedTuple):
@@ -42,6 +44,7 @@ class Fused:
     factors: list[Factor]
     flip: int = 0
     mask: int = 0
+    members: tuple["Fused", ...] = ()
 
 
 class Schedule:
@@ -52,6 +55,7 @@ class Schedule:
         qubits: Its width.
         inputs: How many of its parameters are inputs.
         phases: Gather Z rotations that all rows share into diagonal steps, across CX gates.
+        dense: Keep gates on inputs apart from those that all rows share, and make runs of these dense.
         hadamard: End with a Hadamard gate on each qubit.
 
     Attributes:
@@ -65,22 +69,25 @@ class Schedule:
         inputs: int,
         *,
         phases: bool = False,
+        dense: bool = False,
         hadamard: bool = False,
     ) -> None:
         self.steps: list[Fused] = []
         self.flips, self._masks = [0] * qubits, [0] * qubits
         self._pending: list[list[Factor]] = [[] for _ in range(qubits)]
         self._phases: list[Factor] = []
-        self._size, self._inputs, self._gathers = 1, inputs, phases
+        self._size, self._inputs, self._gathers, self._dense = 1, inputs, phases, dense
         for operation in operations:
             if isinstance(operation, Local):
                 self._push(*operation)
             else:
                 self._relabel(*operation)
-        for qubit, chain in enumerate(self._pending):
+        for chain in self._pending:
             while not hadamard and chain and chain[-1].axis == Z:  # No measurement sees these.
                 chain.pop()
-            self._flush(qubit)
+        self._flush_all(range(qubits))
+        if dense:
+            self.steps = list(self._with_matrices())
         if hadamard:
             self._flush_phases()
             self.steps.append(Fused(HADAMARD, self._size, []))
@@ -90,7 +97,10 @@ class Schedule:
     def cost(self) -> float:
         """An estimate of one row's time, in units of one amplitude passing through a general gate."""
         passes = {HADAMARD: len(self.flips)}
-        return sum(_COSTS[s.kind] * passes.get(s.kind, 1) * s.size + len(s.factors) for s in self.steps)
+        # A gate that mixes inputs and weights is composed again for each tile.
+        mixed = [s for s in self.steps if len({self._is_input(factor) for factor in s.factors}) == 2]
+        moving = sum(_COSTS[s.kind] * passes.get(s.kind, 1) * s.size for s in self.steps)
+        return moving + 2 * sum(len(step.factors) for step in mixed)
 
     def _push(self, qubit: int, factor: Factor) -> None:
         chain, angle = self._pending[qubit], factor.angle
@@ -99,18 +109,36 @@ class Schedule:
                 factor = Factor(factor.axis, Angle(chain.pop().angle.offset + angle.offset))
             if factor.angle.offset == 0:
                 return
-        chain.append(factor)
+        if (
+            self._dense
+            and self.flips[qubit]
+            and self._is_input(factor)
+            and not any(map(self._is_input, chain))
+        ):
+            self._flush(qubit)
+        self._pending[qubit].append(factor)
 
     def _relabel(self, control: int, target: int) -> None:
-        self._flush(control)
-        self._flush(target)
+        self._flush_all((control, target))
         self.flips[control] ^= self.flips[target]
         self._masks[target] ^= self._masks[control]
+
+    def _flush_all(self, qubits: Iterable[int]) -> None:
+        if self._dense:  # Gates on inputs go first, whatever their qubit, so as not to break up the next run.
+            for qubit, chain in enumerate(self._pending):
+                end = max(
+                    (index + 1 for index, factor in enumerate(chain) if self._is_input(factor)), default=0
+                )
+                self._pending[qubit] = chain[:end]
+                self._flush(qubit)
+                self._pending[qubit] = chain[end:]
+        for qubit in qubits:
+            self._flush(qubit)
 
     def _flush(self, qubit: int) -> None:
         chain, self._pending[qubit] = self._pending[qubit], []
         phases = []
-        while self._gathers and chain and self._is_shared_phase(chain[-1]):
+        while self._gathers and chain and chain[-1].axis == Z and not self._is_input(chain[-1]):
             phases.append(chain.pop())
         if not self.flips[qubit]:
             # A qubit gets its address bit when first needed, so that early steps are small.
@@ -129,6 +157,13 @@ class Schedule:
             self.steps.append(Fused(PHASES, self._size, self._phases))
             self._phases = []
 
-    def _is_shared_phase(self, factor: Factor) -> bool:
-        parameter = factor.angle.parameter
-        return factor.axis == Z and (parameter is None or parameter >= self._inputs)
+    def _with_matrices(self) -> Iterator[Fused]:
+        def joins(step: Fused) -> bool:
+            return step.kind == TURN and step.size == SIZE and not any(map(self._is_input, step.factors))
+
+        for joined, group in groupby(self.steps, joins):
+            run = tuple(group)
+            yield from [Fused(DENSE, SIZE, [], members=run)] if joined and len(run) > _COSTS[DENSE] else run
+
+    def _is_input(self, factor: Factor) -> bool:
+        return factor.angle.parameter is not None and factor.angle.parameter < self._inputs

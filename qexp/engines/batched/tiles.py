@@ -2,12 +2,12 @@
 
 from math import sqrt
 
+import numpy as np
+
 from qexp.arrays import Floats
 from qexp.engines.batched.jit import part
-from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, parity
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, gather, parity, scatter
 from qexp.engines.batched.plan import Plan
-
-_BLOCK = 64  # Outcomes transposed at a time, so that a wide tile's block stays in the first-level cache.
 
 
 @part
@@ -15,7 +15,9 @@ def even_address(count: int, mask: int) -> int:
     """The count-th address whose bits in the mask have even parity."""
     pivot = mask & -mask
     address = count + (count & -pivot)
-    return address | (pivot & -parity(address & mask))
+    return np.uint32(
+        address | (pivot & -parity(address & mask))
+    )  # Unsigned, it needs no wrapping as an index.
 
 
 @part
@@ -38,31 +40,23 @@ def hadamard(values: LanesArray, count: int, stride: int) -> None:
 @part
 def write_rows(outcomes: LanesArray, rows: Floats, tile: int) -> None:
     """Copy a tile's outcomes into its part of the (rows, outcomes) array."""
-    doubles, width = as_doubles(outcomes), len(outcomes)
-    for start in range(0, width, _BLOCK):
-        for lane in range(min(LANES, len(rows) - tile * LANES)):
-            row, column = rows[tile * LANES + lane][start:], doubles[start * LANES + lane :]
-            for outcome in range(min(width, _BLOCK)):
-                row[outcome] = column[outcome * LANES]
+    width, count = len(outcomes), len(rows) - tile * LANES
+    for outcome in range(width if count > 0 else 0):
+        scatter(as_doubles(rows), tile * LANES * width + outcome, width, count, outcomes[outcome])
 
 
 @part
 def read_rows(rows: Floats, tile: int, outcomes: LanesArray) -> None:
     """The reverse of `write_rows`. Lanes past the last row are zero, and so add nothing to a gradient."""
-    doubles, width = as_doubles(outcomes), len(outcomes)
-    if len(rows) < (tile + 1) * LANES:
-        fill(outcomes, 0.0)
-    for start in range(0, width, _BLOCK):
-        for lane in range(min(LANES, len(rows) - tile * LANES)):
-            row, column = rows[tile * LANES + lane][start:], doubles[start * LANES + lane :]
-            for outcome in range(min(width, _BLOCK)):
-                column[outcome * LANES] = row[outcome]
+    width, count = len(outcomes), len(rows) - tile * LANES
+    for outcome in range(width):
+        outcomes[outcome] = gather(as_doubles(rows), tile * LANES * width + outcome, width, count)
 
 
 @part
 def earliest_step(plan: Plan, inputs: bool) -> int:
     """The step at which a backward sweep may stop, as none before it has a wanted parameter."""
-    for index in range(len(plan.steps)):
+    for index in range(plan.length):
         if plan.steps[index].has_weights or (inputs and plan.steps[index].has_inputs):
             return index
-    return len(plan.steps)
+    return plan.length

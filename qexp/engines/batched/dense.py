@@ -1,0 +1,71 @@
+"""Dense steps: a run of gates that all rows share, on three qubits, as one 8x8 matrix.
+
+A tile has as many rows as three qubits have basis states. So the run's own steps, on a tile of basis
+states, give the matrix; and the adjoint sweep through them gives its gradient.
+"""
+
+from qexp.arrays import Floats
+from qexp.engines.batched.jit import part
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, gather
+
+SIZE = LANES
+# A complex product takes three real ones, with the real part, imaginary - real, and -real - imaginary.
+TABLE = 3 * SIZE * SIZE
+
+
+@part
+def basis_states(state: LanesArray) -> None:
+    """Put basis state j into lane j."""
+    fill(state, 0.0)
+    for address in range(SIZE):
+        as_doubles(state)[2 * address * LANES + address] = 1.0
+
+
+@part
+def tabulate(columns: LanesArray, table: Floats) -> None:
+    """Fill table[: 2 * TABLE] for a matrix, given as the images of `basis_states`, and for its inverse."""
+    doubles = as_doubles(columns)
+    for row in range(SIZE):
+        for column in range(SIZE):
+            real, imaginary = doubles[2 * row * LANES + column], doubles[(2 * row + 1) * LANES + column]
+            for at, turned in ((row * SIZE + column, imaginary), (TABLE + column * SIZE + row, -imaginary)):
+                table[at], table[at + SIZE**2], table[at + 2 * SIZE**2] = real, turned - real, -real - turned
+
+
+@part
+def multiply(table: Floats, state: LanesArray, spare: LanesArray) -> None:
+    """Apply a tabulated matrix, using spare[: 3 * SIZE]."""
+    for j in range(SIZE):
+        real, imaginary = state[2 * j], state[2 * j + 1]
+        spare[j], spare[SIZE + j], spare[2 * SIZE + j], state[2 * j] = real + imaginary, real, imaginary, 0.0
+    # Four rows of one product at a time fill the registers. A bound that is known only at run time keeps
+    # LLVM from unrolling this loop and spilling them. The second product ends in the imaginary parts.
+    for block in range(3 * len(state) // 8):
+        product, start = block // 2, 8 * (block % 2)
+        a, b, c, d = state[start], state[start + 2], state[start + 4], state[start + 6]
+        for j in range(SIZE):
+            at, value = 4 * SIZE * block + j, spare[SIZE * product + j]
+            a, b = a + table[at] * value, b + table[at + SIZE] * value
+            c, d = c + table[at + 2 * SIZE] * value, d + table[at + 3 * SIZE] * value
+        start += product % 2
+        state[start], state[start + 2], state[start + 4], state[start + 6] = a, b, c, d
+
+
+@part
+def add_outer(state: LanesArray, adjoint: LanesArray, total: LanesArray, spare: LanesArray) -> None:
+    """Add the sum over rows of |adjoint><state| to `total`: the adjoint that goes with `basis_states`."""
+    amplitudes, pulls = as_doubles(state), as_doubles(adjoint)
+    for lane in range(LANES):  # Each row's real and imaginary parts, with addresses as lanes.
+        real = gather(amplitudes, lane, 2 * LANES, LANES)
+        imaginary = gather(amplitudes, LANES + lane, 2 * LANES, LANES)
+        spare[lane], spare[LANES + lane] = real, imaginary
+    for at in range(0, len(state), 4):
+        a, b, c, d = total[at], total[at + 1], total[at + 2], total[at + 3]
+        own = pulls[at * LANES :]
+        for lane in range(LANES):
+            real, imaginary = spare[lane], spare[LANES + lane]
+            a = a + own[lane] * real + own[LANES + lane] * imaginary
+            b = b + own[LANES + lane] * real - own[lane] * imaginary
+            c = c + own[2 * LANES + lane] * real + own[3 * LANES + lane] * imaginary
+            d = d + own[3 * LANES + lane] * real - own[2 * LANES + lane] * imaginary
+        total[at], total[at + 1], total[at + 2], total[at + 3] = a, b, c, d
