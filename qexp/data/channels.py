@@ -1,5 +1,6 @@
 """Tells a recording's channels from its clock, counters and text, and finds its sampling rate."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -10,13 +11,14 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.cells import Cells
 from qexp.data.columns import COUNTER, TIMESTAMP, interpret, looks_like_label
-from qexp.data.dates import times
-from qexp.data.names import value_key
+from qexp.data.dates import holds_dates, times
+from qexp.data.names import value_key, words
 from qexp.data.signal_files import Signal, spellings
 from qexp.data.source import only
 from qexp.errors import UserError, require
 
 LIKE_LABEL = "looks like a label"
+_UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
 _HEAD = 1000  # samples from which a sampling rate is worked out
 
 
@@ -73,7 +75,7 @@ def machines(cells: Cells, group: str | None, time: str | None) -> dict[str, Int
 
 
 def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
-    """Samples a second by the times of these rows, numbers being seconds; None unless they are regular."""
+    """Samples a second by the times of these rows; None unless they are regular."""
     if name is None:
         return None
     with suppress(UserError):
@@ -83,13 +85,23 @@ def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
         if len(ticks := steps[steps > 0]) >= max(10, len(steps) / 10):
             usual = steps[steps <= 2.5 * np.median(ticks)]
             if len(usual) >= 0.98 * len(steps):
-                return float(1 / usual.mean())
+                unit = 1 if holds_dates(cells, name) else _unit(name, stamps[0], usual.mean())
+                return float(1 / (usual.mean() * unit))
     return None
 
 
 def same_rate(first: float | None, second: float | None) -> bool:
     """Whether two rates agree within 2 %, or cannot be compared."""
     return first is None or second is None or abs(first - second) <= 0.02 * first
+
+
+def _unit(name: str, start: float, step: float) -> float:
+    """Seconds in one unit of a column of numbers, as far as its name or its size shows."""
+    if written := _UNITS.keys() & re.findall(r"[^\W\d_]+", name.casefold()):
+        return _UNITS[min(written)]
+    if 20_000 < start < 80_000 and step < 1 and {"date", "datetime", "timestamp", "stamp"} & {*words(name)}:
+        return 86_400  # a spreadsheet's days since 1900
+    return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
 
 
 def _reason(cells: Cells, name: str) -> str | None:

@@ -19,7 +19,7 @@ from qexp.data.recording_stream import stream
 from qexp.data.signal_files import ARRAY_FORMATS, Signal, recording_files
 from qexp.data.source import FileSource, Names, label_hint
 from qexp.data.windows import Windowing
-from qexp.errors import require, unknown
+from qexp.errors import UserError, require, unknown
 
 __all__ = ["Recordings", "stream"]
 _BY_PATH = "file", "folder"
@@ -63,7 +63,7 @@ class Recordings(FileSource, Windowing):
         rate = self._rate(files, notes)
         names, runs, left_out = _shared_channels(files)
         if self.label is not None:
-            labels = self._run_labels(runs)
+            labels = self._run_labels(runs, short=any(file.short for file in files))
             y, runs, source = labels.y, [runs[index] for index in labels.kept], source[labels.kept]
         elif labels is not None:
             y = labels.y[source]
@@ -154,18 +154,22 @@ class Recordings(FileSource, Windowing):
         notes.append(mixed)
         return None
 
-    def _run_labels(self, runs: list[Run]) -> Labels:
+    def _run_labels(self, runs: list[Run], *, short: bool) -> Labels:
         """Classes are weighed by their windows, so that the rarer one is the one seen for less time."""
         counts = [self.count(len(run.stretch.samples)) for run in runs]
         run = np.repeat(np.arange(len(runs)), counts)
         written = pd.Series([run.label for run in runs], dtype="str")
-        labels = encode_labels(
-            written.iloc[run],
-            positive=self.positive,
-            negative=self.negative,
-            name=str(self.label),
-            where=lambda window: f"{runs[run[window]].stretch.file}: the label '{written[run[window]]}'",
-        )
+        try:
+            labels = encode_labels(
+                written.iloc[run],
+                positive=self.positive,
+                negative=self.negative,
+                name=str(self.label),
+                where=lambda window: f"{runs[run[window]].stretch.file}: the label '{written[run[window]]}'",
+            )
+        except UserError as error:
+            hint = f"\nLabels that last under dataset.window={self.window} samples are left out; try less."
+            raise UserError(f"{error}{hint * short}") from error
         kept, first = np.unique(run[labels.kept], return_index=True)
         notes = tuple(note.replace("Rows left out", "Windows left out") for note in labels.notes)
         return Labels(labels.y[first], labels.classes, kept, notes)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+from statsmodels.tsa.stattools import adfuller
 from threadpoolctl import ThreadpoolController
 from tsfresh.feature_extraction import EfficientFCParameters, feature_calculators
 from tsfresh.utilities.string_manipulation import convert_to_output_format
@@ -52,6 +54,11 @@ def _run(
 ) -> Iterator[tuple[str, float]]:
     function = getattr(feature_calculators, calculator)
     series = pd.Series(x) if getattr(function, "input", None) == "pd.Series" else x
+    if calculator == "augmented_dickey_fuller" and (lag := _best_lag(x)) is not None:
+        result = adfuller(x, lag, autolag=None)
+        for index, attribute in enumerate(("teststat", "pvalue", "usedlag")):
+            yield f'{calculator}__attr_"{attribute}"__autolag_"AIC"', result[index]
+        return
     if function.fctype == "combiner":
         # These get all their parameters: the values share one computation, and may depend on its extent.
         for key, value in function(series, param=list(settings.values())):
@@ -64,6 +71,25 @@ def _run(
                 yield name, _change_quantiles(x, corridors, **parameters)
             else:
                 yield name, function(series, **parameters)
+
+
+def _best_lag(x: Floats) -> int | None:
+    """The lag that `adfuller` would choose by AIC, from one factorisation and not a regression for each.
+
+    Returns:
+        None for a short or degenerate series, or a near tie, where rounding could decide.
+    """
+    if len(x) < 100:
+        return None
+    most = int(np.ceil(12 * (len(x) / 100) ** 0.25))
+    steps = sliding_window_view(np.diff(x), most + 1)[:, ::-1]  # each step, then those before it
+    r = np.linalg.qr(np.column_stack([np.ones(len(steps)), x[most:-1], steps[:, 1:], steps[:, 0]]), "r")
+    if not (np.isfinite(r).all() and np.linalg.cond(r) < 1e8):
+        return None
+    unexplained = np.cumsum(r[::-1, -1] ** 2)[::-1][2:]
+    aic = len(steps) * np.log(unexplained) + 2 * np.arange(most + 1)
+    best, second = np.sort(aic)[:2]
+    return int(aic.argmin()) if second - best > 1e-3 else None
 
 
 def _change_quantiles(

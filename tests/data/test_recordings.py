@@ -148,6 +148,21 @@ def test_sampling_rates_are_not_mixed(tmp_path, suffix):
         streamed(load(slow), fast)
 
 
+@pytest.mark.parametrize(
+    ("name", "start", "step"),
+    [("Time (ms)", 0, 500), ("timestamp", 1.7e12, 500), ("Date", 45365.5, 0.5 / 86400), ("t", 30000, 0.5)],
+)
+def test_units_of_a_clock(tmp_path, name, start, step):
+    table = pd.DataFrame({name: start + step * np.arange(100), "x": noise(100)[:, 0]})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert load(tmp_path).reader["rate"] == pytest.approx(2)
+
+
+def test_faults_shorter_than_a_window_are_explained(tmp_path):
+    with pytest.raises(UserError, match=r"last under dataset\.window=50"):
+        load(write(tmp_path / "a.csv", noise(100), state=["ok"] * 80 + ["fault"] * 20), label="state")
+
+
 @pytest.mark.parametrize("step", [7, 50, 173])
 def test_stream_is_the_same_however_the_file_is_chunked(tmp_path, monkeypatch, step):
     np.save(path := tmp_path / "a.npy", samples := noise(1000))

@@ -94,6 +94,18 @@ def test_tsfresh_values_with_gaps_constants_ties_and_unequal_lengths():
     assert row_features(signals(np.full((1, 9), np.nan)), "tsfresh").isna().all(axis=None)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_dickey_fuller_shortcut_chooses_the_same_lag(seed):
+    from statsmodels.tsa.stattools import adfuller
+
+    from qexp.preprocessing.calculators import _best_lag
+
+    x = np.convolve(np.random.default_rng(seed).normal(size=300), np.ones(1 + seed), "same")
+    assert [_best_lag(x), _best_lag(x.cumsum())] == [adfuller(x)[2], adfuller(x.cumsum())[2]]
+    assert _best_lag(np.sin(np.arange(300.0))) is None
+
+
 def test_only_missing_series_and_chosen_features_are_computed(monkeypatch):
     from qexp.preprocessing import calculators
 
