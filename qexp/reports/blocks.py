@@ -43,8 +43,8 @@ def text(value: Value) -> str:
     match value:
         case None:
             return "\N{EN DASH}"
-        case Probability() if value < 0.001:
-            return "<0.001"
+        case Probability():
+            return "<0.0001" if value < 0.0001 else f"{value:.4f}"
         case Change():
             return f"{value:+z.3f}"
         case float():

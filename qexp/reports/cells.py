@@ -1,9 +1,10 @@
 """A cell of a report: the runs that differ in their seed alone."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from qexp.arrays import Floats
 from qexp.evaluation.intervals import corrected_interval
 from qexp.evaluation.summary import Scorecard, Summary
 from qexp.reports.blocks import Score
-from qexp.reports.naming import Settings, describe, grouped, under
+from qexp.reports.naming import K, Settings, describe, grouped, under
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Cell:
 
     Attributes:
         params: Their settings, without the seed.
-        cards: Each run's scores: its model's, or in a `view` those of another scorer.
+        cards: Each run's scores: its model's, or in one of its `views` those of another scorer.
         data: A name that no other data in the report has; `protocol` likewise.
         shown: The settings that tell it from other cells of that data and protocol.
     """
@@ -29,6 +30,7 @@ class Cell:
     runs: Sequence[Summary]
     cards: Sequence[Scorecard]
     model: str
+    quantum: bool
     data: str
     protocol: str
     shown: Settings = field(default_factory=dict)
@@ -91,27 +93,32 @@ class Cell:
         encoding = counts.most_common(1)[0][0] if counts else self.params.get("encoding", "none")
         return None if encoding == "none" else encoding
 
-    def view(self, pick: Callable[[Summary], Scorecard | None]) -> "Cell | None":
-        """The same runs seen through another of their scorecards, if all have it."""
-        cards = [card for run in self.runs if (card := pick(run))]
-        return replace(self, cards=cards) if len(cards) == len(self.runs) else None
+    def views(self, cards: Callable[[Summary], Mapping[K, Scorecard]]) -> dict[K, "Cell"]:
+        """The same runs, seen through each of their other scorecards that all of them have."""
+        each = [cards(run) for run in self.runs]
+        shared = [key for key in each[0] if all(key in own for own in each)]
+        return {key: replace(self, cards=[own[key] for own in each]) for key in shared}
 
-    def reference(self, name: str) -> "Cell | None":
-        """A scorer that was run beside the model, on the same folds."""
-        cell = self.view(lambda run: run.references.get(name))
-        return cell and replace(cell, model=name, shown={})
+    @cached_property
+    def references(self) -> dict[str, "Cell"]:
+        """The scorers that were run beside the model, on the same folds."""
+        views = self.views(lambda run: run.references)
+        return {name: replace(cell, model=name, quantum=False, shown={}) for name, cell in views.items()}
 
     def _pooled(self, metric: str) -> Score:
-        own = [(e.mean, e.low, e.high) for e in (card.metrics[metric] for card in self.cards)]
-        mean, low, high = (sum(column) / len(own) for column in zip(*own, strict=True))
-        if len(own) > 1 and len(splits := self.folds(metric)) > 1:
-            values = np.concatenate(list(splits.values()))
-            values = values[~np.isnan(values)]
-            # Folds that all agree say nothing about spread, and the runs' own intervals stand.
-            if len(values) > 1 and np.ptp(values) > 1e-12:
-                start, end = corrected_interval(values, self.summary.test_train_ratio)
-                low, high = max(mean - (end - start) / 2, 0), min(mean + (end - start) / 2, 1)
-        return Score(mean, low, high)
+        """The corrected t interval over all splits' folds, but no narrower than the surest run's.
+
+        More seeds bring no more rows, so they cannot shrink the uncertainty that the rows' number sets.
+        """
+        own = [card.metrics[metric] for card in self.cards]
+        mean = fmean(estimate.mean for estimate in own)
+        below, above = min(e.mean - e.low for e in own), min(e.high - e.mean for e in own)
+        if len(own) > 1:
+            values = np.concatenate(list(self.folds(metric).values()))
+            if len(values := values[~np.isnan(values)]) > 1:
+                low, high = corrected_interval(values, self.summary.test_train_ratio)
+                below, above = max(below, (high - low) / 2), max(above, (high - low) / 2)
+        return Score(mean, max(mean - below, 0), min(mean + above, 1))
 
 
 def boards(cells: Iterable[Cell]) -> list[list[Cell]]:

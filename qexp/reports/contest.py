@@ -61,7 +61,7 @@ class Contest:
         said = [f"{'Highest ' if len(self.entrants) > 1 else ''}{metric}: {self._score(best)}."]
         if self.under_best:
             said[0] += f" Cannot be told apart from it: {_with(self.under_best, 0)}."
-        if self.over_constant and (constant := best.reference("constant")):
+        if self.over_constant and (constant := best.references.get("constant")):
             level = constant.scores[self.metric].mean
             said.append(f"Beat the constant predictor ({level:.3f}): {_with(self.over_constant, 1)}.")
         if guessing := [cell for cell, test in self.chance.items() if test.sign <= 0]:
@@ -69,11 +69,16 @@ class Contest:
                 f"ROC AUC cannot be told from chance, or is below it: {who(guessing, [*self.chance])}."
             )
         if self.rival and self.over_rival:
-            worse = any(test.sign < 0 for test in self.over_rival.values())
+            better, worse = (_with(self.over_rival, sign) for sign in (1, -1))
+            level = self.rival.scores[self.metric].mean
             said.append(
-                f"Quantum models that beat the best classical baseline, {self.rival.name()} at "
-                f"{self.rival.scores[self.metric].mean:.3f}: {_with(self.over_rival, 1)}. "
-                + (f"Clearly worse: {_with(self.over_rival, -1)}." if worse else "None is clearly worse.")
+                f"The best classical baseline is {self.rival.name()}, at {level:.3f}. "
+                + (
+                    "No quantum model beats it."
+                    if better == "none"
+                    else f"Quantum models that beat it: {better}."
+                )
+                + ("" if worse == "none" else f" Clearly worse: {worse}.")
             )
         return said
 
@@ -105,9 +110,11 @@ def _contest(entrants: list[Cell], metric: str, run: set[str]) -> Contest:
 
     references = []
     for name in (name for name in _BASELINES if name not in run):
-        if views := [view for cell in entrants if (view := cell.reference(name)) and metric in view.scores]:
+        if views := [
+            view for cell in entrants if (view := cell.references.get(name)) and metric in view.scores
+        ]:
             references.append(top(views))
-    classical = [cell for cell in entrants if not cell.summary.quantum]
+    classical = [cell for cell in entrants if not cell.quantum]
     classical += [cell for cell in references if cell.model != "constant"]
     best, rival = top(entrants), top(classical) if classical else None
     ranked = [cell for cell in entrants if "roc_auc" in cell.scores]
@@ -118,8 +125,8 @@ def _contest(entrants: list[Cell], metric: str, run: set[str]) -> Contest:
         best,
         rival,
         chance=dict(zip(ranked, holm([above_chance(cell) for cell in ranked]), strict=True)),
-        over_constant=tests([(cell, cell.reference("constant")) for cell in entrants]),
-        over_rival=tests([(cell, rival) for cell in entrants if cell.summary.quantum]),
+        over_constant=tests([(cell, cell.references.get("constant")) for cell in entrants]),
+        over_rival=tests([(cell, rival) for cell in entrants if cell.quantum]),
         under_best=tests([(cell, best) for cell in entrants]),
     )
 

@@ -49,7 +49,7 @@ def curve_figures(board: Sequence[Cell]) -> list[Figure]:
             roc.append(Panel([name], "False-positive rate", "True-positive rate", lines, chance=diagonal))
     if raw:
         draw = partial(plots.keyed_lines, [raw, scaled], leaking=first.leaking)
-        note = f"Raw above, normalised below; a step is an epoch or an evaluation. {band}, or with one seed over folds."
+        note = f"Raw above, normalised below. A step is an epoch or an evaluation. {band} (one seed: folds)."
         figures.append(Figure(f"{subject(first)}: training loss", draw, note, first.leaking))
     if roc:
         draw = partial(plots.keyed_lines, [roc], leaking=first.leaking)

@@ -66,7 +66,8 @@ def tally(found: Sequence[Effect]) -> str:
 
     def case(effect: Effect) -> str:
         mark = ", leaking" if effect.cell.leaking else ""
-        return f"{effect.name} on {effect.cell.data}{mark}: {text(effect.difference.change.mean)}"
+        change = f"{text(effect.difference.change.mean)}, interval {effect.difference.change.interval}"
+        return f"{effect.name} on {effect.cell.data}{mark}: {change}"
 
     found = sound(found)
     metric = " or ".join(dict.fromkeys(METRICS[effect.metric] for effect in found))

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -30,7 +31,9 @@ from qexp.reports.sections import (
 from qexp.reports.study import Study
 from qexp.reports.style import LEAK_WARNING
 
-_SECTIONS = (results, paper, leakage, ranks, sweeps, noise, anomaly, controls, robustness, circuits, coverage)
+# A section that only some sweeps have is what such a sweep was run for, so it goes before the plain scores.
+_SECTIONS = (sweeps, noise, robustness, anomaly, controls, results, paper, leakage, ranks, circuits, coverage)
+_FIRST_FINDINGS = (coverage, results)
 # What the page shows of a section. Every table is written whole as CSV and LaTeX, whatever its size.
 _LIMITS = {"figures": 12, "tables": 60, "rows": 300, "findings": 10, "sentences": 8}
 
@@ -40,10 +43,10 @@ def write(
 ) -> list[Path]:
     """See `qexp.reports.write_report`."""
     study = Study.of(records, planned)
-    sections = [module.section(study) for module in _SECTIONS]
+    sections = {module: module.section(study) for module in _SECTIONS}
     files: dict[str, bytes] = {}
     used: Counter[str] = Counter()
-    parts = [_publish(section, files, used) for section in sections if section.blocks]
+    parts = [_publish(section, files, used) for section in sections.values() if section.blocks]
     newest = max((record.started for record in records), default=None)
     files["index.html"] = (
         _environment()
@@ -60,7 +63,10 @@ def write(
                     else []
                 ),
             ],
-            cautions=sections[-1].findings,
+            summaries=[
+                (sections[module], _slug(sections[module].title))
+                for module in dict.fromkeys((*_FIRST_FINDINGS, *_SECTIONS))
+            ],
             parts=parts,
         )
         .encode(errors="replace")
@@ -102,6 +108,10 @@ def _slug(title: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", title.lower())[:100].strip("-")
 
 
+def _group_starts(table: Table) -> list[int]:
+    return list(accumulate(span for _, span in export.head_groups(table)))
+
+
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("qexp.reports"),
@@ -111,6 +121,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(limits=_LIMITS, leak_warning=LEAK_WARNING, missing=MISSING)
-    environment.filters.update(text=text, head_groups=export.head_groups, textual=export.textual)
+    environment.filters.update(
+        text=text, head_groups=export.head_groups, textual=export.textual, group_starts=_group_starts
+    )
     environment.tests.update(leaking=lambda v: isinstance(v, Leaking), score=lambda v: isinstance(v, Score))
     return environment

@@ -1,7 +1,7 @@
 """The report's kinds of figure."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 import numpy as np
@@ -26,7 +26,8 @@ class Line:
     """A curve, with a band between `low` and `high` if they are given.
 
     Attributes:
-        series: Lines of one series share a colour and a legend entry.
+        series: Lines of one series share a look and a legend entry.
+        hue: Series of one hue share a colour. Without one, each has its own.
     """
 
     series: str
@@ -35,6 +36,7 @@ class Line:
     low: Sequence[float] | Floats | None = None
     high: Sequence[float] | Floats | None = None
     dashed: bool = False
+    hue: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,17 @@ class Panel:
     shares: bool = True
 
 
-def _draw(ax: Axes, panel: Panel, names: Sequence[str], columns: int) -> dict[str, Line2D]:
-    """Draw a panel, styling each series by its place among `names`, and give a legend key for each."""
+def _hues(panels: Sequence[Panel]) -> list[str]:
+    return list(dict.fromkeys(line.hue or line.series for panel in panels for line in panel.lines))
+
+
+def _draw(ax: Axes, panel: Panel, hues: Sequence[str], columns: int) -> dict[str, Line2D]:
+    """Draw a panel, colouring each series by its place among `hues`, and give a legend key for each."""
     keys = {}
     if panel.chance:
         ax.plot(panel.chance.x, panel.chance.y, color=MUTED, linewidth=1, linestyle=":")
     for line in panel.lines:
-        place = names.index(line.series)
+        place = hues.index(line.hue or line.series)
         colour = COLOURS[place % len(COLOURS)]
         # Hollow markers of different shapes keep lines that coincide visible.
         marker = _MARKERS[place % len(_MARKERS)] if len(line.x) <= 12 else ""
@@ -97,10 +103,10 @@ def lines(panels: Sequence[Panel], *, leaking: bool) -> Figure:
     across = max(1, min(7, int(WIDTH / (0.5 + LETTER * sum(map(len, labels)) / len(labels)) - 0.5)))
     footer = 0.15 + 0.2 * ceil(len(names) / across)
     figure, axes = grid(len(panels), columns, 2.9 - 0.3 * columns, leaking=leaking, gap=0.7, footer=footer)
-    keys = {}
+    keys: dict[str, Line2D] = {}
     for ax, panel in zip(axes, panels, strict=True):
-        keys |= _draw(ax, panel, names, columns)
-    figure.legend([keys[name] for name in names], labels, loc="lower center", ncols=across)
+        keys |= _draw(ax, panel, _hues(panels), columns)
+    figure.legend(handles=[keys[name] for name in names], labels=labels, loc="lower center", ncols=across)
     return figure
 
 
@@ -109,14 +115,14 @@ def keyed_lines(rows: Sequence[Sequence[Panel]], *, leaking: bool) -> Figure:
     """Rows of panels in which each column has its own series, and under it its own legend."""
     count, columns = len(rows[0]), max(len(rows[0]), 2)
     footer = 0.1 + 0.19 * max(len(panel.lines) for panel in rows[0])
-    figure, axes = grid(len(rows) * columns, columns, 1.8, leaking=leaking, gap=0.7, above=0.3, footer=footer)
+    figure, axes = grid(len(rows) * columns, columns, 1.8, leaking=leaking, gap=0.5, above=0.3, footer=footer)
     for place, ax in enumerate(axes):
         row, column = divmod(place, columns)
         if column >= count:
             ax.remove()
             continue
-        names = [line.series for line in rows[row][column].lines]
-        keys = _draw(ax, rows[row][column], names, columns)
+        panel = rows[row][column]
+        keys = _draw(ax, replace(panel, y="") if column else panel, _hues([panel]), columns)
         if row == len(rows) - 1:
             labels = [one_line(name, int(WIDTH / columns / LETTER) - 6) for name in keys]
             ax.legend(keys.values(), labels, loc="upper center", bbox_to_anchor=(0.5, -0.25))
@@ -125,7 +131,7 @@ def keyed_lines(rows: Sequence[Sequence[Panel]], *, leaking: bool) -> Figure:
 
 @svg
 def bars(cells: Sequence[Cell], chances: Mapping[str, float | None]) -> Figure:
-    """For each metric among `chances`, a bar and an interval for each cell, and a line at that chance level."""
+    """For each metric among `chances`, each cell's bar and interval, and a line at that chance level."""
     names = [one_line(cell.name(), 60) for cell in cells]
     left, places = 0.25 + LETTER * max(map(len, names)), np.arange(len(cells))
     height = 0.2 * len(cells) + 0.15
@@ -139,7 +145,7 @@ def bars(cells: Sequence[Cell], chances: Mapping[str, float | None]) -> Figure:
         above=0.3,
         below=0.65,
     )
-    colours = [COLOURS[5] if cell.summary.quantum else _GREY for cell in cells]
+    colours = [COLOURS[5] if cell.quantum else _GREY for cell in cells]
     for ax, (metric, chance) in zip(axes, chances.items(), strict=True):
         scores = [cell.scores.get(metric) for cell in cells]
         mean, low, high = np.transpose([(s.mean, s.low, s.high) if s else [np.nan] * 3 for s in scores])
@@ -157,7 +163,9 @@ def bars(cells: Sequence[Cell], chances: Mapping[str, float | None]) -> Figure:
         Line2D([], [], c=INK, lw=1),
         Line2D([], [], c=COLOURS[1], ls="--"),
     ]
-    figure.legend(keys, ["quantum", "classical", "95 % interval", "chance"], loc="lower center", ncols=4)
+    figure.legend(
+        keys, ["quantum", "classical", "95 % interval", "constant predictor"], loc="lower center", ncols=4
+    )
     return figure
 
 
@@ -207,8 +215,10 @@ def critical_difference(names: Sequence[str], test: Friedman, *, leaking: bool) 
         better = place < half
         y, edge = top + (place if better else count - 1 - place), 1 if better else count
         ax.plot([rank, rank, edge], [0, y, y], color=MUTED, linewidth=0.9)
-        label = f"  {one_line(names[model], 30)}: {rank:.2f}  "
-        ax.text(edge, y, label, ha="right" if better else "left", va="center")
+        label, side = f"{one_line(names[model], 30)}: {rank:.2f}", "right" if better else "left"
+        ax.annotate(
+            label, (edge, y), (-4 if better else 4, 0), textcoords="offset points", ha=side, va="center"
+        )
     for level, (start, end) in enumerate(cliques):
         ax.plot(ranks[[start, end]], [0.6 + 0.5 * level] * 2, color=COLOURS[0], linewidth=3.5)
     margin = 0.65 * (count - 1)

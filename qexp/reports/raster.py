@@ -57,7 +57,7 @@ class Picture:
         anchor: tuple[float, float] = (0.5, 0.5),
         upright: bool = False,
     ) -> None:
-        """Write a line; `anchor` is the point of its box, in shares of width and height, that lies at x, y."""
+        """Write a line; `anchor`, in shares of its width and height, is the point that lies at x, y."""
         mask = _lettering(one_line(text), size, upright)
         corner = round(x - anchor[0] * mask.width), round(y - anchor[1] * mask.height)
         self.image.paste(colour, corner, mask)

@@ -65,7 +65,7 @@ def unpaired(score: Score, other: Score) -> Difference:
 def above_chance(cell: Cell) -> Difference:
     """ROC AUC minus one half, by its interval or against the constant predictor, whichever is less sure."""
     tests = [unpaired(cell.scores["roc_auc"], Score(0.5, 0.5, 0.5))]
-    if (constant := cell.reference("constant")) and "roc_auc" in constant.scores:
+    if (constant := cell.references.get("constant")) and "roc_auc" in constant.scores:
         tests.append(compare(cell, constant, "roc_auc"))
     return max(tests, key=lambda test: test.p)
 

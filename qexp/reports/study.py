@@ -68,7 +68,11 @@ def _cells(records: Sequence[Record]) -> list[Cell]:
         assert record.summary
         params = _key({key: value for key, value in record.params.items() if key != "seed"})
         pools.setdefault((params, record.summary.data_hash), []).append(record.summary)
-    data = [(*_key(dict(params), "dataset"), ("hash", digest)) for params, digest in pools]
+    # An anomaly model merges all faults into one class, which makes it another problem on the same rows.
+    data = [
+        (*_key(dict(params), "dataset"), ("dataset.classes", str(len(runs[0].classes))), ("hash", digest))
+        for (params, digest), runs in pools.items()
+    ]
     protocols = [_key(dict(params), "protocol") for params, _ in pools]
     cells = [
         Cell(
@@ -76,6 +80,7 @@ def _cells(records: Sequence[Record]) -> list[Cell]:
             runs,
             [run.model for run in runs],
             dict(params)["model"],
+            runs[0].quantum,
             data_name,
             Leaking(f"{protocol} (leaking)") if runs[0].leaking else protocol,
         )
@@ -101,7 +106,7 @@ def _order(cell: Cell) -> tuple:
     return (
         (_place(published.dataset_of(cell.params), published.DATASETS), cell.data),
         (cell.leaking, cell.protocol),
-        (not cell.summary.quantum, _place(cell.model, published.MODELS), cell.model),
+        (not cell.quantum, _place(cell.model, published.MODELS), cell.model),
         [(key, natural(value)) for key, value in _arranged(cell.params).items()],
     )
 

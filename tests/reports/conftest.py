@@ -24,7 +24,7 @@ def card(f1, auc=None, classes=2):
 def make_record(
     model="qsvm_rqnn_v1", f1=0.9, *, auc=None, params=None, noise=None, started=1, code="c", **fields
 ):
-    """A finished job. A score is each fold's value, or their mean; `noise` maps (channel, strength) to one."""
+    """A finished job. A score is the folds' values or their mean; `noise` maps (channel, strength) to one."""
     params = {"model": model, "dataset": "cwru", "protocol": "cv", "resampling": "none", "seed": "0"} | {
         "encoding": "none" if model in CLASSICAL else "best",
         "control": "none",

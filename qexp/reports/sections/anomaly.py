@@ -7,9 +7,9 @@ from qexp.reports import plots, published
 from qexp.reports.blocks import Figure, Finding, Section, Table, Value
 from qexp.reports.captions import UNPAIRED_NOTE, census, positive_share, subject, who
 from qexp.reports.cells import Cell, boards, trusted
+from qexp.reports.curves import curve_figures, family
 from qexp.reports.effects import effects
 from qexp.reports.naming import grouped
-from qexp.reports.curves import curve_figures, family
 from qexp.reports.study import Study
 from qexp.reports.style import METRICS
 
@@ -22,7 +22,8 @@ def section(study: Study) -> Section:
     result = Section(
         "Anomaly detection",
         "Anomaly models train on normal rows alone, and flag rows whose score passes a percentile of normal "
-        "rows' scores. This follows “Quantum Convolutional Autoencoders for Reconstruction-Based Anomaly Detection”.",
+        "rows' scores, as in “Quantum Convolutional Autoencoders for Reconstruction-Based Anomaly "
+        "Detection”.",
     )
     sound = set(trusted(study.clean))
     for board in boards(cell for cell in study.clean if cell.control == "none"):
@@ -35,18 +36,17 @@ def section(study: Study) -> Section:
 
 
 def _levels(cell: Cell) -> dict[int, Cell]:
-    views = {n: cell.view(lambda run, n=n: run.percentiles.get(n)) for n in sorted(cell.summary.percentiles)}  # type: ignore[misc]
-    return {level: view for level, view in views.items() if view}
+    return cell.views(lambda run: run.percentiles)
 
 
 def _training(cells: Sequence[Cell], result: Section, *, tell: bool) -> None:
-    cells = [cell for cell in cells if "roc_auc" in cell.scores and cell.reference("untrained")]
+    cells = [cell for cell in cells if "roc_auc" in cell.scores and cell.references.get("untrained")]
     if not cells:
         return
     rows: list[list[Value]] = [[cell.name(), cell.scores["roc_auc"]] for cell in cells]
     sentences, paired = [], True
     for name, words in _PLAIN.items():
-        pairs = [(cell.name(), cell, plain) for cell in cells if (plain := cell.reference(name))]
+        pairs = [(cell.name(), cell, plain) for cell in cells if (plain := cell.references.get(name))]
         found = {effect.cell: effect for effect in effects(pairs, "roc_auc")}
         for row, effect in zip(rows, map(found.get, cells), strict=True):
             test = effect and effect.difference

@@ -20,7 +20,7 @@ _STATED = ("qubits", "weights", "entanglers")
 
 def section(study: Study) -> Section:
     """A row for each different circuit."""
-    cells = [cell for cell in study.clean if cell.summary.quantum and cell.summary.resources]
+    cells = [cell for cell in study.clean if cell.quantum and cell.summary.resources]
     cells = [cell for cell in cells if cell.control in ("none", "no_entanglement")]
     counted = [key for key in _COUNTS if any(key in cell.summary.resources for cell in cells)]
     stated = _STATED if any(map(_published, cells)) else ()

@@ -6,7 +6,7 @@ from qexp.reports.blocks import Finding, Section, Table, Value
 from qexp.reports.cells import Cell, boards, contrasts
 from qexp.reports.effects import Effect, effect_table, effects, sound, tally
 from qexp.reports.naming import counted, grouped, listing
-from qexp.reports.statistics import above_chance, holm
+from qexp.reports.statistics import Difference, above_chance, holm
 from qexp.reports.study import Study
 
 _CONTROLS = {
@@ -25,8 +25,8 @@ def section(study: Study) -> Section:
     """What entanglement, training, true labels and resampling each contribute."""
     result = Section(
         "Controls",
-        "A control takes one ingredient away and keeps the folds. If the score does not fall, these data give "
-        "no evidence that the ingredient helps.",
+        "A control takes one ingredient away. If the score does not fall, these data give no evidence "
+        "that the ingredient helps.",
     )
     sentences = []
     pairs = grouped(contrasts(study.clean, "control", "none"), lambda pair: pair[0].control)
@@ -55,7 +55,7 @@ def _lesson(found: Sequence[Effect], ingredient: str) -> str:
 
 def _shuffled(cells: Sequence[Cell]) -> tuple[Table, str]:
     """With its labels shuffled, a model must be at chance. If it is not, the protocol leaks."""
-    tests = {}
+    tests: dict[Cell, Difference] = {}
     for group in grouped(cells, lambda cell: cell.protocol).values():
         tests |= dict(zip(group, holm([above_chance(cell) for cell in group]), strict=True))
     rows: list[list[Value]] = [
@@ -71,9 +71,9 @@ def _shuffled(cells: Sequence[Cell]) -> tuple[Table, str]:
         above = [f"{cell.name('control')} on {cell.data}" for cell in group if tests[cell].sign > 0]
         areas = [cell.scores["roc_auc"].mean for cell in group]
         span = f"ROC AUC {min(areas):.2f} to {max(areas):.2f} in {counted(len(group), 'case')}"
-        outcome = (
-            f"above chance for {listing(above, 3)}, a sign of leakage" if above else "chance, as it must be"
-        )
+        outcome = "chance, as it must be"
+        if above:
+            outcome = f"above chance for {listing(above, 3)}, which points to leakage"
         parts.append(f"under {protocol}, {span}: {outcome}")
     columns = ["Data", "Protocol", "Model", "F1", "ROC AUC", "Holm p", "Verdict"]
     table = Table("Shuffled labels, against chance", columns, rows, folded=len(rows) > 15)

@@ -29,8 +29,8 @@ def section(study: Study) -> Section:
         )
     if (versions := len({record.code for record in study.finished})) > 1:
         sentences.append(
-            f"These runs come from {versions} different versions of the code or its libraries, so a gap between "
-            "two of them may be the code's. Run the sweep again to bring them level."
+            f"These runs come from {versions} different versions of the code or its libraries, so a gap "
+            "between two of them may be the code's. Run the sweep again to bring them level."
         )
     remarks = [
         (note, cell) for cell in study.clean for note in dict.fromkeys(n for r in cell.runs for n in r.notes)
@@ -89,9 +89,7 @@ def _gaps(study: Study, result: Section) -> list[str]:
         f"{key}={value}" for (key, value), count in counts.items() if count == total // len(planned[key])
     ]
     nothing = f" There is nothing for {listing(empty)}." if empty and len(gaps) < total else ""
-    return [
-        f"{len(gaps):,} of {counted(total, 'planned cell')} {'is' if len(gaps) == 1 else 'are'} missing.{nothing}"
-    ]
+    return [f"Missing: {len(gaps):,} of {counted(total, 'planned cell')}.{nothing}"]
 
 
 def _identity(record: Record) -> list[Value]:

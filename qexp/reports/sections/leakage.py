@@ -18,9 +18,9 @@ def section(study: Study) -> Section:
     """Each leaking cell against its twin under a sound protocol."""
     result = Section(
         "What leakage adds",
-        "The same settings under the paper's protocol and under a sound one. Resampling before the split puts "
-        "near-copies of training rows among the test rows, and balances the test set, which lifts F1 even for "
-        "a model that knows nothing. The paper's protocol has one small test set, so single values are noisy.",
+        "The same settings under the paper's protocol and under a sound one. Resampling before the split "
+        "puts near-copies of training rows among the test rows. It also balances the test set, which lifts "
+        "F1 even for the constant predictor. With one small test set, single values are noisy.",
     )
     pairs = []
     for family in families([cell for cell in study.clean if cell.control == "none"], "protocol"):
@@ -31,11 +31,15 @@ def section(study: Study) -> Section:
     groups = grouped(pairs, lambda pair: (pair[0].params.get("resampling", "none"), *_where(pair)))
     means: list[list[Value]] = []
     said: dict[str, list[str]] = {}
-    for (resampling, data, *protocols), group in groups.items():
+    for (resampling, data, *protocols), group in sorted(
+        groups.items(), key=lambda item: item[0][0] == "none"
+    ):
         models = [pair for pair in group if pair[0].model != "constant"] or group
         changes = {metric: _inflation(models, metric) for metric in _METRICS}
         constants = [
-            (a, b) for c, d in group[:1] if (a := c.reference("constant")) and (b := d.reference("constant"))
+            (a, b)
+            for c, d in group[:1]
+            if (a := c.references.get("constant")) and (b := d.references.get("constant"))
         ]
         how = phrase("resampling", resampling)
         versus = " against ".join(protocols)
@@ -55,8 +59,8 @@ def section(study: Study) -> Section:
     columns = ["Data", "Model", "Protocols", ("Sound", "F1"), (Leaking("Leaking"), "F1"), *inflations]
     result.blocks.append(Table("Inflation of each model's scores", columns, rows, folded=len(rows) > 15))
     sentences = [
-        f"With {how}, the paper's leaking protocol changes the models' mean F1 (and ROC AUC) by: {listing(parts)}."
-        for how, parts in reversed(said.items())
+        f"With {how}, the paper's leaking protocol moves the mean F1 (and ROC AUC) by: {listing(parts)}."
+        for how, parts in said.items()
     ]
     result.findings.append(Finding("Leakage", sentences))
     return result

@@ -1,6 +1,6 @@
 """The score under each noise channel: the QSVM-RQNN paper's Figures 4 to 7."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from qexp.reports.blocks import Finding, Section, Table, Value
 from qexp.reports.captions import line_figures
@@ -32,7 +32,7 @@ def section(study: Study) -> Section:
             noise_panel(
                 cell,
                 [cell.data, _name(cell)],
-                [noise_line(channel, cell, channel) for channel in points(cell)],
+                [noise_line(*item) for item in points(cell).items()],
             )
             for cell in group
         ]
@@ -54,10 +54,9 @@ def place(cell: Cell) -> str:
 def points(cell: Cell) -> dict[str, dict[float, Cell]]:
     """The cell under each channel at each strength, rising."""
     found: dict[str, dict[float, Cell]] = {}
-    for index, point in sorted(enumerate(cell.summary.noise), key=lambda pair: pair[1].strength):
-        view = cell.view(lambda run, index=index: run.noise[index])  # type: ignore[misc]
-        if view and noise_metric(cell) in view.scores:
-            found.setdefault(point.channel, {})[point.strength] = view
+    views = cell.views(lambda run: {(point.channel, point.strength): point for point in run.noise})
+    for (channel, strength), view in sorted(views.items(), key=lambda item: item[0][1]):
+        found.setdefault(channel, {})[strength] = view
     return found
 
 
@@ -66,17 +65,16 @@ def noise_metric(cell: Cell) -> str:
     return "f1" if "f1" in cell.scores else "false_alarm_rate"
 
 
-def noise_line(series: str, cell: Cell, channel: str, *, band: bool = False) -> Line:
+def noise_line(series: str, curve: Mapping[float, Cell], *, band: bool = False) -> Line:
     """The score against the strength of a channel."""
-    curve = points(cell)[channel]
-    scores = [view.scores[noise_metric(cell)] for view in curve.values()]
+    scores = [view.scores[noise_metric(view)] for view in curve.values()]
     low, high = ([s.low for s in scores], [s.high for s in scores]) if band else (None, None)
     return Line(series, list(curve), [score.mean for score in scores], low, high)
 
 
 def noise_panel(cell: Cell, title: Sequence[str], lines: Sequence[Line]) -> Panel:
     """Lines against noise strength, over the constant predictor's level."""
-    constant = cell.reference("constant")
+    constant = cell.references.get("constant")
     level = constant.mean("f1") if constant else None
     strengths = [point.strength for point in cell.summary.noise]
     chance = None if level is None else Line("", [min(strengths), max(strengths)], [level, level])

@@ -18,9 +18,9 @@ def section(study: Study) -> Section:
     """Our scores beside the published ones, wherever the paper has the model and the data set."""
     result = Section(
         "Beside the paper",
-        "The values published in “QSVM-RQNN: Low-Qubit Recurrent Quantum Similarity Learning for Condition "
-        "Monitoring and Fault Classification”, beside ours. The paper evidently resampled before it split, and "
-        "chose on its test rows. Always answering “fault” scores F1 0.667 on such a balanced test set.",
+        "The values published in “QSVM-RQNN: Low-Qubit Recurrent Quantum Similarity Learning for "
+        "Condition Monitoring and Fault Classification”, beside ours. The paper evidently resampled before "
+        "it split, and chose on its test rows. Always answering “fault” scores F1 0.667 on a balanced set.",
     )
     cells = [cell for cell in study.clean if published.comparable(cell.params)]
     for data, group in grouped(cells, lambda cell: cell.data).items():
@@ -96,6 +96,6 @@ def _gains(title: str, dataset: str, pairs: Mapping[Cell, Cell]) -> Table:
         _GAINS,
         {after: gains(ours(before), ours(after), after.summary.resources) for after, before in pairs.items()},
         {m: gains(theirs(m, "none"), theirs(m, "qsmote"), published.CIRCUITS[m,]) for m in published.MODELS},
-        "The paper's Table VIII. FN cut is the fall in the share of faults missed, and so equals the gain in recall.",
+        "The paper's Table VIII. FN cut, the fall in the share of faults missed, equals the gain in recall.",
         folded=True,
     )

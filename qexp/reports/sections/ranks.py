@@ -41,7 +41,9 @@ def section(study: Study) -> Section:
         "Friedman's test asks whether models keep their order from one data set to the next. Its blocks are "
         "data sets, never folds. With few data sets it has little power, and those at chance add only noise.",
     )
-    cells = [cell for cell in study.clean if cell.control == "none" and cell.metric != "false_alarm_rate"]
+    # The constant predictor would come last everywhere, and so pass for a difference between models.
+    cells = [cell for cell in study.clean if cell.control == "none" and cell.model != "constant"]
+    cells = [cell for cell in cells if cell.metric != "false_alarm_rate"]
     sentences = []
     for (protocol, resampling), group in grouped(
         cells, lambda c: (c.protocol, c.shown.get("resampling"))
@@ -53,10 +55,7 @@ def section(study: Study) -> Section:
         test, leaking = ranking.test, group[0].leaking
         title = f"Mean rank by {METRICS[metric]}, {protocol}"
         title += f", {phrase('resampling', resampling)}" if resampling else ""
-        outcome = (
-            f"Friedman statistic {test.statistic:.3f}, p {'=' * (test.p >= 0.001)}{text(Probability(test.p))}"
-        )
-        outcome = outcome.replace("=", "= ").replace("<", "< ")
+        outcome = f"Friedman statistic {test.statistic:.3f}, p {text(Probability(test.p))}"
         note = f"Over {listing(ranking.data)}. {outcome}."
         note += f" Left out for missing cells: {listing(ranking.omitted)}." if ranking.omitted else ""
         order = sorted(zip(ranking.names, test.ranks.tolist(), strict=True), key=lambda pair: pair[1])
@@ -67,7 +66,7 @@ def section(study: Study) -> Section:
             )
         result.blocks.append(Table(title, ["Model", "Mean rank"], order, note, leaking, folded=True))
         if not leaking:
-            verdict = "the models differ" if test.p < LEVEL else "no order holds across the data sets"
+            verdict = "the models differ" if test.p < LEVEL else "no order is established"
             sentences.append(f"{title}: {verdict} ({outcome}). First is {order[0][0]}, at {order[0][1]:.2f}.")
     if sentences:
         result.findings.append(Finding("Across data sets", sentences))

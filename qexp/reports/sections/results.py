@@ -27,7 +27,7 @@ def section(study: Study) -> Section:
     for board in boards(study.clean):
         held, main = contests(board), board[0] in sound
         if main:
-            result.blocks.extend(_figures(board))
+            result.blocks.extend(_figures(board, held))
         result.blocks.append(_scores(board, held, study.planned.get("model", []), folded=not main))
         for contest in held:
             kind = f", {_KINDS[contest.best.summary.task]}" if len(held) > 1 else ""
@@ -39,10 +39,10 @@ def section(study: Study) -> Section:
     return result
 
 
-def _figures(board: Sequence[Cell]) -> list[Figure]:
+def _figures(board: Sequence[Cell], held: Sequence[Contest]) -> list[Figure]:
     first = board[0]
     anomaly = any(cell.summary.task == "anomaly" for cell in board)
-    constant = first.reference("constant")
+    constant = first.references.get("constant")
     chances: dict[str, float | None] = (
         {"roc_auc": 0.5, "pr_auc": positive_share(first)}
         if anomaly
@@ -51,17 +51,17 @@ def _figures(board: Sequence[Cell]) -> list[Figure]:
     chances = {metric: level for metric, level in chances.items() if metric in first.scores}
     chances = chances or {"false_alarm_rate": None}
     metric = next(iter(chances))
-    ranked = [cell for cell in board if cell.control == "none"] or list(board)
-    ranked.sort(key=lambda cell: -(cell.mean(metric) or 0))
-    figures = []
-    if len(ranked) > 1:
-        note = "The dashed line is the constant predictor." if first.summary.positives else ""
-        note += f" The highest {_BARS} of {len(ranked):,} are drawn." if len(ranked) > _BARS else ""
-        draw = partial(plots.bars, ranked[:_BARS], chances)
-        figures.append(Figure(f"{subject(first)}: models by {METRICS[metric]}", draw, note, first.leaking))
+    models = [cell for cell in board if cell.control == "none" and cell.model != "constant"] or list(board)
+    references = {cell.model: cell for contest in held for cell in contest.references}
+    ranked = [*models, *(cell for name, cell in references.items() if name != "constant")]
+    for cells in (models, ranked):
+        cells.sort(key=lambda cell: -(cell.mean(metric) or 0))
+    note = f"The highest {_BARS} of {len(ranked):,} are drawn." if len(ranked) > _BARS else ""
+    draw = partial(plots.bars, ranked[:_BARS], chances)
+    figures = [Figure(f"{subject(first)}: models by {METRICS[metric]}", draw, note, first.leaking)]
     size = len(first.confusion)
-    if 2 < size <= _CLASSES or (size == 2 and len(ranked) == 1):
-        leaders = {cell.summary.quantum: cell for cell in reversed(ranked)}.values()
+    if 2 < size <= _CLASSES or (size == 2 and len(models) == 1):
+        leaders = {cell.quantum: cell for cell in reversed(models)}.values()
         draw = partial(plots.matrices, [([cell.name()], cell) for cell in leaders], columns=2)
         note = "Test rows, as a mean over seeds." + " The best model of each kind." * (len(leaders) > 1)
         figures.append(Figure(f"{subject(first)}: confusion matrix", draw, note, first.leaking))

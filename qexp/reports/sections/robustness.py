@@ -24,8 +24,8 @@ def section(study: Study) -> Section:
     """What sampling and a device's noise cost, and what training under noise wins back."""
     result = Section(
         "Shots, devices and training under noise",
-        "Each row sets a model beside its twin on the same folds: with exact probabilities, without a device's "
-        "noise, or fitted without the noise that it is scored under.",
+        "Each row sets a model beside its twin on the same folds: with exact probabilities, without a "
+        "device's noise, or fitted without the noise that it is scored under.",
     )
     _shots(study, result)
     _devices(study.clean, result)
@@ -62,8 +62,9 @@ def _training(cells: Sequence[Cell], result: Section) -> None:
     panels: dict[tuple[str, str, bool], list[Panel]] = {}
     for trio in trios:
         first = next(iter(trio.values()))
+        curves = {how: points(cell) for how, cell in trio.items()}
         for channel in points(first):
-            lines = [noise_line(_TRAINING[how], cell, channel, band=True) for how, cell in trio.items()]
+            lines = [noise_line(_TRAINING[how], own[channel], band=True) for how, own in curves.items()]
             panel = noise_panel(first, [f"{first.data}, {channel}", first.name(key, "noise")], lines)
             panels.setdefault((place(first), first.protocol, first.leaking), []).append(panel)
     for (where, protocol, leaking), own in panels.items():

@@ -1,10 +1,10 @@
 """The score against each swept setting, among them the paper's ablation of timesteps and layers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qexp.reports import published
-from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, Section, Table, Value
+from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, Score, Section, Table, Value
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, families
 from qexp.reports.effects import effect_table, effects, tally
@@ -24,7 +24,7 @@ class _Row:
     name: str
     source: str
     metric: str
-    values: dict[str, Value]
+    values: dict[str, Score | float]
 
 
 def section(study: Study) -> Section:
@@ -62,42 +62,57 @@ def sweeps(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
 
 
 def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: Sequence[str]) -> list[Table | Figure]:
-    """Figures with a panel for each data set and model, and a table for each model."""
-    rows = []
-    for family in swept:
-        first = family[0]
-        scores: dict[str, Value] = {cell.params[key]: cell.scores.get(first.metric) for cell in family}
-        rows.append(_Row(first.data, first.model, first.name(key), first.protocol, first.metric, scores))
-    stated = {(row.data, row.name): row for family in swept if (row := _published(family[0], key))}
-    rows = [*stated.values(), *sorted(rows, key=lambda row: not isinstance(row.source, Leaking))]
-    place = {name: n for n, name in enumerate(dict.fromkeys((f[0].data, f[0].name(key)) for f in swept))}
-    rows.sort(key=lambda row: place[row.data, row.name])
+    """Figures with a panel for each data set and model, and tables with a column for each value."""
+    rows, stated = [], []
+    for twins in grouped(swept, lambda family: (family[0].data, family[0].name(key))).values():
+        own = [_measured(family, key) for family in reversed(twins)]
+        if row := _published(twins[0][0], key):
+            own.insert(0, row)
+            stated += own
+        rows += own
     values = sorted({value for row in rows for value in row.values} | set(planned), key=natural)
-    names = ["exact" if (key, value) == ("engine.shots", "null") else value for value in values]
-    panels = [
-        _panel(own[:_LINES], key, values, names)
-        for own in grouped(rows, lambda row: (row.data, row.model, row.metric)).values()
-        if len(values) <= _VALUES or not natural(values[-1])[0]
-    ]
-    leaking = all(isinstance(row.source, Leaking) for row in rows)
-    note = "Dashed lines leak." if any(isinstance(row.source, Leaking) for row in rows) else ""
-    note += f" A panel has at most {_LINES} lines." * any(len(panel.lines) == _LINES for panel in panels)
-    blocks: list[Table | Figure] = [*line_figures(f"Score against {key}", panels, note, leaking=leaking)]
-    if len(values) <= _VALUES:
-        columns: list = ["Data", "Model", "Protocol", "Metric", *((key, name) for name in names)]
-        body: list[list[Value]] = [
-            [
-                *(row.data, row.name, row.source, METRICS[row.metric]),
-                *(
-                    row.values.get(value, None if row.source == published.SOURCE else MISSING)
-                    for value in values
-                ),
-            ]
-            for row in rows
-        ]
-        note = f"Published: the paper's Tables IX to XII. {published.CWRU_NOTE}" if stated else ""
-        blocks.append(Table(f"Score by {key}", columns, body, note, folded=len(body) > 15))
+    few, numeric = len(values) <= _VALUES, not natural(values[-1])[0]
+    blocks: list[Table | Figure] = []
+    if few or numeric:
+        places = {value: place if few else float(value) for place, value in enumerate(values)}
+        ticks = [_label(key, value) for value in values] if few else []
+        alike = grouped(rows, lambda row: (row.data, row.model, row.metric)).values()
+        leaks = [isinstance(row.source, Leaking) for row in rows]
+        note = "Dashed lines leak. " * any(leaks)
+        note += f"A panel shows its first {_LINES} lines." * any(len(own) > _LINES for own in alike)
+        panels = [_panel(own[:_LINES], key, places, ticks) for own in alike]
+        blocks += line_figures(f"Score against {key}", panels, note.strip(), leaking=all(leaks))
+    if few and stated:
+        note = f"The paper's Tables IX to XII. {published.CWRU_NOTE}"
+        blocks.append(_table(f"F1 by {key}, beside the paper", stated, key, values, note))
+    if few and len(rows) > len(stated):
+        ours = [row for row in rows if row.source != published.SOURCE]
+        blocks.append(_table(f"Score by {key}", ours, key, values, ""))
     return blocks
+
+
+def _label(key: str, value: str) -> str:
+    return "exact" if (key, value) == ("engine.shots", "null") else value
+
+
+def _measured(family: Sequence[Cell], key: str) -> _Row:
+    first = family[0]
+    scores: dict[str, Score | float] = {
+        cell.params[key]: cell.scores[first.metric] for cell in family if first.metric in cell.scores
+    }
+    return _Row(first.data, first.model, first.name(key), first.protocol, first.metric, scores)
+
+
+def _table(title: str, rows: Sequence[_Row], key: str, values: Sequence[str], note: str) -> Table:
+    body: list[list[Value]] = [
+        [
+            *(row.data, row.name, row.source, METRICS[row.metric]),
+            *(row.values.get(value, None if row.source == published.SOURCE else MISSING) for value in values),
+        ]
+        for row in rows
+    ]
+    columns: list = ["Data", "Model", "Protocol", "Metric", *((key, _label(key, value)) for value in values)]
+    return Table(title, columns, body, note, folded=len(body) > 30)
 
 
 def _change(key: str, first: Cell, cell: Cell) -> str:
@@ -111,7 +126,7 @@ def _published(cell: Cell, key: str) -> _Row | None:
     (held,) = set(published.SHAPE) - {key}
     if not published.comparable(cell.params, {held: published.SHAPE[held]}):
         return None
-    values: dict[str, Value] = {
+    values: dict[str, Score | float] = {
         row[key.removeprefix("model.")]: float(row["f1"])
         for row in published.ABLATION.values()
         if (row["model"], row["dataset"]) == (cell.model, published.dataset_of(cell.params))
@@ -124,14 +139,14 @@ def _published(cell: Cell, key: str) -> _Row | None:
     )
 
 
-def _panel(rows: Sequence[_Row], key: str, values: Sequence[str], names: Sequence[str]) -> Panel:
-    few = len(values) <= _VALUES
-    position = {value: place if few else float(value) for place, value in enumerate(values)}
+def _panel(rows: Sequence[_Row], key: str, places: Mapping[str, float], ticks: Sequence[str]) -> Panel:
     lines = []
     for row in rows:
-        points = {position[value]: score for value, score in row.values.items() if score is not None}
-        mean, low, high = ([getattr(s, part, s) for s in points.values()] for part in ("mean", "low", "high"))
-        band = (low, high) if len(rows) <= 3 and row.source != published.SOURCE else (None, None)
-        series = f"{row.source} {row.name.removeprefix(row.model).strip()}".strip()
-        lines.append(Line(series, list(points), mean, *band, dashed=isinstance(row.source, Leaking)))
-    return Panel([rows[0].data, rows[0].model], key, METRICS[rows[0].metric], lines, names if few else [])
+        scores = [s if isinstance(s, Score) else Score(s, s, s) for s in row.values.values()]
+        low, high = ([s.low for s in scores], [s.high for s in scores]) if len(rows) <= 3 else (None, None)
+        variant = row.name.removeprefix(row.model).strip()
+        series, dashed = f"{row.source} {variant}".strip(), isinstance(row.source, Leaking)
+        hue = None if row.source == published.SOURCE else variant
+        x = [places[value] for value in row.values]
+        lines.append(Line(series, x, [s.mean for s in scores], low, high, dashed, hue))
+    return Panel([rows[0].data, rows[0].model], key, METRICS[rows[0].metric], lines, ticks)

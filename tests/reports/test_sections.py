@@ -1,0 +1,207 @@
+import pytest
+
+from qexp.reports import published
+from qexp.reports.blocks import Table
+from qexp.reports.sections import (
+    anomaly,
+    circuits,
+    controls,
+    coverage,
+    leakage,
+    noise,
+    paper,
+    ranks,
+    results,
+    robustness,
+    sweeps,
+)
+from qexp.reports.study import Study
+
+
+def read(module, records, planned=None):
+    """A section's findings as one text, and its tables by title, each row a dict."""
+    section = module.section(Study.of(records, planned or {}))
+    tables = {
+        block.title: [
+            {": ".join(filter(None, head)): value for head, value in zip(block.heads, row, strict=True)}
+            for row in block.rows
+        ]
+        for block in section.blocks
+        if isinstance(block, Table)
+    }
+    return " ".join(sentence for finding in section.findings for sentence in finding.sentences), tables
+
+
+def test_findings_say_who_beats_whom(record):
+    scores = {"qnn": 0.95, "qcnn": 0.94, "qsvm": 0.34, "svm": 0.8}
+    said, _ = read(results, [record(model, f1) for model, f1 in scores.items()])
+    assert "by qnn. Cannot be told apart from it: qcnn." in said
+    assert "Beat the constant predictor (0.333): qnn, qcnn and svm." in said
+    assert (
+        "baseline is svm, at 0.800. Quantum models that beat it: qnn and qcnn. Clearly worse: qsvm." in said
+    )
+
+
+@pytest.mark.parametrize(("auc", "chance"), [(0.51, True), (0.8, False)])
+def test_chance_is_judged_by_roc_auc_too(record, auc, chance):
+    said, _ = read(results, [record(model, 0.33, auc=auc) for model in ("qnn", "svm")])
+    assert ("Every model is at chance" in said) == chance
+
+
+def test_a_high_score_on_few_rows_is_not_called_chance(record):
+    run = record(f1=[0, 1, 0, 1, 0], auc=0.8)
+    run.summary.model.metrics["roc_auc"].low = 0.4
+    assert "Too few rows" in read(results, [run])[0]
+
+
+def test_leaking_scores_make_no_finding_where_sound_ones_exist(record):
+    said, _ = read(results, [record(f1=0.33, auc=0.5), record(f1=0.99, params={"protocol": "paper"})])
+    assert "at chance" in said
+    assert "0.99" not in said
+
+
+def test_a_supervised_model_is_no_rival_to_an_anomaly_model(record):
+    said, _ = read(results, [record("pqae1", 0.85, task="anomaly"), record("nn", 0.97)])
+    assert "baseline is mahalanobis, at 0.700. Quantum models that beat it: pqae1." in said
+
+
+def test_unlabelled_data_claims_no_detection(unlabelled):
+    said, tables = read(results, [unlabelled])
+    assert "detection is untested" in said
+    assert list(tables["cwru, cv: scores"][0]) == ["Model", "Encoding", "Seeds", "False alarms"]
+
+
+@pytest.fixture
+def both_protocols(record):
+    scores = {("cv", "none"): 0.7, ("cv", "qsmote"): 0.75, ("paper", "none"): 0.72, ("paper", "qsmote"): 0.9}
+    return [record(f1=f1, params={"protocol": p, "resampling": r}) for (p, r), f1 in scores.items()]
+
+
+def test_published_values_stand_beside_both_of_ours(both_protocols):
+    _, tables = read(paper, both_protocols)
+    (row,) = tables["cwru after QSMOTE"]
+    sources = ("Published (leaking)", "Ours: paper (leaking)", "Ours: cv")
+    assert [row[f"{source}: F1"] for source in sources] == pytest.approx([0.9183, 0.9, 0.75])
+    (gains,) = tables["cwru: gains from QSMOTE, and efficiency"]
+    table_viii = [0.1183, 0.1449, 0.1449, 0.0765, 0.3061]
+    assert list(gains.values())[1:6] == pytest.approx(table_viii, abs=1e-4)
+    assert list(gains.values())[-5:] == pytest.approx([0.05, 0.05, 0.05, 0.75 / 12, 0.25])
+
+
+def test_another_circuit_or_a_users_data_gets_no_published_value(record):
+    runs = [
+        record(params={"model.timesteps": "2"}),
+        record(params={"dataset": "table", "dataset.path": "cwru"}),
+    ]
+    assert read(paper, runs)[1] == {}
+
+
+def test_circuits_are_counted_not_copied(record):
+    (row,) = read(circuits, [record("qnn")])[1]["Size of each circuit"]
+    assert (row["Ours: Entanglers"], row["Published in Table VII: Entanglers"]) == (24, 6)
+
+
+def test_inflation_is_stated_for_each_resampler(both_protocols):
+    said, _ = read(leakage, both_protocols)
+    assert (
+        said.index("qsmote") < said.index("cwru +0.150") < said.index("no resampling") < said.index("+0.020")
+    )
+
+
+def test_ranks_use_data_sets_as_blocks_and_name_what_is_left_out(record):
+    runs = [
+        record(model, [float(row["f1"])] * 5, params={"dataset": data, "resampling": resampling})
+        for (data, model, resampling), row in published.COMPARISON.items()
+        if resampling == "qsmote"
+    ]
+    runs.append(record("svm"))
+    said, tables = read(ranks, runs)
+    assert "12.303, p 0.1382" in said
+    for row in tables["The paper's nine models by F1 after QSMOTE"]:
+        assert row["Ours: cv: Mean rank"] == pytest.approx(row["Published (leaking): Mean rank"])
+    assert "missing cells: svm" in ranks.section(Study.of(runs, {})).blocks[0].note
+
+
+def test_the_ablation_has_the_papers_row_and_shows_gaps(record):
+    runs = [
+        record(f1=f1, params={"resampling": "qsmote", "model.timesteps": steps, "model.layers": "2"})
+        for steps, f1 in (("1", 0.6), ("4", 0.9))
+    ]
+    said, tables = read(sweeps, runs, {"model.timesteps": ["1", "2", "4"]})
+    theirs, ours = tables["F1 by model.timesteps, beside the paper"]
+    assert list(theirs.values())[4:] == [0.9677, 0.9663, 0.9670, 0.9474]
+    assert ours["model.timesteps: 2"] == "missing"
+    assert "higher in 1 of 1 case (qsvm_rqnn_v1 at T=4 against 1 on cwru: +0.300" in said
+
+
+def test_only_the_readout_figure_carries_the_note_on_phase_channels(record):
+    curve = {("bit_flip", 0.0): 0.9, ("bit_flip", 0.1): 0.88, ("bit_flip", 0.2): 0.6}
+    runs = [record(noise=curve, params={"noise.placement": where}) for where in ("readout", "gate")]
+    study = Study.of(runs, {})
+    for block in noise.section(study).blocks:
+        assert ("phase channels do nothing" in block.note) == ("read-out" in block.title)
+    assert "at bit_flip 0.2 (0.90 to 0.60)" in read(noise, runs)[0]
+    assert len(study.clean) == 1
+
+
+def test_the_gain_from_training_under_noise_is_paired(record):
+    runs = [
+        record(noise={("depolarizing", 0.0): 0.9, ("depolarizing", 0.1): f1}, params={"training.noise": how})
+        for how, f1 in (("none", 0.5), ("threshold", 0.8), ("weights", 0.8))
+    ]
+    _, tables = read(robustness, runs)
+    (gain,) = tables["Trained under noise, against fitted clean"]
+    assert gain["Verdict"] == "higher"
+    assert gain["Change"].low < gain["Change"].mean == pytest.approx(0.3)
+    assert tables["Trained under noise, against threshold chosen under noise"][0]["Verdict"] == "undecided"
+
+
+def test_shots_and_devices_stand_beside_the_exact_model(record):
+    cases = [("null", "null", 0.9), ("16", "null", 0.5), ("4096", "null", 0.9), ("null", "fake_manila", 0.7)]
+    runs = [record(f1=f1, params={"engine.shots": n, "engine.device": device}) for n, device, f1 in cases]
+    said, _ = read(robustness, runs)
+    assert "With 16 shots: F1 is lower" in said
+    assert "With 4096 shots: no change" in said
+    assert "On fake_manila: F1 is lower" in said
+
+
+@pytest.mark.parametrize(
+    ("shuffled", "verdict"), [(0.5, "chance, as it must be"), (0.8, "points to leakage")]
+)
+def test_each_control_is_explained(record, shuffled, verdict):
+    scores = {"none": 0.9, "no_entanglement": 0.9, "untrained": 0.6, "shuffled_labels": shuffled}
+    runs = [record(f1=f1, params={"control": control}) for control, f1 in scores.items()]
+    runs += [record(f1=0.7, params={"resampling": method}) for method in ("qsmote", "smote")]
+    said, _ = read(controls, runs)
+    assert "nothing here shows that entanglement helps" in said
+    assert "training the weights helps qsvm_rqnn_v1" in said
+    assert "QSMOTE against class weights alone: F1 is lower" in said
+    assert "QSMOTE against SMOTE: no change" in said
+    assert verdict in said
+
+
+def test_autoencoders_stand_beside_untrained_selves_random_flags_and_the_paper(record):
+    runs = [
+        record(model, auc, task="anomaly", references={"untrained": 0.6}, params={"dataset": "kepler_570"})
+        for model, auc in (("pqae1", 0.6), ("bqae2", 0.9))
+    ]
+    said, tables = read(anomaly, runs)
+    assert "Training raises ROC AUC for bqae2. Training adds nothing measurable for pqae1." in said
+    rows = {
+        (row["Model"], row["Percentile"]): row for row in tables["kepler_570, cv: scores at each threshold"]
+    }
+    assert rows["bqae2", 70]["Published recall"] == 0.8
+    assert rows["pqae1", 95]["Recall"].mean == pytest.approx(0.475)
+    # Of 100 rows with 20 faults, 30 random flags hit 6.
+    guess = rows["random flagging", 70]
+    assert [guess[name] for name in ("Accuracy", "Precision", "F1")] == pytest.approx([0.62, 6 / 30, 12 / 50])
+
+
+def test_gaps_failures_and_mixed_code_are_told(record):
+    broken = record(params={"dataset": "spid"}).model_copy(update={"summary": None, "error": "No images."})
+    runs = [record(), record("qnn", code="other"), broken]
+    said, tables = read(coverage, runs, {"model": ["qsvm_rqnn_v1", "qnn"], "dataset": ["cwru", "spid"]})
+    for part in ("2 of 4 planned cells", "nothing for dataset=spid", "No images.", "2 different versions"):
+        assert part in said
+    assert [row["State"] for row in tables["Missing cells"]] == ["failed", "not run"]
+    assert read(coverage, [record()], {"model": ["qsvm_rqnn_v1"]})[0] == ""
