@@ -57,6 +57,11 @@ class Network(Storable, ABC):
     def resources(self) -> dict[str, int]:
         """Counts of what the network is made of."""
 
+    @property
+    def qubits(self) -> int:
+        """The width of its circuit; 0 with none."""
+        return 0
+
     def penalty(self, weights: Floats) -> tuple[float, Floats | float]:
         """A term added to the loss, and its gradient."""
         return 0.0, 0.0

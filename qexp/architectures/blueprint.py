@@ -34,6 +34,10 @@ class Blueprint(Network):
             ]
             object.__setattr__(self, role, tuple(found))
 
+    @property
+    def qubits(self) -> int:
+        return self.circuit.num_qubits
+
     def start(self, centroids: Floats, rng: np.random.Generator) -> Floats:
         return rng.uniform(-0.1, 0.1, len(self.weights))
 
@@ -55,7 +59,7 @@ class Blueprint(Network):
 
     def resources(self) -> dict[str, int]:
         return {
-            "qubits": self.circuit.num_qubits,
+            "qubits": self.qubits,
             "weights": len(self.weights),
             "entanglers": self.circuit.num_nonlocal_gates(),
             "depth": self.circuit.depth(),

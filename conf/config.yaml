@@ -1,0 +1,32 @@
+# The default experiment. `qexp list` shows the choices for each group.
+defaults:
+  - _self_
+  - preprocessing: pca
+  - resampling: none
+  - encoding: arctan
+  - optimizer: cobyla
+  - protocol: cv
+  - engine: aer
+  - noise: none
+  # A data set and a model come after the groups whose defaults they may change.
+  - dataset: bearing_sim
+  - model: qsvm_rqnn_v1
+  - resources: null # what a launcher asks for; qexp picks the file with the launcher's name
+  - study: null
+
+seed: 0
+control: none # or no_entanglement, untrained, shuffled_labels
+experiment: null # the MLflow experiment; by default the study's name, or qexp
+
+training:
+  engine: batched # fits the model and scores the validation rows: batched, aer or sampler
+  noise: none # done again under each noise setting: none, threshold, or weights (and threshold)
+
+threshold:
+  _target_: qexp.evaluation.thresholds.Threshold
+  method: auto # best_f1 for a classifier, percentile for an anomaly model; or name one
+  percentile: 95 # of the scores of normal rows
+  false_alarm_rate: null # such as 0.01; overrides the method
+
+launch:
+  tasks: 32 # a parallel sweep's jobs are packed into at most this many tasks

@@ -1,0 +1,2 @@
+# arccos of half of each component, clipped to [-1, 1].
+name: arccos

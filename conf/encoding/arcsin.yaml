@@ -1,0 +1,2 @@
+# arcsin of half of each component, clipped to [-1, 1].
+name: arcsin

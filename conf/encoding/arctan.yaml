@@ -1,0 +1,2 @@
+# arctan of each component.
+name: arctan

@@ -1,0 +1,2 @@
+# Each component, clipped to [-pi, pi].
+name: raw

@@ -1,0 +1,11 @@
+# @package _global_
+# Dense autoencoder with 8 latent units.
+defaults:
+  - override /optimizer: adam
+
+model:
+  _target_: qexp.learning.dense.DenseAutoencoder
+  latent: 8
+
+preprocessing:
+  scale: range

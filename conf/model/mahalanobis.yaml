@@ -1,0 +1,7 @@
+# @package _global_
+# Anomaly baseline: Mahalanobis distance from the normal rows.
+defaults:
+  - override /optimizer: none
+
+model:
+  _target_: sklearn.covariance.EmpiricalCovariance

@@ -1,0 +1,11 @@
+# @package _global_
+# Dense classifier.
+defaults:
+  - override /optimizer: adam
+
+model:
+  _target_: qexp.learning.dense.DenseClassifier
+  hidden: [8, 8]
+
+preprocessing:
+  scale: range

@@ -1,0 +1,9 @@
+# @package _global_
+# Baseline: a true kernel SVM, on the exact fidelities of a ZZ feature map.
+defaults:
+  - override /optimizer: none
+
+model:
+  _target_: qexp.learning.kernel.Qsvc
+  C: { choose: [1.0, 10.0] }
+  bandwidth: { choose: [0.02, 0.1] } # multiplies the components

@@ -1,0 +1,9 @@
+# @package _global_
+# Recurrent similarity with each class centroid.
+defaults:
+  - override /resampling: qsmote
+
+model:
+  _target_: qexp.architectures.QsvmRqnnV1
+  timesteps: 4 # T, which must divide the components
+  layers: 2 # L

@@ -1,0 +1,9 @@
+# @package _global_
+# Recurrent, scored by a softmax of two qubits.
+defaults:
+  - override /resampling: qsmote
+
+model:
+  _target_: qexp.architectures.RqnnV2
+  timesteps: 4 # T, which must divide the components
+  layers: 2 # L

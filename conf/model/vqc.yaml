@@ -1,0 +1,11 @@
+# @package _global_
+# Variational classifier with a qubit for each component.
+defaults:
+  - override /optimizer: adam
+  - override /encoding: raw
+
+model:
+  _target_: qexp.architectures.Vqc
+
+preprocessing:
+  scale: range

@@ -1,0 +1,6 @@
+# Decay from 1 to 0 with probability eta.
+defaults:
+  - none
+  - _self_
+
+channels: [amplitude_damping]

@@ -1,0 +1,6 @@
+# X with probability eta.
+defaults:
+  - none
+  - _self_
+
+channels: [bit_flip]

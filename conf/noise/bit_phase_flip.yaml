@@ -1,0 +1,6 @@
+# Y with probability eta.
+defaults:
+  - none
+  - _self_
+
+channels: [bit_phase_flip]

@@ -1,0 +1,6 @@
+# Loss of phase with probability eta.
+defaults:
+  - none
+  - _self_
+
+channels: [phase_damping]

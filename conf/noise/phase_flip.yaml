@@ -1,0 +1,6 @@
+# Z with probability eta.
+defaults:
+  - none
+  - _self_
+
+channels: [phase_flip]

@@ -1,0 +1,2 @@
+# No optimiser: for baselines, or to keep the starting weights.
+_target_: qexp.learning.optimizers.Untrained

@@ -1,0 +1,7 @@
+# tsfresh's 777 efficient features of each series or window, relevance selection, then PCA.
+defaults:
+  - pca
+  - _self_
+
+features: tsfresh
+select: true

@@ -1,0 +1,2 @@
+# Copies of minority rows.
+_target_: imblearn.over_sampling.RandomOverSampler

@@ -1,0 +1,2 @@
+# No new rows; the loss weights the classes.
+{}

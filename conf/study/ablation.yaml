@@ -1,0 +1,11 @@
+# @package _global_
+# Timesteps and layers of V1 and V2 (Tables IX-XII).
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: cwru, cwru_severity, spid, efdd, ifdd
+      model: qsvm_rqnn_v1, qsvm_rqnn_v2
+      protocol: cv, paper
+      model.timesteps: 1, 2, 4, 8
+      model.layers: 1, 2, 3

@@ -1,0 +1,5 @@
+"""`python -m qexp`."""
+
+from qexp.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,40 @@
+"""The files that are logged with a run."""
+
+from functools import lru_cache
+
+from qexp.architectures import Blueprint
+from qexp.errors import UserError
+from qexp.evaluation.detector_files import to_files
+from qexp.evaluation.result import Result
+from qexp.evaluation.summary import Summary
+from qexp.reports.run_figures import figures
+from qexp.tracking.entry import DETECTOR, SUMMARY
+from qexp.tracking.pyfunc import model_files
+
+
+def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]]:
+    """The result's summary, and the content of each file."""
+    files = {f"{name}.parquet": table.to_parquet(index=False) for name, table in result.tables().items()}
+    if result.leaking:
+        result.note(
+            "LEAKS: this protocol lets test rows shape the model, so its scores are too high. It saves no detector."
+        )
+    if result.detector:
+        try:
+            files |= {
+                f"{DETECTOR}/{name}": part
+                for name, part in (to_files(result.detector) | model_files()).items()
+            }
+        except UserError as error:
+            result.detector = None
+            result.note(str(error))
+    for member in result.fits[0].scorer.networks()[:1]:
+        if isinstance(member.network, Blueprint):
+            files["circuit.txt"] = _drawing(member.network)
+    summary = result.summary()
+    return summary, files | figures(summary, placement) | {SUMMARY: summary.model_dump_json().encode()}
+
+
+@lru_cache(maxsize=64)
+def _drawing(blueprint: Blueprint) -> bytes:
+    return blueprint.circuit.draw("text", fold=120).single_string().encode()

@@ -1,0 +1,157 @@
+"""The subcommands and their arguments."""
+
+import argparse
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from qexp.errors import UserError, require, unknown
+
+GROUPS = (
+    "model",
+    "dataset",
+    "preprocessing",
+    "resampling",
+    "encoding",
+    "optimizer",
+    "protocol",
+    "engine",
+    "noise",
+    "study",
+)
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a bad argument as any other mistake is reported."""
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See `{self.prog} --help`.")
+
+
+def report(study: str | None, out: Path) -> None:
+    """Write a study's or sweep's findings, tables and figures to DIR/index.html."""
+    from qexp.reports import write_report
+    from qexp.tracking.store import Store
+
+    store = Store()
+    experiment = store.experiment(study)
+    records = store.records(experiment)
+    require(records, f"'{experiment.name}' has no finished run yet: run it first.")
+    files = write_report(experiment.name, records, out, planned=store.planned(experiment))
+    print(f"Wrote {files[0]} from {len(records):,} runs of '{experiment.name}'.")
+    store.log_report(experiment, files, out)
+
+
+def export(run: str, out: Path) -> None:
+    """Write a run's detector to a folder, with its circuit as OpenQASM 3."""
+    from qexp.cli.detectors import export_detector
+
+    export_detector(run, out)
+
+
+def predict(detector: str, file: Path, out: Path, options: list[str]) -> None:
+    """Score a new file with a run's detector or an exported one."""
+    from qexp.cli.detectors import score_file
+
+    score_file(detector, file, out, options)
+
+
+def ui(port: int) -> None:
+    """Serve MLflow's pages on this machine."""
+    from qexp.tracking.location import redacted, tracking_uri
+    from qexp.tracking.store import Store
+    from qexp.tracking.ui import serve
+
+    Store(create=True)
+    if tracking_uri().startswith("http"):
+        print(f"The store is a server: open {redacted(tracking_uri()).replace(':***', '')}")
+        return
+    require(0 < port < 65536, f"--port {port}: give one from 1 to 65535.")
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise UserError(f"Port {port} cannot be used ({error.strerror}): give another with --port.") from None
+    print(f"Open http://127.0.0.1:{port} in a few seconds. Ctrl-C stops the server.", flush=True)
+    serve(port)
+
+
+def list_choices(group: str | None, config_dir: list[Path]) -> None:
+    """Show the models, data sets, studies and other choices."""
+    from qexp.cli.composition import Composer
+
+    if group not in (None, *GROUPS):
+        raise unknown("group", group, GROUPS)
+    composer = Composer(config_dir)
+    for name in [group] if group else GROUPS:
+        print(f"{name}=")
+        for option in composer.options(name):
+            print(f"  {option:<20}{composer.description(name, option)}".rstrip())
+
+
+def data(names: list[str], fetch: bool) -> None:
+    """Show which named data sets are present, and fetch the others."""
+    from qexp import progress
+    from qexp.cli import terminal
+    from qexp.data import catalogue
+    from qexp.environment import offline
+
+    statuses, failures = [catalogue.status(name) for name in names or catalogue.NAMES], []
+    with progress.display(terminal.errors):
+        for status in statuses if names or fetch else []:
+            try:
+                catalogue.fetch(status.name)
+            except UserError as error:
+                failures.append(f"{status.name}: {error}")
+    statuses = [catalogue.status(status.name) for status in statuses]
+    rows = [
+        [s.name, "present" if s.present else "missing", s.description, str(s.where or "simulated")]
+        for s in statuses
+    ]
+    terminal.show_table(["data set", "status", "what", "where"], rows)
+    require(not failures, "\n".join(failures))
+    if not all(status.present for status in statuses):
+        print(
+            "\n`qexp data NAME` fetches one, and `qexp data --fetch` all"
+            + ", once QEXP_OFFLINE is unset" * offline()
+            + "."
+        )
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "report": report,
+    "export": export,
+    "predict": predict,
+    "ui": ui,
+    "list": list_choices,
+    "data": data,
+}
+
+
+def subcommand_parser() -> Parser:
+    """Parses a subcommand's words into its function's arguments."""
+    parser = Parser(prog="qexp")
+    group = parser.add_subparsers(dest="command")
+    add = {
+        name: group.add_parser(name, description=run.__doc__).add_argument for name, run in COMMANDS.items()
+    }
+    add["report"]("study", nargs="?", help="a study or experiment; by default the one with the newest run")
+    add["report"]("--out", type=Path, default=Path("report"), metavar="DIR", help="default: report")
+    add["export"]("run", help="a run's id, the start of one, or latest")
+    add["export"]("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    add["predict"]("detector", help="an exported folder, a run's id, the start of one, or latest")
+    add["predict"]("file", type=Path, help="the rows, recordings or images to score")
+    add["predict"](
+        "options", nargs="*", metavar="KEY=VALUE", help="how to read the file, such as dataset.decimal=comma"
+    )
+    add["predict"](
+        "--out", type=Path, required=True, metavar="CSV", help="gets one row for each row or window"
+    )
+    add["ui"]("--port", type=int, default=5000, help="default: 5000")
+    add["list"]("group", nargs="?", help=f"one of {', '.join(GROUPS)}")
+    add["list"](
+        "--config-dir", action="append", type=Path, default=[], metavar="DIR", help="include your own"
+    )
+    add["data"]("names", nargs="*", metavar="NAME", help="data sets to fetch")
+    add["data"]("--fetch", action="store_true", help="fetch all that are missing")
+    return parser

@@ -1,0 +1,102 @@
+"""`qexp export` and `qexp predict`."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv
+
+from qexp import progress
+from qexp.atomic import atomic
+from qexp.cli import terminal
+from qexp.data.options import FileOptions
+from qexp.data.stream import stream
+from qexp.errors import require
+from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector
+from qexp.spreadsheet import inert_table
+from qexp.tracking.entry import DETECTOR
+from qexp.tracking.location import DATABASE
+
+
+def export_detector(run: str, out: Path) -> None:
+    """Copy a run's detector to a new or empty folder."""
+    require(
+        not out.exists() or (out.is_dir() and not any(out.iterdir())),
+        f"{out} already exists and is not an empty folder: remove it, or give another --out.",
+    )
+    with _folder(run) as folder, atomic(out.resolve()) as draft:
+        circuits = circuits_as_qasm(load_detector(folder))
+        shutil.copytree(folder, draft)
+        for name, text in circuits.items():
+            (draft / name).write_bytes(text)
+    print(f"Wrote the detector to {out}. `qexp predict {out} FILE --out CSV` scores new rows.")
+
+
+def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> None:
+    """Write one row of scores for each row of the file, a chunk at a time."""
+    require(not out.is_dir(), f"--out {out} is a folder: give a file name, such as scores.csv.")
+    with _folder(reference) as folder:
+        for source in file, folder, DATABASE:
+            taken = (
+                out.exists()
+                and source.exists()
+                and (out.samefile(source) or out.resolve().is_relative_to(source.resolve()))
+            )
+            require(not taken, f"--out {out} would overwrite an input: give another name.")
+        detector = load_detector(folder)
+    counts = Counter[str]()
+    normal = 0 if len(detector.classes) == 2 else detector.classes[0]
+    with (
+        atomic(out) as draft,
+        draft.open("wb") as sink,
+        progress.display(terminal.errors),
+        progress.bar("Rows", None) as advance,
+    ):
+        for number, chunk in enumerate(stream(detector.reader, file, _options(words))):
+            table = detector.predict(chunk)
+            options = csv.WriteOptions(include_header=not number)
+            csv.write_csv(pa.Table.from_pandas(inert_table(table), preserve_index=False), sink, options)
+            alarms, outside = int((table["prediction"] != normal).sum()), int(table["out_of_range"].sum())
+            counts.update(
+                rows=len(table), alarms=alarms, outside=outside, gaps=int((table["gaps"] > 0).sum())
+            )
+            advance(len(table))
+        require(counts["rows"], f"{file} has no rows to score.")
+    print(
+        f"Wrote {out}: {counts['rows']:,} rows, {counts['alarms']:,} alarms, "
+        f"{counts['outside']:,} rows outside the training range, {counts['gaps']:,} with gaps."
+    )
+
+
+def _options(words: Sequence[str]) -> FileOptions | None:
+    if not words:
+        return None
+    from qexp.cli.objects import call
+    from qexp.cli.overrides import parse_override
+
+    given = [parse_override(f"dataset.{word.removeprefix('dataset.')}", sweep=False) for word in words]
+    return call(FileOptions, {o.key.removeprefix("dataset."): o.values[0] for o in given}, "dataset.")
+
+
+@contextmanager
+def _folder(reference: str) -> Iterator[Path]:
+    """The detector's folder: the one named, or a run's."""
+    path = Path(reference).expanduser()
+    if (path / MANIFEST).exists() or (path.is_dir() and reference != "latest"):
+        yield path
+        return
+    require(reference.isalnum(), f"There is no detector folder at {reference}: make one with qexp export.")
+    from qexp.tracking.store import Store
+
+    store = Store()
+    run = store.find(reference)
+    require(
+        run.data.tags["qexp.detector"] == "true",
+        f"Run {run.info.run_id[:8]} ({run.info.run_name}) has no detector. protocol=paper and shuffled labels "
+        "save none, nor does a model that cannot be stored as data: use another run.",
+    )
+    with store.files(run, DETECTOR) as folder:
+        yield folder

@@ -1,0 +1,72 @@
+"""The `qexp` command. Each subcommand imports its libraries only when it runs."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from qexp.cli.commands import COMMANDS, subcommand_parser
+from qexp.errors import UserError, unknown
+
+HELP = """\
+Find out whether a small quantum model detects faults or anomalies in your data.
+
+usage: qexp [-m] [KEY=VALUE ...] [--config-dir DIR] [--cfg job]
+       qexp COMMAND [--help]
+
+Run an experiment:
+  qexp                                      the default model on simulated bearings
+  qexp model=qsvm_rqnn_v1 dataset=cwru      also: encoding= resampling= preprocessing=
+                                            optimizer= protocol= engine= noise= seed=
+  qexp dataset=table dataset.path=FILE dataset.label=COLUMN dataset.positive=VALUE
+  qexp -m model.timesteps=1,2,4,8           a sweep; run it again to resume
+  qexp study=smoke hydra/launcher=joblib    a ready sweep, on all cores
+
+Options:
+  -m, --multirun      sweep over comma-separated values
+  --config-dir DIR    add your own models, data sets and studies
+  --cfg job           show every setting, and run nothing
+  --version
+
+Commands:
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"qexp: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("qexp: stopped. Finished jobs are kept; run a sweep again to resume it.", file=sys.stderr)
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
+    if words and words[0] in COMMANDS:
+        options = vars(subcommand_parser().parse_args(words))
+        COMMANDS[options.pop("command")](**options)
+    elif {"-h", "--help"} & set(words) or words == ["help"]:
+        print(
+            HELP
+            + "\n".join(
+                f"  {name:<10}{(run.__doc__ or '').splitlines()[0]}" for name, run in COMMANDS.items()
+            )
+        )
+    elif "--version" in words:
+        from importlib.metadata import version
+
+        print(f"qexp {version('qexp')}")
+    elif words and words[0].isalpha():
+        raise unknown("command", words[0], COMMANDS)
+    else:
+        from qexp.cli.run import run
+
+        return run(words)
+    return 0

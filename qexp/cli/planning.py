@@ -1,0 +1,117 @@
+"""From composed settings to jobs: checked, named, and keyed by everything that decides their numbers."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from qexp.cli.building import build_experiment, unused_sections
+from qexp.cli.composition import Composed, Composer, Settings, leaves
+from qexp.cli.grid import Grid
+from qexp.cli.jobs import Job, load_data
+from qexp.cli.objects import locate
+from qexp.errors import UserError, unknown
+from qexp.tracking.entry import CODE, Entry
+from qexp.tracking.identity import code_hash, digest, files_hash, library_versions, run_key
+
+_SECRET = re.compile("token|password|secret|api_?key", re.IGNORECASE)
+
+
+def plan(grid: Grid, composer: Composer) -> list[Job]:
+    """One job for each distinct cell. One whose settings or data are bad carries its error."""
+    jobs = [
+        _job(cell, grid, composer) for cell in grid.cells
+    ]  # every setting is checked before any data is read
+    hashes: dict[str, str | UserError] = {}
+    for job in jobs:
+        source = digest(job.settings["dataset"], job.settings["preprocessing"].get("features"))
+        if job.entry.error is None and source not in hashes:
+            try:
+                hashes[source] = load_data(job.settings).digest
+            except UserError as error:
+                hashes[source] = error
+        if job.entry.error is None and isinstance(hashes[source], UserError):
+            job.entry.error = str(hashes[source])
+        if job.entry.error is None:
+            job.entry.tags["data_hash"] = str(hashes[source])
+        user_code = "" if job.entry.error else _user_code(job.settings, composer.folders)
+        job.entry.key = run_key([job.entry.params, job.settings], str(hashes.get(source)), user_code)
+    return list({job.entry.key: job for job in jobs}.values())
+
+
+def as_text(value: Any) -> str:
+    """A setting as MLflow shows it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _job(cell: Composed, grid: Grid, composer: Composer) -> Job:
+    settings, error = cell.settings, None
+    experiment = settings.pop("experiment") or cell.choices.get("study", "qexp")
+    choices = {group: name for group, name in cell.choices.items() if group in settings}
+    settings.pop("launch")
+    shown = dict(leaves(settings))
+    trainer = settings["training"]["engine"]
+    if trainer not in composer.options("engine"):
+        raise unknown("training.engine", trainer, composer.options("engine"))
+    # One engine in both roles is one object, so that it has one budget.
+    same = trainer == choices["engine"]
+    settings["training"]["engine"] = (
+        None if same else composer.compose([f"engine={trainer}"]).settings["engine"]
+    )
+    try:
+        for section in unused_sections(build_experiment(settings)):
+            choices[section], settings[section] = "none", {"name": "raw"} if section == "encoding" else {}
+            shown = {key: value for key, value in shown.items() if not key.startswith(f"{section}.")}
+    except UserError as failure:
+        error = str(failure)
+    hidden = ("_target_", "encoding.name")
+    params = choices | {
+        k: "***" if _SECRET.search(k) else as_text(v) for k, v in shown.items() if not k.endswith(hidden)
+    }
+    tags = {CODE: code_hash(), "qexp.version": _version()} | {
+        f"version.{k}": v for k, v in library_versions().items()
+    }
+    entry = Entry(
+        experiment=experiment, name=_name(params, grid), key="", params=params, tags=tags, error=error
+    )
+    return Job(settings=settings, entry=entry)
+
+
+def _name(params: dict[str, str], grid: Grid) -> str:
+    """The model, the data, and whatever else tells the job from the rest of its sweep."""
+    data = Path(params["dataset.path"]).name if "dataset.path" in params else params["dataset"]
+    plain = {"model", "dataset", "dataset.path", "protocol" * (params["protocol"] == "paper")}
+    others = [
+        f"{key.removeprefix('model.')}={params[key]}" for key in grid.axes if key in params.keys() - plain
+    ]
+    return " ".join(
+        [params["model"], "on", data, *others, *["(paper protocol: leaks)"] * ("protocol" in plain)]
+    )[:240]
+
+
+@cache
+def _version() -> str:
+    return version("qexp")
+
+
+def _user_code(settings: Settings, folders: Sequence[Path]) -> str:
+    targets = [
+        value for key, value in leaves(settings) if key.endswith("_target_") and not value.startswith("qexp.")
+    ]
+    return digest([_target_hash(target, tuple(folders)) for target in targets])
+
+
+@cache
+def _target_hash(target: str, folders: tuple[Path, ...]) -> str:
+    """Of the module that defines a target, its library's version, and the code in the user's config folders."""
+    module = sys.modules[locate(target).__module__]
+    files = {Path(module.__file__)} if getattr(module, "__file__", None) else set()  # type: ignore[arg-type]
+    if not any("site-packages" in file.parts for file in files):
+        patterns = [f"{depth}*.{kind}" for depth in ("", "*/", "*/*/") for kind in ("py", "qasm", "qpy")]
+        roots = [*folders, *(file.parent for file in files)]
+        files |= {file.absolute() for root in roots for pattern in patterns for file in root.glob(pattern)}
+    return digest(files_hash(files), getattr(sys.modules[module.__name__.split(".")[0]], "__version__", None))

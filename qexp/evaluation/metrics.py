@@ -1,0 +1,122 @@
+"""Metrics and curves, as pure functions of a table of per-row scores."""
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Floats, Ints
+from qexp.evaluation.decisions import decisions, fault_scores
+from qexp.evaluation.folds import Fold
+from qexp.evaluation.intervals import corrected_interval, wilson_interval
+from qexp.evaluation.ranking import Ranking
+from qexp.evaluation.summary import Curves, Estimate, Scorecard
+from qexp.evaluation.thresholds import FEWEST_POSITIVES
+
+Columns = dict[str, np.ndarray]
+"""One fold's part of a scores table."""
+
+_GRID = np.linspace(0, 1, 101)
+
+
+def scored(fold: Fold, scores: Floats, threshold: float | None) -> Columns:
+    """A fold's test rows with their scores and predictions; with over two classes, each class's score."""
+    count = len(scores)
+    return {
+        "repeat": np.full(count, fold.place[0]),
+        "fold": np.full(count, fold.place[1]),
+        "row": fold.test.numbers,
+        "label": fold.test.labels,
+        "score": fault_scores(scores),
+        "prediction": decisions(scores, threshold),
+    } | ({f"score_{k}": column for k, column in enumerate(scores.T)} if scores.shape[1] > 2 else {})
+
+
+def joined(folds: list[Columns]) -> Columns:
+    """The folds' rows, one after another."""
+    return {name: np.concatenate([fold[name] for fold in folds]) for name in folds[0]}
+
+
+def as_table(folds: list[Columns]) -> pd.DataFrame:
+    """The scores table."""
+    return pd.DataFrame(joined(folds))
+
+
+def confusion(labels: Ints, predictions: Ints, classes: int) -> Ints:
+    """Counts by [true class][predicted class]."""
+    return np.bincount(labels * classes + predictions, minlength=classes**2).reshape(classes, classes)
+
+
+def counted_metrics(counts: Ints) -> dict[str, float]:
+    """Those that the confusion matrix defines; means over the classes present if there are over two."""
+    true, flagged, hits = counts.sum(axis=1), counts.sum(axis=0), np.diag(counts)
+    metrics = {"false_alarm_rate": 1 - hits[0] / true[0]} if true[0] else {}
+    judged = (true > 0) & (np.arange(len(counts)) >= (len(counts) == 2))
+    metrics["accuracy"] = hits.sum() / true.sum()
+    if judged.any():
+        true, flagged, hits = true[judged], flagged[judged], hits[judged]
+        metrics["precision"] = np.mean(hits / np.maximum(flagged, 1))
+        metrics["recall"] = np.mean(hits / true)
+        metrics["f1"] = np.mean(2 * hits / (true + flagged))
+    return metrics
+
+
+def scorecard(folds: list[Columns], classes: int, test_train_ratio: float) -> Scorecard:
+    """Each metric's mean over the folds that define it, with its interval.
+
+    The interval is the corrected t interval over folds, widened where needed to Wilson's on the number
+    of rows: five folds that all score 1 are no proof of perfection.
+    """
+    counts = [confusion(fold["label"], fold["prediction"], classes) for fold in folds]
+    values = [
+        counted_metrics(count) | _areas(fold, classes) for count, fold in zip(counts, folds, strict=True)
+    ]
+    total, metrics = np.sum(counts, axis=0), {}
+    once = total / (folds[-1]["repeat"][0] + 1)  # a repeat tests the same rows again
+    names = ["accuracy", "precision", "recall", "f1", "roc_auc", "pr_auc"] if total[1:].any() else []
+    for name in [*names, "false_alarm_rate"]:
+        each = [fold.get(name) for fold in values]
+        if len(defined := np.array([value for value in each if value is not None])):
+            mean = float(defined.mean())
+            bounds = [mean, *_count_interval(name, mean, once)]
+            if len(defined) > 1:
+                bounds += corrected_interval(defined, test_train_ratio)
+            metrics[name] = Estimate(mean=mean, low=max(min(bounds), 0), high=min(max(bounds), 1), folds=each)
+    return Scorecard(metrics=metrics, confusion=total.tolist())
+
+
+def curves(folds: list[Columns], classes: int) -> Curves | None:
+    """The mean of the folds' curves or, if a fold has too few faults, the curves of all their rows."""
+    if min(np.count_nonzero(fold["label"]) for fold in folds) < FEWEST_POSITIVES:
+        folds = [joined(folds)]
+    points = [ranking.on_grid(_GRID) for fold in folds for ranking in _rankings(fold, classes)]
+    if not points:
+        return None
+    recall, precision = np.mean(points, axis=0).round(5).tolist()
+    return Curves(true_positive_rate=recall, precision=precision)
+
+
+def _rankings(fold: Columns, classes: int) -> list[Ranking]:
+    """Of the fault, or of each class against the rest, wherever both sides are present."""
+    columns = {1: "score"} if classes == 2 else {k: f"score_{k}" for k in range(classes)}
+    sides = [(fold["label"] == label, fold[column]) for label, column in columns.items()]
+    return [Ranking.of(members, scores) for members, scores in sides if members.any() and not members.all()]
+
+
+def _areas(fold: Columns, classes: int) -> dict[str, float]:
+    areas = [(ranking.roc_auc(), ranking.pr_auc()) for ranking in _rankings(fold, classes)]
+    return dict(zip(("roc_auc", "pr_auc"), np.mean(areas, axis=0), strict=True)) if areas else {}
+
+
+def _count_interval(name: str, value: float, counts: Floats) -> tuple[float, float]:
+    """Wilson's interval, on the number of rows that the metric rests on."""
+    rows, normal = counts.sum(), counts[0].sum()
+    faults, flagged = (rows - normal, counts[:, 1].sum()) if len(counts) == 2 else (rows, rows)
+    if name == "f1":  # F1 = 2J / (1 + J), and J is the hits' share of the rows that are faults or flagged
+        low, high = wilson_interval(value / (2 - value), rows - counts[0, 0] * (len(counts) == 2))
+        return 2 * low / (1 + low), 2 * high / (1 + high)
+    if name == "roc_auc":  # the number of trials that has Newcombe's variance of the Mann-Whitney statistic
+        pairs = normal * faults if len(counts) == 2 else rows**2 / 4
+        return wilson_interval(
+            value, pairs / (1 + (rows / 2 - 1) * ((1 - value) / (2 - value) + value / (1 + value)))
+        )
+    trials = {"accuracy": rows, "precision": flagged, "false_alarm_rate": normal}.get(name, faults)
+    return wilson_interval(value, trials)

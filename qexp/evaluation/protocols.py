@@ -1,0 +1,144 @@
+"""Protocols: which rows train, which choose, and which test."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.arrays import Ints
+from qexp.data.dataset import Dataset
+from qexp.errors import require
+from qexp.evaluation.folds import Fold, Preparation
+from qexp.evaluation.partition import Partition
+from qexp.evaluation.seeds import derive
+
+VALIDATION_FOLDS = 5
+_NONE = np.empty(0, dtype=int)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol(ABC):
+    """Tests on one part in `folds`, `repeats` times over."""
+
+    folds: int = 5
+    repeats: int = 1
+    leaking: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        require(self.folds >= 2, f"protocol.folds={self.folds}: give 2 or more.")
+        require(self.repeats >= 1, f"protocol.repeats={self.repeats}: give 1 or more.")
+
+    @abstractmethod
+    def split(self, data: Dataset, preparation: Preparation) -> Iterator[Fold]:
+        """The folds, one at a time. One with no test rows comes last, to fit the detector on."""
+
+    def count(self) -> int:
+        """How many folds `split` yields."""
+        return self.repeats + (not self.leaking)
+
+    def check_sizes(self, data: Dataset, preparation: Preparation) -> None:
+        """Refuse a class that is too small to split."""
+        needed = data.classes[:1] if preparation.normal_only else data.classes
+        for name, count in zip(needed, np.bincount(preparation.labels, minlength=len(needed)), strict=False):
+            fewer = f"Set protocol.folds={count}, add" if count >= 2 else "Add"
+            require(
+                count >= self.folds,
+                f"Class '{name}' has {count} rows, too few to split into {self.folds} folds. {fewer} rows of it, "
+                "or use an anomaly model such as model=qae_fidelity, which trains on normal rows alone.",
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation(Protocol):
+    """Every row is tested once a repeat. A fifth of each training part is cut off for validation."""
+
+    def count(self) -> int:
+        return self.folds * self.repeats + 1
+
+    def split(self, data: Dataset, preparation: Preparation) -> Iterator[Fold]:
+        self.check_sizes(data, preparation)
+        partition = Partition(data, preparation.table, preparation.labels, self.folds)
+        for repeat in range(self.repeats):
+            rng = np.random.default_rng(derive(preparation.seed, "split", repeat))
+            for number, test in enumerate(self.tests(partition, rng, shift=repeat > 0)):
+                yield _fold((repeat, number), test, partition, preparation)
+        yield _fold((self.repeats, 0), _NONE, partition, preparation)
+
+    def tests(self, partition: Partition, rng: np.random.Generator, *, shift: bool) -> list[Ints]:
+        """The test rows of each fold."""
+        folds = partition.folds(np.arange(len(partition.labels)), self.folds, rng, shift=shift)
+        filled = len(np.unique(folds))
+        require(
+            filled == self.folds,
+            f"The data has too few separate groups, times or distinct rows for {self.folds} folds. "
+            + (f"Set protocol.folds={filled}." if filled > 1 else "It needs at least two."),
+        )
+        return [np.flatnonzero(folds == fold) for fold in range(self.folds)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Holdout(CrossValidation):
+    """The data set's published split, or else one fold: the last that tests every class."""
+
+    def count(self) -> int:
+        return self.repeats + 1
+
+    def tests(self, partition: Partition, rng: np.random.Generator, *, shift: bool) -> list[Ints]:
+        if partition.data.test_rows is not None:
+            return [partition.data.test_rows]
+        tests = super().tests(partition, rng, shift=shift)
+        return [max(reversed(tests), key=lambda test: len(np.unique(partition.labels[test])))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paper(Protocol):
+    """Resamples all rows, splits them at random, and chooses on the test rows. It leaks, by design."""
+
+    leaking = True
+
+    def split(self, data: Dataset, preparation: Preparation) -> Iterator[Fold]:
+        from sklearn.model_selection import train_test_split
+
+        self.check_sizes(data, preparation)
+        everything = np.arange(len(data))
+        for repeat in range(self.repeats):
+            whole = preparation.fold((repeat, 0), everything, everything, _NONE)
+            rows = whole.validation if preparation.normal_only else whole.train
+            train, test = train_test_split(
+                np.arange(len(rows.labels)),
+                test_size=1 / self.folds,
+                stratify=rows.labels if np.bincount(rows.labels).min() > 1 else None,
+                random_state=derive(preparation.seed, "split", repeat),
+            )
+            if preparation.normal_only:
+                train = train[rows.labels[train] == 0]
+            tested = rows.take(np.sort(test))
+            yield Fold(whole.place, whole.projection, rows.take(train), tested, tested, whole.notes)
+
+
+def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation: Preparation) -> Fold:
+    """Cut validation rows from what the test rows leave, so that both parts hold each class if they can."""
+    labels, rng = preparation.labels, np.random.default_rng(derive(preparation.seed, "validation", *place))
+    rest = partition.apart(np.delete(np.arange(len(labels)), test), test)
+    needed = np.arange(1 if preparation.normal_only else len(partition.data.classes))
+    for label in np.setdiff1d(needed, labels[rest]):
+        require(
+            False,
+            f"Class '{partition.data.classes[label]}' cannot be split: all its rows are in one group or period, "
+            "or are copies of test rows. Add rows of it from another, or use an anomaly model such as "
+            "model=qae_fidelity.",
+        )
+    folds = partition.folds(rest, VALIDATION_FOLDS, rng)
+    best, train, validation = 0, rest, _NONE
+    for fold in rng.permutation(VALIDATION_FOLDS):
+        held = rest[folds == fold]
+        left, classes = partition.apart(rest[folds != fold], held), len(np.unique(labels[held]))
+        if classes > best and np.isin(needed, labels[left]).all():
+            best, train, validation = classes, left, held
+        if best == labels.max() + 1:
+            break
+    prepared = preparation.fold(place, train, validation, test)
+    prepared.notes.extend(partition.notes)
+    return prepared

@@ -1,0 +1,214 @@
+"""The two scikit-learn estimators that fit every architecture."""
+
+from dataclasses import is_dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from qexp.architectures import Architecture, Blueprint, FidelityAutoencoder, QsvmRqnnV1
+from qexp.architectures.base import Context, Network
+from qexp.arrays import Floats, Ints
+from qexp.circuits.encodings import ENCODINGS
+from qexp.engines import BatchedEngine
+from qexp.engines.base import Engine
+from qexp.errors import require, unknown
+from qexp.learning import losses
+from qexp.learning.objective import Objective
+from qexp.learning.optimizers import Adam, Cobyla, Optimizer
+from qexp.learning.scorers import OneAgainstRest, Scorer, Trained, padded
+
+_V1, _FIDELITY, _COBYLA, _ADAM, _BATCHED = (
+    QsvmRqnnV1(),
+    FidelityAutoencoder(),
+    Cobyla(),
+    Adam(),
+    BatchedEngine(),
+)
+
+
+class NetworkEstimator(BaseEstimator):
+    """Trains an architecture's network.
+
+    Attributes:
+        architecture: The model; None for the estimator's default. So too `optimizer` and `engine`.
+        encoding: The map from components to angles, one of `ENCODINGS`.
+        components: Rows are padded with zeros to this width; by default, to what the model needs.
+        entangle: False removes the entangling gates, as a control.
+        scorer_: The fitted model.
+        losses_: The loss history of each network in it.
+    """
+
+    architecture: Architecture | None
+    encoding: str
+    optimizer: Optimizer | None
+    engine: Engine | None
+    components: int | None
+    entangle: bool
+    random_state: Any
+    scorer_: Scorer
+    _defaults: dict[str, Any]
+
+    def part(self, name: str) -> Any:
+        """The architecture, optimizer or engine in use."""
+        return getattr(self, name) or self._defaults[name]
+
+    def set_params(self, **params: Any) -> Self:
+        """Also takes a part's settings, such as `architecture__layers`, which makes them searchable."""
+        super().set_params(**{key: value for key, value in params.items() if "__" not in key})
+        for key, value in params.items():
+            name, _, setting = key.partition("__")
+            if setting:
+                known = name in self._defaults and is_dataclass(self.part(name))
+                require(known and hasattr(self.part(name), setting), f"Invalid parameter '{key}' for {self}.")
+                setattr(self, name, replace(self.part(name), **{setting: value}))
+        return self
+
+    def network(self, features: int, classes: int) -> Network:
+        """The network that `fit` trains on rows with this many features."""
+        architecture = self.part("architecture")
+        task = self._defaults["architecture"].task
+        require(
+            architecture.task == task,
+            f"{type(self).__name__} cannot fit {architecture}: it is not for {task}.",
+        )
+        if self.encoding not in ENCODINGS:
+            raise unknown("encoding", self.encoding, ENCODINGS)
+        width = self.components or architecture.width(features)
+        require(features <= width, f"The rows have {features} features, which is over components={width}.")
+        network = architecture.blueprint(width, classes)
+        if self.entangle:
+            return network
+        require(isinstance(network, Blueprint), "This model has no circuit to take entangling gates from.")
+        return network.without_entanglers()
+
+    def _begin(self, X: Floats, classes: int) -> tuple[Network, Floats, np.random.Generator]:
+        network = self.network(X.shape[1], classes)
+        self.losses_: list[list[float]] = []
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        return network, padded(X, self.components or self.part("architecture").width(X.shape[1])), rng
+
+    def _train(
+        self, network: Network, rows: Floats, centroids: Floats, loss: losses.Loss, targets: Floats, rng: Any
+    ) -> Trained:
+        weights, history = network.start(centroids, rng), []
+        if len(weights):
+            context = Context(self.part("engine"), self.encoding, centroids)
+            objective = Objective(network, context, rows, loss, targets)
+            weights, history = self.part("optimizer").minimise(objective, weights, rng)
+        self.losses_.append(history)
+        return Trained(network, weights, self.encoding, centroids, loss is losses.squared_error)
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "scorer_")
+        return self.scorer_.scores(validate_data(self, X, dtype=np.float64, reset=False), self.part("engine"))
+
+
+class QuantumClassifier(ClassifierMixin, NetworkEstimator):
+    """Minimises the class-weighted negative log-likelihood. By default: `QsvmRqnnV1` with `Cobyla`."""
+
+    _defaults = {"architecture": _V1, "optimizer": _COBYLA, "engine": _BATCHED}  # noqa: RUF012
+
+    def __init__(
+        self,
+        architecture: Architecture | None = None,
+        *,
+        encoding: str = "arctan",
+        optimizer: Optimizer | None = None,
+        engine: Engine | None = None,
+        components: int | None = None,
+        entangle: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self.architecture, self.encoding, self.optimizer, self.engine = (
+            architecture,
+            encoding,
+            optimizer,
+            engine,
+        )
+        self.components, self.entangle, self.random_state = components, entangle, random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on (rows, components) and their labels."""
+        rows, given = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(given)
+        self.classes_, labels = np.unique(given, return_inverse=True)
+        count = len(self.classes_)
+        require(count > 1, "The training rows hold only one class, and a classifier needs two.")
+        native = count == 2 or self.part("architecture").multiclass
+        network, rows, rng = self._begin(rows, count if native else 2)
+
+        def train(labels: Ints, classes: int) -> Trained:
+            centroids = np.array([rows[labels == label].mean(axis=0) for label in range(classes)])
+            targets = losses.class_weighted(labels, classes)
+            return self._train(network, rows, centroids, losses.negative_log_likelihood, targets, rng)
+
+        if native:
+            self.scorer_ = train(labels, count)
+        else:
+            self.scorer_ = OneAgainstRest([train((labels == label).astype(int), 2) for label in range(count)])
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(rows, classes) probabilities."""
+        return self._scores(X)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The likeliest class of each row."""
+        likeliest = self._scores(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class QuantumAutoencoder(OutlierMixin, NetworkEstimator):
+    """Learns what normal rows look like. By default: `FidelityAutoencoder` with `Adam`.
+
+    Attributes:
+        contamination: The share of the training rows that `predict` flags.
+    """
+
+    _defaults = {"architecture": _FIDELITY, "optimizer": _ADAM, "engine": _BATCHED}  # noqa: RUF012
+
+    def __init__(
+        self,
+        architecture: Architecture | None = None,
+        *,
+        encoding: str = "raw",
+        optimizer: Optimizer | None = None,
+        engine: Engine | None = None,
+        components: int | None = None,
+        entangle: bool = True,
+        contamination: float = 0.05,
+        random_state: Any = None,
+    ) -> None:
+        self.architecture, self.encoding, self.optimizer, self.engine = (
+            architecture,
+            encoding,
+            optimizer,
+            engine,
+        )
+        self.components, self.entangle, self.random_state = components, entangle, random_state
+        self.contamination = contamination
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Fit on (rows, components), all of them normal; `y` is ignored."""
+        require(0 < self.contamination <= 0.5, f"contamination={self.contamination} is not in (0, 0.5].")
+        network, rows, rng = self._begin(validate_data(self, X, dtype=np.float64), 1)
+        loss = losses.squared_error if self.part("architecture").reconstructs else losses.total_output
+        self.scorer_ = self._train(network, rows, rows.mean(axis=0, keepdims=True), loss, rows, rng)
+        self.offset_ = -np.quantile(self.scorer_.scores(rows, self.part("engine")), 1 - self.contamination)
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Minus the anomaly score: as scikit-learn has it, lower is odder."""
+        return -self._scores(X)[:, 0]
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Negative for the rows that `predict` flags."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """-1 for an anomaly and 1 for a normal row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)

@@ -1,0 +1,172 @@
+"""Optimisers. Each returns the weights it found and its loss history."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from qexp.arrays import Floats
+from qexp.errors import require
+from qexp.learning.objective import Objective
+from qexp.progress import bar
+
+Found = tuple[Floats, list[float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimizer(ABC):
+    """Settings for minimising an `Objective`; all of them are positive numbers."""
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            require(0 < value < np.inf, f"optimizer.{setting.name}={value}: give a number above 0.")
+
+    @abstractmethod
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found: ...
+
+    @abstractmethod
+    def passes(self) -> tuple[int, int]:
+        """The most passes over the rows that it makes: for the loss alone, and with its gradient."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Untrained(Optimizer):
+    """Keeps the starting weights."""
+
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        return start, []
+
+    def passes(self) -> tuple[int, int]:
+        return 0, 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cobyla(Optimizer):
+    """NLopt's COBYLA, since SciPy's spends far longer on each evaluation than the loss does."""
+
+    evaluations: int = 200
+    step: float = 1.0
+
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        import nlopt
+
+        losses: list[float] = []
+        points: list[Floats] = []
+        with bar("COBYLA", self.evaluations) as advance:
+
+            def loss(weights: Floats, gradient: Floats) -> float:
+                losses.append(objective.value(weights))
+                points.append(weights.copy())
+                advance(1)
+                return losses[-1]
+
+            search = nlopt.opt(nlopt.LN_COBYLA, len(start))
+            search.set_min_objective(loss)
+            search.set_maxeval(self.evaluations)
+            search.set_initial_step(self.step)
+            search.set_xtol_abs(1e-6)
+            with suppress(nlopt.RoundoffLimited):  # it has converged as far as doubles allow
+                search.optimize(start)
+        return points[int(np.argmin(losses))], losses
+
+    def passes(self) -> tuple[int, int]:
+        return self.evaluations, 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lbfgs(Optimizer):
+    """The best of several `starts`; each after the first moves every weight by up to `spread`."""
+
+    evaluations: int = 100
+    starts: int = 3
+    spread: float = 1.0
+
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        from scipy.optimize import minimize
+
+        runs: list[list[tuple[float, Floats]]] = []
+        with bar("L-BFGS", self.starts * self.evaluations) as advance:
+
+            def loss(weights: Floats) -> tuple[float, Floats]:
+                if len(runs[-1]) == self.evaluations:  # SciPy's own limit lets a line search overrun
+                    raise StopIteration
+                value, gradient = objective.gradient(weights)
+                runs[-1].append((value, weights.copy()))
+                advance(1)
+                return value, gradient
+
+            for attempt in range(self.starts):
+                runs.append([])
+                origin = start + (rng.uniform(-self.spread, self.spread, len(start)) if attempt else 0)
+                with suppress(StopIteration):
+                    minimize(loss, origin, jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+        best = min(runs, key=lambda run: min(value for value, _ in run))
+        return min(best, key=lambda step: step[0])[1], [value for value, _ in best]
+
+    def passes(self) -> tuple[int, int]:
+        return 0, self.starts * self.evaluations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adam(Optimizer):
+    """Minibatch Adam. Its history has each epoch's mean loss."""
+
+    learning_rate: float = 0.001
+    epochs: int = 100
+    batch_size: int = 64
+
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        rows, weights, losses = len(objective.rows), start, []
+        mean, square, step = np.zeros_like(start), np.zeros_like(start), 0
+        with bar("Adam", self.epochs) as advance:
+            for _ in range(self.epochs):
+                total = 0.0
+                for subset in np.split(rng.permutation(rows), range(self.batch_size, rows, self.batch_size)):
+                    value, gradient = objective.gradient(weights, subset)
+                    total, step = total + value * len(subset), step + 1
+                    mean += 0.1 * (gradient - mean)
+                    square += 0.001 * (gradient * gradient - square)
+                    rate = self.learning_rate / (1 - 0.9**step)
+                    weights = weights - rate * mean / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+                losses.append(total / rows)
+                advance(1)
+        return weights, losses
+
+    def passes(self) -> tuple[int, int]:
+        return 0, self.epochs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spsa(Optimizer):
+    """Two evaluations a step whatever the number of weights, which suits shots and hardware."""
+
+    iterations: int = 100
+    learning_rate: float = 1.0
+    perturbation: float = 0.2
+
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        from qiskit_machine_learning.optimizers import SPSA
+        from qiskit_machine_learning.utils import algorithm_globals
+
+        algorithm_globals.random_seed = int(rng.integers(2**31))
+        steps, losses = np.arange(1, self.iterations + 1), []
+        with bar("SPSA", 2 * self.iterations + 1) as advance:
+
+            def loss(weights: Floats) -> float:
+                losses.append(objective.value(weights))
+                advance(1)
+                return losses[-1]
+
+            # Spall's decay rates. Given schedules also spare the evaluations of a calibration.
+            search = SPSA(
+                maxiter=self.iterations,
+                learning_rate=self.learning_rate / steps**0.602,
+                perturbation=self.perturbation / steps**0.101,
+                trust_region=True,
+            )
+            return search.minimize(loss, start.copy()).x, losses
+
+    def passes(self) -> tuple[int, int]:
+        return 2 * self.iterations + 1, 0

@@ -1,0 +1,100 @@
+"""Fits a `Projection` on training rows: encode categories, impute, select, scale, PCA."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+from qexp.arrays import Floats, Ints
+from qexp.errors import require
+from qexp.preprocessing.projection import Columns, Projection
+
+MOST_LEVELS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reduction:
+    """How rows become components.
+
+    Attributes:
+        features: What is computed from each series or window; see `qexp.preprocessing.features`.
+        select: Keep only the features that the training labels show to be relevant.
+        scaler: How each feature is scaled before PCA.
+        scale: How the components are scaled after it: all by the `first` one's deviation, each by its
+            own (`whiten`), each from its training `range` to [-pi, pi], or not at all.
+    """
+
+    features: Literal["auto", "samples", "statistics", "tsfresh"] = "auto"
+    select: bool = False
+    fdr_level: float = 0.05
+    fewest_features: int = 20
+    scaler: Literal["standard", "minmax"] = "standard"
+    components: int = 8
+    scale: Literal["first", "whiten", "range", "none"] = "first"
+
+    def __post_init__(self) -> None:
+        require(self.components >= 1, f"preprocessing.components={self.components}: give 1 or more.")
+        require(
+            self.fewest_features >= 1,
+            f"preprocessing.fewest_features={self.fewest_features}: give 1 or more.",
+        )
+        require(
+            0 < self.fdr_level < 1, f"preprocessing.fdr_level={self.fdr_level}: give a share from 0 to 1."
+        )
+
+    def fit(
+        self, table: pd.DataFrame, labels: Ints, *, normal_only: bool = False
+    ) -> tuple[Projection, list[str]]:
+        """The projection, and notes for the user. With `normal_only`, faults inform only the selection."""
+        basis = labels == 0 if normal_only else slice(None)
+        columns = Columns.of(table[basis], most_levels=MOST_LEVELS)
+        require(columns.sources, "The training rows have no inputs.")
+        values = columns.matrix(table)
+        low, high = np.fmin.reduce(values[basis]), np.fmax.reduce(values[basis])
+        # A spread at the level of rounding is no spread: scaling would blow it up into a feature.
+        kept = np.flatnonzero(high - low > 1e-12 * np.maximum(abs(low), abs(high)))
+        require(len(kept), "No input varies over the training rows, so there is nothing to learn from.")
+        columns, values = columns.take(kept), values[:, kept]
+        fill = _fill(values[basis], columns)
+        values = np.nan_to_num(values - fill, copy=False)
+        notes = []
+        if self.select and labels.min() < labels.max():
+            from qexp.preprocessing.selection import relevant
+
+            kept, passed = relevant(values, labels, level=self.fdr_level, at_least=self.fewest_features)
+            columns, values, fill = columns.take(kept), values[:, kept], fill[kept]
+            if passed < len(kept):
+                notes.append(
+                    f"Fewer than {self.fewest_features} features passed relevance selection, "
+                    "so the best by p-value make up the number."
+                )
+        return Projection(columns, fill, *self._affine(values[basis])), notes
+
+    def _affine(self, values: Floats) -> tuple[Floats, Floats]:
+        mean = values.mean(axis=0)
+        spread = values.std(axis=0) if self.scaler == "standard" else np.ptp(values, axis=0)
+        scaled = (values - mean) / spread
+        pca = PCA(min(self.components, *scaled.shape), random_state=0).fit(scaled)
+        deviations = np.sqrt(pca.explained_variance_)
+        real = deviations > 1e-6 * deviations[0]  # beyond the rank there is only rounding
+        axes, deviations, centre = pca.components_[real].T, deviations[real], 0.0
+        if self.scale == "range":
+            components = scaled @ axes
+            divisor = np.ptp(components, axis=0) / (2 * np.pi)
+            centre = components.min(axis=0) / divisor + np.pi
+        else:
+            divisor = {"first": deviations[0], "whiten": deviations, "none": 1.0}[self.scale]
+        matrix = axes / spread[:, None] / divisor
+        return matrix, -mean @ matrix - centre
+
+
+def _fill(values: Floats, columns: Columns) -> Floats:
+    """Each number's median and each category's share."""
+    fill = np.median(values, axis=0)
+    for index in np.flatnonzero(np.isnan(fill)):
+        fill[index] = np.nanmedian(values[:, index])
+    categories = np.array([level is not None for level in columns.levels])
+    fill[categories] = np.nanmean(values[:, categories], axis=0)
+    return fill
