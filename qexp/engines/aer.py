@@ -20,7 +20,8 @@ from qexp.engines.shift import NOISE, ShiftProgram, Skeleton, Slots, slotted
 from qexp.engines.shots import Shots
 from qexp.errors import require
 
-STATEVECTOR_QUBITS = 20
+STATEVECTOR_QUBITS, DENSITY_QUBITS = 20, 12
+"""The widest circuits. A density matrix of 12 qubits takes 256 MB, and seconds for each circuit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,7 @@ class AerEngine(Engine):
 
 def check_width(qubits: int, *, density: bool) -> None:
     """Refuse a circuit whose state, or density matrix, is too large to hold for many rows."""
-    limit = devices.DENSITY_QUBITS if density else STATEVECTOR_QUBITS
+    limit = DENSITY_QUBITS if density else STATEVECTOR_QUBITS
     remedy = "with this noise: use fewer, or read-out noise on engine=aer" if density else "qubits: use fewer"
     require(qubits <= limit, f"The circuit has {qubits} qubits, and this engine's limit is {limit} {remedy}.")
 
@@ -89,7 +90,7 @@ class _Runner:
                 placed.measured,
                 placed.confusion,
             )
-            self._live = placed.slopes[slots.of_inputs].any(axis=0)
+            self._live = np.count_nonzero(placed.slopes[slots.of_inputs], axis=0) > 0
             self._channels = _device_channels(placed)
         if noise is not None and noise.placement == "readout":
             basis, confusion = _measurement(noise)

@@ -1,5 +1,6 @@
 """Circuits transpiled for a device, and the noise of IBM's offline fake devices."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ParameterExpression, QuantumCircuit
+from qiskit.circuit import CircuitInstruction, ParameterExpression, QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 from qiskit_aer.noise import NoiseModel, QuantumError
@@ -20,8 +21,10 @@ from qexp.engines.shift import Skeleton, slotted
 from qexp.errors import UserError, require, unknown
 
 Layout = tuple[int, ...] | None
-DENSITY_QUBITS = 12
-"""The widest density matrix that is simulated: 256 MB, and seconds for each circuit."""
+SIMULATED_QUBITS = 10
+"""The most qubits of a device that are simulated. A circuit then takes seconds, and 16 times that on 12."""
+
+_log = logging.getLogger(__name__)
 
 
 def check_options(*, on_device: bool, layout: Layout, noise: Noise | None) -> None:
@@ -68,7 +71,7 @@ def _load(kind: type) -> BackendV2:
 @lru_cache(maxsize=64)
 def transpiled(skeleton: Skeleton, backend: BackendV2, layout: Layout) -> QuantumCircuit:
     """The measured circuit in a device's gates. Qubit i starts on `layout[i]` and is read into bit i."""
-    width, available = skeleton.qubits, backend.num_qubits
+    width, available = skeleton.qubits, backend.num_qubits or skeleton.qubits  # None: any number
     require(
         width <= available,
         f"The circuit has {width} qubits and {backend.name} {available}: use a larger device.",
@@ -79,14 +82,43 @@ def transpiled(skeleton: Skeleton, backend: BackendV2, layout: Layout) -> Quantu
             f"engine.layout={list(layout)} does not place {width} qubits on {backend.name}: "
             f"give {width} numbers from 0 to {available - 1}.",
         )
-    start = list(layout[:width]) if layout else None
-    manager = generate_preset_pass_manager(2, backend, initial_layout=start, seed_transpiler=0)
+    circuit, start = skeleton.circuit(range(width)), list(layout[:width]) if layout else None
+    physical = _transpile(circuit, backend, initial_layout=start)
+    if start is None and backend.name.startswith("fake") and len(_touched(physical)) > max(width, 8):
+        # Each qubit that routing borrows makes a simulation four times slower.
+        physical = _transpile(circuit, backend, layout_method="dense")
+    broken = {
+        qubits
+        for step, qubits in _steps(physical)
+        if (getattr(backend.target[step.name].get(qubits), "error", None) or 0) >= 1
+    }
+    if broken:
+        _log.warning(
+            "On %s the circuit uses gates that are out of order, on qubits %s, so its outcomes are close to "
+            "random: choose another engine.layout or device.",
+            backend.name,
+            ", ".join("-".join(map(str, qubits)) for qubits in sorted(broken)),
+        )
+    return physical
+
+
+def _transpile(circuit: QuantumCircuit, backend: BackendV2, **options: Any) -> QuantumCircuit:
     try:
-        return manager.run(skeleton.circuit(range(width)))
+        return generate_preset_pass_manager(2, backend, seed_transpiler=0, **options).run(circuit)
     except TranspilerError as error:
         raise UserError(
-            f"The circuit does not fit {backend.name}: {error.message} Choose another layout or device."
+            f"Qiskit cannot transpile the circuit for {backend.name}: choose another engine.layout or "
+            f"device. ({error.message})"
         ) from error
+
+
+def _steps(physical: QuantumCircuit) -> list[tuple[CircuitInstruction, tuple[int, ...]]]:
+    steps = (step for step in physical.data if step.name != "barrier")
+    return [(step, tuple(physical.find_bit(qubit).index for qubit in step.qubits)) for step in steps]
+
+
+def _touched(physical: QuantumCircuit) -> list[int]:
+    return sorted({qubit for _, qubits in _steps(physical) for qubit in qubits})
 
 
 def skeleton_of(circuit: QuantumCircuit) -> Skeleton:
@@ -142,16 +174,11 @@ class Placed:
 def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
     """Transpile for a fake device, and build the errors of only those gates that are then used."""
     physical = transpiled(skeleton, backend, layout)
-    steps = [
-        (step, tuple(physical.find_bit(qubit).index for qubit in step.qubits))
-        for step in physical.data
-        if step.name != "barrier"
-    ]
-    used = sorted({qubit for _, qubits in steps for qubit in qubits})
+    used = _touched(physical)
     require(
-        len(used) <= DENSITY_QUBITS,
+        len(used) <= SIMULATED_QUBITS,
         f"On {backend.name} this circuit spreads over {len(used)} qubits, and its noise is simulated on up "
-        f"to {DENSITY_QUBITS}: set engine.layout to neighbouring qubits, or use a narrower model.",
+        f"to {SIMULATED_QUBITS}: set engine.layout to neighbouring qubits, or use a narrower model.",
     )
     gates, measured, free = [], {}, list[ParameterExpression]()
 
@@ -161,7 +188,7 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
         free.append(value)
         return Angle(0.0, 1.0, len(free) - 1)
 
-    for step, qubits in steps:
+    for step, qubits in _steps(physical):
         if step.name == "measure":
             measured[physical.find_bit(step.clbits[0]).index] = qubits[0]
         else:

@@ -25,6 +25,7 @@ from qexp.environment import cores
 from qexp.errors import UserError, require
 from qexp.progress import bar
 
+_SIMULATORS = ("fake", "aer", "basic", "generic")
 _log = logging.getLogger(__name__)
 
 
@@ -62,32 +63,27 @@ class SamplerEngine(Engine):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.shots, "engine.shots=null: a sampler needs a number of shots. engine=aer is exact.")
+        require(self.shots, "engine.shots=null: a sampler needs a number of shots; engine=aer is exact.")
         for name, least in {"budget": 0, "batch": 1, "retries": 0, "retry_wait": 0}.items():
             value = getattr(self, name)
-            require(
-                (name == "budget" and value is None) or value >= least,
-                f"engine.{name}={value}: give {least} or more.",
-            )
+            require(value is None or value >= least, f"engine.{name}={value}: give {least} or more.")
         for name, needs in {"sampler": "run", "backend": "target", "pass_manager": "run"}.items():
             value = getattr(self, name)
-            require(
-                value is None
-                or ((hasattr(type(value), needs) or hasattr(value, needs))
-                and not isinstance(value, type)),
-                f"engine.{name}={value!r} is no Qiskit {name.replace('_', ' ')}: give the object, or in YAML its "
-                "`_target_`. For a fake IBM device by name, set engine.device.",
-            )
+            if value is not None and (needs not in dir(value) or isinstance(value, type)):
+                raise UserError(
+                    f"engine.{name}={value!r} is no Qiskit {name.replace('_', ' ')}: give the object, or "
+                    "in YAML its `_target_`. For a fake IBM device by name, set engine.device."
+                )
         if self.layout is not None:
             object.__setattr__(self, "layout", tuple(self.layout))
         if self._local:
             require(self.pass_manager is None, "engine.pass_manager needs engine.sampler or engine.backend.")
             devices.check_options(on_device=self.device is not None, layout=self.layout, noise=self.noise)
             return
+        simulated = "engine.device" if self.noise is None else "a noise channel"
         require(
             self.noise is None and self.device is None,
-            f"A sampler or back end of your own has its own noise, and cannot apply "
-            f"{'engine.device' if self.noise is None else 'a noise channel'}: leave that out, or use engine=aer.",
+            f"A sampler or back end of your own cannot apply {simulated}: leave that out, or use engine=aer.",
         )
         require(
             self.layout is None or self.pass_manager is None,
@@ -111,7 +107,7 @@ class SamplerEngine(Engine):
     def _seeds(self) -> np.random.Generator | None:
         """A seed for each call; None for what is not seeded, and for hardware, which cannot be."""
         own = primitives.own_seed(self.sampler)
-        simulated = self._backend is None or self._backend.name.startswith(("fake", "aer"))
+        simulated = self._backend is None or self._backend.name.startswith(_SIMULATORS)
         seeds = [seed for seed in (self.seed if simulated else None, own) if seed is not None]
         return np.random.default_rng(np.random.SeedSequence(seeds)) if seeds else None
 

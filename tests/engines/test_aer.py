@@ -1,6 +1,9 @@
+import itertools
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
 
 from qexp.circuits.channels import CHANNELS, Noise
 from qexp.engines import AerEngine, aer, aer_core
@@ -21,12 +24,15 @@ def simulations(monkeypatch):
     return calls
 
 
-@pytest.mark.parametrize("noise", [None, random_noise("gate"), random_noise("readout")])
+@pytest.mark.parametrize(
+    "noise", [None, random_noise("gate"), Noise.named("bit_flip", 1e-9, "gate"), random_noise("readout")]
+)
 @pytest.mark.parametrize("rows", [1, 5])
 def test_circuits_too_wide_to_fuse_on_several_threads(noise, rows, monkeypatch):
     monkeypatch.setenv("QEXP_THREADS", "2")
     monkeypatch.setattr(aer_core, "_THREADED_WORK", 0)
-    model = recurrent(qubits=5, steps=1)
+    monkeypatch.setattr(aer_core, "_CALL_WORK", 400_000)
+    model = recurrent(qubits=6, steps=1)
     X, w = values(model, rows)
     np.testing.assert_allclose(
         run(AerEngine(noise=noise), model, X, w), exact(model, X, w, noise), atol=1e-12
@@ -68,3 +74,16 @@ def test_only_gate_noise_has_the_density_matrix_width_limit():
     assert run(AerEngine(noise=Noise.named("bit_flip", 0.5)), model, [[]], []) == pytest.approx(2.0**-13)
     with pytest.raises(UserError, match=r"13 qubits.*limit is 12"):
         AerEngine(noise=Noise.named("bit_flip", 0.5, "gate")).compile(*model)
+
+
+def test_neighbouring_rotations_in_any_order():
+    for axes in itertools.product("xyz", repeat=3):
+        circuit, x = QuantumCircuit(1), ParameterVector("x", 3)
+        circuit.u(0.3, 0.9, 0, 0)
+        circuit.sx(0)
+        for axis, angle in zip(axes, x, strict=True):
+            getattr(circuit, f"r{axis}")(angle, 0)
+        circuit.h(0)
+        model = circuit, x[:2], x[2:]
+        X, w = values(model, rows=2)
+        np.testing.assert_allclose(run(AerEngine(), model, X, w), exact(model, X, w), atol=1e-12)

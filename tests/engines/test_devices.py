@@ -1,5 +1,6 @@
 """Only offline fake devices: nothing here reaches IBM's service."""
 
+import pickle
 import sys
 from dataclasses import replace
 
@@ -136,3 +137,29 @@ def test_footprint(kind):
         "transpiled_depth": 2,
         "transpiled_two_qubit_gates": 1,
     }
+
+
+def test_a_ring_of_eight_is_not_spread_over_a_ring_of_twelve():
+    skeleton = devices.skeleton_of(recurrent(qubits=8)[0])
+    assert devices.place(skeleton, devices.fake_device("guadalupe"), None).skeleton.qubits == 8
+
+
+def test_a_route_through_a_broken_gate_is_pointed_out(caplog):
+    target = devices.fake_device("sherbrooke").target["ecr"]
+    pair = next(qubits for qubits, properties in target.items() if properties.error == 1)
+    AerEngine(device="sherbrooke").compile(*MODEL)
+    assert not [record for record in caplog.records if "out of order" in record.message]
+    AerEngine(device="sherbrooke", layout=pair).compile(*recurrent(qubits=2))
+    assert f"out of order, on qubits {pair[0]}-{pair[1]}" in caplog.text
+
+
+def test_ibms_sampler_on_a_fake_device_follows_the_engines_seed():
+    def two_calls(engine):
+        batch = engine.compile(*MODEL).bind(X)
+        return batch.probabilities(W), batch.probabilities(W)
+
+    engine = SamplerEngine(backend=runtime.fake_provider.FakeManilaV2(), shots=200, budget=10**4, seed=3)
+    other = pickle.loads(pickle.dumps(engine))
+    first = two_calls(engine)
+    assert not np.array_equal(*first)
+    np.testing.assert_array_equal(two_calls(other), first)

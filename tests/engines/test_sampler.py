@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.primitives import BackendSamplerV2, StatevectorSampler
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 
@@ -219,3 +221,9 @@ def test_a_gradient_is_charged_two_circuits_for_each_rotation():
 def test_bad_options(options, message):
     with pytest.raises(UserError, match=message):
         SamplerEngine(**options)
+
+
+@pytest.mark.parametrize("backend", [BasicSimulator(), GenericBackendV2(3, seed=0)])
+def test_a_back_end_alone_gets_a_sampler(backend):
+    engine = SamplerEngine(backend=backend, shots=1500, budget=3000, seed=0)
+    np.testing.assert_allclose(run(engine, MODEL, X[:2], W), exact(MODEL, X[:2], W), atol=0.05)
