@@ -16,9 +16,7 @@ def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]
     """The result's summary, and the content of each file."""
     files = {f"{name}.parquet": table.to_parquet(index=False) for name, table in result.tables().items()}
     if result.leaking:
-        result.note(
-            "LEAKS: this protocol lets test rows shape the model, so its scores are too high. It saves no detector."
-        )
+        result.note("LEAKS: test rows shaped the model, so its scores are too high. No detector is saved.")
     if result.detector:
         try:
             files |= {

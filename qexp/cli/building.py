@@ -14,7 +14,7 @@ from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
 
 
 def build_experiment(settings: Settings) -> Experiment:
-    """Build and check every part. `training.engine` holds an engine's settings, or null for the test engine."""
+    """Build and check every part. `training.engine` is an engine's settings, or null for the test one."""
     engine, reduction = build(settings["engine"], "engine"), build(settings["preprocessing"], "preprocessing")
     training = build(settings["training"]["engine"], "training.engine") or engine
     plain = {

@@ -95,8 +95,8 @@ def _folder(reference: str) -> Iterator[Path]:
     run = store.find(reference)
     require(
         run.data.tags["qexp.detector"] == "true",
-        f"Run {run.info.run_id[:8]} ({run.info.run_name}) has no detector. protocol=paper and shuffled labels "
-        "save none, nor does a model that cannot be stored as data: use another run.",
+        f"Run {run.info.run_id[:8]} ({run.info.run_name}) has no detector. protocol=paper and shuffled "
+        "labels save none, nor does a model that cannot be stored as data: use another run.",
     )
     with store.files(run, DETECTOR) as folder:
         yield folder

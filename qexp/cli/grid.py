@@ -1,8 +1,9 @@
 """From a command line, and the study that it names, to the settings of each job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
@@ -31,21 +32,23 @@ class Grid:
 
 def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> Grid:
     """Compose every job. A word replaces the study's axis with the same key."""
+    parse = partial(parse_override, loader=composer.loader)
     hydra = [word for word in words if word.lstrip("+~").startswith(("hydra.", "hydra/"))]
-    first = [
-        parse_override(word, sweep=True) for word in words if word not in hydra or "/" in word.split("=")[0]
-    ]
+    first = [parse(word, sweep=True) for word in words if word not in hydra or "/" in word.split("=")[0]]
     groups = [o for o in first if composer.options(o.key)]
     choices = [composer.choice(o.key, o.values[0], o.prefix) for o in groups]
     require(all(len(o.values) == 1 for o in groups if o.key == "study"), "Give one study at a time.")
     base = composer.compose(choices).settings
     own = base.get("hydra", {})
     sweep = sweep or own.get("mode") == "MULTIRUN" or "hydra.mode=MULTIRUN" in hydra
-    given = [parse_override(word, sweep=sweep) for word in words if word not in hydra]
+    given = [parse(word, sweep=sweep) for word in words if word not in hydra]
     launcher = [o for o in groups if o.key.startswith("hydra/")]
     cells, axes, taken = [], dict[str, list[Any]](), dict[str, UserError | None]()
     for extra in base.get("grids", [{}]):
-        planned = _axes(own.get("sweeper", {}).get("params", {}) | extra) if sweep else []
+        params = own.get("sweeper", {}).get("params", {}) | extra if sweep else {}
+        planned = [
+            parse(f"{key}={'null' if text is None else text}", sweep=True) for key, text in params.items()
+        ]
         overrides = list({override.key: override for override in [*planned, *given, *launcher]}.values())
         count = prod(len(override.values) for override in overrides)
         require(0 < count <= MOST_JOBS, f"This sweep has {count:,} jobs: give one of 1 to {MOST_JOBS:,}.")
@@ -63,13 +66,6 @@ def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> Grid:
         if key not in fixed and (len(values) > 1 or "grids" in base)
     }
     return Grid(cells, varying, sweep, list(dict.fromkeys([*choices, *hydra])))
-
-
-def _axes(params: Mapping[str, Any]) -> list[Override]:
-    return [
-        parse_override(f"{key}={'null' if text is None else text}", sweep=True)
-        for key, text in params.items()
-    ]
 
 
 def _cell(

@@ -47,7 +47,7 @@ def _load(source: str, extract: bool) -> Dataset:
 
 def execute(job: Job, outbox: Outbox) -> None:
     """Post the job's result, or why it has none."""
-    entry, files = job.entry.model_copy(deep=True), {}
+    entry, files = job.entry.model_copy(deep=True), dict[str, bytes]()
     entry.started = time.time_ns() // 10**6
     try:
         require(entry.error is None, str(entry.error))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
@@ -31,8 +32,8 @@ class Override:
     prefix: str = ""
 
 
-def parse_override(word: str, *, sweep: bool) -> Override:
-    """Parse one word of a command line, or one axis of a study."""
+def parse_override(word: str, *, sweep: bool, loader: ConfigLoader | None = None) -> Override:
+    """Parse one word of a command line, or one axis of a study. `glob(*)` needs the `loader`."""
     found = re.fullmatch(r"(\+{0,2}|~)([\w.@/-]+)(?:=(.*))?", word, re.DOTALL)
     if not found or (found[3] is None and found[1] != "~"):
         raise UserError(f"'{word}' is not KEY=VALUE. Put quotes round a value with spaces; see qexp --help.")
@@ -40,7 +41,7 @@ def parse_override(word: str, *, sweep: bool) -> Override:
     if text is not None and key in _PATHS | _TEXTS | _LISTS:
         return Override(key, tuple(_as_typed(key, part) for part in _choices(key, text, sweep)), prefix)
     try:
-        parsed = OverridesParser.create().parse_override(word)
+        parsed = OverridesParser.create(loader).parse_override(word)
     except HydraException:
         raise UserError(
             f"The value in '{word}' cannot be read. Put text in quotes, as in \"{key}='...'\"."
@@ -50,7 +51,7 @@ def parse_override(word: str, *, sweep: bool) -> Override:
     require(
         sweep, f"'{word}' gives several values: add -m to sweep over them, or write a list as {key}=[{text}]."
     )
-    require(parsed.is_discrete_sweep() and not parsed.is_glob_choice_sweep(), f"List the values of '{word}'.")
+    require(parsed.is_discrete_sweep(), f"List the values of '{word}'.")
     return Override(key, tuple(getattr(value, "text", value) for value in parsed.sweep_iterator()), prefix)
 
 

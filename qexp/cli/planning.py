@@ -107,7 +107,7 @@ def _user_code(settings: Settings, folders: Sequence[Path]) -> str:
 
 @cache
 def _target_hash(target: str, folders: tuple[Path, ...]) -> str:
-    """Of the module that defines a target, its library's version, and the code in the user's config folders."""
+    """Of a target's module, its library's version, and the code in the user's config folders."""
     module = sys.modules[locate(target).__module__]
     files = {Path(module.__file__)} if getattr(module, "__file__", None) else set()  # type: ignore[arg-type]
     if not any("site-packages" in file.parts for file in files):

@@ -73,10 +73,11 @@ def show_run(entry: "Entry", run_id: str | None) -> None:
     summary = entry.summary
     assert summary is not None
     splits = len(summary.choices)
+    counts = f"{summary.rows:,} rows, {summary.positives:,} positives"
     macro = ", macro means" * (len(summary.classes) > 2)
     say(
         "",
-        f"{entry.name}: {summary.rows:,} rows, {summary.positives:,} positives, {splits} test fold{'s' * (splits > 1)}{macro}",
+        f"{entry.name}: {counts}, {splits} test fold{'s' * (splits > 1)}{macro}",
         "",
     )
     names = [name for name in _METRICS if summary.positives or name in summary.model.metrics]

@@ -106,7 +106,7 @@ class Detector(Storable):
         return beside(data.ids, pd.DataFrame(columns))
 
     def _drivers(self, values: Floats, components: Floats, scores: Floats, starts: Ints) -> Ints:
-        """The inputs whose return to a typical value lowers the score most, of those that move the row most."""
+        """Of the inputs that move a row most, those whose return to normal lowers its score most."""
         matrix, rows = self.projection.matrix, np.arange(len(values))[:, None]
         excess = self.projection.deviations(values) + (self.projection.fill - self.typical)
         pull = np.add.reduceat(np.abs(excess) * np.linalg.norm(matrix, axis=1), starts, axis=1)

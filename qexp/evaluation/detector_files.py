@@ -130,7 +130,7 @@ def _verified(folder: Path) -> dict[str, bytes]:
         raise UserError(damaged.replace("{}", f"{MANIFEST} is unreadable")) from None
     require(
         version <= FORMAT_VERSION,
-        f"The detector in {folder} has format version {version}, newer than this qexp's {FORMAT_VERSION}. Upgrade qexp.",
+        f"The detector in {folder} has format version {version}, which is newer than this qexp: upgrade it.",
     )
     files = {path.name: path.read_bytes() for path in folder.iterdir() if path.name in checksums}
     for name, checksum in checksums.items():

@@ -66,12 +66,14 @@ class Experiment:
             f"training.noise={self.training_noise} needs noise to train under: add noise=depolarizing, say.",
         )
         if isinstance(self.model.first, NetworkEstimator):
+            for noise in list(self.noise.points().values())[:1]:  # refused now, not after shots are spent
+                replace(self.engine, noise=noise)
             for candidate in self._controlled().candidates:
                 candidate.estimator.network(self.preprocessing.components, 2)
         else:
             require(
                 self.control in ("none", "shuffled_labels"),
-                f"control={self.control} applies to models with a circuit or a network, and this is a baseline.",
+                f"control={self.control} needs a model with a circuit or a network, not a baseline.",
             )
 
     def run(self, data: Dataset, say: Callable[[str], None] = lambda line: None) -> Result:
@@ -119,8 +121,8 @@ class Experiment:
             labels, classes = labels.clip(0, 1), (classes[0], "any fault")
         require(
             len(classes) == 2 or self.threshold == Threshold(),
-            f"With {len(classes)} classes the likeliest is predicted, and no threshold applies. To tell normal "
-            "rows from all faults, name the normal class with dataset.negative.",
+            f"With {len(classes)} classes the likeliest is predicted, and no threshold applies. To tell "
+            "normal rows from all faults, name the normal class with dataset.negative.",
         )
         if self.control == "shuffled_labels":
             labels = np.random.default_rng(derive(self.seed, "shuffled labels")).permutation(labels)

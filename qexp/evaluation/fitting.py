@@ -1,7 +1,7 @@
 """Fits a model on one fold: each candidate on the training rows, then the choices on the validation rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ class Model:
     """
 
     candidates: Sequence[Candidate]
-    engine: Engine = BatchedEngine()
+    engine: Engine = field(default_factory=BatchedEngine)
 
     def __post_init__(self) -> None:
         require(self.candidates, "A `choose` list is empty: give it at least one value.")

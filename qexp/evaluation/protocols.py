@@ -45,8 +45,8 @@ class Protocol(ABC):
             fewer = f"Set protocol.folds={count}, add" if count >= 2 else "Add"
             require(
                 count >= self.folds,
-                f"Class '{name}' has {count} rows, too few to split into {self.folds} folds. {fewer} rows of it, "
-                "or use an anomaly model such as model=qae_fidelity, which trains on normal rows alone.",
+                f"Class '{name}' has {count} rows, too few to split into {self.folds} folds. {fewer} rows "
+                "of it, or use an anomaly model such as model=qae_fidelity, which needs no faults.",
             )
 
 
@@ -126,9 +126,9 @@ def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation:
     for label in np.setdiff1d(needed, labels[rest]):
         require(
             False,
-            f"Class '{partition.data.classes[label]}' cannot be split: all its rows are in one group or period, "
-            "or are copies of test rows. Add rows of it from another, or use an anomaly model such as "
-            "model=qae_fidelity.",
+            f"Class '{partition.data.classes[label]}' cannot be split: all its rows are in one group or "
+            "period, or are copies of test rows. Add rows of it from another, or use an anomaly model "
+            "such as model=qae_fidelity.",
         )
     folds = partition.folds(rest, VALIDATION_FOLDS, rng)
     best, train, validation = 0, rest, _NONE

@@ -74,7 +74,7 @@ class Result:
             leaking=self.leaking,
             classes=list(self.data.classes),
             rows=len(self.data),
-            positives=int(np.count_nonzero(self.data.y)),
+            positives=0 if self.data.y is None else int(np.count_nonzero(self.data.y)),
             data_hash=self.data_hash,
             split_hash=hashlib.sha256(split.astype("<i8").data).hexdigest(),
             test_train_ratio=ratio,

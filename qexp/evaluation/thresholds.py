@@ -31,7 +31,7 @@ class Threshold:
         )
         require(
             self.false_alarm_rate is None or 0 < self.false_alarm_rate < 1,
-            f"threshold.false_alarm_rate={self.false_alarm_rate}: give a share between 0 and 1, such as 0.01.",
+            f"threshold.false_alarm_rate={self.false_alarm_rate}: give a share from 0 to 1, such as 0.01.",
         )
 
     def choose(self, scores: Floats, labels: Ints, trained_on: Floats | None) -> tuple[float, list[str]]:
@@ -48,7 +48,9 @@ class Threshold:
         if self.method == "best_f1" or (self.method == "auto" and trained_on is None):
             if labels.sum() >= FEWEST_POSITIVES and len(normal):
                 return best_f1(scores, labels), []
-            too_few = f"With under {FEWEST_POSITIVES} validation faults, or no normal validation row, the threshold is"
+            too_few = (
+                f"With under {FEWEST_POSITIVES} faults or no normal row to validate on, the threshold is"
+            )
             if trained_on is None:
                 return 0.5, [f"{too_few} 0.5."]
             notes.append(f"{too_few} percentile {self.percentile:g} of the normal rows' scores.")
@@ -77,7 +79,7 @@ def within_budget(normal: Floats, rate: float) -> tuple[float, list[str]]:
     if rank <= len(normal):
         return float(np.sort(normal)[rank - 1]), []
     note = (
-        f"A false-alarm rate of {rate:g} needs {np.ceil(1 / rate - 1):.0f} normal validation rows to be assured. "
+        f"A false-alarm rate of {rate:g} needs {np.ceil(1 / rate - 1):.0f} normal validation rows. "
         "There are fewer, so the threshold is their highest score and the rate may be higher."
     )
     return float(normal.max()), [note]

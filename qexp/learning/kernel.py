@@ -65,15 +65,15 @@ class Qsvc(ClassifierMixin, BaseEstimator):
         rows, given = validate_data(self, X, y, dtype=np.float64)
         require(
             len(rows) <= MAX_ROWS and rows.shape[1] <= MAX_QUBITS,
-            f"qsvc compares every pair of rows, and takes up to {MAX_ROWS:,} rows of {MAX_QUBITS} components; "
-            f"it was given {len(rows):,} of {rows.shape[1]}. Choose another model.",
+            f"qsvc compares all pairs of rows, and takes up to {MAX_ROWS:,} rows of {MAX_QUBITS} "
+            f"components; it was given {len(rows):,} of {rows.shape[1]}. Choose another model.",
         )
         self.classes_ = np.unique(given)
         kernel = zz_kernel(self.bandwidth * rows, self.bandwidth * rows)
         targets = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
         coefficients, intercepts = np.zeros((len(rows), len(targets))), np.zeros(len(targets))
         for column, target in enumerate(targets):
-            machine = QSVC(quantum_kernel="precomputed", C=self.C, class_weight="balanced")
+            machine = QSVC(quantum_kernel="precomputed", C=self.C, class_weight="balanced")  # type: ignore[arg-type]
             machine.fit(kernel, given == target)
             coefficients[machine.support_, column] = machine.dual_coef_[0]
             intercepts[column] = machine.intercept_[0]

@@ -166,7 +166,7 @@ class Spsa(Optimizer):
                 perturbation=self.perturbation / steps**0.101,
                 trust_region=True,
             )
-            return search.minimize(loss, start.copy()).x, losses
+            return np.asarray(search.minimize(loss, start.copy()).x), losses  # type: ignore[arg-type]
 
     def passes(self) -> tuple[int, int]:
         return 2 * self.iterations + 1, 0

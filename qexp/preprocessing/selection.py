@@ -7,7 +7,7 @@ from qexp.arrays import Floats, Ints
 
 
 def p_values(features: Floats, members: np.ndarray) -> Floats:
-    """For each column, whether it differs in the `members`: Fisher's test if two-valued, else Mann-Whitney."""
+    """Whether each column differs in the `members`: Fisher's test if two-valued, else Mann-Whitney."""
     values = mannwhitneyu(features[members], features[~members], method="asymptotic").pvalue
     high = features == features.max(axis=0)
     for column in np.flatnonzero((high | (features == features.min(axis=0))).all(axis=0)):

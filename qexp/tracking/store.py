@@ -97,7 +97,7 @@ class Store:
     @_reachable()
     def finished(self, name: str) -> dict[str, Run]:
         """The experiment's finished runs, by key."""
-        return {run.data.tags.get(KEY): run for run in self._runs([self.experiment_id(name)], _FINISHED)}
+        return {run.data.tags.get(KEY, ""): run for run in self._runs([self.experiment_id(name)], _FINISHED)}
 
     @_reachable()
     def deliver(self, parcel: Path) -> str:
@@ -165,10 +165,10 @@ class Store:
         experiments = [experiment.experiment_id for experiment in self.client.search_experiments()]
         ours = f"{_FINISHED} AND tags.`{KEY}` != ''"
         if reference == "latest":
-            found = self.client.search_runs(experiments, ours, max_results=1, order_by=["end_time DESC"])
-            require(found, "The store has no finished run yet: run qexp first.")
-            return found[0]
-        found = []
+            newest = self.client.search_runs(experiments, ours, max_results=1, order_by=["end_time DESC"])
+            require(newest, "The store has no finished run yet: run qexp first.")
+            return newest[0]
+        found: list[Run] = []
         if re.fullmatch("[0-9a-f]+", reference):  # anything else is no id, and must not reach the query
             found = self.client.search_runs(
                 experiments, f"{ours} AND attributes.run_id LIKE '{reference}%'", max_results=2
