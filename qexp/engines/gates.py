@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from math import isclose, isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,7 +52,10 @@ class GateList(NamedTuple):
 
 def checked(values: ArrayLike, what: str, shape: tuple[int | None, ...]) -> Floats:
     """Finite, C-contiguous doubles of this shape, in which None stands for any number of rows."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise UserError(f"The {what} have rows of unequal length: give a rectangular array.") from None
     if array.dtype.kind not in "fiub":
         raise UserError(f"The {what} must be real numbers, not {array.dtype}.")
     if array.shape != shape and (shape[0] is not None or array.shape[1:] != shape[1:]):
@@ -111,21 +114,22 @@ def _unroll(circuit: QuantumCircuit, wires: Sequence[int]) -> Iterator[tuple[str
             raise UserError(f"An engine cannot run '{name}': build the circuit from standard gates.")
 
 
-def _angle(value: float | ParameterExpression, gate: str, index: Mapping[Parameter, int]) -> Angle:
+def _angle(value: Any, gate: str, index: Mapping[Parameter, int]) -> Angle:
     def refuse(reason: str) -> UserError:
         return UserError(f"The angle {value} of gate '{gate}' {reason}.")
 
-    if not isinstance(value, ParameterExpression) or not value.parameters:
+    if isinstance(value, Parameter) and value in index:
+        return Angle(0.0, 1.0, index[value])
+    parameters = value.parameters if isinstance(value, ParameterExpression) else set()
+    if not parameters:
         if not isfinite(float(value)):
             raise refuse("is not finite: give a finite number")
         return Angle(float(value))
-    if len(value.parameters) > 1:
+    if len(parameters) > 1:
         raise refuse("has several parameters: use a gate for each, or pass the result as one input")
-    (parameter,) = value.parameters
+    (parameter,) = parameters
     if parameter not in index:
         raise refuse(f"has parameter '{parameter}', which is not listed: add it to the inputs or the weights")
-    if isinstance(value, Parameter):
-        return Angle(0.0, 1.0, index[parameter])
     try:
         offset, slope = float(value.bind({parameter: 0})), float(value.gradient(parameter))
         linear = isclose(float(value.bind({parameter: -1})), offset - slope, abs_tol=1e-9)

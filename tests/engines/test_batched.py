@@ -152,7 +152,7 @@ def test_a_tape_too_short_for_the_circuit_gives_the_same_gradient(monkeypatch, s
 
 def test_states_and_gates_too_large_to_keep_are_computed_again(monkeypatch):
     monkeypatch.setattr(engine, "_KEPT_BYTES", 0)
-    monkeypatch.setattr(engine, "_FUSED_BYTES", 0)
+    monkeypatch.setattr(engine, "_FUSED_GATES", 0)
     assert check(recurrent_circuit(0)).plan.fused
     check(ring_circuit(3, "ry"))
 

@@ -50,11 +50,9 @@ def _wrapped(angle: float) -> float:
 
 @part
 def shared_angle(plan: Plan, index: int, weights: Floats) -> float:
-    """The value of an angle that is the same for all rows. Weights that are not given count as 0."""
+    """The value of an angle that is the same for all rows."""
     angle = plan.angles[index]
-    return _wrapped(
-        angle.offset + (angle.slope * weights[angle.source] if 0 <= angle.source < len(weights) else 0.0)
-    )
+    return _wrapped(angle.offset + (angle.slope * weights[angle.source] if angle.source >= 0 else 0.0))
 
 
 @kernel

@@ -42,13 +42,16 @@ def share(
     trail: LanesArray,
     by_product: LanesArray,
     by_angle: LanesArray,
+    inputs: bool,
 ) -> None:
-    """Empty the gradient in a step's product, by_product[:12], into that of its angles."""
-    t = plan.channel
+    """Empty the gradient in a step's product, by_product[:12], into that of the wanted angles."""
+    t, first = plan.channel, step.first + 0
+    while not inputs and (plan.factors[first].axis == CHANNEL or plan.factors[first].angle < plan.bound):
+        first += 1
     for image in range(4):
         x, y, z = by_product[3 * image], by_product[3 * image + 1], by_product[3 * image + 2]
         by_product[3 * image] = by_product[3 * image + 1] = by_product[3 * image + 2] = 0.0
-        for index in range(step.last - 1, step.first - 1, -1):
+        for index in range(step.last - 1, first - 1, -1):
             axis, at = plan.factors[index].axis, 12 * index + 3 * image
             if axis == CHANNEL:
                 x, y, z = (

@@ -12,7 +12,7 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
-from qexp.engines.batched.plan import CHANNEL, PHASES, Plan, X, Y, Z
+from qexp.engines.batched.plan import CHANNEL, PHASES, SHRINK, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Schedule
 from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose
 
@@ -31,9 +31,7 @@ def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
         if noisy:
             operations += [Local(qubit, Factor(CHANNEL)) for qubit in gate.qubits]
     if noise and noisy:
-        schedule = Schedule(operations, qubits, inputs)
-        bloch = PTM(Kraus(list(noise.kraus))).data.real[1:]
-        return pack(schedule, inputs, bloch, scale=1), schedule.cost * 2**qubits / 2
+        return _noisy_plan(Schedule(operations, qubits, inputs), inputs, noise)
 
     basis, confusion = _readout(noise) if noise else ([], np.empty((0, 0)))
     operations += [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
@@ -46,6 +44,15 @@ def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
         candidates.append(Schedule(operations, qubits, inputs, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
     return pack(schedule, inputs, confusion, scale=0.5), schedule.cost
+
+
+def _noisy_plan(schedule: Schedule, inputs: int, noise: Noise) -> tuple[Plan, float]:
+    bloch = PTM(Kraus(list(noise.kraus))).data.real[1:]
+    plan = pack(schedule, inputs, bloch, scale=1)
+    if abs(bloch * [[1, 0, 1, 1], [1, 1, 0, 1], [0, 1, 1, 0]]).max() < 1e-15:  # As all named channels are.
+        idle = [all(factor.axis == CHANNEL for factor in step.factors) for step in schedule.steps]
+        plan.steps["kind"][idle] = SHRINK
+    return plan, schedule.cost * len(plan.addresses) / 2
 
 
 def _operations(gate: Gate) -> Iterator[Local | CX]:

@@ -24,12 +24,12 @@ MOST_QUBITS = 20
 MOST_NOISY_QUBITS = 10
 
 _CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
-_FUSED_BYTES = 2**25  # Gates on inputs that a batch may hold; past this each call composes them.
+_FUSED_GATES = 2**19  # Tiles' gates that a batch may hold, 128 MB; past this each call composes them.
 _KEPT_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
 _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
 
-_NO_ROWS, _NO_STATES = np.empty((0, 0)), np.empty((0, 0, 2, LANES))
+_NO_ROWS, _NO_TILES, _ALL = np.empty((0, 0)), np.empty((0, 0, 2, LANES)), slice(None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,25 +89,18 @@ class BatchedProgram:
 
 
 class BatchedBatch:
-    """A circuit with its rows bound. It never changes, so threads may share it."""
+    """A circuit with its rows bound. Results are fresh arrays, and threads may share a batch."""
 
     def __init__(self, program: BatchedProgram, X: Floats) -> None:
         self._program, self._rows = program, len(X)
         self._table = np.empty((-(-len(X) // LANES), program.plan.bound, 2, LANES))
-        fuses = 0 < len(self._table) * program.plan.fused * 32 * LANES <= _FUSED_BYTES and not program.mixed
-        self._fused = np.empty((len(self._table), program.plan.fused, 4, LANES)) if fuses else _NO_STATES
+        self._fused, self._used = _NO_TILES, False
         self._chunks = -(-len(self._table) // program.chunk_tiles)
-
-        def work(chunk: int, tiles: slice, rows: slice) -> None:
-            bind_rows(program.plan, X[rows], self._table[tiles])
-            if fuses:
-                pure.fuse(program.plan, self._table[tiles], self._fused[tiles])
-
-        self._each_chunk(work)
+        self._each_chunk(lambda _, tiles, rows: bind_rows(program.plan, X[rows], self._table[tiles]))
 
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
-        return self._forward(self._own(weights), _NO_STATES)
+        return self._forward(self._own(weights), _NO_TILES)
 
     def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
         """The probabilities, and the map from their cotangent to the gradient in the weights."""
@@ -124,44 +117,41 @@ class BatchedBatch:
 
     def _each_chunk(self, work: Callable[[int, slice, slice], None]) -> None:
         """Call `work` with each chunk's index, tiles and rows."""
-        size = self._program.chunk_tiles
+        if self._chunks == 1:
+            work(0, _ALL, _ALL)
+            return
 
         def run(chunk: int) -> None:
-            start, stop = chunk * size, (chunk + 1) * size
+            start, stop = chunk * self._program.chunk_tiles, (chunk + 1) * self._program.chunk_tiles
             work(chunk, slice(start, stop), slice(start * LANES, stop * LANES))
 
-        if self._chunks == 1:
-            run(0)
-        else:
-            run_chunks(run, self._chunks, self._program.threads)
+        run_chunks(run, self._chunks, self._program.threads)
 
     def _forward(self, weights: Floats, states: Floats) -> Floats:
-        program, table = self._program, self._table
-        probabilities = np.empty((self._rows, program.outcomes))
+        program, plan, table, fused = self._program, self._program.plan, self._table, self._fused
+        probabilities, ready = np.empty((self._rows, program.outcomes)), fused is not _NO_TILES
+        # A second call means a fit, which repays keeping the gates that depend on inputs alone.
+        if self._used and not ready and not program.mixed and len(table) * plan.fused <= _FUSED_GATES:
+            fused = np.empty((len(table), plan.fused, 4, LANES))
 
         def work(chunk: int, tiles: slice, rows: slice) -> None:
             if program.mixed:
-                noisy.forward(program.plan, table[tiles], weights, probabilities[rows])
+                noisy.forward(plan, table[tiles], weights, probabilities[rows])
             else:
                 pure.forward(
-                    program.plan,
-                    table[tiles],
-                    self._fused[tiles],
-                    weights,
-                    probabilities[rows],
-                    states[tiles],
+                    plan, table[tiles], fused[tiles], ready, weights, probabilities[rows], states[tiles]
                 )
 
         self._each_chunk(work)
+        self._fused, self._used = fused, True
         return program.shots.sample(probabilities)
 
     def _vjp(
         self, weights: Floats, *, input_rows: int
     ) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
-        program, plan = self._program, self._program.plan
-        weights = self._own(weights)
+        program, plan, weights = self._program, self._program.plan, self._own(weights)
         keeps = not program.mixed and len(self._table) * program.state_bytes <= _KEPT_BYTES
-        kept = np.empty((len(self._table), program.outcomes, 2, LANES)) if keeps else _NO_STATES
+        kept = np.empty((len(self._table), program.outcomes, 2, LANES)) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
             cotangent = checked(cotangent, "cotangents", (self._rows, program.outcomes))
@@ -169,16 +159,18 @@ class BatchedBatch:
             by_input = np.zeros((input_rows, program.circuit.inputs))
 
             def work(chunk: int, tiles: slice, rows: slice) -> None:
-                table, states, gradients = self._table[tiles], kept[tiles], (by_weight[chunk], by_input[rows])
+                table, fused, states = self._table[tiles], self._fused[tiles], kept[tiles]
+                gradients = by_weight[chunk], by_input[rows]
                 if program.mixed:
-                    noisy.backward(plan, table, weights, cotangent[rows], program.room, *gradients)
+                    ring = np.empty((program.room, program.outcomes**2, LANES))  # NumPy asks for huge pages.
+                    noisy.backward(plan, table, weights, cotangent[rows], ring, *gradients)
                     return
                 if not keeps:
                     states = np.empty((len(table), program.outcomes, 2, LANES))
-                    pure.forward(plan, table, self._fused[tiles], weights, _NO_ROWS, states)
-                pure.backward(plan, table, self._fused[tiles], weights, cotangent[rows], states, *gradients)
+                    pure.forward(plan, table, fused, len(fused) > 0, weights, _NO_ROWS, states)
+                pure.backward(plan, table, fused, weights, cotangent[rows], states, *gradients)
 
             self._each_chunk(work)
-            return by_weight.sum(axis=0), by_input
+            return by_weight[0] if self._chunks == 1 else by_weight.sum(axis=0), by_input
 
         return self._forward(weights, kept), pullback

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from zlib import crc32
 
-from numba import njit
+import numba.extending
 
 F = TypeVar("F", bound=Callable)
 
 _SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _compile(function: F, **options: Any) -> F:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def kernel(function: F) -> F:
@@ -18,16 +22,21 @@ def kernel(function: F) -> F:
     # Numba watches only the kernel's own file, and would miss a change to a part in another one.
     function.__qualname__ += f"_{_SOURCES:08x}"
     try:
-        return njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return _compile(function, cache=True, nogil=True)
     except RuntimeError:  # No cache folder is writable.
-        return njit(nogil=True, **_OPTIONS)(function)
+        return _compile(function, nogil=True)
+
+
+def intrinsic(definition: Callable) -> Callable:
+    """A piece of a kernel written in LLVM. Callers leave out the first argument, the typing context."""
+    return numba.extending.intrinsic(definition)
 
 
 def allocator(function: F) -> F:
     """A piece of a kernel that allocates arrays."""
-    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def part(function: F) -> F:
     """A piece of a kernel that allocates nothing, and so is spared the atomic reference counts."""
-    return njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)

@@ -14,9 +14,9 @@ from llvmlite import ir
 from numba import types
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typeconv import Conversion
-from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
+from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
-from qexp.engines.batched.jit import allocator, part
+from qexp.engines.batched.jit import allocator, intrinsic, part
 
 LANES = 8
 
@@ -144,7 +144,7 @@ def _count_bits(context: Any, bits: types.Type) -> Any:
 
 
 @part
-def parity(bits: int) -> int:
+def parity(bits: int | np.uint32) -> int:
     """1 where an odd number of bits is set, else 0."""
     return _count_bits(bits) & 1
 

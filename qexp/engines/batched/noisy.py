@@ -36,22 +36,23 @@ def backward(
     table: Floats,
     weights: Floats,
     cotangent: Floats,
-    room: int,
+    ring: Floats,
     by_weight: Floats,
     by_input: Floats,
 ) -> None:
     """Add some tiles' gradient to (weights,) `by_weight`, and to (rows, inputs) `by_input` if it has rows.
 
-    A channel cannot be undone, so a ring of `room` states tapes those before steps that have parameters.
-    When the sweep has used them up, the circuit runs again as far as the sweep has come.
+    A channel cannot be undone, so a (states, 4**qubits, LANES) ring tapes the states before steps with
+    parameters. When the sweep has used them up, the circuit runs again as far as the sweep has come.
     """
     trig, trail, maps = _shared_maps(plan, weights)
     steps, size = plan.steps, len(plan.addresses)
-    state, adjoint, tape = allocate(size * size), allocate(size * size), allocate(room * size * size)
+    state, adjoint, tape, room = allocate(size * size), allocate(size * size), as_lanes(ring), len(ring)
     outcomes, by_map, by_angle = allocate(size), allocate(12 * len(steps)), allocate(len(plan.angles))
     fill(by_map, 0.0)
     fill(by_angle, 0.0)
-    earliest = earliest_step(plan, len(by_input) > 0)
+    inputs = len(by_input) > 0
+    earliest = earliest_step(plan, inputs)
     for tile in range(len(table)):
         _bind_maps(plan, as_lanes(table[tile]), trig, trail, maps)
         read_rows(cotangent, tile, outcomes)
@@ -62,19 +63,21 @@ def backward(
         taped = left = 0
         for index in range(len(steps) - 1, earliest - 1, -1):
             step = steps[index]
-            if step.has_inputs or step.has_weights:
+            if step.has_weights or (step.has_inputs and inputs):
                 if not left:
-                    taped, left = _record(plan, index, maps, state, tape, room), room
+                    taped, left = _record(plan, index, maps, state, tape, room, inputs), room
                 taped, left = taped - 1, left - 1
                 add_outer(step, tape[taped % room * len(state) :], adjoint, size, by_map[12 * index :])
-            if step.has_inputs:
-                share(plan, step, as_lanes(table[tile]), trig, trail, by_map[12 * index :], by_angle)
+                if step.has_inputs:
+                    share(
+                        plan, step, as_lanes(table[tile]), trig, trail, by_map[12 * index :], by_angle, inputs
+                    )
             apply_transposed(step, maps[12 * index :], adjoint, size)
-        if len(by_input):
+        if inputs:
             collect_inputs(plan, by_angle, by_input, tile)
     for index in range(earliest, len(steps)):
         if steps[index].has_weights and not steps[index].has_inputs:
-            share(plan, steps[index], trig, trig, trail, by_map[12 * index :], by_angle)
+            share(plan, steps[index], trig, trig, trail, by_map[12 * index :], by_angle, inputs)
     collect_weights(plan, by_angle, by_weight)
 
 
@@ -96,13 +99,15 @@ def _bind_maps(plan: Plan, bound: LanesArray, trig: LanesArray, trail: LanesArra
 
 
 @part
-def _record(plan: Plan, last: int, maps: LanesArray, state: LanesArray, tape: LanesArray, room: int) -> int:
+def _record(
+    plan: Plan, last: int, maps: LanesArray, state: LanesArray, tape: LanesArray, room: int, inputs: bool
+) -> int:
     """Run up to the step `last`, and return how many states went into the ring."""
     size, taped = len(plan.addresses), 0
     start(state, size)
     for index in range(last + 1):
         step = plan.steps[index]
-        if step.has_inputs or step.has_weights:
+        if step.has_weights or (step.has_inputs and inputs):
             copy(state, tape[taped % room * len(state) :], step.size * size)
             taped += 1
         apply(step, maps[12 * index :], state, size)

@@ -7,10 +7,14 @@ In exchange, a qubit's Y coefficient is negated where the other qubits hold an o
 
 from math import sqrt
 
+import numpy as np
+
 from qexp.engines.batched.jit import part
 from qexp.engines.batched.lanes import LanesArray, fill, parity
-from qexp.engines.batched.plan import Step
+from qexp.engines.batched.plan import SHRINK, Step
 from qexp.engines.batched.tiles import even_address
+
+_SIGNS = np.array([1.0, -1.0])
 
 
 @part
@@ -21,16 +25,34 @@ def start(state: LanesArray, width: int) -> None:
 
 
 @part
-def _group(x: int, count: int, flip: int, mask: int, width: int) -> tuple[int, int, int, int, float]:
+def _group(x: np.uint32, count: int, flip: int, mask: int, width: int) -> tuple:
     """Where a qubit's I, X, Y and Z lie for one Pauli string on the others, and the sign of that Y."""
     z = even_address(count, flip)
-    low, high = x * width, (x ^ flip) * width
-    return low + z, high + z, high + (z ^ mask), low + (z ^ mask), 1.0 - 2 * parity(x & z)
+    low, high = np.uint32(x * width), np.uint32((x ^ flip) * width)
+    return low | z, high | z, high | (z ^ mask), low | (z ^ mask), _SIGNS[parity(x & z)]
+
+
+@part
+def _shrink(step: Step, m: LanesArray, state: LanesArray, width: int, transposed: bool) -> None:
+    flip, mask, shift, x, y, z = step.flip, step.mask, m[2], m[3], m[7], m[11]
+    for outer in range(step.size // 2):
+        row = even_address(outer, mask)
+        for count in range(width // 2):
+            a, b, c, d, _ = _group(row, count, flip, mask, width)
+            state[b] *= x
+            state[c] *= y
+            if transposed:
+                state[a], state[d] = state[a] + shift * state[d], z * state[d]
+            else:
+                state[d] = shift * state[a] + z * state[d]
 
 
 @part
 def apply(step: Step, m: LanesArray, state: LanesArray, width: int) -> None:
     """Apply the affine map m[:12]."""
+    if step.kind == SHRINK:
+        _shrink(step, m, state, width, False)
+        return
     flip, mask = step.flip, step.mask
     for outer in range(step.size // 2):
         row = even_address(outer, mask)
@@ -45,6 +67,9 @@ def apply(step: Step, m: LanesArray, state: LanesArray, width: int) -> None:
 @part
 def apply_transposed(step: Step, m: LanesArray, adjoint: LanesArray, width: int) -> None:
     """Carry a gradient in the state back through the affine map m[:12]."""
+    if step.kind == SHRINK:
+        _shrink(step, m, adjoint, width, True)
+        return
     flip, mask = step.flip, step.mask
     for outer in range(step.size // 2):
         row = even_address(outer, mask)

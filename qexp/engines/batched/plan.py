@@ -7,8 +7,9 @@ import numpy as np
 from qexp.arrays import Floats
 
 # Kinds of step: a one-qubit gate on a new qubit, one on a qubit in use, a diagonal gate on all qubits,
-# a matrix on all qubits, and a Hadamard gate on each qubit.
-GROW, TURN, PHASES, DENSE, HADAMARD = range(5)
+# a matrix on all qubits, a Hadamard gate on each qubit, and a channel that only scales the Bloch vector
+# and shifts it along Z.
+GROW, TURN, PHASES, DENSE, HADAMARD, SHRINK = range(6)
 # Kinds of factor: a rotation about an axis, or the noise channel.
 X, Y, Z, CHANNEL = range(4)
 

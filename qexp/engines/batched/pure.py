@@ -24,25 +24,22 @@ class _Shared(NamedTuple):
 
 
 @kernel
-def fuse(plan: Plan, table: Floats, fused: Floats) -> None:
-    """Fill (tiles, plan.fused, 4, LANES) with the gates that depend on inputs and on no weight."""
-    trig = shared_trig(plan, as_doubles(table)[:0])
-    for tile in range(len(table)):
-        for step in plan.steps:
-            if step.has_inputs and not step.has_weights:
-                compose(plan, step, as_lanes(table[tile]), trig, as_lanes(fused[tile]))
-
-
-@kernel
 def forward(
-    plan: Plan, table: Floats, fused: Floats, weights: Floats, probabilities: Floats, states: Floats
+    plan: Plan,
+    table: Floats,
+    fused: Floats,
+    ready: bool,
+    weights: Floats,
+    probabilities: Floats,
+    states: Floats,
 ) -> None:
     """Run some tiles.
 
     Args:
         plan: The circuit.
         table: The tiles' bound angles.
-        fused: Their gates from `fuse`; or no tiles.
+        fused: (tiles, plan.fused, 4, LANES) gates that depend on inputs and on no weight; or no tiles.
+        ready: Whether `fused` holds them already, or is to be filled.
         weights: (weights,).
         probabilities: (rows, outcomes), to be filled; or no rows.
         states: (tiles, outcomes, 2, LANES), to be filled with the final states; or no tiles.
@@ -51,7 +48,7 @@ def forward(
     shared = _prepare(plan, weights, state)
     for tile in range(len(table)):
         bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
-        _compose_tile(plan, bound, shared, len(fused) > 0)
+        _compose_tile(plan, bound, own, shared, ready)
         state[0], state[1] = 1.0, 0.0
         for index in range(plan.length):
             _do(plan, plan.steps[index], own, shared, state)
@@ -87,7 +84,7 @@ def backward(
     earliest = earliest_step(plan, inputs)
     for tile in range(len(table)):
         bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
-        _compose_tile(plan, bound, shared, len(fused) > 0)
+        _compose_tile(plan, bound, own, shared, len(fused) > 0)
         read_rows(cotangent, tile, outcomes)
         if len(plan.channel):
             _confuse(outcomes, plan.channel.T)
@@ -139,11 +136,11 @@ def _prepare(plan: Plan, weights: Floats, state: LanesArray) -> _Shared:
 
 
 @part
-def _compose_tile(plan: Plan, bound: LanesArray, shared: _Shared, fused: bool) -> None:
+def _compose_tile(plan: Plan, bound: LanesArray, own: LanesArray, shared: _Shared, ready: bool) -> None:
     for index in range(plan.length):
         step = plan.steps[index]
-        if step.has_inputs and (step.has_weights or not fused):
-            compose(plan, step, bound, shared.trig, shared.gates)
+        if step.has_inputs and (step.has_weights or not ready):
+            compose(plan, step, bound, shared.trig, shared.gates if step.has_weights else own)
 
 
 @part
@@ -182,7 +179,7 @@ def _share(
     torques: LanesArray,
     by_angle: LanesArray,
 ) -> None:
-    """Steps that all rows share have summed their gradient over the tiles, and now pass it to their angles."""
+    """Steps that all rows share pass their gradient, summed over the tiles, to their angles."""
     for step in plan.steps:  # The members of dense steps come last.
         if step.kind == PHASES:
             phases.share_pulls(plan, step, pulls, by_angle)

@@ -11,7 +11,7 @@ from qexp.engines.batched.plan import Plan
 
 
 @part
-def even_address(count: int, mask: int) -> int:
+def even_address(count: int, mask: int) -> np.uint32:
     """The count-th address whose bits in the mask have even parity."""
     pivot = mask & -mask
     address = count + (count & -pivot)
