@@ -1,0 +1,1 @@
+"""Times qexp beside its peers: `python -m scripts.bench [SUITE ...]`."""
