@@ -18,7 +18,7 @@ from qexp.data.windows import Stretch, Windowing
 from qexp.errors import UserError, require
 
 Reader = Mapping[str, Any]
-_BATCH = 2_000_000  # values in the windows of one chunk
+_BATCH = 1_000_000  # values in the windows of one chunk
 
 
 def stream(reader: Reader, path: Path, options: FileOptions | None = None) -> Iterator[Dataset]:

@@ -21,7 +21,7 @@ from qexp.errors import UserError, require
 ARRAY_FORMATS = {".mat": "mat", ".wav": "wav", ".flac": "wav", ".npy": "npy"}
 MAX_CHANNELS = 1000
 TABLES = {".csv", ".tsv", ".gz", ".bz2", ".xz", ".xlsx", ".xls", ".parquet", ".arff"}
-_BLOCK = 1_000_000  # values in a chunk
+_BLOCK = 250_000  # values in a chunk
 _RATE = re.compile(r"(.*\.)?(fs|sr|srate|fsample|sampl(e|ing)(rate|freq|frequency))(hz)?")
 _CWRU = re.compile(r"X(\d+)_(?=(DE|FE|BA)_time$)")
 
@@ -92,7 +92,7 @@ class Signal:
         with self._reading():
             for columns, named in getattr(self, f"_{self.form}")():
                 length = len(next(iter(columns.values())))
-                size = _BLOCK // len(columns)
+                size = max(_BLOCK // len(columns), 1)
                 for start in range(0, length, size):
                     arrays = [_arrow(column[start : start + size]) for column in columns.values()]
                     table = pa.table(arrays, names=column_names(columns))
@@ -124,17 +124,23 @@ class Signal:
                 yield {str(index): column for index, column in enumerate(block.T)}, False
 
     def _npy(self) -> Iterator[tuple[dict[str, np.ndarray], bool]]:
+        columns, named = self._mapped()
+        size = max(_BLOCK // len(columns), 1)
+        for start in range(0, len(next(iter(columns.values()))), size):
+            # Mapped anew for each block, so that the pages already read leave this process's memory.
+            yield {name: column[start : start + size] for name, column in self._mapped()[0].items()}, named
+
+    def _mapped(self) -> tuple[dict[str, np.ndarray], bool]:
         array = np.lib.format.open_memmap(self.path, mode="r")  # which never unpickles
         if array.dtype.names:
-            yield {name: array[name].reshape(-1) for name in array.dtype.names}, True
-            return
+            return {name: array[name].reshape(-1) for name in array.dtype.names}, True
         columns = _columns(array)
         require(
             columns,
             f"{self.path.name} holds {array.dtype} of shape {array.shape}. Save real numbers as "
             f"(samples,) or (samples, channels), with at most {MAX_CHANNELS:,} channels.",
         )
-        yield {str(index): column for index, column in enumerate(columns)}, False
+        return {str(index): column for index, column in enumerate(columns)}, False
 
     def _mat(self) -> Iterator[tuple[dict[str, np.ndarray], bool]]:
         from pymatreader import read_mat

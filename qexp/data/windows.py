@@ -43,7 +43,7 @@ class Stretch:
         if len(parts) == 1:
             return parts[0]
         samples, positions = [part.samples for part in parts], [part.positions for part in parts]
-        ids = pd.concat([part.ids for part in parts])
+        ids = pd.concat([part.ids for part in parts]) if parts[0].ids.shape[1] else pd.DataFrame()
         return Stretch(np.concatenate(samples), parts[0].file, np.concatenate(positions), ids)
 
 

@@ -83,7 +83,8 @@ def _best_lag(x: Floats) -> int | None:
         return None
     most = int(np.ceil(12 * (len(x) / 100) ** 0.25))
     steps = sliding_window_view(np.diff(x), most + 1)[:, ::-1]  # each step, then those before it
-    r = np.linalg.qr(np.column_stack([np.ones(len(steps)), x[most:-1], steps[:, 1:], steps[:, 0]]), "r")
+    design = np.column_stack([np.ones(len(steps)), x[most:-1], steps[:, 1:], steps[:, 0]])
+    r = np.asarray(np.linalg.qr(design, "r"))
     if not (np.isfinite(r).all() and np.linalg.cond(r) < 1e8):
         return None
     unexplained = np.cumsum(r[::-1, -1] ** 2)[::-1][2:]

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -171,6 +172,19 @@ def test_stream_is_the_same_however_the_file_is_chunked(tmp_path, monkeypatch, s
     signals, ids = streamed(data, path)
     np.testing.assert_array_equal(signals, by_hand(samples, 50, step))
     assert ids["start"].tolist() == list(range(0, 951, step))
+
+
+def test_stream_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(signal_files, "_BLOCK", 40_000)
+    peaks = []
+    for samples in 80_000, 800_000:
+        np.save(path := tmp_path / "a.npy", noise(samples))
+        reader = load(path, window=1000).reader
+        tracemalloc.start()
+        assert sum(map(len, stream(reader, path))) == samples // 1000
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
 
 
 def test_stream_matches_channels_by_name(tmp_path):
