@@ -1,15 +1,16 @@
 """Tables, statistics, figures and the HTML report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from qexp.evaluation.summary import Record
+    from qexp.reports.plan import Grid
 
 
 def write_report(
-    title: str, records: Sequence["Record"], out: Path, *, planned: Mapping[str, Sequence[str]]
+    title: str, records: Sequence["Record"], out: Path, *, planned: "Grid | Sequence[Grid]"
 ) -> list[Path]:
     """Write `index.html`, with each table as CSV and LaTeX and each figure as SVG, into a folder.
 
@@ -17,7 +18,8 @@ def write_report(
         title: The page's heading.
         records: Finished and failed jobs, of any mix of settings.
         out: The folder. Other files in it stay as they are.
-        planned: For each swept setting, the values that were meant to run.
+        planned: For each swept setting, the values that were meant to run in every combination; or a list
+            of such grids, for sweeps that were not crossed with each other.
 
     Returns:
         The files written, `index.html` first.

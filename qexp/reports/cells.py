@@ -128,11 +128,9 @@ def boards(cells: Iterable[Cell]) -> list[list[Cell]]:
 
 def families(cells: Iterable[Cell], *keys: str) -> list[list[Cell]]:
     """The groups of cells that differ in the named settings or groups alone."""
-
-    def rest(cell: Cell) -> tuple:
-        return cell.data, frozenset(item for item in cell.params.items() if not under(item[0], keys))
-
-    return list(grouped(cells, rest).values())
+    settings = {cell: frozenset(cell.params.items()) for cell in cells}
+    free = {item for item in set().union(*settings.values()) if under(item[0], keys)}
+    return list(grouped(settings, lambda cell: (cell.data, settings[cell] - free)).values())
 
 
 def contrasts(cells: Iterable[Cell], key: str, base: str) -> list[tuple[Cell, Cell]]:

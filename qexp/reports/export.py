@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+from functools import lru_cache
 from io import StringIO
 from itertools import groupby
 
@@ -104,6 +105,7 @@ def to_latex(table: Table) -> bytes:
     ).encode()
 
 
+@lru_cache(maxsize=8192)
 def _escape(words: str) -> str:
     """Text that prints as itself. A letter that pdfLaTeX has no glyph for becomes its code point."""
 

@@ -1,7 +1,9 @@
 """Short names that still tell any two data sets, protocols or models of a report apart."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -24,6 +26,14 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 def under(key: str, names: Iterable[str]) -> bool:
     """Whether a setting is one of `names`, or a value of a group among them."""
     return key in names or key.partition(".")[0] in names
+
+
+@cache
+def natural(value: str) -> tuple:
+    """A sort key that puts numbers in order, and `none` before other words."""
+    if re.fullmatch(r"-?\d+\.?\d*(e[+-]?\d+)?", value):
+        return 0, float(value), value
+    return 1, value != "none", value
 
 
 def distinctions(settings: Sequence[Settings]) -> list[dict[str, str]]:

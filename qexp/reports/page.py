@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
@@ -15,6 +15,7 @@ from qexp.evaluation.summary import Record
 from qexp.reports import export
 from qexp.reports.blocks import MISSING, Figure, Leaking, Score, Section, Table, text
 from qexp.reports.naming import counted
+from qexp.reports.plan import Grid
 from qexp.reports.sections import (
     anomaly,
     circuits,
@@ -35,12 +36,10 @@ from qexp.reports.style import LEAK_WARNING
 _SECTIONS = (sweeps, noise, robustness, anomaly, controls, results, paper, leakage, ranks, circuits, coverage)
 _FIRST_FINDINGS = (coverage, results)
 # What the page shows of a section. Every table is written whole as CSV and LaTeX, whatever its size.
-_LIMITS = {"figures": 12, "tables": 60, "rows": 300, "findings": 10, "sentences": 8}
+_LIMITS = {"figures": 12, "tables": 60, "rows": 150, "findings": 10, "sentences": 8}
 
 
-def write(
-    title: str, records: Sequence[Record], out: Path, planned: Mapping[str, Sequence[str]]
-) -> list[Path]:
+def write(title: str, records: Sequence[Record], out: Path, planned: Grid | Sequence[Grid]) -> list[Path]:
     """See `qexp.reports.write_report`."""
     study = Study.of(records, planned)
     sections = {module: module.section(study) for module in _SECTIONS}

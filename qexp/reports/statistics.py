@@ -6,7 +6,6 @@ from math import hypot
 
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
-from scipy.stats import rankdata, studentized_range
 
 from qexp.arrays import Floats
 from qexp.evaluation.intervals import corrected_error, corrected_interval
@@ -95,6 +94,8 @@ class Friedman:
 
 def friedman(scores: Floats) -> Friedman:
     """Friedman's test, corrected for ties, on (data sets, models) scores where higher is better."""
+    from scipy.stats import rankdata, studentized_range
+
     blocks, models = scores.shape
     ranks = rankdata(-scores.round(12), axis=1)
     centred = ranks - (models + 1) / 2

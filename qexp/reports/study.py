@@ -1,15 +1,14 @@
 """From the store's records to named cells."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 from qexp.evaluation.summary import Record
 from qexp.reports import published
 from qexp.reports.blocks import Leaking
 from qexp.reports.cells import Cell, families
-from qexp.reports.naming import NEUTRAL, Settings, distinctions, group_names, grouped, under
+from qexp.reports.naming import NEUTRAL, Settings, distinctions, group_names, grouped, natural, under
+from qexp.reports.plan import Grid, missing
 
 NOISE = ("noise", "training.noise")
 _FIRST = ("model.timesteps", "model.layers", "resampling")
@@ -20,20 +19,22 @@ class Study:
     """All that the sections of a report draw on.
 
     Attributes:
+        gaps: The planned cells without a finished run.
         finished: Of the runs with equal settings and data, the newest.
         failed: The jobs whose last attempt failed.
         cells: The finished runs by seedless settings.
         clean: The same without their noise settings, which do not touch the noiseless scores.
     """
 
-    planned: Mapping[str, Sequence[str]]
+    grids: Sequence[Grid]
+    gaps: list[dict[str, str]]
     finished: list[Record]
     failed: list[Record]
     cells: list[Cell]
     clean: list[Cell]
 
     @classmethod
-    def of(cls, records: Sequence[Record], planned: Mapping[str, Sequence[str]]) -> "Study":
+    def of(cls, records: Sequence[Record], planned: Grid | Sequence[Grid]) -> "Study":
         """Sort records into cells."""
         attempts = grouped(sorted(records, key=lambda r: (r.started, r.run_id)), lambda r: _key(r.params))
         failed = [tries[-1] for tries in attempts.values() if not tries[-1].summary]
@@ -47,15 +48,12 @@ class Study:
             replace(cell, params={key: v for key, v in cell.params.items() if not under(key, NOISE)})
             for cell in (max(family, key=lambda cell: len(cell.runs)) for family in families(cells, *NOISE))
         ]
-        return cls(planned, finished, failed, _named(cells), _named(clean))
+        grids = [planned] if isinstance(planned, Mapping) else planned
+        return cls(grids, missing(grids, finished), finished, failed, _named(cells), _named(clean))
 
-
-@cache
-def natural(value: str) -> tuple:
-    """A sort key that puts numbers in order, and `none` before other words."""
-    if re.fullmatch(r"-?\d+\.?\d*(e[+-]?\d+)?", value):
-        return 0, float(value), value
-    return 1, value != "none", value
+    def planned(self, key: str) -> set[str]:
+        """The values of a setting that were meant to run."""
+        return {value for grid in self.grids for value in grid.get(key, [])}
 
 
 def _key(params: Settings, *groups: str) -> tuple[tuple[str, str], ...]:

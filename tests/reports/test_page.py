@@ -20,7 +20,7 @@ def report(record, tmp_path_factory):
         record(model, params={"dataset": data, "protocol": protocol, "resampling": "qsmote"})
         for model, data, protocol in product(("qnn", "qcnn", "svm"), ("cwru", "spid"), ("cv", "paper"))
     ]
-    runs += [record(params={"model.layers": layers}) for layers in "12"]
+    runs += [record(noise=curve, params={"model.layers": layers}) for layers in "12"]
     runs += [record("qnn", params={"control": "untrained", "resampling": "qsmote"})]
     runs += [record("rqnn_v1", noise=curve, params={"training.noise": how}) for how in ("none", "weights")]
     runs += [record("pqae1", task="anomaly", references={"untrained": 0.6}, params={"seed": s}) for s in "01"]
@@ -69,10 +69,10 @@ def test_any_single_run_or_none_gives_a_page(record, unlabelled, tmp_path):
 
 
 def test_a_large_sweep_has_a_bounded_page_and_whole_files(record, tmp_path):
-    runs = [record(params={"optimizer.evaluations": str(count)}) for count in range(400)]
+    runs = [record(params={"optimizer.evaluations": str(count)}) for count in range(200)]
     page = write_report("t", runs, tmp_path, planned={})[0].read_text("utf-8")
-    assert max(table.count("<tr") for table in page.split("<table")) <= 302
-    assert len((tmp_path / "tables/all-runs.csv").read_text().splitlines()) == 401
+    assert max(table.count("<tr") for table in page.split("<table")) <= 152
+    assert len((tmp_path / "tables/all-runs.csv").read_text().splitlines()) == 201
 
 
 def test_in_a_browser(report):

@@ -65,6 +65,13 @@ def test_a_supervised_model_is_no_rival_to_an_anomaly_model(record):
     assert "baseline is mahalanobis, at 0.700. Quantum models that beat it: pqae1." in said
 
 
+def test_a_missing_cell_has_a_row_among_the_scores_of_its_own_data(record):
+    runs = [record("qnn"), record("svm"), record("qnn", params={"dataset": "spid"})]
+    _, tables = read(results, runs, {"model": ["qnn", "svm"], "dataset": ["cwru", "spid"]})
+    for data, absent in (("cwru", []), ("spid", ["svm"])):
+        assert [row["Model"] for row in tables[f"{data}, cv: scores"] if not row["Seeds"]] == absent
+
+
 def test_unlabelled_data_claims_no_detection(unlabelled):
     said, tables = read(results, [unlabelled])
     assert "detection is untested" in said

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from qexp.reports.sections.coverage import missing
+from qexp.reports.plan import missing
 from qexp.reports.study import Study
 
 
@@ -70,5 +70,12 @@ def test_the_newest_attempt_counts(record):
 def test_missing_cells_allow_for_settings_that_a_model_lacks(record):
     planned = {"model": ["qnn", "svm"], "encoding": ["raw", "best"], "optimizer.rate": ["0.10"]}
     runs = [record("svm"), record("qnn", params={"encoding": "raw", "optimizer.rate": "0.1"})]
-    assert missing(planned, runs) == [("qnn", "best", "0.10")]
-    assert missing({}, []) == []
+    assert missing([planned], runs) == [{"model": "qnn", "encoding": "best", "optimizer.rate": "0.10"}]
+    assert missing([{}], []) == []
+
+
+def test_separate_grids_are_not_crossed(record):
+    runs = [record(), record(params={"control": "untrained"}), record(params={"resampling": "smote"})]
+    controls, resamplers = {"control": ["none", "untrained"]}, {"resampling": ["none", "smote"]}
+    assert missing([controls, resamplers], runs) == []
+    assert missing([controls | resamplers], runs) == [{"control": "untrained", "resampling": "smote"}]

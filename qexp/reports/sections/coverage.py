@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import product
-from math import prod
 
 from qexp.evaluation.summary import Record
 from qexp.reports.blocks import Finding, Section, Table, Value
 from qexp.reports.naming import counted, distinctions, grouped, listing
-from qexp.reports.study import Study, natural
+from qexp.reports.plan import missing
+from qexp.reports.study import Study
 
 
 def section(study: Study) -> Section:
@@ -52,44 +51,23 @@ def section(study: Study) -> Section:
     return result
 
 
-def missing(planned: Mapping[str, Sequence[str]], records: Sequence[Record]) -> list[tuple[str, ...]]:
-    """The planned combinations of values that none of the records has."""
-    spellings = {key: {_plain(value): value for value in values} for key, values in planned.items()}
-
-    def covers(record: Record, key: str) -> Sequence[str]:
-        value = _plain(record.params.get(key, "none"))
-        if value in spellings[key]:
-            return [spellings[key][value]]
-        # A model that has no such setting stands for all its values.
-        return planned[key] if value == "none" else []
-
-    done = {cell for record in records for cell in product(*(covers(record, key) for key in planned))}
-    return (
-        [cell for cell in product(*map(dict.fromkeys, planned.values())) if cell not in done]
-        if planned
-        else []
-    )
-
-
-def _plain(value: str) -> str | float:
-    """Equal for two spellings of a number or of a list."""
-    kind, number, _ = natural(value)
-    return value.replace(" ", "") if kind else number
-
-
 def _gaps(study: Study, result: Section) -> list[str]:
-    planned, gaps = study.planned, missing(study.planned, study.finished)
-    if not gaps:
+    if not study.gaps:
         return []
-    untried, total = set(missing(planned, [*study.finished, *study.failed])), prod(map(len, planned.values()))
-    rows = [[*cell, "not run" if cell in untried else "failed"] for cell in gaps]
-    result.blocks.append(Table("Missing cells", [*planned, "State"], rows, folded=len(rows) > 15))
-    counts = Counter(pair for cell in gaps for pair in zip(planned, cell, strict=True))
-    empty = [
-        f"{key}={value}" for (key, value), count in counts.items() if count == total // len(planned[key])
+    keys = list(dict.fromkeys(key for gap in study.gaps for key in gap))
+    untried = {frozenset(gap.items()) for gap in missing(study.grids, [*study.finished, *study.failed])}
+    rows = [
+        [*map(gap.get, keys), "not run" if frozenset(gap.items()) in untried else "failed"]
+        for gap in study.gaps
     ]
-    nothing = f" There is nothing for {listing(empty)}." if empty and len(gaps) < total else ""
-    return [f"Missing: {len(gaps):,} of {counted(total, 'planned cell')}.{nothing}"]
+    result.blocks.append(Table("Missing cells", [*keys, "State"], rows, folded=len(rows) > 15))
+    planned = missing(study.grids, [])
+    wanted, lacking = (
+        Counter(pair for cell in cells for pair in cell.items()) for cells in (planned, study.gaps)
+    )
+    empty = [f"{key}={value}" for (key, value), count in lacking.items() if count == wanted[key, value]]
+    nothing = f" There is nothing for {listing(empty)}." if empty and study.finished else ""
+    return [f"Missing: {len(rows):,} of {counted(len(planned), 'planned cell')}.{nothing}"]
 
 
 def _identity(record: Record) -> list[Value]:

@@ -22,8 +22,9 @@ def section(study: Study) -> Section:
         "Each model is fitted once without noise and scored under every channel and strength with the same "
         "threshold, unless its name says otherwise. The dotted line is the constant predictor.",
     )
-    retrained = {cell for cell, _ in contrasts(study.cells, "training.noise", "none")}
-    cells = [cell for cell in study.cells if cell.summary.noise and cell not in retrained]
+    # Those that were also trained under their noise are drawn with their twins, in the next section.
+    twins = {cell for pair in contrasts(study.cells, "training.noise", "none") for cell in pair}
+    cells = [cell for cell in study.cells if cell.quantum and cell.summary.noise and cell not in twins]
     sound = set(trusted(cells))
     for (placement, protocol), group in grouped(cells, lambda cell: (place(cell), cell.protocol)).items():
         title, leaking = f"Noise {placement}, {protocol}", group[0].leaking

@@ -1,6 +1,6 @@
 """Every model's scores with their intervals, and the tests between models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from qexp.reports import plots
@@ -8,6 +8,7 @@ from qexp.reports.blocks import MISSING, Figure, Finding, Section, Table, Value
 from qexp.reports.captions import UNPAIRED_NOTE, census, metric_name, positive_share, subject
 from qexp.reports.cells import Cell, boards, trusted
 from qexp.reports.contest import Contest, contests
+from qexp.reports.naming import Settings, describe, grouped, under
 from qexp.reports.study import Study
 from qexp.reports.style import METRICS
 
@@ -24,11 +25,12 @@ def section(study: Study) -> Section:
         "question. “Undecided” means that these rows cannot separate the two, not that they are equal.",
     )
     sound = set(trusted(study.clean))
+    gaps = grouped(study.gaps, lambda gap: gap.get("dataset"))
     for board in boards(study.clean):
         held, main = contests(board), board[0] in sound
         if main:
             result.blocks.extend(_figures(board, held))
-        result.blocks.append(_scores(board, held, study.planned.get("model", []), folded=not main))
+        result.blocks.append(_scores(board, held, _absent(board[0], gaps), folded=not main))
         for contest in held:
             kind = f", {_KINDS[contest.best.summary.task]}" if len(held) > 1 else ""
             name = subject(board[0]) + kind
@@ -68,7 +70,20 @@ def _figures(board: Sequence[Cell], held: Sequence[Contest]) -> list[Figure]:
     return figures
 
 
-def _scores(board: Sequence[Cell], held: Sequence[Contest], planned: Sequence[str], *, folded: bool) -> Table:
+def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Settings]]) -> list[str]:
+    """Names for the planned cells that are missing from a cell's data and protocol."""
+    place = ("dataset", "protocol")
+    return [
+        describe(
+            gap.get("model", cell.model),
+            {k: v for k, v in gap.items() if k != "model" and not under(k, place)},
+        )
+        for gap in (*gaps.get(cell.params["dataset"], ()), *gaps.get(None, ()))
+        if all(cell.params.get(key) == value for key, value in gap.items() if under(key, place))
+    ]
+
+
+def _scores(board: Sequence[Cell], held: Sequence[Contest], absent: Sequence[str], *, folded: bool) -> Table:
     metrics = [metric for metric in METRICS if any(metric in cell.scores for cell in board)]
     references = {cell.model: cell for contest in held for cell in contest.references}
     rows: list[list[Value]] = [
@@ -78,8 +93,7 @@ def _scores(board: Sequence[Cell], held: Sequence[Contest], planned: Sequence[st
             *((f"{name} (reference)", None, cell) for name, cell in references.items()),
         )
     ]
-    run = {cell.model for cell in board}
-    rows += [[model, MISSING, 0, *[None] * len(metrics)] for model in planned if model not in run]
+    rows += [[name, MISSING, 0, *[None] * len(metrics)] for name in absent]
     note = census(board[0]) + " A reference was scored beside a model, on its folds." * bool(references)
     columns = ["Model", "Encoding", "Seeds", *(METRICS[metric] for metric in metrics)]
     return Table(

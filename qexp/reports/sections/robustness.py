@@ -6,11 +6,11 @@ from qexp.reports.blocks import Finding, Section
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, contrasts, families
 from qexp.reports.effects import effect_table, effects, tally
-from qexp.reports.naming import grouped
+from qexp.reports.naming import grouped, natural
 from qexp.reports.plots import Panel
 from qexp.reports.sections.noise import noise_line, noise_metric, noise_panel, place, points
 from qexp.reports.sections.sweeps import sweep_blocks, sweeps
-from qexp.reports.study import Study, natural
+from qexp.reports.study import Study
 
 _TRAINING = {
     "none": "fitted clean",
@@ -36,7 +36,7 @@ def section(study: Study) -> Section:
 def _shots(study: Study, result: Section) -> None:
     key = "engine.shots"
     if swept := sweeps(study.clean, key):
-        result.blocks.extend(sweep_blocks(swept, key, []))
+        result.blocks.extend(sweep_blocks(swept, key, set()))
     pairs = contrasts(study.clean, key, "null")
     if found := effects((cell.name(), cell, base) for cell, base in pairs):
         result.blocks.append(effect_table("Shots against exact probabilities", found, ("Exact", "Sampled")))

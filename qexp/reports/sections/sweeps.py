@@ -8,9 +8,9 @@ from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, Score, Sectio
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, families
 from qexp.reports.effects import effect_table, effects, tally
-from qexp.reports.naming import NEUTRAL, grouped, phrase, under
+from qexp.reports.naming import NEUTRAL, grouped, natural, phrase, under
 from qexp.reports.plots import Line, Panel
-from qexp.reports.study import Study, natural
+from qexp.reports.study import Study
 from qexp.reports.style import METRICS
 
 _ELSEWHERE = ("resampling", *NEUTRAL)
@@ -40,7 +40,7 @@ def section(study: Study) -> Section:
             for cell in family[1:]
         )
         if found:
-            result.blocks.extend(sweep_blocks(swept, key, study.planned.get(key, [])))
+            result.blocks.extend(sweep_blocks(swept, key, study.planned(key)))
             result.blocks.append(
                 effect_table(f"{key}: each value against the first", found, ("First", "This"))
             )
@@ -61,7 +61,7 @@ def sweeps(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
     return found
 
 
-def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: Sequence[str]) -> list[Table | Figure]:
+def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: set[str]) -> list[Table | Figure]:
     """Figures with a panel for each data set and model, and tables with a column for each value."""
     rows, stated = [], []
     for twins in grouped(swept, lambda family: (family[0].data, family[0].name(key))).values():
@@ -70,7 +70,7 @@ def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: Sequence[st
             own.insert(0, row)
             stated += own
         rows += own
-    values = sorted({value for row in rows for value in row.values} | set(planned), key=natural)
+    values = sorted({value for row in rows for value in row.values} | planned, key=natural)
     few, numeric = len(values) <= _VALUES, not natural(values[-1])[0]
     blocks: list[Table | Figure] = []
     if few or numeric:
