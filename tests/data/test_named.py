@@ -134,8 +134,8 @@ def test_raw_recordings(real_data):
     data = source("cwru_raw").load()
     assert (data.y == 0).sum() == 243_938 // 4 // 1024
     assert len(set(data.recording[data.y == 1])) == 12
-    (chunk,) = stream(data.reader, folder / "118.mat")
-    np.testing.assert_array_equal(chunk.signals, data.signals[data.ids["file"] == "118.mat"])
+    signals = np.concatenate([chunk.signals for chunk in stream(data.reader, folder / "118.mat")])
+    np.testing.assert_array_equal(signals, data.signals[data.ids["file"] == "118.mat"])
 
 
 def test_kepler_keeps_the_published_split(tmp_path, monkeypatch):
