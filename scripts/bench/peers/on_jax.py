@@ -3,25 +3,32 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
+import opt_einsum
+import pennylane as qml
+import tensorcircuit as tc
 
 from qexp.arrays import Floats
 from qexp.engines.gates import STANDARD, Gate, decompose
 from qexp.environment import cache_folder
 from scripts.bench.peers import Peer, value
 
+tc.set_backend("jax")
+tc.set_dtype("complex128")
+# The default greedy search can find a contraction order ten times slower.
+tc.set_contractor("custom_stateful", optimizer=opt_einsum.RandomGreedy, max_repeats=32, preprocessing=True)
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "jax"))
-
-# XLA is quicker on rows in blocks whose states stay in the cache than on all at once.
-BLOCK_AMPLITUDES = 2**11
 
 
 class JaxPeer(Peer):
     """`trace` is the circuit as a JAX function, for a benchmark to put in a loss of its own."""
+
+    # XLA is quicker on rows in blocks of this many amplitudes, which stay in the cache, than on all at once.
+    block: ClassVar[int]
 
     @abstractmethod
     def trace(self, X: Any, weights: Any) -> Any:
@@ -38,7 +45,7 @@ class JaxPeer(Peer):
         return np.asarray(probabilities), np.asarray(gradient)
 
     def _blocks(self, rows: Any) -> Any:
-        most = max(1, BLOCK_AMPLITUDES // (4 if self.noise else 2) ** self.circuit.qubits)
+        most = max(1, self.block // (4 if self.noise else 2) ** self.circuit.qubits)
         size = max(size for size in range(1, most + 1) if len(rows) % size == 0)
         return rows.reshape(len(rows) // size, size, -1)
 
@@ -75,11 +82,9 @@ class JaxPeer(Peer):
 class PennyLane(JaxPeer):
     """`default.qubit`, or `default.mixed` with noise."""
 
-    name = "PennyLane on JAX"
+    name, block = "PennyLane on JAX", 2**11
 
     def trace(self, X: Any, weights: Any) -> Any:
-        import pennylane as qml
-
         gates = {"rx": qml.RX, "ry": qml.RY, "rz": qml.RZ, "cx": qml.CNOT, "cz": qml.CZ}
         device = qml.device("default.mixed" if self.noise else "default.qubit", wires=self.circuit.qubits)
 
@@ -102,14 +107,9 @@ class PennyLane(JaxPeer):
 class TensorCircuit(JaxPeer):
     """`Circuit`, or `DMCircuit` with noise, mapped over rows."""
 
-    name = "TensorCircuit-NG on JAX"
+    name, block = "TensorCircuit-NG on JAX", 2**13
 
     def trace(self, X: Any, weights: Any) -> Any:
-        import tensorcircuit as tc
-
-        tc.set_backend("jax")
-        tc.set_dtype("complex128")
-
         def one(row: Any) -> Any:
             circuit = (tc.DMCircuit if self.noise else tc.Circuit)(self.circuit.qubits)
             for gate in self.circuit.gates:
