@@ -6,10 +6,11 @@ from statistics import median
 
 from qexp.reports.captions import metric_name, who
 from qexp.reports.cells import Cell
-from qexp.reports.naming import grouped
+from qexp.reports.naming import counted, grouped
 from qexp.reports.statistics import Difference, above_chance, compare, holm
 
 Tests = dict[Cell, Difference]
+_FEW = 15
 _BASELINES = ("constant", "logistic", "mahalanobis", "mean_square")
 
 
@@ -42,6 +43,11 @@ class Contest:
 
     def sentences(self) -> list[str]:
         """What it shows, in plain words."""
+        positives = self.best.summary.positives
+        caution = f"All this rests on only {counted(positives, 'fault')}."
+        return self._outcome() + [caution] * (0 < positives < _FEW)
+
+    def _outcome(self) -> list[str]:
         metric, best = metric_name(self.best, self.metric), self.best
         if self.metric == "false_alarm_rate":
             return [
@@ -51,34 +57,36 @@ class Contest:
             top = max(self.chance, key=lambda cell: cell.scores["roc_auc"].mean)
             typical = median(cell.scores["roc_auc"].mean for cell in self.chance)
             # A high score with a wide interval is a lack of evidence, not evidence of guessing.
-            opening = (
-                "Every model is at chance" if typical < 0.6 else "Too few rows to tell any model from chance"
-            )
+            sure = typical < 0.6 and best.summary.positives >= _FEW
+            opening = "Every model is at chance" if sure else "Too few rows to tell any model from chance"
             return [
                 f"{opening}: none beats the constant predictor or a ROC AUC of 0.5. The median ROC AUC is "
                 f"{typical:.2f}, and the highest {top.scores['roc_auc']}, by {top.name()}."
             ]
         said = [f"{'Highest ' if len(self.entrants) > 1 else ''}{metric}: {self._score(best)}."]
-        if self.under_best:
-            said[0] += f" Cannot be told apart from it: {_with(self.under_best, 0)}."
+        level_with = sum(test.sign == 0 for test in self.under_best.values())
+        if {cell.model for cell in self.under_best} == {best.model}:
+            others = counted(len(self.under_best), "other variant")
+            said[0] += f" Of its {others}, {level_with} cannot be told apart from it."
+        elif self.under_best:
+            told = f"Cannot be told apart from it: {_with(self.under_best, 0)}."
+            said[0] += f" {told}" if level_with else " It beats every other model."
         if self.over_constant and (constant := best.references.get("constant")):
             level = constant.scores[self.metric].mean
             said.append(f"Beat the constant predictor ({level:.3f}): {_with(self.over_constant, 1)}.")
-        if guessing := [cell for cell, test in self.chance.items() if test.sign <= 0]:
-            said.append(
-                f"ROC AUC cannot be told from chance, or is below it: {who(guessing, [*self.chance])}."
-            )
+        guessing = [cell for cell, test in self.chance.items() if test.sign <= 0]
+        if guessing and self.metric != "roc_auc":
+            said.append(f"ROC AUC is not clearly above chance for {who(guessing, [*self.chance])}.")
         if self.rival and self.over_rival:
             better, worse = (_with(self.over_rival, sign) for sign in (1, -1))
             level = self.rival.scores[self.metric].mean
+            source = " (a reference)" * (self.rival in self.references)
+            won = (
+                "No quantum model beats it" if better == "none" else f"Quantum models that beat it: {better}"
+            )
+            lost = "" if worse == "none" else f" Clearly worse: {worse}."
             said.append(
-                f"The best classical baseline is {self.rival.name()}, at {level:.3f}. "
-                + (
-                    "No quantum model beats it."
-                    if better == "none"
-                    else f"Quantum models that beat it: {better}."
-                )
-                + ("" if worse == "none" else f" Clearly worse: {worse}.")
+                f"The best classical baseline is {self.rival.name()}{source}, at {level:.3f}. {won}.{lost}"
             )
         return said
 
@@ -118,14 +126,18 @@ def _contest(entrants: list[Cell], metric: str, run: set[str]) -> Contest:
     classical += [cell for cell in references if cell.model != "constant"]
     best, rival = top(entrants), top(classical) if classical else None
     ranked = [cell for cell in entrants if "roc_auc" in cell.scores]
+    chance = dict(zip(ranked, holm([above_chance(cell) for cell in ranked]), strict=True))
     return Contest(
         metric,
         entrants,
         references,
         best,
         rival,
-        chance=dict(zip(ranked, holm([above_chance(cell) for cell in ranked]), strict=True)),
-        over_constant=tests([(cell, cell.references.get("constant")) for cell in entrants]),
+        chance,
+        # By ROC AUC the constant predictor is chance, and one question must not get two answers.
+        over_constant=chance
+        if metric == "roc_auc"
+        else tests([(c, c.references.get("constant")) for c in entrants]),
         over_rival=tests([(cell, rival) for cell in entrants if cell.quantum]),
         under_best=tests([(cell, best) for cell in entrants]),
     )

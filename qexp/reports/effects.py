@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qexp.reports.blocks import Table, Value, text
 from qexp.reports.captions import UNPAIRED_NOTE
 from qexp.reports.cells import Cell, trusted
-from qexp.reports.naming import counted, grouped, listing
+from qexp.reports.naming import counted, grouped
 from qexp.reports.statistics import Difference, compare, holm
 from qexp.reports.style import METRICS
 
@@ -62,30 +62,20 @@ def sound(found: Sequence[Effect]) -> list[Effect]:
 
 
 def tally(found: Sequence[Effect]) -> str:
-    """`F1 is lower in 2 of 9 cases (...), and ...`."""
-
-    def case(effect: Effect) -> str:
-        mark = ", leaking" if effect.cell.leaking else ""
-        change = f"{text(effect.difference.change.mean)}, interval {effect.difference.change.interval}"
-        return f"{effect.name} on {effect.cell.data}{mark}: {change}"
-
+    """`F1 is clearly lower in 2 of 9 cases (...). In the rest it moves by ...`."""
     found = sound(found)
     metric = " or ".join(dict.fromkeys(METRICS[effect.metric] for effect in found))
-    clauses = []
+    signs, clauses = grouped(found, lambda effect: effect.difference.sign), []
     for sign, word in ((1, "higher"), (-1, "lower")):
-        clear = [effect for effect in found if effect.difference.sign == sign]
-        clear.sort(key=lambda effect: -abs(effect.difference.change.mean))
-        if clear:
-            most = "most for " if len(clear) > 1 else ""
-            clauses.append(
-                f"{word} in {len(clear)} of {counted(len(found), 'case')} ({most}{case(clear[0])})"
-            )
-    rest = [effect for effect in found if not effect.difference.sign]
-    if not rest:
-        return f"{metric} is {listing(clauses)}."
-    low, high = (pick(e.difference.change.mean for e in rest) for pick in (min, max))
-    span = text(low) if text(low) == text(high) else f"{text(low)} to {text(high)}"
-    span += ", leaking" if any(effect.cell.leaking for effect in rest) else ""
-    if clauses:
-        return f"{metric} is {listing(clauses)}. The rest ({span}) could be chance."
-    return f"no change in {metric} beyond chance in {counted(len(found), 'case')} ({span})."
+        if clear := signs.get(sign):
+            top = max(clear, key=lambda effect: abs(effect.difference.change.mean))
+            share = f" in {len(clear)} of {len(found)} cases" * (len(found) > 1)
+            case = f"{top.name} on {top.cell.data}{', leaking' * top.cell.leaking}: {top.difference.change}"
+            clauses.append(f"clearly {word}{share}{', most' * (len(clear) > 1)} for {case}")
+    said = [f"{metric} is {'; and '.join(clauses)}."] if clauses else []
+    if rest := signs.get(0):
+        low, high = (text(pick(e.difference.change.mean for e in rest)) for pick in (min, max))
+        span = (low if low == high else f"{low} to {high}") + " (leaking)" * any(e.cell.leaking for e in rest)
+        cases = f"the other {counted(len(rest), 'case')}" if clauses else counted(len(rest), "case")
+        said.append(f"{metric} moves by {span} in {cases}, which chance could explain.")
+    return " ".join(said)

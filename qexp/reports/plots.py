@@ -97,7 +97,7 @@ def _heading(title: Sequence[str], columns: int) -> str:
 @svg
 def lines(panels: Sequence[Panel], *, leaking: bool) -> Figure:
     """Panels of curves over one legend."""
-    columns = {1: 2, 2: 2, 3: 3, 5: 3, 6: 3, 9: 3}.get(len(panels), 4)
+    columns = {1: 1, 2: 2, 3: 3, 5: 3, 6: 3, 9: 3}.get(len(panels), 4)
     names = list(dict.fromkeys(line.series for panel in panels for line in panel.lines))
     labels = [one_line(name, 60) for name in names]
     across = max(1, min(7, int(WIDTH / (0.5 + LETTER * sum(map(len, labels)) / len(labels)) - 0.5)))

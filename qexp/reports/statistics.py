@@ -47,7 +47,8 @@ def compare(cell: Cell, other: Cell, metric: str) -> Difference:
     if len(gaps) > 1 and np.ptp(gaps) > 1e-12:
         ratio = cell.summary.test_train_ratio
         p = 2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / corrected_error(gaps, ratio))
-        return Difference(Score(Change(gaps.mean()), *corrected_interval(gaps, ratio)), Probability(p), True)
+        low, high = corrected_interval(gaps, ratio)
+        return Difference(Score(Change(gaps.mean()), max(low, -1), min(high, 1)), Probability(p), True)
     return unpaired(cell.scores[metric], other.scores[metric])
 
 

@@ -62,7 +62,7 @@ def test_leaking_scores_make_no_finding_where_sound_ones_exist(record):
 
 def test_a_supervised_model_is_no_rival_to_an_anomaly_model(record):
     said, _ = read(results, [record("pqae1", 0.85, task="anomaly"), record("nn", 0.97)])
-    assert "baseline is mahalanobis, at 0.700. Quantum models that beat it: pqae1." in said
+    assert "baseline is mahalanobis (a reference), at 0.700. Quantum models that beat it: pqae1." in said
 
 
 def test_a_missing_cell_has_a_row_among_the_scores_of_its_own_data(record):
@@ -138,7 +138,7 @@ def test_the_ablation_has_the_papers_row_and_shows_gaps(record):
     theirs, ours = tables["F1 by model.timesteps, beside the paper"]
     assert list(theirs.values())[4:] == [0.9677, 0.9663, 0.9670, 0.9474]
     assert ours["model.timesteps: 2"] == "missing"
-    assert "higher in 1 of 1 case (qsvm_rqnn_v1 at T=4 against 1 on cwru: +0.300" in said
+    assert "clearly higher for qsvm_rqnn_v1 at T=4 against 1 on cwru: +0.300" in said
 
 
 def test_only_the_readout_figure_carries_the_note_on_phase_channels(record):
@@ -167,9 +167,9 @@ def test_shots_and_devices_stand_beside_the_exact_model(record):
     cases = [("null", "null", 0.9), ("16", "null", 0.5), ("4096", "null", 0.9), ("null", "fake_manila", 0.7)]
     runs = [record(f1=f1, params={"engine.shots": n, "engine.device": device}) for n, device, f1 in cases]
     said, _ = read(robustness, runs)
-    assert "With 16 shots: F1 is lower" in said
-    assert "With 4096 shots: no change" in said
-    assert "On fake_manila: F1 is lower" in said
+    assert "With 16 shots: F1 is clearly lower" in said
+    assert "With 4096 shots: F1 moves by +0.000" in said
+    assert "On fake_manila: F1 is clearly lower" in said
 
 
 @pytest.mark.parametrize(
@@ -180,10 +180,10 @@ def test_each_control_is_explained(record, shuffled, verdict):
     runs = [record(f1=f1, params={"control": control}) for control, f1 in scores.items()]
     runs += [record(f1=0.7, params={"resampling": method}) for method in ("qsmote", "smote")]
     said, _ = read(controls, runs)
-    assert "nothing here shows that entanglement helps" in said
+    assert "do not establish that entanglement helps" in said
     assert "training the weights helps qsvm_rqnn_v1" in said
-    assert "QSMOTE against class weights alone: F1 is lower" in said
-    assert "QSMOTE against SMOTE: no change" in said
+    assert "QSMOTE against class weights alone: F1 is clearly lower" in said
+    assert "QSMOTE against SMOTE: F1 moves by +0.000" in said
     assert verdict in said
 
 

@@ -119,7 +119,7 @@ def _percentiles(cells: Sequence[Cell]) -> Table:
     )
     title = f"{subject(first)}: scores at each threshold"
     return Table(
-        title, columns + ["Published recall"] * kepler, rows, note, first.leaking, folded=len(rows) > 15
+        title, columns + ["Published recall"] * kepler, rows, note, first.leaking, folded=len(rows) > 48
     )
 
 

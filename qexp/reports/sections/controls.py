@@ -49,7 +49,7 @@ def section(study: Study) -> Section:
 def _lesson(found: Sequence[Effect], ingredient: str) -> str:
     helped = [effect.cell.model for effect in sound(found) if effect.difference.sign < 0]
     if not helped:
-        return f"So nothing here shows that {ingredient} helps."
+        return f"So these data do not establish that {ingredient} helps."
     return f"So {ingredient} helps {listing(helped)}, on at least one data set."
 
 

@@ -67,7 +67,10 @@ def section(study: Study) -> Section:
         result.blocks.append(Table(title, ["Model", "Mean rank"], order, note, leaking, folded=True))
         if not leaking:
             verdict = "the models differ" if test.p < LEVEL else "no order is established"
-            sentences.append(f"{title}: {verdict} ({outcome}). First is {order[0][0]}, at {order[0][1]:.2f}.")
+            sentences.append(
+                f"{title}, over {len(ranking.data)} data sets: {verdict} ({outcome}). "
+                f"First is {order[0][0]}, at {order[0][1]:.2f}."
+            )
     if sentences:
         result.findings.append(Finding("Across data sets", sentences))
     result.blocks.extend(_beside_the_paper(cells))
