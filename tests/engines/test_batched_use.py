@@ -15,7 +15,8 @@ from qiskit.circuit import ParameterVector
 
 from qexp.circuits.channels import Noise
 from qexp.engines import BatchedEngine
-from qexp.engines.batched import engine, jit
+from qexp.engines.batched import engine, jit, pure
+from qexp.engines.batched.angles import bind_rows
 from qexp.engines.batched.threads import run_chunks
 from qexp.errors import UserError
 
@@ -93,6 +94,15 @@ def test_any_real_array_will_do():
     expected = program().bind(angles.astype(float)).probabilities(WEIGHTS)
     for given in angles, angles.tolist(), angles.astype(np.float32), np.asfortranarray(angles, float):
         np.testing.assert_array_equal(program().bind(given).probabilities(list(WEIGHTS)), expected)
+
+
+def test_read_only_arrays_compile_nothing_new():
+    for writeable in True, False:
+        given = rows(4), WEIGHTS.copy(), rows(4, 8)
+        for array in given:
+            array.setflags(write=writeable)
+        program().bind(given[0]).vjp(given[1])[1](given[2])
+    assert [len(kernel.signatures) for kernel in (bind_rows, pure.forward, pure.backward)] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,13 @@ def _is_mixed(noise: Noise | None) -> bool:
     return noise is not None and noise.placement == "gate"
 
 
+def _read_only(array: Floats) -> Floats:
+    """A view of one type whatever the caller's array, since Numba compiles a kernel again for each type."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
 class BatchedProgram:
     """A compiled circuit."""
 
@@ -85,7 +92,7 @@ class BatchedProgram:
 
     def bind(self, X: Floats) -> "BatchedBatch":
         """Take the cosine and sine of each distinct angle of the (rows, inputs) X."""
-        return BatchedBatch(self, self.circuit.check_inputs(X))
+        return BatchedBatch(self, _read_only(self.circuit.check_inputs(X)))
 
 
 class BatchedBatch:
@@ -154,7 +161,7 @@ class BatchedBatch:
         kept = np.empty((len(self._table), program.outcomes, 2, LANES)) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
-            cotangent = checked(cotangent, "cotangents", (self._rows, program.outcomes))
+            cotangent = _read_only(checked(cotangent, "cotangents", (self._rows, program.outcomes)))
             by_weight = np.zeros((self._chunks, len(weights)))
             by_input = np.zeros((input_rows, program.circuit.inputs))
 
