@@ -1,1 +1,25 @@
 """Find out whether a small quantum model detects faults or anomalies in your data."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qexp.evaluation.detector_files import load_detector
+    from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
+    from qexp.preprocessing.resampling import QSMOTE
+
+__all__ = ["QSMOTE", "QuantumAutoencoder", "QuantumClassifier", "load_detector"]
+
+# Each is imported when first asked for, so that `qexp --help` loads none of their libraries.
+_MODULES = {
+    "QSMOTE": "preprocessing.resampling",
+    "QuantumAutoencoder": "learning.estimators",
+    "QuantumClassifier": "learning.estimators",
+    "load_detector": "evaluation.detector_files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'qexp' has no attribute '{name}'")
+    return resolve_name(f"qexp.{_MODULES[name]}:{name}")

@@ -32,6 +32,11 @@ def load_data(settings: Settings) -> Dataset:
     return _load(json.dumps(settings["dataset"]), settings["preprocessing"].get("features") == "tsfresh")
 
 
+def forget_data() -> None:
+    """Read files anew, since they may have changed since this process last read them."""
+    _load.cache_clear()
+
+
 @lru_cache(maxsize=2)
 def _load(source: str, extract: bool) -> Dataset:
     built = build(json.loads(source), "dataset")
@@ -51,6 +56,8 @@ def execute(job: Job, outbox: Outbox) -> None:
     entry.started = time.time_ns() // 10**6
     try:
         require(entry.error is None, str(entry.error))
+        if load_data(job.settings).digest != entry.tags["data_hash"]:
+            forget_data()  # a worker may have served an earlier command
         data = load_data(job.settings)
         require(
             entry.tags["data_hash"] == data.digest,

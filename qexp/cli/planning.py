@@ -12,7 +12,7 @@ from typing import Any
 from qexp.cli.building import build_experiment, unused_sections
 from qexp.cli.composition import Composed, Composer, Settings, leaves
 from qexp.cli.grid import Grid
-from qexp.cli.jobs import Job, load_data
+from qexp.cli.jobs import Job, forget_data, load_data
 from qexp.cli.objects import locate
 from qexp.errors import UserError, unknown
 from qexp.tracking.entry import CODE, Entry
@@ -26,6 +26,7 @@ def plan(grid: Grid, composer: Composer) -> list[Job]:
     jobs = [
         _job(cell, grid, composer) for cell in grid.cells
     ]  # every setting is checked before any data is read
+    forget_data()
     hashes: dict[str, str | UserError] = {}
     for job in jobs:
         source = digest(job.settings["dataset"], job.settings["preprocessing"].get("features"))

@@ -35,7 +35,7 @@ def stream(reader: Reader, path: str | Path, options: FileOptions | None = None)
     if kind == "recordings":
         from qexp.data import recordings
 
-        yield from recordings.stream(reader, Path(path))
+        yield from recordings.stream(reader, Path(path), options)
     elif kind == "images":
         from qexp.data import images
 

@@ -65,7 +65,7 @@ class Experiment:
             self.training_noise == "none" or self.noise.points(),
             f"training.noise={self.training_noise} needs noise to train under: add noise=depolarizing, say.",
         )
-        if isinstance(self.model.first, NetworkEstimator):
+        if all(isinstance(candidate.estimator, NetworkEstimator) for candidate in self.model.candidates):
             for noise in list(self.noise.points().values())[:1]:  # refused now, not after shots are spent
                 replace(self.engine, noise=noise)
             for candidate in self._controlled().candidates:

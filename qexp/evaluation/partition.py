@@ -11,8 +11,8 @@ class Partition:
     """The rule that a data set calls for.
 
     - Groups stay whole. With a time too, each fold takes consecutive groups.
-    - A class with a recording for each fold is split by recording, and any other in contiguous blocks.
     - Rows with a time are cut in contiguous blocks; within each class if the classes are separate periods.
+    - A class with a recording for each fold is split by recording, and any other in contiguous blocks.
     - Other rows are shuffled within each class, and duplicates stay together.
 
     Attributes:
@@ -27,10 +27,10 @@ class Partition:
         self.dealt = np.ones(len(labels), dtype=bool)
         self.units = self.twins if data.groups is None else data.groups
         self.streams, self.positions = np.zeros_like(labels), np.arange(len(labels), dtype=float)
-        if data.groups is None and data.recording is not None:
-            self._by_recording(data.recording, folds)
-        elif data.time is not None:
+        if data.time is not None:
             self._by_time(data.time, folds)
+        elif data.groups is None and data.recording is not None:
+            self._by_recording(data.recording, folds)
 
     def folds(self, rows: Ints, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:
         """Each row's fold. `shift` moves the blocks' boundaries at random, for a repeat."""

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from imblearn.over_sampling import SMOTE
 from imblearn.over_sampling.base import BaseOverSampler
+from scipy.sparse import issparse
 from sklearn.cluster import KMeans
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 
 from qexp.arrays import Floats
 from qexp.circuits.amplitudes import qubits_for
@@ -58,7 +59,10 @@ class QSMOTE(BaseOverSampler):
         super().__init__(sampling_strategy=sampling_strategy)
         self.clusters, self.split_factor, self.random_state = clusters, split_factor, random_state
 
-    def _fit_resample(self, X: Floats, y: np.ndarray) -> tuple[Floats, np.ndarray]:
+    def _fit_resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        if issparse(X):  # a rotation fills in the zeros
+            rows, resampled = self._fit_resample(X.toarray(), y)
+            return type(X)(rows), resampled
         require(self.clusters >= 1, f"resampling.clusters={self.clusters}: give 1 or more.")
         require(self.split_factor > 0, f"resampling.split_factor={self.split_factor}: give a number above 0.")
         rng = check_random_state(self.random_state)
@@ -75,14 +79,6 @@ class QSMOTE(BaseOverSampler):
             parts.append(rotated(X[sources], angles + np.radians(passes % 10)))
             labels.append(np.full(count, label, dtype=y.dtype))
         return np.concatenate(parts, dtype=X.dtype if X.dtype.kind == "f" else None), np.concatenate(labels)
-
-    def _check_X_y(self, X: Any, y: Any, accept_sparse: Any = None) -> Any:
-        return super()._check_X_y(X, y, accept_sparse=False)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
 
 
 class Smote(BaseOverSampler):

@@ -1,0 +1,116 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, roc_auc_score
+
+from qexp.cli.composition import Composer
+from qexp.tracking.store import Store
+
+SMALL = "dataset.rows=120", "protocol=holdout"
+
+
+def latest():
+    store = Store()
+    run = store.find("latest")
+    return store.client, run, Path(run.info.artifact_uri.removeprefix("file://"))
+
+
+def test_a_run_logs_its_settings_metrics_and_files(qexp):
+    shown = qexp("noise=all", "noise.strengths=[0,0.2]", "dataset.rows=200").out
+    client, run, folder = latest()
+    metrics, scores = run.data.metrics, pd.read_parquet(folder / "scores.parquet")
+    folds = [fold for _, fold in scores.groupby("fold")]
+    assert metrics["test_f1"] == pytest.approx(np.mean([f1_score(f.label, f.prediction) for f in folds]))
+    assert metrics["test_roc_auc"] == pytest.approx(np.mean([roc_auc_score(f.label, f.score) for f in folds]))
+    assert (metrics["rows"], metrics["positives"], sorted(scores.row)) == (200, 40, list(range(200)))
+    assert 0 < metrics["engine_disagreement"] < 1e-10
+    assert metrics["constant/f1"] == pytest.approx(1 / 3)
+    wanted = {
+        "model": "qsvm_rqnn_v1",
+        "dataset": "bearing_sim",
+        "protocol": "cv",
+        "resampling": "qsmote",
+        "encoding": "arctan",
+    }
+    assert wanted.items() <= run.data.params.items()
+    assert {"data_hash", "version.qiskit"} <= run.data.tags.keys()
+    curve = client.get_metric_history(run.info.run_id, "noise/phase_flip/f1")
+    assert [(point.step, point.value) for point in curve] == [
+        (0, metrics["test_f1"]),
+        (1, metrics["test_f1"]),
+    ]
+    assert len(client.get_metric_history(run.info.run_id, "loss")) > 20
+    names = "circuit.txt confusion_matrix.png roc_curve.png pr_curve.png noise.png noise.csv detector/MLmodel"
+    assert all((folder / name).stat().st_size for name in names.split())
+    for text in (
+        f"{metrics['test_f1']:.3f} [",
+        "200 rows, 40 positives",
+        'always "fault"',
+        "logistic",
+        "depolarizing",
+    ):
+        assert text in shown
+
+
+@pytest.mark.parametrize("model", Composer().options("model"))
+def test_every_model_runs_with_noise_and_saves_a_detector_that_opens(qexp, model):
+    epochs = ["optimizer.epochs=2"] * (
+        "epochs" in Composer().compose([f"model={model}"]).settings["optimizer"]
+    )
+    qexp(f"model={model}", *SMALL, *epochs, "noise=amplitude_damping", "noise.strengths=[0,0.1]")
+    client, run, _ = latest()
+    clean = client.get_metric_history(run.info.run_id, "noise/amplitude_damping/f1")[0]
+    assert clean.value == pytest.approx(run.data.metrics["test_f1"])
+    assert run.data.metrics.get("engine_disagreement", 0) < 1e-10
+    qexp("export", "latest", "--out", "detector")
+
+
+def test_the_logistic_reference_is_the_logistic_model(qexp):
+    qexp("model=logistic", *SMALL)
+    metrics = latest()[1].data.metrics
+    assert metrics["test_pr_auc"] == metrics["logistic/pr_auc"]
+    assert latest()[1].data.params["encoding"] == "none"
+
+
+def test_the_paper_protocol_is_marked_and_saves_no_detector(qexp):
+    assert "LEAKS" in qexp("protocol=paper", "protocol.repeats=1", "dataset.rows=120").out
+    _, run, folder = latest()
+    assert run.data.tags["leaking"] == "true"
+    assert "leaks" in run.info.run_name
+    assert json.loads((folder / "summary.json").read_text())["leaking"]
+    assert "has no detector" in qexp("export", "latest", "--out", "detector", status=2).err
+
+
+def test_a_sampler_run_states_its_cost_and_logs_the_transpiled_circuit(qexp):
+    words = "engine=sampler", "engine.device=fake_manila", "engine.shots=64", *SMALL
+    assert "48 circuits" in qexp(*words).err
+    assert latest()[1].data.metrics["transpiled_two_qubit_gates"] >= 24
+    assert "engine.budget is 100" in qexp(*words, "engine.budget=100", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("words", "target"),
+    [
+        ("model=qsvm_rqnn_v1 dataset=cwru", 0.95),
+        ("model=qsvm_rqnn_v1 dataset=cwru_severity", 0.85),
+        ("model=qsvm_rqnn_v2 dataset=cwru", 0.90),
+        *((f"model=qsvm_rqnn_v2 dataset=cwru encoding={name}", 0.80) for name in ("raw", "arctan", "arcsin")),
+    ],
+)
+def test_f1_on_real_bearings(qexp, real_data, words, target):
+    real_data("cwru")
+    qexp("-m", *words.split(), "seed=0,1,2")
+    runs = latest()[0].search_runs([latest()[1].info.experiment_id])
+    assert len(runs) == 3
+    assert np.mean([run.data.metrics["test_f1"] for run in runs]) >= target
+
+
+@pytest.mark.parametrize("dataset", ["efdd", "ifdd"])
+def test_data_with_no_signal_shows_chance(qexp, real_data, dataset):
+    real_data(dataset)
+    qexp(f"dataset={dataset}")
+    metrics = latest()[1].data.metrics
+    assert metrics["interval/roc_auc_low"] < 0.5 < metrics["interval/roc_auc_high"]

@@ -1,0 +1,19 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from qexp.data.dataset import Dataset
+from qexp.data.table import table_reader
+
+
+@pytest.fixture(scope="session")
+def make_data():
+    """Gaussian rows, of which the faults lie `shift` higher in the input `c2`."""
+
+    def make(labels, shift=4.0, seed=0, **fields):
+        labels = np.asarray(labels, dtype=int)
+        X = pd.DataFrame(np.random.default_rng(seed).normal(size=(len(labels), 5))).add_prefix("c")
+        X["c2"] += shift * labels
+        return Dataset(X=X, y=labels, reader=table_reader(X), **fields)
+
+    return make

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+
+from qexp.evaluation.intervals import corrected_interval, wilson_interval
+from qexp.evaluation.metrics import curves, scorecard
+from qexp.evaluation.thresholds import Threshold, best_f1, within_budget
+
+
+def fold(labels, scores):
+    scores = np.asarray(scores)
+    columns = {"repeat": np.zeros(len(labels), int), "label": np.asarray(labels)}
+    if scores.ndim == 2:
+        return columns | {"prediction": scores.argmax(1)} | {f"score_{k}": s for k, s in enumerate(scores.T)}
+    return columns | {"score": scores, "prediction": (scores > 0.5).astype(int)}
+
+
+def tied(seed, rows=40):
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.arange(rows) % 4 == 0).astype(int)
+    return labels, (0.3 * labels + 0.7 * rng.random(rows)).round(1)
+
+
+def means(card):
+    return {name: estimate.mean for name, estimate in card.metrics.items()}
+
+
+@given(st.integers(0, 10**6))
+def test_two_class_metrics_are_scikit_learns(seed):
+    labels, scores = tied(seed)
+    flagged = scores > 0.5
+    assert means(scorecard([fold(labels, scores)], 2, 0.25)) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(labels, flagged),
+            "precision": metrics.precision_score(labels, flagged, zero_division=0),
+            "recall": metrics.recall_score(labels, flagged),
+            "f1": metrics.f1_score(labels, flagged),
+            "roc_auc": metrics.roc_auc_score(labels, scores),
+            "pr_auc": metrics.average_precision_score(labels, scores),
+            "false_alarm_rate": flagged[labels == 0].mean(),
+        }
+    )
+
+
+def test_multiclass_metrics_are_macro_means():
+    labels, scores = np.repeat([0, 1, 2], [30, 10, 5]), np.random.default_rng(0).dirichlet([1, 1, 1], 45)
+    found = means(scorecard([fold(labels, scores)], 3, 0.25))
+    assert found["f1"] == pytest.approx(metrics.f1_score(labels, scores.argmax(1), average="macro"))
+    assert found["roc_auc"] == pytest.approx(metrics.roc_auc_score(labels, scores, multi_class="ovr"))
+
+
+def test_a_fold_without_faults_defines_no_f1_and_its_rows_are_pooled_for_the_curves():
+    folds = [fold([0, 0, 1], [0.1, 0.2, 0.6]), fold([0, 0], [0.1, 0.9])]
+    assert scorecard(folds, 2, 1).metrics["f1"].folds == [1, None]
+    assert curves(folds, 2).precision[-1] == 0.5
+
+
+def test_intervals_against_scipy():
+    values = np.array([0.7, 0.8, 0.85, 0.9, 0.75])
+    wanted = stats.t.interval(0.95, 4, values.mean(), stats.sem(values) * np.sqrt(1 + 5 * 0.25))
+    assert corrected_interval(values, 0.25) == pytest.approx(wanted)
+    assert wilson_interval(0.3, 20) == pytest.approx(
+        tuple(stats.binomtest(6, 20).proportion_ci(method="wilson"))
+    )
+
+
+def test_perfect_folds_of_a_few_faults_still_leave_doubt():
+    card = scorecard([fold([0] * 20 + [1], [0.1] * 20 + [0.9])] * 5, 2, 0.25)
+    assert card.metrics["recall"].low == pytest.approx(
+        stats.binomtest(5, 5).proportion_ci(method="wilson").low
+    )
+
+
+@given(st.integers(0, 10**6))
+def test_no_threshold_has_a_better_f1(seed):
+    labels, scores = tied(seed)
+    best = max(2 * (labels @ (scores >= t)) / (labels.sum() + (scores >= t).sum()) for t in scores)
+    assert metrics.f1_score(labels, scores > best_f1(scores, labels)) == pytest.approx(best)
+
+
+def test_the_threshold_is_the_median_of_the_midpoints_that_tie():
+    # In the second case, flagging the top 2, 5 or 8 rows each gives an F1 of 2/3.
+    assert best_f1(np.array([0.9, 0.8, 0.2, 0.1]), np.array([1, 1, 0, 0])) == 0.5
+    labels = np.array([1, 1, 0, 0, 1, 0, 0, 1, 0])
+    assert best_f1(np.arange(9.0, 0, -1), labels) == 4.5
+
+
+def test_with_under_three_validation_faults_the_threshold_is_a_half():
+    threshold, notes = Threshold().choose(np.array([0.1, 0.2, 0.3]), np.array([0, 1, 1]), None)
+    assert threshold == 0.5
+    assert "under 3 faults" in notes[0]
+
+
+def test_a_false_alarm_budget_holds_on_new_rows():
+    rng = np.random.default_rng(0)
+    rates = [1 - within_budget(rng.random(199), 0.01)[0] for _ in range(2000)]
+    assert np.mean(rates) == pytest.approx(0.01, abs=5e-4)
+    assert "needs 99 normal" in within_budget(rng.random(50), 0.01)[1][0]
