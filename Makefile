@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock
+
+.PHONY: run test test-cluster lint bench images lock
+
+run: .venv/.base  ## The default experiment, on simulated bearings
+	QEXP_OFFLINE=1 $(BIN)/qexp
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --dist worksteal
+
+test-cluster: .venv/.dev  ## Needs root, Slurm and PostgreSQL; see docs/sweeps.md
+	scripts/cluster.sh $(BIN)/pytest -m cluster tests/cluster
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench  ## SUITES="recurrent noise" picks some
+	$(BIN)/python -m scripts.bench $(SUITES)
+
+images: .venv/.base  ## The images extra. Torch is by far the largest download, so nothing else installs it
+	$(BIN)/pip install --quiet --constraint requirements.lock torch==2.13.0
+	$(INSTALL) --editable ".[images]"
+
+lock: $(BIN)/uv
+	echo torch | $(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group bench --excludes - \
+		--universal --python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==0.14.0
+
+.venv/.base: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.base
+	$(INSTALL) --editable ".[devices,cluster]" --group dev
+	@touch $@
+
+.venv/.bench: .venv/.base
+	$(INSTALL) --editable ".[devices]" --group bench
+	@touch $@
