@@ -1,5 +1,5 @@
 """`python -m qexp`."""
 
-from qexp.cli.main import main
+from qexp.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

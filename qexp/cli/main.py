@@ -1,5 +1,6 @@
 """The `qexp` command. Each subcommand imports its libraries only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,16 @@ Options:
 
 Commands:
 """
+
+
+def program() -> int:
+    """The installed command."""
+    # The libraries make millions of objects that live until the end. Searching those for cycles, as they
+    # load and again at exit, would take a quarter of a run's time.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

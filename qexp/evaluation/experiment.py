@@ -21,8 +21,9 @@ from qexp.evaluation.folds import Fold, Preparation
 from qexp.evaluation.metrics import scored
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.protocols import CrossValidation, Protocol
-from qexp.evaluation.references import references
+from qexp.evaluation.references import reference_scores
 from qexp.evaluation.result import PERCENTILES, Result
+from qexp.evaluation.reuse import folds_of
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.thresholds import Threshold
 from qexp.learning.estimators import NetworkEstimator
@@ -92,10 +93,8 @@ class Experiment:
         result = Result(data, data_hash=data_hash, task=model.task, leaking=self.protocol.leaking)
         # One BLAS thread: the matrices are small, and the last digits must not depend on the core count.
         with _POOLS.limit(limits=1), bar("Folds", self.protocol.count()) as advance:
-            points = len(self.noise.points())
-            for fold in announce(
-                self.protocol.split(data, preparation), model, self.engine, points, self.training_noise, say
-            ):
+            folds, points = folds_of(data, self.protocol, preparation), len(self.noise.points())
+            for fold in announce(folds, model, self.engine, points, self.training_noise, say):
                 start = perf_counter()
                 fitted = model.fit(fold, self.threshold, self.seed)
                 result.note(*fold.notes, *fitted.notes)
@@ -146,12 +145,8 @@ class Experiment:
                 threshold = float(np.percentile(fitted.normal_scores, percentile))
                 result.percentiles[percentile].append(scored(fold, scores, threshold))
 
-        result.references["constant"].append(scored(fold, np.eye(classes)[[1] * len(rows)], None))
-        for name, reference in references(model).items():
-            plain = reference.fit(fold, self.threshold, self.seed)
-            result.references[name].append(
-                scored(fold, plain.scorer.scores(rows, reference.engine), plain.threshold)
-            )
+        for name, columns in reference_scores(model, fold, classes, self.threshold, self.seed).items():
+            result.references[name].append(columns)
 
         if quantum := "qubits" in result.resources:
             result.disagreements.append(self._disagreement(fitted, rows, scores))

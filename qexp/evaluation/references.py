@@ -1,6 +1,7 @@
 """The plain scorers that stand beside every result, on the same folds and components."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,6 +10,9 @@ from sklearn.linear_model import LogisticRegression
 
 from qexp.arrays import Floats
 from qexp.evaluation.fitting import Candidate, Model
+from qexp.evaluation.folds import Fold
+from qexp.evaluation.metrics import Columns, scored
+from qexp.evaluation.thresholds import Threshold
 from qexp.learning.estimators import NetworkEstimator
 from qexp.learning.optimizers import Untrained
 
@@ -24,16 +28,38 @@ class MeanSquare(BaseEstimator):
         return -np.mean(X**2, axis=1)
 
 
-def references(model: Model) -> dict[str, Model]:
-    """What this model should beat, beside always answering "fault"."""
-    if model.task == "classification":
-        settings = [{"C": strength} for strength in (0.1, 1.0, 10.0, 100.0)]
-        fixed = {"class_weight": "balanced", "solver": "newton-cholesky"}
-        return {
-            "logistic": Model([Candidate(LogisticRegression(**each, **fixed), each) for each in settings])
+def reference_scores(
+    model: Model, fold: Fold, classes: int, rule: Threshold, seed: int
+) -> dict[str, Columns]:
+    """The test scores of what this model should beat."""
+
+    def test(reference: Model) -> Columns:
+        fitted = reference.fit(fold, rule, seed)
+        return scored(fold, fitted.scorer.scores(fold.test.components, reference.engine), fitted.threshold)
+
+    known = _known.setdefault(fold, {})
+    if (model.task, rule) not in known:
+        constant = scored(fold, np.eye(classes)[[1] * len(fold.test.labels)], None)
+        known[model.task, rule] = {"constant": constant} | {
+            name: test(each) for name, each in _PLAIN[model.task].items()
         }
-    plain = {"mahalanobis": EmpiricalCovariance(), "mean_square": MeanSquare()}
-    found = {name: Model([Candidate(estimator, {})]) for name, estimator in plain.items()}
-    if isinstance(model.first, NetworkEstimator):
-        found["untrained"] = Model(model.with_params(optimizer=Untrained()).candidates)
-    return found
+    if model.task == "classification" or not isinstance(model.first, NetworkEstimator):
+        return known[model.task, rule]
+    return known[model.task, rule] | {
+        "untrained": test(Model(model.with_params(optimizer=Untrained()).candidates))
+    }
+
+
+_LOGISTIC = [
+    Candidate(LogisticRegression(C=strength, class_weight="balanced", solver="newton-cholesky"), {})
+    for strength in (0.1, 1.0, 10.0, 100.0)
+]
+_PLAIN = {
+    "classification": {"logistic": Model(_LOGISTIC)},
+    "anomaly": {
+        "mahalanobis": Model([Candidate(EmpiricalCovariance(), {})]),
+        "mean_square": Model([Candidate(MeanSquare(), {})]),
+    },
+}
+# Jobs that share a fold share its references, which take as long to fit as a quantum model.
+_known: WeakKeyDictionary[Fold, dict[tuple[str, Threshold], dict[str, Columns]]] = WeakKeyDictionary()

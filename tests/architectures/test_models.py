@@ -211,7 +211,7 @@ def test_removing_entanglers_keeps_every_other_gate():
 
 def test_timesteps_must_divide_the_components():
     with pytest.raises(
-        UserError, match="timesteps=3 does not divide the 8 components. Choose one of 1, 2, 4, 8"
+        UserError, match=r"timesteps=3 does not divide the 8 components. Choose one of 1, 2, 4, 8"
     ):
         models.QsvmRqnnV1(timesteps=3).blueprint(8)
 
