@@ -1,17 +1,23 @@
 """Keeps text as text in a CSV file that a spreadsheet will open."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_FORMULA = r"\s*[=+\-@]|[\t\r]"
-_NUMBER = r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*"
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*$"
 
 
 def inert(text: pd.Series) -> pd.Series:
     """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
-    risky = text.str.match(_FORMULA, na=False)
-    if not risky.any():
-        return text
-    return text.mask(risky & ~text.str.fullmatch(_NUMBER, na=False), "'" + text)
+    cells = pa.array(text, pa.large_string())  # pandas would match these patterns cell by cell in Python
+
+    def matches(pattern: str) -> np.ndarray:
+        return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+    risky = matches(_FORMULA)
+    return text.mask(risky & ~matches(_NUMBER), "'" + text) if risky.any() else text
 
 
 def inert_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -4,6 +4,6 @@ defaults:
   - override /optimizer: none
 
 model:
-  _target_: qexp.learning.kernel.Qsvc
+  _target_: qexp.learning.qsvc.Qsvc
   C: { choose: [1.0, 10.0] }
   bandwidth: { choose: [0.02, 0.1] } # multiplies the components

@@ -17,7 +17,6 @@ from qexp.data.stream import stream
 from qexp.errors import require
 from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector
 from qexp.spreadsheet import inert_table
-from qexp.tracking.entry import DETECTOR
 from qexp.tracking.location import DATABASE
 
 
@@ -89,6 +88,7 @@ def _folder(reference: str) -> Iterator[Path]:
         yield path
         return
     require(reference.isalnum(), f"There is no detector folder at {reference}: make one with qexp export.")
+    from qexp.tracking.entry import DETECTOR
     from qexp.tracking.store import Store
 
     store = Store()

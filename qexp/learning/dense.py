@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit
 
 from qexp.architectures.base import Architecture, Bound, Context, Network
 from qexp.arrays import Floats
@@ -40,7 +39,7 @@ class Dense(Network):
         for matrix, bias in layers[:-1]:
             activations.append(np.maximum(activations[-1] @ matrix + bias, 0))
         last = activations[-1] @ layers[-1][0] + layers[-1][1]
-        squashed = np.tanh(last) if self.reconstructs else expit(last)
+        squashed = np.tanh(last) if self.reconstructs else np.exp(-np.logaddexp(0, -last))
         outputs, to_squashed = (
             (np.pi * squashed, lambda c: np.pi * c) if self.reconstructs else binary(squashed)
         )

@@ -1,22 +1,15 @@
-"""`qsvc`: qiskit-machine-learning's kernel SVM on a ZZ feature map."""
+"""The fidelity kernel of a ZZ feature map, and a fitted SVM on it."""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import hadamard
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import NDArray
 
 from qexp.arrays import Floats
 from qexp.circuits.readouts import excited
 from qexp.engines.base import Engine
-from qexp.errors import require
 from qexp.learning.scorers import Scorer, margins_as_scores
-
-MAX_ROWS, MAX_QUBITS = 15_000, 10
 
 
 def zz_states(rows: Floats) -> NDArray[np.complex128]:
@@ -26,8 +19,8 @@ def zz_states(rows: Floats) -> NDArray[np.complex128]:
     phases = 2 * rows @ bits
     for a, b in pairwise(range(width)):
         phases += np.outer(2 * (np.pi - rows[:, a]) * (np.pi - rows[:, b]), bits[a] != bits[b])
-    diagonal = np.exp(1j * phases)
-    return diagonal @ hadamard(2**width) * diagonal / 2**width
+    diagonal, hadamards = np.exp(1j * phases), 1 - 2 * (bits.T @ bits % 2)
+    return diagonal @ hadamards * diagonal / 2**width
 
 
 def zz_kernel(left: Floats, right: Floats) -> Floats:
@@ -50,38 +43,3 @@ class KernelExpansion(Scorer):
         blocks = np.array_split(self.bandwidth * rows, len(rows) // 4096 + 1)
         margins = [zz_kernel(block, self.bandwidth * self.support) @ self.coefficients for block in blocks]
         return margins_as_scores(np.concatenate(margins) + self.intercepts)
-
-
-class Qsvc(ClassifierMixin, BaseEstimator):
-    """A class-weighted SVM on exact fidelities, with a qubit for each component times `bandwidth`."""
-
-    def __init__(self, *, C: float = 1.0, bandwidth: float = 0.05) -> None:
-        self.C, self.bandwidth = C, bandwidth
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit one margin for two classes, and one for each class against the rest for more."""
-        from qiskit_machine_learning.algorithms import QSVC
-
-        rows, given = validate_data(self, X, y, dtype=np.float64)
-        require(
-            len(rows) <= MAX_ROWS and rows.shape[1] <= MAX_QUBITS,
-            f"qsvc compares all pairs of rows, and takes up to {MAX_ROWS:,} rows of {MAX_QUBITS} "
-            f"components; it was given {len(rows):,} of {rows.shape[1]}. Choose another model.",
-        )
-        self.classes_ = np.unique(given)
-        kernel = zz_kernel(self.bandwidth * rows, self.bandwidth * rows)
-        targets = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
-        coefficients, intercepts = np.zeros((len(rows), len(targets))), np.zeros(len(targets))
-        for column, target in enumerate(targets):
-            machine = QSVC(quantum_kernel="precomputed", C=self.C, class_weight="balanced")  # type: ignore[arg-type]
-            machine.fit(kernel, given == target)
-            coefficients[machine.support_, column] = machine.dual_coef_[0]
-            intercepts[column] = machine.intercept_[0]
-        used = coefficients.any(axis=1)
-        self.scorer_ = KernelExpansion(rows[used], coefficients[used], intercepts, self.bandwidth)
-        return self
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class with the largest margin."""
-        check_is_fitted(self)
-        return self.classes_[self.scorer_.scores(validate_data(self, X, reset=False)).argmax(axis=1)]

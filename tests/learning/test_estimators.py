@@ -14,8 +14,9 @@ from qexp.architectures import Bqae, Pqae, Qnn, QsvmRqnnV1
 from qexp.engines import AerEngine
 from qexp.errors import UserError
 from qexp.learning.dense import DenseAutoencoder, DenseClassifier
-from qexp.learning.kernel import Qsvc, zz_kernel
+from qexp.learning.kernel import zz_kernel
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Spsa, Untrained
+from qexp.learning.qsvc import Qsvc
 
 X, y = make_blobs([60, 20], n_features=4, random_state=0)
 X = scale(X)
