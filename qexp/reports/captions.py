@@ -38,7 +38,7 @@ def census(cell: Cell) -> str:
     if not summary.positives:
         return f"{rows}, none labelled as a fault, so only false alarms can be measured."
     part = counts.sum() < summary.rows or cell.leaking
-    tested = f" (tested: {counts.sum():,.0f} and {counts[1:].sum():,.0f})" if part else ""
+    tested = f" (all test sets: {counts.sum():,.0f} and {counts[1:].sum():,.0f})" if part else ""
     return (
         f"{rows}, {counted(summary.positives, 'positive')}{tested}. Random flagging scores "
         f"precision and PR AUC {positive_share(cell):.3f}, and ROC AUC 0.5."

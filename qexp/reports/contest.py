@@ -50,9 +50,8 @@ class Contest:
     def _outcome(self) -> list[str]:
         metric, best = metric_name(self.best, self.metric), self.best
         if self.metric == "false_alarm_rate":
-            return [
-                f"No faults are labelled, so detection is untested. Fewest false alarms: {self._score(best)}."
-            ]
+            untested = "No faults are labelled, so detection is untested."
+            return [f"{untested} Lowest false-alarm rate: {self._score(best)}."]
         if self.at_chance:
             top = max(self.chance, key=lambda cell: cell.scores["roc_auc"].mean)
             typical = median(cell.scores["roc_auc"].mean for cell in self.chance)
@@ -63,7 +62,7 @@ class Contest:
                 f"{opening}: none beats the constant predictor or a ROC AUC of 0.5. The median ROC AUC is "
                 f"{typical:.2f}, and the highest {top.scores['roc_auc']}, by {top.name()}."
             ]
-        said = [f"{'Highest ' if len(self.entrants) > 1 else ''}{metric}: {self._score(best)}."]
+        said = [f"{'Highest' if len(self.entrants) > 1 else 'Test'} {metric}: {self._score(best)}."]
         level_with = sum(test.sign == 0 for test in self.under_best.values())
         if {cell.model for cell in self.under_best} == {best.model}:
             others = counted(len(self.under_best), "other variant")

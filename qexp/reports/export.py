@@ -95,9 +95,10 @@ def to_latex(table: Table) -> bytes:
         head.insert(0, line([rf"\multicolumn{{{span}}}{{c}}{{{_escape(group)}}}" for group, span in groups]))
     body = [[text(value) for value in row] for row in table.rows]
     letters = sum(max(map(len, column)) + 2 for column in zip(names, *body, strict=True))
+    letters += sum(max(len(group) - 12 * span, 0) for group, span in groups)
     warning = rf"\textbf{{{LEAK_WARNING}.}} " if table.leaking else ""
     return _LATEX.format(
-        width=min(max(21, round(6 + 0.17 * letters)), 500),
+        width=min(max(21, round(6 + 0.19 * letters)), 500),
         alignment="".join("l" if words else "r" for words in textual(table)),
         caption=f"{warning}{_escape(table.title)}. {_escape(table.note)}".strip(),
         head="\n".join(head),

@@ -48,6 +48,7 @@ class Panel:
         ticks: Names for the positions 0, 1, 2 and so on, if x is not a quantity.
         chance: A grey line for what a model that knows nothing scores.
         shares: The y axis runs from 0 to 1.
+        log_from: Beyond this x, the axis is logarithmic.
     """
 
     title: Sequence[str]
@@ -57,6 +58,7 @@ class Panel:
     ticks: Sequence[str] = field(default_factory=list)
     chance: Line | None = None
     shares: bool = True
+    log_from: float | None = None
 
 
 def _hues(panels: Sequence[Panel]) -> list[str]:
@@ -83,6 +85,11 @@ def _draw(ax: Axes, panel: Panel, hues: Sequence[str], columns: int) -> dict[str
     ax.grid(axis="y")
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5]))
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
+    if panel.log_from:
+        ax.set_xscale("symlog", linthresh=panel.log_from, linscale=0.4)
+        decades = [tick for tick in ax.get_xticks() if 0 <= tick <= max(panel.lines[0].x) / 2]
+        ticks = [*decades, max(panel.lines[0].x)]
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     if panel.shares:
         ax.set_ylim(-0.03, 1.03)
     if panel.ticks:

@@ -141,6 +141,12 @@ def test_the_ablation_has_the_papers_row_and_shows_gaps(record):
     assert "clearly higher for qsvm_rqnn_v1 at T=4 against 1 on cwru: +0.300" in said
 
 
+def test_the_published_line_runs_from_left_to_right(record):
+    runs = [record("qsvm_rqnn_v2", params={"resampling": "qsmote", "model.layers": n}) for n in "123"]
+    (panel,) = sweeps.section(Study.of(runs, {})).blocks[0].draw.args[0]
+    assert (panel.lines[0].x, panel.lines[0].y) == ([0, 1, 2], [0.8842, 0.9053, 0.7143])
+
+
 def test_only_the_readout_figure_carries_the_note_on_phase_channels(record):
     curve = {("bit_flip", 0.0): 0.9, ("bit_flip", 0.1): 0.88, ("bit_flip", 0.2): 0.6}
     runs = [record(noise=curve, params={"noise.placement": where}) for where in ("readout", "gate")]

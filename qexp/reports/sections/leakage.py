@@ -20,7 +20,7 @@ def section(study: Study) -> Section:
         "What leakage adds",
         "The same settings under the paper's protocol and under a sound one. Resampling before the split "
         "puts near-copies of training rows among the test rows. It also balances the test set, which lifts "
-        "F1 even for the constant predictor. With one small test set, single values are noisy.",
+        "F1 even for the constant predictor. Its test sets are small, so single values are noisy.",
     )
     pairs = []
     for family in families([cell for cell in study.clean if cell.control == "none"], "protocol"):

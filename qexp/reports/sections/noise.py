@@ -79,7 +79,11 @@ def noise_panel(cell: Cell, title: Sequence[str], lines: Sequence[Line]) -> Pane
     level = constant.mean("f1") if constant else None
     strengths = [point.strength for point in cell.summary.noise]
     chance = None if level is None else Line("", [min(strengths), max(strengths)], [level, level])
-    return Panel(title, "Noise strength", METRICS[noise_metric(cell)], lines, chance=chance)
+    # Gate noise does its harm at strengths so small that a linear axis would hide them.
+    weakest = min((strength for strength in strengths if strength), default=1)
+    log_from = weakest if place(cell) == PLACES["gate"] and max(strengths) >= 25 * weakest else None
+    label = "Noise strength" + " (log scale)" * bool(log_from)
+    return Panel(title, label, METRICS[noise_metric(cell)], lines, chance=chance, log_from=log_from)
 
 
 def _name(cell: Cell) -> str:

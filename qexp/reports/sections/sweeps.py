@@ -142,11 +142,11 @@ def _published(cell: Cell, key: str) -> _Row | None:
 def _panel(rows: Sequence[_Row], key: str, places: Mapping[str, float], ticks: Sequence[str]) -> Panel:
     lines = []
     for row in rows:
-        scores = [s if isinstance(s, Score) else Score(s, s, s) for s in row.values.values()]
+        points = {places[value]: row.values[value] for value in sorted(row.values, key=natural)}
+        scores = [s if isinstance(s, Score) else Score(s, s, s) for s in points.values()]
         low, high = ([s.low for s in scores], [s.high for s in scores]) if len(rows) <= 3 else (None, None)
-        variant = row.name.removeprefix(row.model).strip()
-        series, dashed = f"{row.source} {variant}".strip(), isinstance(row.source, Leaking)
-        hue = None if row.source == published.SOURCE else variant
-        x = [places[value] for value in row.values]
-        lines.append(Line(series, x, [s.mean for s in scores], low, high, dashed, hue))
+        variant = row.name.removeprefix(row.model)[2:-1]
+        series = f"{variant}, {row.source}" if variant else row.source
+        dashed, hue = isinstance(row.source, Leaking), None if row.source == published.SOURCE else variant
+        lines.append(Line(series, list(points), [s.mean for s in scores], low, high, dashed, hue))
     return Panel([rows[0].data, rows[0].model], key, METRICS[rows[0].metric], lines, ticks)
