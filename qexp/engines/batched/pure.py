@@ -88,16 +88,10 @@ def backward(
         read_rows(cotangent, tile, outcomes)
         if len(plan.channel):
             _confuse(outcomes, plan.channel.T)
-        final = as_lanes(states[tile])
+        copy(as_lanes(states[tile]), state, len(state))
         for outcome in range(size):
             a, twice = 2 * plan.addresses[outcome], 2.0 * outcomes[outcome]
-            real, imaginary = final[a], final[a + 1]
-            state[a], state[a + 1], adjoint[a], adjoint[a + 1] = (
-                real,
-                imaginary,
-                twice * real,
-                twice * imaginary,
-            )
+            adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
         for index in range(plan.length - 1, earliest - 1, -1):
             step = steps[index]
             if step.has_weights or (step.has_inputs and inputs):

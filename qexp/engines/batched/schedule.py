@@ -74,6 +74,7 @@ class Schedule:
     ) -> None:
         self.steps: list[Fused] = []
         self.flips, self._masks = [0] * qubits, [0] * qubits
+        self._sizes = [1] * qubits  # The state's size when each qubit last took part in a CX.
         self._pending: list[list[Factor]] = [[] for _ in range(qubits)]
         self._phases: list[Factor] = []
         self._size, self._inputs, self._gathers, self._dense = 1, inputs, phases, dense
@@ -86,6 +87,7 @@ class Schedule:
             while not hadamard and chain and chain[-1].axis == Z:  # No measurement sees these.
                 chain.pop()
         self._flush_all(range(qubits))
+        self.steps.sort(key=lambda step: step.size)
         if dense:
             self.steps = list(self._with_matrices())
         if hadamard:
@@ -120,6 +122,7 @@ class Schedule:
 
     def _relabel(self, control: int, target: int) -> None:
         self._flush_all((control, target))
+        self._sizes[control] = self._sizes[target] = self._size
         self.flips[control] ^= self.flips[target]
         self._masks[target] ^= self._masks[control]
 
@@ -149,7 +152,9 @@ class Schedule:
             flip = self.flips[qubit]
             if any((phase.mask & flip).bit_count() % 2 for phase in self._phases):  # They do not commute.
                 self._flush_phases()
-            self.steps.append(Fused(TURN, self._size, chain, flip, self._masks[qubit]))
+            # A gate commutes with all since its qubit's last CX, so it can run before later qubits join.
+            size = self._size if self._gathers or self._dense else self._sizes[qubit]
+            self.steps.append(Fused(TURN, size, chain, flip, self._masks[qubit]))
         self._phases += [phase._replace(mask=self._masks[qubit]) for phase in phases]
 
     def _flush_phases(self) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from qexp.arrays import Floats
 from qexp.engines.batched.jit import part
-from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, gather, parity, scatter
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, as_lanes, gather, parity, scatter
 from qexp.engines.batched.plan import Plan
 
 
@@ -25,24 +25,31 @@ def hadamard(values: LanesArray, count: int, stride: int) -> None:
     """The orthonormal Walsh-Hadamard transform over the index bits from `stride` up, two at a time."""
     while 4 * stride <= count:
         for k in range(count // 4):
-            i = k + 3 * (k & -stride)
-            a, b, c, d = values[i], values[i + stride], values[i + 2 * stride], values[i + 3 * stride]
+            i, s = np.uint32(k + 3 * (k & -stride)), np.uint32(stride)
+            a, b, c, d = values[i], values[i + s], values[i + 2 * s], values[i + 3 * s]
             a, b, c, d = 0.5 * (a + b), 0.5 * (a - b), 0.5 * (c + d), 0.5 * (c - d)
-            values[i], values[i + stride] = a + c, b + d
-            values[i + 2 * stride], values[i + 3 * stride] = a - c, b - d
+            values[i], values[i + s], values[i + 2 * s], values[i + 3 * s] = a + c, b + d, a - c, b - d
         stride *= 4
     if stride < count:
-        for i in range(stride):
-            a, b = values[i], values[i + stride]
-            values[i], values[i + stride] = sqrt(0.5) * (a + b), sqrt(0.5) * (a - b)
+        upper = values[stride:]
+        for k in range(stride):
+            a, b = values[k], upper[k]
+            values[k], upper[k] = sqrt(0.5) * (a + b), sqrt(0.5) * (a - b)
 
 
 @part
 def write_rows(outcomes: LanesArray, rows: Floats, tile: int) -> None:
     """Copy a tile's outcomes into its part of the (rows, outcomes) array."""
     width, count = len(outcomes), len(rows) - tile * LANES
-    for outcome in range(width if count > 0 else 0):
-        scatter(as_doubles(rows), tile * LANES * width + outcome, width, count, outcomes[outcome])
+    if min(width, count) >= LANES:  # Whole vectors halve the time.
+        target, blocks = as_lanes(rows)[tile * width :], width // LANES
+        for block in range(blocks):
+            source = as_doubles(outcomes[block * LANES :])
+            for lane in range(LANES):
+                target[lane * blocks + block] = gather(source, lane, LANES, LANES)
+    elif count > 0:
+        for outcome in range(width):
+            scatter(as_doubles(rows), tile * LANES * width + outcome, width, count, outcomes[outcome])
 
 
 @part
