@@ -5,7 +5,7 @@
 #
 # Needs root and Debian's slurmctld slurmd slurm-client munge postgresql iproute2. Everything runs in
 # namespaces of its own: the network has only loopback, and no process outlives the command.
-# The command gets SLURM_CONF, MLFLOW_TRACKING_URI, and POSTGRES_URI for the server's database.
+# The command gets SLURM_CONF, the server as MLFLOW_TRACKING_URI and SERVER_URI, and its database as POSTGRES_URI.
 set -euo pipefail
 
 if [ "${1:-}" != --inside ]; then
@@ -83,7 +83,8 @@ await 'pg_isready -h 127.0.0.1'
 export MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false MLFLOW_MODEL_CATALOG_URI=
 (cd "$state" && MLFLOW_BACKEND_STORE_URI=$POSTGRES_URI exec mlflow server --host 127.0.0.1 --port 5000 --workers 1 \
     --artifacts-destination "$state/artifacts") >"$state/mlflow.log" 2>&1 &
-export MLFLOW_TRACKING_URI=http://127.0.0.1:5000
+export SERVER_URI=http://127.0.0.1:5000
+export MLFLOW_TRACKING_URI=$SERVER_URI
 await 'sinfo --noheader --format=%t | grep -x idle'
 await "python -c 'import urllib.request as web; web.urlopen(\"$MLFLOW_TRACKING_URI/health\")'"
 

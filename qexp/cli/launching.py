@@ -1,14 +1,12 @@
-"""Hands jobs to a Hydra launcher, several to a task so that each worker's imports serve many."""
+"""Starts the workers that `hydra/launcher` asks for."""
 
 import os
+import shutil
 import sys
-import threading
-import time
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
+from functools import partial
 from pathlib import Path
-from shutil import rmtree
-from tempfile import mkdtemp
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
@@ -16,68 +14,120 @@ from hydra.core.plugins import Plugins
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
+from joblib.externals.loky import ProcessPoolExecutor
 from omegaconf import DictConfig
-from pydantic import TypeAdapter
 
+from qexp.cli import slurm
 from qexp.cli.composition import Composer
-from qexp.cli.jobs import Job, execute
-from qexp.errors import UserError
+from qexp.cli.jobs import Job
+from qexp.cli.signals import follow
+from qexp.cli.worker import Queue
+from qexp.environment import cores
+from qexp.errors import UserError, require
+from qexp.tracking.claims import abandoned_folders, new_folder
 from qexp.tracking.location import WORKSPACE
 from qexp.tracking.outbox import Outbox
 
-_JOBS = TypeAdapter(list[Job])
+_LAUNCHES = WORKSPACE / "launch"
 
 
 def launch(
-    jobs: Sequence[Job], outbox: Outbox, composer: Composer, words: Sequence[str], tasks: int
-) -> str | None:
-    """Run the jobs; each posts its own result. Returns why the launcher failed, if it did."""
-    WORKSPACE.mkdir(exist_ok=True)
-    folder, tasks = Path(mkdtemp(prefix="launch-", dir=WORKSPACE)), min(tasks, len(jobs))
-    for task in range(tasks):  # dealt in turn, because neighbouring jobs take about as long
-        (folder / f"{task}.json").write_bytes(_JOBS.dump_json(list(jobs[task::tasks])))
+    jobs: Sequence[Job], outbox: Outbox, composer: Composer, launcher: str, words: Sequence[str], tasks: int
+) -> str:
+    """Run the jobs, each of which posts its own result, and return why any may not have."""
+    with new_folder(_LAUNCHES) as folder:
+        queue = Queue(folder, outbox, composer.folders, Path.cwd(), list(sys.path))
+        unfinished = False
+        try:
+            queue.fill(jobs)
+            config = _configuration(composer, launcher, words, _LAUNCHES / folder.name)
+            if launcher == "joblib":
+                trouble = _on_cores(queue, config.hydra.launcher.n_jobs, len(jobs))
+            elif launcher == "submitit_slurm":
+                trouble = slurm.run(queue, config, min(tasks, len(jobs)))
+            else:
+                trouble = _through_hydra(queue, composer, config, min(tasks, len(jobs)))
+            unfinished = launcher != "joblib" and bool(queue.jobs("waiting") or queue.jobs("taken"))
+        finally:
+            if not unfinished:
+                _empty(folder)
+    return f"{trouble} Logs: {_LAUNCHES / folder.name}" if unfinished else trouble
+
+
+def tidy() -> list[str]:
+    """Remove what earlier launches left, and return the Slurm jobs of those that still run."""
+    running = []
+    for folder in abandoned_folders(_LAUNCHES):
+        if job := slurm.running_job(folder):
+            running.append(job)
+        else:
+            _empty(folder)
+    return running
+
+
+def _empty(folder: Path) -> None:
+    for part in filter(Path.is_dir, folder.iterdir()):
+        shutil.rmtree(part, ignore_errors=True)
+
+
+def _configuration(composer: Composer, launcher: str, words: Sequence[str], folder: Path) -> DictConfig:
+    ready = [f"resources={launcher}"] * (launcher in composer.options("resources"))
     quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
     setup_globals()
     try:
-        overrides = [*quiet, f"hydra.sweep.dir={WORKSPACE.name}/{folder.name}", *words]
+        overrides = [*ready, *quiet, f"hydra.sweep.dir={folder.as_posix()}/logs", *words]
         config = composer.loader.load_configuration("config", overrides, RunMode.MULTIRUN)
-        HydraConfig.instance().set_config(config)
-        launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=HydraContext(composer.loader, Callbacks(config)),
-            task_function=partial(_run_task, folder.absolute(), outbox, list(sys.path), os.getpid()),
-            config=config,
-        )
     except HydraException as error:
-        raise UserError(f"The launcher cannot be set up: {' '.join(str(error).split())}") from None
+        cause = " ".join(
+            f"{error} {error.__cause__ or ''}".split("To append")[0].split("full_key")[0].split()
+        )
+        raise UserError(f"The launcher cannot be set up: {cause}") from None
+    HydraConfig.instance().set_config(config)
+    return config
+
+
+def _on_cores(queue: Queue, n_jobs: int, jobs: int) -> str:
+    """On joblib's processes. Hydra's plug-in has no way to end them with us, or to go on after one dies."""
+    require(n_jobs != 0, "hydra.launcher.n_jobs=0: give the number of workers, or -1 for one on each core.")
+    workers = min(jobs, n_jobs if n_jobs > 0 else max(1, cores() + 1 + n_jobs))
+    while waiting := queue.jobs("waiting"):
+        _in_processes(queue.drain, min(workers, len(waiting)))
+        if queue.jobs("waiting") == waiting:
+            return "The workers could not start."
+    for taken in queue.jobs("taken"):  # one worker's death ends all: alone, only the job at fault dies again
+        _in_processes(partial(queue.run, taken), 1)
+    return "Its worker crashed or was killed, perhaps for lack of memory."
+
+
+def _in_processes(work: Callable[[], None], workers: int) -> None:
+    share = str(max(1, cores() // workers))
+    limits = ["QEXP_THREADS", *(f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"))]
+    pool = ProcessPoolExecutor(
+        workers, initializer=follow, initargs=[os.getpid()], env=dict.fromkeys(limits, share)
+    )
+    try:
+        for future in [pool.submit(work) for _ in range(workers)]:
+            future.result()
+    except BrokenExecutor:
+        pass  # the queue shows what is left
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _through_hydra(queue: Queue, composer: Composer, config: DictConfig, tasks: int) -> str:
+    launcher = Plugins.instance().instantiate_launcher(
+        hydra_context=HydraContext(composer.loader, Callbacks(config)),
+        task_function=partial(_hydra_task, queue),
+        config=config,
+    )
     try:
         for returned in launcher.launch([[f"+task={task}"] for task in range(tasks)], initial_job_idx=0):
             _ = returned.return_value
-    except Exception as error:  # a worker was killed or a task cancelled; what finished is already posted
-        return f"{type(error).__name__}: {str(error).strip().splitlines()[0]} (logs: {folder})"
-    rmtree(folder, ignore_errors=True)
-    return None
+    except Exception as error:  # what finished is already posted
+        return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}."
+    return ""
 
 
-def _run_task(folder: Path, outbox: Outbox, paths: list[str], coordinator: int, config: DictConfig) -> None:
-    sys.path += [path for path in paths if path not in sys.path]
-    if os.getpid() != coordinator:
-        # Slurm and joblib each say what share of the cores is this worker's.
-        os.environ["QEXP_THREADS"] = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get(
-            "OMP_NUM_THREADS", "1"
-        )
-    if os.getppid() == coordinator:
-        _end_with(coordinator)
-    for job in _JOBS.validate_json((folder / f"{config.task}.json").read_bytes()):
-        execute(job, outbox)
-
-
-@cache
-def _end_with(parent: int) -> None:
-    """joblib's workers would otherwise outlive a killed command by minutes."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _hydra_task(queue: Queue, config: DictConfig) -> None:
+    os.environ.setdefault("QEXP_THREADS", "1")  # tasks may share a machine
+    queue.drain()

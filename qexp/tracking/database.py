@@ -1,41 +1,51 @@
-"""Creates the local store so that neither a race nor a kill leaves it broken."""
+"""Creates an SQLite store so that neither a race nor a kill leaves it broken."""
 
-import shutil
 import sqlite3
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import mlflow
 from filelock import FileLock
 
-from qexp.atomic import atomic
-from qexp.environment import cache_folder
+from qexp.cache import Cache, content_key
+from qexp.tracking.entry import KEY
 from qexp.tracking.location import sqlite_uri
+
+# MLflow's default experiment names this working directory, and MLflow makes it again in any other.
+_FINISH = f"""
+DELETE FROM experiments;
+CREATE INDEX index_tags_qexp_key ON tags (value) WHERE key = '{KEY}';
+VACUUM;
+"""
 
 
 def create_database(path: Path) -> None:
     """Put an empty MLflow database at this path, unless there is one."""
-    if path.exists():
+    if _exists(path):
         return
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        if not path.exists():
-            with atomic(path) as draft:
-                _build(draft)
-    path.with_name(f".{path.name}.lock").unlink(missing_ok=True)
+    # MLflow's migrations take seconds, so their result is cached.
+    key = content_key(f"{version('mlflow')}{_FINISH}".encode())
+    content = Cache.named("empty-stores").fill(key, _migrated, wait=True)
+    assert content
+    lock, draft = (path.with_name(f".{path.name}.{kind}") for kind in ("lock", "draft"))
+    with FileLock(lock):
+        if not _exists(path):
+            draft.write_bytes(content)
+            draft.replace(path)
+        lock.unlink(missing_ok=True)
 
 
-def _build(path: Path) -> None:
-    """MLflow's migrations take seconds, so their result is kept in the cache and copied."""
-    template = cache_folder() / f"mlflow-{mlflow.__version__}.db"
-    if template.exists():
-        shutil.copyfile(template, path)
-        return
-    mlflow.MlflowClient(sqlite_uri(path)).search_experiments()
-    with closing(sqlite3.connect(path)) as database, database:
-        # It names this working directory, and MLflow makes it again in whichever opens the copy.
-        database.execute("DELETE FROM experiments")
-    try:
-        with atomic(template) as draft:
-            shutil.copyfile(path, draft)
-    except OSError:
-        pass  # a cache that cannot be written only costs time
+def _exists(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _migrated() -> bytes:
+    from mlflow import MlflowClient
+
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, "empty.db")
+        MlflowClient(sqlite_uri(path))
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(_FINISH)
+        return path.read_bytes()

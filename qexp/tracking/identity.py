@@ -37,7 +37,8 @@ def library_versions() -> dict[str, str]:
 def code_hash() -> str:
     """Changes with qexp's numerical code and with `library_versions`."""
     files = [file for layer in _NUMERICAL for file in (_PACKAGE / layer).rglob("*.py")]
-    return digest(files_hash([*files, _PACKAGE / "cli" / "building.py"]), library_versions())
+    files += [_PACKAGE / "cli" / name for name in ("building.py", "objects.py")]
+    return digest(files_hash(files), library_versions())
 
 
 def files_hash(files: Iterable[Path]) -> str:

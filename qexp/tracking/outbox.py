@@ -1,20 +1,28 @@
 """Finished jobs wait on disk until the store has them, so that no failure of the store loses one.
 
-Workers only write here. The command that started them is the one process that talks to MLflow.
+Workers only write here. The command that started them is the one process that talks to the store.
 """
 
+import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from qexp.atomic import atomic
+from qexp.tracking.claims import abandoned_folders, new_folder
 from qexp.tracking.entry import Entry
 from qexp.tracking.identity import digest
-from qexp.tracking.location import WORKSPACE, is_local, redacted, tracking_uri
+from qexp.tracking.location import DATABASE, WORKSPACE, database, shown_uri
+
+# Tags: the parcel that a run came from, and the mark of a job that needs only one finished run.
+PARCEL, SWEPT = "qexp.parcel", "qexp.swept"
+# A cluster's tasks may outlive their command, so a younger draft may still be being written.
+_STALE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -41,35 +49,35 @@ class Outbox:
         """What a parcel says."""
         return Entry.model_validate_json((parcel / "entry.json").read_bytes())
 
+    @staticmethod
+    def discard(parcel: Path) -> None:
+        """Remove a parcel, without ever leaving part of one."""
+        shutil.rmtree(parcel.replace(parcel.with_name(f".{parcel.name}")), ignore_errors=True)
+
 
 @contextmanager
 def own_outbox() -> Iterator[Outbox]:
     """A new outbox, which other commands leave alone while this block runs."""
-    with _held(_root() / uuid4().hex) as outbox:
-        yield outbox
+    with new_folder(_root()) as folder:
+        yield Outbox(folder)
 
 
-def abandoned_outboxes() -> Iterator[Outbox]:
-    """Those of commands that ended before the store had everything."""
-    for folder in filter(Path.is_dir, sorted(_root().glob("*"))):
-        with suppress(Timeout), _held(folder) as outbox:
-            yield outbox
+def abandoned_parcels() -> Iterator[Path]:
+    """Those of commands that ended before the store had everything. Their scraps are removed."""
+    for folder in abandoned_folders(_root()):
+        for scrap in folder.glob(".*"):
+            with suppress(OSError):
+                if time.time() - scrap.stat().st_mtime > _STALE_SECONDS:
+                    shutil.rmtree(scrap)
+        for parcel in Outbox(folder).parcels():
+            try:
+                Outbox.entry(parcel)
+            except (ValidationError, FileNotFoundError):  # as after a power cut; its job runs again
+                Outbox.discard(parcel)
+            else:
+                yield parcel
 
 
 def _root() -> Path:
-    return (
-        WORKSPACE.absolute() / "outbox" / ("local" if is_local() else digest(redacted(tracking_uri()))[:16])
-    )
-
-
-@contextmanager
-def _held(folder: Path) -> Iterator[Outbox]:
-    lock = folder.with_suffix(".lock")
-    with FileLock(lock, timeout=0):
-        try:
-            yield Outbox(folder)
-        finally:
-            with suppress(OSError):  # parcels are still waiting, or none was ever posted
-                folder.rmdir()
-            with suppress(OSError):
-                lock.unlink()
+    """Each store has its own parcels. The default store's are still found after the folder has moved."""
+    return WORKSPACE / "outbox" / ("local" if database() == DATABASE.absolute() else digest(shown_uri())[:16])

@@ -3,176 +3,163 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from sqlalchemy.exc import SQLAlchemyError
-
-from qexp.atomic import atomic
 from qexp.errors import UserError, require, unknown
 from qexp.evaluation.summary import FORMAT, Record, Summary
+from qexp.tracking.backend import Backend, Draft, Experiment, Run, StoreError
+from qexp.tracking.claims import workspace_lock
 from qexp.tracking.database import create_database
-from qexp.tracking.entry import CODE, ERROR, KEY, SUMMARY, metric_points
-from qexp.tracking.location import DATABASE, WORKSPACE, is_local, redacted, tracking_uri
-from qexp.tracking.outbox import Outbox, abandoned_outboxes
+from qexp.tracking.entry import CODE, ERROR, KEY, SUMMARY, Entry, metric_points
+from qexp.tracking.files import download
+from qexp.tracking.local import Local
+from qexp.tracking.location import database, redacted, shown_uri
+from qexp.tracking.outbox import PARCEL, SWEPT, Outbox, abandoned_parcels
 
-_PLANNED, _FINISHED = "qexp.planned", "attributes.status = 'FINISHED'"
-
-
-class StoreError(UserError):
-    """The store cannot be reached, or refuses a request."""
-
-
-@contextmanager
-def _reachable() -> Iterator[None]:
-    try:
-        yield
-    except (MlflowException, SQLAlchemyError, OSError) as error:
-        cause = " ".join(redacted(str(error)).split())[:300]
-        remedy = (
-            "Check that it is an MLflow store" if is_local() else "Check the server and MLFLOW_TRACKING_URI"
-        )
-        raise StoreError(f"The store at {redacted(tracking_uri())} failed: {cause}\n{remedy}.") from None
+_PLANNED, _LONGEST_TAG = "qexp.planned", 5000
 
 
 class Store:
     """Opening it also logs the jobs that an earlier command finished and could not log."""
 
-    @_reachable()
     def __init__(self, *, create: bool = False) -> None:
-        if is_local():
-            require(
-                create or DATABASE.exists(),
-                f"There is no {DATABASE} here: run qexp first, or change directory.",
-            )
-            create_database(DATABASE)
-        elif found := re.fullmatch(r"sqlite:///([^?%]+)", tracking_uri()):
-            create_database(Path(found[1]))
-        with self._lock():
-            self.client = MlflowClient(tracking_uri())
         self._ids: dict[str, str] = {}
-        for outbox in abandoned_outboxes():
-            for parcel in outbox.parcels():
+        self._errors, self._path = Local.errors, database()
+        self._backend: Backend
+        if self._path:
+            require(
+                create or self._path.exists(),
+                f"There is no {self._path.name} here: run qexp first, or change directory.",
+            )
+            with self._reachable():
+                create_database(self._path)
+                self._backend = Local(self._path)
+        else:
+            from qexp.tracking.remote import Remote
+
+            self._backend, self._errors = Remote(), Remote.errors
+        self._experiments()
+        for parcel in abandoned_parcels():
+            with suppress(UserError):  # it waits, and must not block every other command
                 self.deliver(parcel)
 
-    @_reachable()
+    @property
+    def client(self) -> Any:
+        """MLflow's own client for this store."""
+        from qexp.tracking.remote import Remote
+
+        return Remote().client
+
     def experiment_id(self, name: str) -> str:
-        """The experiment with this name, made or restored if need be."""
+        """The experiment with this name, made if need be."""
         if name not in self._ids:
-            with self._lock():
-                found = self.client.get_experiment_by_name(name)
-                if found and found.lifecycle_stage != "active":
-                    raise UserError(
-                        f"The experiment '{name}' was deleted: restore it, or give experiment=OTHER."
-                    )
-                tags = {"mlflow.experimentKind": "custom_model_development"}  # opens the runs view in the UI
-                self._ids[name] = (
-                    found.experiment_id if found else self.client.create_experiment(name, tags=tags)
+            require(name.strip() and len(name) <= 256, "Give an experiment a name of 1 to 256 characters.")
+            if found := self._experiments().get(name):
+                require(
+                    found.lifecycle_stage == "active",
+                    f"The experiment '{name}' was deleted: give experiment=OTHER, or restore it with "
+                    f"`mlflow experiments restore -x {found.experiment_id}`.",
                 )
+                self._ids[name] = found.experiment_id
+            else:
+                with self._reachable():
+                    made = self._backend.create_experiment(name)
+                    # MLflow's pages then open on the runs.
+                    self._backend.tag_experiment(made, "mlflow.experimentKind", "custom_model_development")
+                self._ids[name] = made
         return self._ids[name]
 
-    @_reachable()
     def plan(self, name: str, axes: Mapping[str, Sequence[str]]) -> None:
         """Remember what a sweep means to run, so that a report can show what is missing."""
-        planned = self.planned(self.client.get_experiment(self.experiment_id(name)))
-        for axis, values in axes.items():
-            planned[axis] = list(dict.fromkeys([*planned.get(axis, []), *values]))
-        short = {
-            axis: values for axis, values in planned.items() if len(json.dumps(values)) < 500
-        }  # a tag's limit
-        self.client.set_experiment_tag(self.experiment_id(name), _PLANNED, json.dumps(short))
+        experiment = self.experiment_id(name)
+        with workspace_lock("store"), self._reachable():
+            planned = self.planned(self._experiments()[name])
+            for axis, values in axes.items():
+                planned[axis] = list(dict.fromkeys([*planned.get(axis, []), *values]))
+            while len(json.dumps(planned)) > _LONGEST_TAG:
+                del planned[max(planned, key=lambda axis: len(json.dumps(planned[axis])))]
+            self._backend.tag_experiment(experiment, _PLANNED, json.dumps(planned))
 
     @staticmethod
     def planned(experiment: Experiment) -> dict[str, list[str]]:
         """The values of each axis of the experiment's sweeps."""
         return json.loads(experiment.tags.get(_PLANNED, "{}"))
 
-    @_reachable()
-    def finished(self, name: str) -> dict[str, Run]:
-        """The experiment's finished runs, by key."""
-        return {run.data.tags.get(KEY, ""): run for run in self._runs([self.experiment_id(name)], _FINISHED)}
+    def finished(self, name: str, keys: Collection[str]) -> dict[str, Run]:
+        """The experiment's finished runs, by key, for at least these keys."""
+        with self._reachable():
+            runs = self._backend.runs(self.experiment_id(name), keys)
+        return {run.data.tags[KEY]: run for run in runs if run.info.status == "FINISHED"}
 
-    @_reachable()
     def deliver(self, parcel: Path) -> str:
-        """Log a parcel as a run and remove it. Doing so again after a failure at any point leaves one run."""
-        entry, receipt = Outbox.entry(parcel), parcel / "run"
-        experiment = self.experiment_id(entry.experiment)
-        if receipt.exists():
-            for begun in self._runs([experiment], f"attributes.run_id = '{receipt.read_text()}'"):
-                self.client.delete_run(begun.info.run_id)
-        tags = entry.tags | {KEY: entry.key} | ({ERROR: entry.error[:4000]} if entry.error else {})
-        run = self.client.create_run(experiment, entry.started, run_name=entry.name).info
-        with atomic(receipt) as draft:
-            draft.write_text(run.run_id)
-        points = metric_points(entry.summary) if entry.summary else []
-        self.client.log_batch(
-            run.run_id,
-            metrics=[Metric(name, value, entry.ended, step) for name, value, step in points],
-            params=[Param(name, value[:6000]) for name, value in entry.params.items()],
-            tags=[RunTag(*tag) for tag in tags.items()],
-        )
-        get_artifact_repository(run.artifact_uri, tracking_uri()).log_artifacts(str(parcel / "files"))
-        self.client.set_terminated(run.run_id, "FINISHED" if entry.summary else "FAILED", entry.ended)
-        shutil.rmtree(parcel.replace(parcel.with_name(f".{parcel.name}")))
-        return run.run_id
+        """Log a parcel, remove it, and return its run's id.
 
-    @_reachable()
+        Doing so again after a failure at any point leaves one run. So does a sweep's job that two
+        commands have both finished. The job's earlier failures go to MLflow's bin.
+        """
+        entry = Outbox.entry(parcel)
+        experiment, draft = self.experiment_id(entry.experiment), _draft(entry, parcel)
+        with workspace_lock("store"), self._reachable():
+            run_id, outdated = None, []
+            for run in self._backend.runs(experiment, [entry.key]):
+                status, ours = run.info.status, run.data.tags.get(PARCEL) == draft.token
+                if (ours and status == draft.status) or (status == "FINISHED" and SWEPT in entry.tags):
+                    run_id = run.info.run_id
+                elif ours or status == "FAILED":
+                    outdated.append(run.info.run_id)
+            run_id = run_id or self._backend.add(experiment, draft)
+            for each in outdated:
+                self._backend.delete(each)
+        Outbox.discard(parcel)
+        return run_id
+
     def experiment(self, name: str | None) -> Experiment:
         """The experiment with this name; by default, the one with the newest run."""
+        active = {key: each for key, each in self._experiments().items() if each.lifecycle_stage == "active"}
         if name is None:
-            return self.client.get_experiment(self.find("latest").info.experiment_id)
-        experiments = {experiment.name: experiment for experiment in self.client.search_experiments()}
-        if name not in experiments:
-            raise unknown("study or experiment in this store", name, experiments.keys() - {"Default"})
-        return experiments[name]
+            newest = self.find("latest").info.experiment_id
+            return next(each for each in active.values() if each.experiment_id == newest)
+        if name not in active:
+            raise unknown("study or experiment in this store", name, sorted(active.keys() - {"Default"}))
+        return active[name]
 
-    @_reachable()
     def records(self, experiment: Experiment) -> list[Record]:
         """The experiment's finished and failed jobs."""
-        runs = self._runs([experiment.experiment_id], "")
-        return [
-            Record(
-                run_id=run.info.run_id,
-                params=run.data.params,
-                started=run.info.start_time,
-                code=run.data.tags.get(CODE, ""),
-                summary=self.summary(run) if run.info.status == "FINISHED" else None,
-                error=run.data.tags.get(ERROR),
-            )
-            for run in runs
-            if KEY in run.data.tags and run.info.status in ("FINISHED", "FAILED")
-        ]
+        with self._reachable():
+            runs = self._backend.runs(experiment.experiment_id, None)
+        runs = [run for run in runs if run.info.status in ("FINISHED", "FAILED")]
+        if self._path:
+            return list(map(self._record, runs))
+        with ThreadPoolExecutor(8) as pool:  # each summary is a request
+            return list(pool.map(self._record, runs))
 
     def summary(self, run: Run) -> Summary:
         """A finished run's result."""
         with self.files(run, SUMMARY) as path:
-            stored = json.loads(path.read_bytes())
-        require(
-            stored["format"] <= FORMAT, f"Run {run.info.run_id} was made by a newer qexp: upgrade to read it."
+            stored = path.read_bytes()
+        with suppress(ValueError):
+            if (summary := Summary.model_validate_json(stored)).format <= FORMAT:
+                return summary
+        raise UserError(
+            f"Run {run.info.run_id} is damaged or was made by a newer qexp: upgrade, or delete the run."
         )
-        return Summary.model_validate(stored)
 
-    @_reachable()
     def find(self, reference: str) -> Run:
         """The finished run with this id or start of one, or the `latest`."""
-        experiments = [experiment.experiment_id for experiment in self.client.search_experiments()]
-        ours = f"{_FINISHED} AND tags.`{KEY}` != ''"
-        if reference == "latest":
-            newest = self.client.search_runs(experiments, ours, max_results=1, order_by=["end_time DESC"])
-            require(newest, "The store has no finished run yet: run qexp first.")
-            return newest[0]
         found: list[Run] = []
-        if re.fullmatch("[0-9a-f]+", reference):  # anything else is no id, and must not reach the query
-            found = self.client.search_runs(
-                experiments, f"{ours} AND attributes.run_id LIKE '{reference}%'", max_results=2
-            )
+        if re.fullmatch("latest|[0-9a-f]+", reference):  # anything else is no id, and must not reach a query
+            with self._reachable():
+                found = self._backend.newest(reference.removeprefix("latest"))
+        if reference == "latest":
+            require(found, "The store has no finished run yet: run qexp first.")
+            return found[0]
         require(
             found,
             f"'{reference}' is no detector folder and no finished run: give a folder, a run's id, or latest.",
@@ -183,39 +170,75 @@ class Store:
     @contextmanager
     def files(self, run: Run, name: str) -> Iterator[Path]:
         """A run's file or folder, on this machine."""
-        # MLflow records absolute paths, which go stale when the working directory is moved or copied.
-        beside = Path("mlruns", run.info.experiment_id, run.info.run_id, "artifacts", name)
-        if beside.exists():
-            yield beside
-            return
-        with TemporaryDirectory() as scratch:
-            with _reachable():
-                path = get_artifact_repository(run.info.artifact_uri, tracking_uri()).download_artifacts(
-                    name, scratch
-                )
-            yield Path(path)
+        with ExitStack() as stack:
+            with self._reachable():
+                try:
+                    path = stack.enter_context(download(run.info.artifact_uri, name))
+                except FileNotFoundError as error:
+                    raise UserError(
+                        f"Run {run.info.run_id} has lost {error.filename}: put it back, or delete the run."
+                    ) from None
+            yield path
 
-    @_reachable()
     def log_report(self, experiment: Experiment, files: Sequence[Path], root: Path) -> None:
         """Keep a report's files as a run of their own, in an experiment beside the one that they describe."""
-        run = self.client.create_run(self.experiment_id("reports"), run_name=experiment.name).info
-        repository = get_artifact_repository(run.artifact_uri, tracking_uri())
-        for file in files:
-            folder = file.parent.relative_to(root)
-            repository.log_artifact(str(file), folder.as_posix() if folder.parts else None)
-        self.client.set_terminated(run.run_id)
-
-    def _runs(self, experiments: list[str], condition: str) -> Iterator[Run]:
-        """Oldest first, over all pages."""
-        token = None
-        while True:
-            page = self.client.search_runs(
-                experiments, condition, order_by=["start_time ASC"], page_token=token
+        now = time.time_ns() // 10**6
+        with TemporaryDirectory() as scratch, self._reachable():
+            folder = Path(scratch, "report")
+            for file in files:
+                (folder / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, folder / file.relative_to(root))
+            draft = Draft(
+                token=uuid4().hex,
+                name=experiment.name,
+                status="FINISHED",
+                started=now,
+                ended=now,
+                files=folder,
             )
-            yield from page
-            if not (token := page.token):
-                return
+            self._backend.add(self.experiment_id("reports"), draft)
 
-    @staticmethod
-    def _lock() -> FileLock:
-        return FileLock(WORKSPACE / "store.lock")
+    def _experiments(self) -> dict[str, Experiment]:
+        with self._reachable():
+            return {experiment.name: experiment for experiment in self._backend.experiments()}
+
+    def _record(self, run: Run) -> Record:
+        return Record(
+            run_id=run.info.run_id,
+            params=run.data.params,
+            started=run.info.start_time,
+            code=run.data.tags.get(CODE, ""),
+            summary=self.summary(run) if run.info.status == "FINISHED" else None,
+            error=run.data.tags.get(ERROR),
+        )
+
+    @contextmanager
+    def _reachable(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError:
+            raise
+        except (*self._errors, OSError) as error:
+            cause = " ".join(redacted(str(error)).split())[:300]
+            remedy = (
+                "that it is a writable MLflow store" if self._path else "the server and MLFLOW_TRACKING_URI"
+            )
+            place = self._path or shown_uri()
+            raise StoreError(f"The store at {place} failed: {cause}\nCheck {remedy}.") from None
+
+
+def _draft(entry: Entry, parcel: Path) -> Draft:
+    """The entry within MLflow's limits, where one bad name would have the whole run refused."""
+    token = parcel.name.partition("-")[2]
+    error = {ERROR: redacted(entry.error)[-4000:]} if entry.error else {}
+    return Draft(
+        token=token,
+        name=entry.name,
+        status="FINISHED" if entry.summary else "FAILED",
+        started=entry.started,
+        ended=entry.ended,
+        files=parcel / "files",
+        params={re.sub(r"[^\w. -]", "_", name)[:250]: value[:6000] for name, value in entry.params.items()},
+        tags=entry.tags | {KEY: entry.key, PARCEL: token} | error,
+        points=metric_points(entry.summary) if entry.summary else [],
+    )

@@ -4,13 +4,13 @@ import os
 import sys
 from typing import NoReturn
 
-from qexp.tracking.location import tracking_uri
+from qexp.tracking.remote import client_uri
 
 
 def serve(port: int) -> NoReturn:
     """Become the server, so that signals reach it directly."""
     quiet = {
-        "MLFLOW_BACKEND_STORE_URI": tracking_uri(),  # on the command line, others could read a password
+        "MLFLOW_BACKEND_STORE_URI": client_uri(),  # on the command line, others could read a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_MODEL_CATALOG_URI": "",
     }

@@ -1,0 +1,95 @@
+"""Runs a queue's workers as one Slurm job array.
+
+Hydra's plug-in gives the settings and submitit submits. The waiting is ours, because theirs stops at
+the first failed task, cancels nothing on Ctrl-C, and never ends on a cluster without accounting.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from dataclasses import fields
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+from threadpoolctl import threadpool_limits
+
+from qexp.cli.worker import Queue
+from qexp.errors import UserError, require
+
+_LOGS = "logs"
+
+
+def run(queue: Queue, config: DictConfig, tasks: int) -> str:
+    """Submit the tasks and wait for them all. Returns why a job may be unfinished."""
+    require(
+        shutil.which("sbatch"), "There is no sbatch here: use a Slurm login node, or hydra/launcher=joblib."
+    )
+    require(
+        "%" not in str(queue.folder),
+        f"Slurm reads the % in {queue.directory} as a pattern: run from a folder without one.",
+    )
+    try:
+        _submit(queue, config, tasks)
+        pause = 0.5
+        while running_job(queue.folder):
+            if not queue.jobs("waiting"):
+                _cancel(queue.folder, "--state=PENDING")
+            time.sleep(pause := min(pause * 1.02, 15))  # a shared controller should not be asked often
+    except BaseException:
+        _cancel(queue.folder)
+        raise
+    return "Its Slurm task was cancelled, or ran out of time or memory."
+
+
+def running_job(folder: Path) -> str | None:
+    """The id of the launch's array, unless Slurm says that it has ended."""
+    job = _submitted(folder)
+    if not job or not shutil.which("squeue"):
+        return job
+    asked = subprocess.run(
+        ["squeue", "--noheader", "--jobs", job], capture_output=True, text=True, check=False
+    )
+    ended = "Invalid job id" in asked.stderr if asked.returncode else not asked.stdout.strip()
+    return None if ended else job
+
+
+def _cancel(folder: Path, *options: str) -> None:
+    if job := _submitted(folder):
+        subprocess.run(["scancel", *options, job], capture_output=True, check=False)
+
+
+def _submitted(folder: Path) -> str | None:
+    """submitit names its script after the job."""
+    return next((path.name.partition("_")[0] for path in (folder / _LOGS).glob("[0-9]*_submission.sh")), None)
+
+
+def _submit(queue: Queue, config: DictConfig, tasks: int) -> None:
+    import submitit
+    from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
+
+    given = OmegaConf.to_container(config.hydra.launcher, resolve=True)
+    assert isinstance(given, dict)
+    general = {field.name for field in fields(BaseQueueConf)}
+    options = {
+        str(name) if name in general else f"slurm_{name!s}": value
+        for name, value in given.items()
+        if name not in ("_target_", "submitit_folder", "max_num_timeout")
+    }
+    executor = submitit.AutoExecutor(queue.folder / _LOGS, cluster="slurm")
+    executor.update_parameters(**options)
+    try:
+        executor.map_array(_task, [queue] * tasks)
+    except submitit.core.utils.FailedJobError as error:
+        cause = " ".join(str(error).split())
+        raise UserError(f"Slurm refused the tasks: {cause}\nCheck the hydra.launcher settings.") from None
+
+
+def _task(queue: Queue) -> None:
+    # submitit ignores the first, which scancel sends, and would turn the second into a failed job.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+    os.environ["QEXP_THREADS"] = os.environ.get("SLURM_CPUS_PER_TASK", "1")
+    with threadpool_limits(int(os.environ["QEXP_THREADS"])):
+        queue.drain()

@@ -1,0 +1,166 @@
+import os
+import shutil
+import signal
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pytest
+
+from qexp.cli.signals import interruptible
+from qexp.tracking import identity
+from tests.tracking.harness import litter, members, numbers, puppet, started, stored, until
+
+SMALL = ["-m", "dataset.rows=100", "protocol.folds=2"]
+QUICK = [*SMALL, "model=logistic"]
+JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+
+
+def test_a_sweep_runs_only_what_is_new(qexp, tmp_path, monkeypatch):
+    (tmp_path / "first").mkdir()
+    monkeypatch.chdir("first")
+    assert "0 already finished, 2 to run" in qexp(*QUICK, "seed=0,1").out
+    first = {run.info.run_id for run in stored()}
+    monkeypatch.chdir(shutil.move(tmp_path / "first", tmp_path / "50%20 why? é"))
+    assert "2 already finished, 0 to run" in qexp(*QUICK, "seed=1,0", *JOBLIB, "launch.tasks=3").out
+    assert "2 already finished, 1 to run" in qexp(*QUICK, "seed=0,1,2").out
+    assert "0 already finished, 1 to run" in qexp(*QUICK, "seed=0", "+model.tol=0.1").out
+    assert len(numbers()) == 4
+    assert first < {run.info.run_id for run in stored()}
+    assert len(list(Path("mlruns").rglob("summary.json"))) == 4
+    assert not (tmp_path / "first").exists()
+
+
+def test_changed_data_is_run_again(qexp, pumps):
+    words = "-m", "model=logistic", "dataset=table", "dataset.path=pumps.csv", "dataset.label=State"
+    words += "dataset.positive=worn", "protocol.folds=2", "dataset.drop=[Serial ID]"
+    pumps.to_csv("pumps.csv", index=False)
+    qexp(*words)
+    os.utime("pumps.csv", (0, 0))
+    assert "0 to run" in qexp(*words).out
+    pumps.loc[7, "Speed"] += 1
+    pumps.to_csv("pumps.csv", index=False)
+    os.utime("pumps.csv", (0, 0))
+    assert "1 to run" in qexp(*words).out
+
+
+def test_changed_code_is_run_again(qexp, tmp_path, monkeypatch):
+    def forget():
+        from qexp.cli import planning
+
+        identity.code_hash.cache_clear()
+        planning._target_hash.cache_clear()
+
+    def rerun_after_editing(file):
+        file.write_text(file.read_text() + "# edited\n")
+        forget()
+        return "1 to run" in qexp(*words).out
+
+    words = puppet(tmp_path)
+    ignored = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(identity._PACKAGE, tmp_path / "package", ignore=ignored)
+    monkeypatch.setattr(identity, "_PACKAGE", package)
+    try:
+        qexp(*words)
+        assert not rerun_after_editing(package / "cli" / "terminal.py")
+        assert rerun_after_editing(package / "learning" / "estimators.py")
+        assert rerun_after_editing(next(Path("mine").glob("*.py")))
+    finally:
+        forget()
+
+
+def test_failures_stop_nothing_else_and_are_all_listed(qexp, tmp_path, monkeypatch):
+    monkeypatch.setenv("QEXP_DATA", str(tmp_path / "nothing"))
+    words = [word for word in puppet(tmp_path) if word != "dataset.rows=100"]
+    words += ["model.act=raise,none", "dataset=efdd,bearing_sim"]
+    shown = qexp(*words, status=1).err.partition("3 jobs failed")[2]
+    assert "the strings are cut" in shown
+    for job in "efdd act=raise", "efdd act=none", "bearing_sim act=raise":
+        assert job in shown
+    Path("go").touch()
+    assert "1 already finished, 3 to run" in qexp(*words, status=2).out
+    assert sorted(run.info.status for run in stored()) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
+
+
+def test_joblib_gives_the_serial_numbers(qexp):
+    words = *SMALL, "model=qsvm_rqnn_v1,qnn", "seed=0,1", "optimizer.evaluations=60"
+    qexp(*words, "experiment=serial")
+    qexp(*words, *JOBLIB)
+    assert len(numbers()) == 4
+    assert numbers() == numbers("serial")
+    assert not litter()
+
+
+def test_a_worker_that_dies_costs_only_its_own_job(qexp, tmp_path):
+    shown = qexp(*puppet(tmp_path), "model.act=none,die,other", *JOBLIB, status=1).err
+    assert "1 job failed" in shown
+    assert "crashed" in shown
+    assert sorted(run.data.params["model.act"] for run in stored()) == ["none", "other"]
+
+
+def test_workers_fill_the_cores_and_end_with_a_killed_command(qexp, tmp_path):
+    words = [*puppet(tmp_path), "model.act=none,wait1,wait2"]
+    threads = {"QEXP_THREADS": "2", "OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}
+    with started(*words, "hydra/launcher=joblib", **threads) as command:
+        until(lambda: [path.read_text() for path in Path().glob("began-wait*")] == ["1 1", "1 1"])
+        command.kill()
+        until(lambda: not members(command), 20)
+    Path("go").touch()
+    assert "1 already finished, 2 to run" in qexp(*words).out
+    qexp(*words, "experiment=whole")
+    assert numbers() == numbers("whole")
+    assert not litter()
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "launcher"), [(os.killpg, signal.SIGINT, JOBLIB), (os.kill, signal.SIGTERM, [])]
+)
+def test_a_stopped_sweep_ends_cleanly_and_resumes(qexp, tmp_path, send, number, launcher):
+    words = [*puppet(tmp_path), "model.act=none,wait1,wait2"]
+    with started(*words, *launcher) as command:
+        until(lambda: len(list(Path().glob("began-wait*"))) == (2 if launcher else 1))
+        send(command.pid, number)
+        assert command.wait(20) == 130
+        until(lambda: not members(command), 20)
+    assert "Traceback" not in command.log.read_text()
+    Path("go").touch()
+    assert "1 already finished, 2 to run" in qexp(*words).out
+    assert len(numbers()) == 3
+    assert not litter()
+
+
+def test_an_interrupt_that_a_library_swallows_still_counts():
+    with pytest.raises(KeyboardInterrupt), interruptible(), suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGTERM)
+
+
+def test_a_kill_while_the_store_is_made_leaves_a_folder_that_works(qexp, tmp_path, monkeypatch):
+    (tmp_path / "scratch").mkdir()
+    with started(*QUICK, QEXP_CACHE=str(tmp_path / "cache"), TMPDIR=str(tmp_path / "scratch")) as command:
+        until(lambda: list(Path("scratch").glob("*/empty.db")))
+        command.kill()
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("QEXP_CACHE", str(tmp_path / "file" / "cache"))  # which cannot be written
+    qexp(*QUICK)
+    assert len(numbers()) == 1
+
+
+def test_four_commands_at_once_on_a_new_store(qexp):
+    with ExitStack() as stack:
+        commands = [stack.enter_context(started(*QUICK, f"seed=0,{seed}")) for seed in (1, 2, 3, 4)]
+        for command in commands:
+            assert command.wait(180) == 0, command.log.read_text()
+    assert len(numbers()) == 5
+    assert not litter()
+
+
+def test_slurm_without_sbatch_is_explained(qexp, monkeypatch):
+    pytest.importorskip("submitit")
+    monkeypatch.setenv("PATH", "")
+    assert "no sbatch here" in qexp(*QUICK, "hydra/launcher=submitit_slurm", status=2).err
+    assert not litter()
+
+
+def test_a_launchers_unknown_setting_is_named(qexp):
+    shown = qexp(*QUICK, "hydra/launcher=joblib", "hydra.launcher.n_job=2", status=2).err
+    assert "n_job" in shown
+    assert "+hydra" not in shown
