@@ -13,6 +13,7 @@ from qexp.evaluation.fitting import Fitted
 from qexp.evaluation.folds import Fold
 from qexp.evaluation.metrics import Columns, as_table, curves, joined, scorecard
 from qexp.evaluation.summary import NoisePoint, Scorecard, Summary
+from qexp.learning.kernel import KernelExpansion
 
 PERCENTILES = (70, 95, 99)
 
@@ -70,7 +71,7 @@ class Result:
 
         return Summary(
             task=self.task,
-            quantum="qubits" in self.resources,
+            quantum="qubits" in self.resources or isinstance(self.fits[0].scorer, KernelExpansion),
             leaking=self.leaking,
             classes=list(self.data.classes),
             rows=len(self.data),

@@ -11,7 +11,7 @@ from qexp.learning.losses import Loss
 
 def chunks(network: Network, rows: int) -> list[slice]:
     """Slices of the rows, small enough that their tables of outcome probabilities stay tens of MB."""
-    size = int(np.clip(2**21 >> network.qubits, 16, 2**14))
+    size = int(np.clip(2**21 >> network.qubits, 16, 2**16))
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 

@@ -7,7 +7,7 @@ from imblearn.over_sampling import SMOTE
 from imblearn.over_sampling.base import BaseOverSampler
 from scipy.sparse import issparse
 from sklearn.cluster import KMeans
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, gen_batches
 
 from qexp.arrays import Floats
 from qexp.circuits.amplitudes import qubits_for
@@ -76,7 +76,8 @@ class QSMOTE(BaseOverSampler):
             apart = swap_test_angles(X[sources], means.cluster_centers_[means.labels_[sources]])
             angles = np.where(apart > np.pi / 2, apart - np.pi / 2, rng.uniform(0, apart)) / self.split_factor
             # The degree added on each pass wraps, or a rare class would drift away from its real rows.
-            parts.append(rotated(X[sources], angles + np.radians(passes % 10)))
+            angles += np.radians(passes % 10)
+            parts += [rotated(X[sources[part]], angles[part]) for part in gen_batches(max(count, 1), 4096)]
             labels.append(np.full(count, label, dtype=y.dtype))
         return np.concatenate(parts, dtype=X.dtype if X.dtype.kind == "f" else None), np.concatenate(labels)
 
