@@ -7,7 +7,12 @@ model:
   _target_: qexp.architectures.QsvmRqnnAdaptive
   timesteps: 4 # T, which must divide the components
   layers: 2 # L
-  penalty: { choose: [1e-4, 1e-3, 1e-2] }
+  penalty: { choose: [0.003, 0.02, 0.0003] } # L2, towards a nearest-centroid classifier
+  scale: 0.15 # radians for each deviation of a component, up to 0.5; larger needs fewer shots
+
+optimizer:
+  evaluations: 40
+  starts: 1
 
 preprocessing:
   scale: whiten
