@@ -20,12 +20,14 @@ class Grid:
     """Every job of one command.
 
     Attributes:
-        axes: The values of each key that varies.
+        axes: The keys that tell the jobs apart.
+        planned: The values of every key that was set, for each of the grids that the jobs come from.
         hydra: The words that are for Hydra itself, and the group choices that may change its settings.
     """
 
     cells: list[Composed]
-    axes: dict[str, list[Any]]
+    axes: list[str]
+    planned: list[dict[str, tuple[Any, ...]]]
     sweep: bool
     hydra: list[str]
 
@@ -43,7 +45,7 @@ def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> Grid:
     sweep = sweep or own.get("mode") == "MULTIRUN" or "hydra.mode=MULTIRUN" in hydra
     given = [parse(word, sweep=sweep) for word in words if word not in hydra]
     launcher = [o for o in groups if o.key.startswith("hydra/")]
-    cells, axes, taken = [], dict[str, list[Any]](), dict[str, UserError | None]()
+    cells, grids, taken = [], [], dict[str, UserError | None]()
     for extra in base.get("grids", [{}]):
         params = own.get("sweeper", {}).get("params", {}) | extra if sweep else {}
         planned = [
@@ -52,20 +54,24 @@ def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> Grid:
         overrides = list({override.key: override for override in [*planned, *given, *launcher]}.values())
         count = prod(len(override.values) for override in overrides)
         require(0 < count <= MOST_JOBS, f"This sweep has {count:,} jobs: give one of 1 to {MOST_JOBS:,}.")
-        for override in overrides:
-            known = axes.setdefault(override.key, [])
-            known += [value for value in override.values if value not in known]
+        grids.append(
+            {
+                o.key: o.values
+                for o in overrides
+                if o not in launcher and o.key not in ("study", "experiment", "launch.tasks")
+            }
+        )
         for values in product(*(override.values for override in overrides)):
             cells.append(_cell(composer, list(zip(overrides, values, strict=True)), taken))
     if refusals := [error for error in taken.values() if error]:
         raise refusals[0]
-    fixed = {override.key for override in [*given, *launcher] if len(override.values) == 1}
-    varying = {
-        key: values
-        for key, values in axes.items()
-        if key not in fixed and (len(values) > 1 or "grids" in base)
-    }
-    return Grid(cells, varying, sweep, list(dict.fromkeys([*choices, *hydra])))
+    axes = [
+        key
+        for grid in grids
+        for key, values in grid.items()
+        if len(values) > 1 or any(key not in other for other in grids)
+    ]
+    return Grid(cells, list(dict.fromkeys(axes)), grids, sweep, list(dict.fromkeys([*choices, *hydra])))
 
 
 def _cell(

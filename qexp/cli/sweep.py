@@ -59,7 +59,9 @@ def _finished(jobs: Sequence[Job], grid: Grid, store: Store) -> dict[tuple[str, 
         store.experiment_id(name)
         if not grid.sweep:
             continue
-        store.plan(name, {key: [as_text(value) for value in values] for key, values in grid.axes.items()})
+        store.plan(
+            name, [{key: list(map(as_text, axis)) for key, axis in part.items()} for part in grid.planned]
+        )
         entries = [job.entry for job in jobs if job.entry.experiment == name]
         runs = store.finished(name, [entry.key for entry in entries])
         for entry in entries:

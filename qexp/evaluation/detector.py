@@ -9,6 +9,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.data.table import table_reader
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import decisions, fault_scores
 from qexp.learning.scorers import Scorer
@@ -60,7 +61,7 @@ class Detector(Storable):
         deviations = projection.deviations(projection.columns.matrix(table[normal]))
         categorical = [name for name in projection.columns.owners() if table[name].dtype == "category"]
         return cls(
-            reader=data.reader,
+            reader=data.reader or table_reader(data.X, ids=list(data.ids)),
             features=features,
             classes=data.classes,
             projection=projection,

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -76,21 +76,22 @@ class Store:
                 self._ids[name] = made
         return self._ids[name]
 
-    def plan(self, name: str, axes: Mapping[str, Sequence[str]]) -> None:
+    def plan(self, name: str, grids: Sequence[dict[str, list[str]]]) -> None:
         """Remember what a sweep means to run, so that a report can show what is missing."""
         experiment = self.experiment_id(name)
         with workspace_lock("store"), self._reachable():
             planned = self.planned(self._experiments()[name])
-            for axis, values in axes.items():
-                planned[axis] = list(dict.fromkeys([*planned.get(axis, []), *values]))
+            for grid in grids:  # a tag is short, so it loses very long axes, and then the oldest grids
+                short = {key: axis for key, axis in grid.items() if len(json.dumps(axis)) < _LONGEST_TAG / 5}
+                planned = [*(other for other in planned if other != short), short]
             while len(json.dumps(planned)) > _LONGEST_TAG:
-                del planned[max(planned, key=lambda axis: len(json.dumps(planned[axis])))]
+                del planned[0]
             self._backend.tag_experiment(experiment, _PLANNED, json.dumps(planned))
 
     @staticmethod
-    def planned(experiment: Experiment) -> dict[str, list[str]]:
+    def planned(experiment: Experiment) -> list[dict[str, list[str]]]:
         """The values of each axis of the experiment's sweeps."""
-        return json.loads(experiment.tags.get(_PLANNED, "{}"))
+        return json.loads(experiment.tags.get(_PLANNED, "[]"))
 
     def finished(self, name: str, keys: Collection[str]) -> dict[str, Run]:
         """The experiment's finished runs, by key, for at least these keys."""

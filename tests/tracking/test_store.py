@@ -196,6 +196,6 @@ def test_lost_and_newer_results_are_named(outbox):
 
 
 def test_a_plan_grows_and_drops_only_an_axis_that_is_too_long(store):
-    store.plan("qexp", {"model": ["a"], "seed": [str(seed) for seed in range(2000)]})
-    store.plan("qexp", {"model": ["b", "a"]})
-    assert store.planned(store.experiment("qexp")) == {"model": ["a", "b"]}
+    store.plan("qexp", [{"model": ["a"], "seed": [str(seed) for seed in range(2000)]}])
+    store.plan("qexp", [{"model": ["b", "a"]}, {"model": ["a"]}])
+    assert store.planned(store.experiment("qexp")) == [{"model": ["b", "a"]}, {"model": ["a"]}]
