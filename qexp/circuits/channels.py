@@ -67,6 +67,19 @@ class Noise:
         _check_strength(strength)
         return cls(np.array(CHANNELS[channel](strength)), placement)
 
+    def measurement(self) -> tuple[Kraus | None, NDArray[np.float64]]:
+        """The channel just before a measurement, as a unitary (if one is needed) and [true, read] chances.
+
+        The effects of reading 0 and 1 add up to the identity, so one basis makes both diagonal. Measuring
+        in that basis and misreading the bit is exact for any channel, and needs no density matrix.
+        """
+        effect = self.kraus[:, 0].conj().T @ self.kraus[:, 0]
+        unitary, zero = None, effect.diagonal().real
+        if abs(effect[0, 1]) > 1e-15:
+            zero, vectors = np.linalg.eigh(effect)
+            unitary = vectors.conj().T
+        return unitary, np.column_stack([zero, 1 - zero]).clip(0, 1)
+
     def diluted(self, strength: float) -> "Noise":
         """This channel with probability `strength`, and otherwise nothing."""
         _check_strength(strength)

@@ -93,7 +93,8 @@ class _Runner:
             self._live = np.count_nonzero(placed.slopes[slots.of_inputs], axis=0) > 0
             self._channels = _device_channels(placed)
         if noise is not None and noise.placement == "readout":
-            basis, confusion = _measurement(noise)
+            unitary, confusion = noise.measurement()
+            basis = () if unitary is None else tuple(map(Angle, OneQubitEulerDecomposer("U").angles(unitary)))
             turns = tuple(Gate("u", (qubit,), basis) for qubit in self._measured if basis)
             self._skeleton = self._skeleton._replace(gates=self._skeleton.gates + turns)
             self._confusion = confusion @ (placed.confusion if placed else np.array([np.eye(2)] * width))
@@ -136,20 +137,6 @@ def _before_readout(
         _device_channels(placed) if placed else {},
         placed.measured if placed else range(skeleton.qubits),
     )
-
-
-def _measurement(noise: Noise) -> tuple[tuple[Angle, ...], Floats]:
-    """A channel before a measurement as the angles of a `u` gate, if one is needed, and a misreading.
-
-    The effects of reading 0 and 1 add up to the identity, so one basis makes both diagonal. Measuring in
-    that basis and misreading the bit is exact for any channel, and needs no density matrix.
-    """
-    effect = noise.kraus[:, 0].conj().T @ noise.kraus[:, 0]
-    reads_zero, basis = effect.diagonal().real, tuple[Angle, ...]()
-    if abs(effect[0, 1]) > 1e-15:
-        reads_zero, vectors = np.linalg.eigh(effect)
-        basis = tuple(map(Angle, OneQubitEulerDecomposer("U").angles(vectors.conj().T)))
-    return basis, np.column_stack([reads_zero, 1 - reads_zero])
 
 
 def _misread(probabilities: Floats, confusion: Floats) -> Floats:

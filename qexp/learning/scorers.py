@@ -40,7 +40,7 @@ class Trained(Scorer):
     def scores(self, rows: Floats, engine: Engine) -> Floats:
         bind = self.network.prepare(Context(engine, self.encoding, self.centroids))
         rows, parts = padded(rows, self.centroids.shape[1]), []
-        for part in chunks(self.network, len(rows)):
+        for part in chunks(self.network, len(rows), len(self.centroids)):
             outputs = bind(rows[part]).outputs(self.weights)
             # The error is against the unclipped row, so a row beyond the angles' range keeps rising.
             parts.append(

@@ -13,6 +13,7 @@ from qexp import QSMOTE, QuantumAutoencoder, QuantumClassifier
 from qexp.architectures import Bqae, Pqae, Qnn, QsvmRqnnV1
 from qexp.engines import AerEngine
 from qexp.errors import UserError
+from qexp.learning import objective
 from qexp.learning.dense import DenseAutoencoder, DenseClassifier
 from qexp.learning.kernel import zz_kernel
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Spsa, Untrained
@@ -73,6 +74,16 @@ def test_adam_takes_the_steps_of_the_published_rule():
         m, v = 0.9 * m + 0.1 * 2 * weights, 0.999 * v + 0.001 * (2 * weights) ** 2
         weights = weights - 0.1 * m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
     np.testing.assert_allclose(found, weights)
+
+
+def test_rows_in_chunks_of_which_some_are_bound_anew_give_the_same_fit(monkeypatch):
+    def losses():
+        return QuantumClassifier(optimizer=Lbfgs(evaluations=4, starts=1), random_state=0).fit(X, y).losses_
+
+    whole = losses()
+    monkeypatch.setattr(objective, "chunks", lambda *sizes: [slice(0, 30), slice(30, 60), slice(60, 90)])
+    monkeypatch.setattr(objective, "KEPT_CIRCUITS", 60)
+    np.testing.assert_allclose(losses(), whole, rtol=1e-10)
 
 
 def test_training_on_aer_gives_the_same_model():

@@ -8,7 +8,6 @@ import numpy as np
 from qiskit.quantum_info import PTM, Kraus
 from qiskit.synthesis import OneQubitEulerDecomposer
 
-from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
@@ -33,7 +32,8 @@ def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
     if noise and noisy:
         return _noisy_plan(Schedule(operations, qubits, inputs), inputs, noise)
 
-    basis, confusion = _readout(noise) if noise else ([], np.empty((0, 0)))
+    unitary, confusion = noise.measurement() if noise else (None, np.empty((0, 0)))
+    basis = [] if unitary is None else _euler(unitary)
     operations += [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
     candidates = [
         Schedule(operations, qubits, inputs),
@@ -43,7 +43,7 @@ def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
     if 2**qubits == SIZE:
         candidates.append(Schedule(operations, qubits, inputs, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
-    return pack(schedule, inputs, confusion, scale=0.5), schedule.cost
+    return pack(schedule, inputs, confusion.T.copy(), scale=0.5), schedule.cost
 
 
 def _noisy_plan(schedule: Schedule, inputs: int, noise: Noise) -> tuple[Plan, float]:
@@ -90,20 +90,6 @@ def _in_x_basis(operations: list[Local | CX], qubits: int) -> Iterator[Local | C
             qubit, (axis, angle, _) = operation
             negated = Angle(-angle.offset, -angle.slope, angle.parameter)
             yield Local(qubit, Factor(Y, negated) if axis == Y else Factor(X + Z - axis, angle))
-
-
-def _readout(noise: Noise) -> tuple[list[Factor], Floats]:
-    """Any channel before a measurement, as a change of basis and then classical (2, 2) [read, true] errors.
-
-    The effects of reading 0 and of reading 1 add up to the identity, so one basis diagonalises both.
-    """
-    effect = noise.kraus[:, 0].conj().T @ noise.kraus[:, 0]
-    if abs(effect[0, 1]) < 1e-15:
-        basis, zero = [], effect.diagonal().real
-    else:
-        zero, vectors = np.linalg.eigh(effect)
-        basis = _euler(vectors.conj().T)
-    return basis, np.clip([zero, 1 - zero], 0, 1)
 
 
 def _phases(schedule: Schedule) -> int:

@@ -24,7 +24,7 @@ MOST_QUBITS = 20
 MOST_NOISY_QUBITS = 10
 
 _CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
-_FUSED_GATES = 2**19  # Tiles' gates that a batch may hold, 128 MB; past this each call composes them.
+_FUSED_GATES = 2**16  # Tiles' gates that a batch may hold, 16 MB; past this each call composes them.
 _KEPT_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
 _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
