@@ -89,33 +89,34 @@ def list_choices(group: str | None, config_dir: list[Path]) -> None:
             print(f"  {option:<20}{composer.description(name, option)}".rstrip())
 
 
-def data(names: list[str], fetch: bool) -> None:
+def data(names: list[str], status_only: bool) -> None:
     """Show which named data sets are present, and fetch the others."""
     from qexp import progress
     from qexp.cli import terminal
     from qexp.data import catalogue
-    from qexp.environment import offline
+    from qexp.environment import data_folder, offline
 
-    statuses, failures = [catalogue.status(name) for name in names or catalogue.NAMES], []
+    missing = [status.name for status in catalogue.statuses() if not status.present and not offline()]
+    failures = []
     with progress.display(terminal.errors):
-        for status in statuses if names or fetch else []:
+        for name in [] if status_only else names or missing:
+            print(f"Fetching {catalogue.status(name).name} ...", flush=True)
             try:
-                catalogue.fetch(status.name)
+                catalogue.fetch(name)
             except UserError as error:
-                failures.append(f"{status.name}: {error}")
-    statuses = [catalogue.status(status.name) for status in statuses]
-    rows = [
-        [s.name, "present" if s.present else "missing", s.description, str(s.where or "simulated")]
-        for s in statuses
-    ]
-    terminal.show_table(["data set", "status", "what", "where"], rows)
+                failures.append(f"{name}: {error}")
+    statuses = [catalogue.status(name) for name in names or catalogue.NAMES]
+    terminal.show_table(
+        ["data set", "status", "what"],
+        [
+            [status.name, "present" if status.present else "missing", status.description]
+            for status in statuses
+        ],
+    )
+    print(
+        f"\nThe data folder is {data_folder()}." + " QEXP_OFFLINE is set, so nothing is fetched." * offline()
+    )
     require(not failures, "\n".join(failures))
-    if not all(status.present for status in statuses):
-        print(
-            "\n`qexp data NAME` fetches one, and `qexp data --fetch` all"
-            + ", once QEXP_OFFLINE is unset" * offline()
-            + "."
-        )
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -152,6 +153,6 @@ def subcommand_parser() -> Parser:
     add["list"](
         "--config-dir", action="append", type=Path, default=[], metavar="DIR", help="include your own"
     )
-    add["data"]("names", nargs="*", metavar="NAME", help="data sets to fetch")
-    add["data"]("--fetch", action="store_true", help="fetch all that are missing")
+    add["data"]("names", nargs="*", metavar="NAME", help="only these; by default all, several hundred MB")
+    add["data"]("--status", dest="status_only", action="store_true", help="fetch nothing")
     return parser

@@ -114,3 +114,11 @@ def test_data_with_no_signal_shows_chance(qexp, real_data, dataset):
     qexp(f"dataset={dataset}")
     metrics = latest()[1].data.metrics
     assert metrics["interval/roc_auc_low"] < 0.5 < metrics["interval/roc_auc_high"]
+
+
+def test_data_lists_what_is_missing_and_says_why_it_cannot_fetch(qexp, monkeypatch, tmp_path):
+    monkeypatch.setenv("QEXP_DATA", str(tmp_path))
+    rows = dict(line.split()[:2] for line in qexp("data").out.splitlines() if "  " in line)
+    assert (rows["bearing_sim"], rows["cwru"]) == ("present", "missing")
+    assert "QEXP_OFFLINE" in qexp("data", "cwru", status=2).err
+    assert "Did you mean 'cwru'" in qexp("data", "cwur", status=2).err
