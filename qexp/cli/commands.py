@@ -96,6 +96,9 @@ def data(names: list[str], status_only: bool) -> None:
     from qexp.data import catalogue
     from qexp.environment import data_folder, offline
 
+    def place(path: Path | None) -> str:
+        return str(path or "").removeprefix(f"{data_folder().absolute()}/")
+
     missing = [status.name for status in catalogue.statuses() if not status.present and not offline()]
     failures = []
     with progress.display(terminal.errors):
@@ -107,11 +110,8 @@ def data(names: list[str], status_only: bool) -> None:
                 failures.append(f"{name}: {error}")
     statuses = [catalogue.status(name) for name in names or catalogue.NAMES]
     terminal.show_table(
-        ["data set", "status", "what"],
-        [
-            [status.name, "present" if status.present else "missing", status.description]
-            for status in statuses
-        ],
+        ["data set", "status", "what", "where"],
+        [[s.name, "present" if s.present else "missing", s.description, place(s.where)] for s in statuses],
     )
     print(
         f"\nThe data folder is {data_folder()}." + " QEXP_OFFLINE is set, so nothing is fetched." * offline()

@@ -47,7 +47,7 @@ class Cobyla(Optimizer):
     """NLopt's COBYLA, since SciPy's spends far longer on each evaluation than the loss does."""
 
     evaluations: int = 200
-    step: float = 1.0
+    step: float = 2.0
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
         import nlopt
