@@ -5,7 +5,7 @@
 #
 # Needs root and Debian's slurmctld slurmd slurm-client munge postgresql iproute2. Everything runs in
 # namespaces of its own: the network has only loopback, and no process outlives the command.
-# The command gets SLURM_CONF, the server as MLFLOW_TRACKING_URI and SERVER_URI, and its database as POSTGRES_URI.
+# The command gets SLURM_CONF, the server as MLFLOW_TRACKING_URI and SERVER_URI, and an empty database as POSTGRES_URI.
 set -euo pipefail
 
 if [ "${1:-}" != --inside ]; then
@@ -38,6 +38,7 @@ await() {
 
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # Slurm resolves no address while 127.0.0.1 is the only one
+unset http_proxy HTTP_PROXY https_proxy HTTPS_PROXY
 chmod 755 "$state"
 
 mkdir "$state"/{slurmctld,slurmd}
@@ -77,16 +78,16 @@ as_postgres() { (cd / && exec setpriv --reuid postgres --regid postgres --clear-
 as_postgres initdb -D "$state/postgres" -U qexp --pwfile "$state/password" -A scram-sha-256 -E UTF8 --no-locale \
     --no-sync >"$state/postgres.log"
 as_postgres postgres -D "$state/postgres" -h 127.0.0.1 -k "" -F >>"$state/postgres.log" 2>&1 &
-export POSTGRES_URI=postgresql+psycopg2://qexp:p%40ss%2Fw0rd%3A%23%25x@127.0.0.1/postgres
-await 'pg_isready -h 127.0.0.1'
+await 'PGPASSWORD=$(cat "$state/password") createdb -h 127.0.0.1 -U qexp direct'
+postgres=postgresql+psycopg2://qexp:p%40ss%2Fw0rd%3A%23%25x@127.0.0.1
+export POSTGRES_URI=$postgres/direct
 
 export MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false MLFLOW_MODEL_CATALOG_URI=
-(cd "$state" && MLFLOW_BACKEND_STORE_URI=$POSTGRES_URI exec mlflow server --host 127.0.0.1 --port 5000 --workers 1 \
+(cd "$state" && MLFLOW_BACKEND_STORE_URI=$postgres/postgres exec mlflow server --host 127.0.0.1 --port 5000 --workers 1 \
     --artifacts-destination "$state/artifacts") >"$state/mlflow.log" 2>&1 &
 export SERVER_URI=http://127.0.0.1:5000
 export MLFLOW_TRACKING_URI=$SERVER_URI
 await 'sinfo --noheader --format=%t | grep -x idle'
 await "python -c 'import urllib.request as web; web.urlopen(\"$MLFLOW_TRACKING_URI/health\")'"
 
-unset http_proxy HTTP_PROXY https_proxy HTTPS_PROXY
-"$@"
+env --default-signal=INT,QUIT "$@" # bash ignores these in what it starts with &

@@ -21,7 +21,7 @@ from qexp.cli import slurm
 from qexp.cli.composition import Composer
 from qexp.cli.jobs import Job
 from qexp.cli.signals import follow
-from qexp.cli.worker import Queue
+from qexp.cli.worker import THREAD_LIMITS, Queue
 from qexp.environment import cores
 from qexp.errors import UserError, require
 from qexp.tracking.claims import abandoned_folders, new_folder
@@ -101,9 +101,8 @@ def _on_cores(queue: Queue, n_jobs: int, jobs: int) -> str:
 
 def _in_processes(work: Callable[[], None], workers: int) -> None:
     share = str(max(1, cores() // workers))
-    limits = ["QEXP_THREADS", *(f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"))]
     pool = ProcessPoolExecutor(
-        workers, initializer=follow, initargs=[os.getpid()], env=dict.fromkeys(limits, share)
+        workers, initializer=follow, initargs=[os.getpid()], env=dict.fromkeys(THREAD_LIMITS, share)
     )
     try:
         for future in [pool.submit(work) for _ in range(workers)]:

@@ -4,7 +4,6 @@ Hydra's plug-in gives the settings and submitit submits. The waiting is ours, be
 the first failed task, cancels nothing on Ctrl-C, and never ends on a cluster without accounting.
 """
 
-import os
 import shutil
 import signal
 import subprocess
@@ -13,9 +12,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from omegaconf import DictConfig, OmegaConf
-from threadpoolctl import threadpool_limits
 
-from qexp.cli.worker import Queue
+from qexp.cli.worker import THREAD_LIMITS, Queue
 from qexp.errors import UserError, require
 
 _LOGS = "logs"
@@ -77,6 +75,8 @@ def _submit(queue: Queue, config: DictConfig, tasks: int) -> None:
         for name, value in given.items()
         if name not in ("_target_", "submitit_folder", "max_num_timeout")
     }
+    limits = [f"export {name}=${{SLURM_CPUS_PER_TASK:-1}}" for name in THREAD_LIMITS]
+    options["slurm_setup"] = [*limits, *(options["slurm_setup"] or [])]
     executor = submitit.AutoExecutor(queue.folder / _LOGS, cluster="slurm")
     executor.update_parameters(**options)
     try:
@@ -90,6 +90,4 @@ def _task(queue: Queue) -> None:
     # submitit ignores the first, which scancel sends, and would turn the second into a failed job.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-    os.environ["QEXP_THREADS"] = os.environ.get("SLURM_CPUS_PER_TASK", "1")
-    with threadpool_limits(int(os.environ["QEXP_THREADS"])):
-        queue.drain()
+    queue.drain()

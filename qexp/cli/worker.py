@@ -17,6 +17,8 @@ from qexp.tracking.entry import CODE
 from qexp.tracking.identity import code_hash
 from qexp.tracking.outbox import Outbox
 
+# Libraries read these as they load.
+THREAD_LIMITS = ["QEXP_THREADS", *(f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"))]
 _USER_CODE = "qexp.user_code"
 
 

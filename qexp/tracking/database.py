@@ -15,7 +15,7 @@ from qexp.tracking.location import sqlite_uri
 # MLflow's default experiment names this working directory, and MLflow makes it again in any other.
 _FINISH = f"""
 DELETE FROM experiments;
-CREATE INDEX index_tags_qexp_key ON tags (value) WHERE key = '{KEY}';
+CREATE INDEX index_tags_qexp_key ON tags (key, value) WHERE key = '{KEY}';
 VACUUM;
 """
 

@@ -1,5 +1,6 @@
 """A run's files: in place where they are on this machine, and through MLflow elsewhere."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,9 @@ from urllib.parse import unquote
 
 
 def upload(folder: Path, artifact_uri: str) -> None:
-    """Copy all that is in the folder."""
+    """Store all that is in the folder, whose files must not be changed afterwards."""
     if target := _on_disk(artifact_uri):
-        shutil.copytree(folder, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        shutil.copytree(folder, target, copy_function=_link, dirs_exist_ok=True)
     else:
         _repository(artifact_uri).log_artifacts(str(folder))
 
@@ -26,6 +27,14 @@ def download(artifact_uri: str, name: str) -> Iterator[Path]:
     else:
         with TemporaryDirectory() as scratch:
             yield Path(_repository(artifact_uri).download_artifacts(name, scratch))
+
+
+def _link(source: str, target: str) -> None:
+    Path(target).unlink(missing_ok=True)  # from a delivery that was cut short
+    try:
+        os.link(source, target)
+    except OSError:  # another file system, or one without links
+        shutil.copyfile(source, target)
 
 
 def _on_disk(uri: str) -> Path | None:

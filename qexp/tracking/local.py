@@ -155,5 +155,9 @@ class Local:
 
 
 def _insert(database: sqlite3.Connection, table: str, columns: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    marks = ", ".join("?" for _ in columns.split(","))
-    database.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)
+    """Many rows to a statement, since after each this thread waits for a running job to yield the GIL."""
+    marks = f"({', '.join('?' for _ in columns.split(','))})"
+    for start in range(0, len(rows), 1000):
+        batch = rows[start : start + 1000]
+        values = [value for row in batch for value in row]
+        database.execute(f"INSERT INTO {table} ({columns}) VALUES {', '.join([marks] * len(batch))}", values)

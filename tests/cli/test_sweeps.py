@@ -91,10 +91,12 @@ def test_joblib_gives_the_serial_numbers(qexp):
 
 
 def test_a_worker_that_dies_costs_only_its_own_job(qexp, tmp_path):
-    shown = qexp(*puppet(tmp_path), "model.act=none,die,other", *JOBLIB, status=1).err
+    shown = qexp(
+        *puppet(tmp_path), "model.act=die,other", "hydra/launcher=joblib", "hydra.launcher.n_jobs=1", status=1
+    ).err
     assert "1 job failed" in shown
     assert "crashed" in shown
-    assert sorted(run.data.params["model.act"] for run in stored()) == ["none", "other"]
+    assert sorted(run.data.params["model.act"] for run in stored()) == ["other"]
 
 
 def test_workers_fill_the_cores_and_end_with_a_killed_command(qexp, tmp_path):

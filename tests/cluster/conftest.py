@@ -37,16 +37,14 @@ class _Relay(BaseRequestHandler):
         gate, port = self.server, int(os.environ["SERVER_URI"].rpartition(":")[2])
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as upstream:
             threading.Thread(target=self.answer, args=[upstream], daemon=True).start()
-            data = self.request.recv(65536)
-            if b64encode(f"me:{gate.password}".encode()) not in data:
-                self.request.sendall(
-                    b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
-                )
-                return
-            while data and not gate.shut:
+            while data := self.request.recv(65536):
+                if gate.shut:
+                    gate.refusals += 1
+                    return
+                if b" HTTP/1.1\r\n" in data and b64encode(f"me:{gate.password}".encode()) not in data:
+                    self.request.sendall(b"HTTP/1.1 401 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                    return
                 upstream.sendall(data)
-                data = self.request.recv(65536)
-            gate.refusals += bool(data)
 
     def answer(self, upstream):
         with suppress(OSError):

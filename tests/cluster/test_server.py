@@ -31,7 +31,8 @@ def assert_hidden(password, shown, runs):
 def test_every_command_works_and_none_shows_the_password(qexp, pumps, gate, server, monkeypatch, way):
     uri, password = gate.uri, gate.password
     if way != "http":
-        uri = os.environ["POSTGRES_URI"].replace("+psycopg2", "")
+        server = os.environ["POSTGRES_URI"]
+        uri = server.replace("+psycopg2", "")
         password = unquote(urlsplit(uri).password)
         uri = unquote(uri) if "unquoted" in way else uri
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)

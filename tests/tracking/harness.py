@@ -1,6 +1,7 @@
 """What the tests of stores, sweeps and clusters share."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -67,6 +68,7 @@ def started(*words, **environment):
             stderr=subprocess.STDOUT,
             env=os.environ | environment,
             start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
         )
     process.log = log
     try:
