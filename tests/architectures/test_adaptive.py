@@ -33,7 +33,7 @@ def fitted(rows, labels):
 
 
 def two_clouds(seed, *, gap=0.0, spread=1.0):
-    """Standardised rows; the faults are `gap` further along the first component, and `spread` times as wide."""
+    """Standardised; faults lie `gap` along the first component, and are `spread` times as wide."""
     rng, labels = np.random.default_rng(seed), np.arange(400) % 2
     rows = rng.normal(size=(400, 8)) * np.where(labels, spread, 1)[:, None]
     rows[:, 0] += gap * labels
@@ -95,7 +95,7 @@ def test_gradient_with_its_penalty_matches_finite_differences(classes, noise):
 
 
 def test_the_start_measures_every_direction_alike():
-    network, centroids, *_ = problem(2)
+    network = problem(2)[0]
     directions = np.random.default_rng(0).normal(size=(50, 8))
     steps = 1e-3 * directions / np.linalg.norm(directions, axis=1, keepdims=True)
     batch = ENGINE.compile(network.circuit, network.inputs, network.weights).bind(
