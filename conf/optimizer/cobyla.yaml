@@ -1,4 +1,4 @@
 # COBYLA, which needs no gradient.
 _target_: qexp.learning.optimizers.Cobyla
 evaluations: 200
-step: 2.0 # the first change in each weight
+step: 1.0 # the first change in each weight

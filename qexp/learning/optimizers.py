@@ -47,7 +47,7 @@ class Cobyla(Optimizer):
     """NLopt's COBYLA, since SciPy's spends far longer on each evaluation than the loss does."""
 
     evaluations: int = 200
-    step: float = 2.0
+    step: float = 1.0
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
         import nlopt
@@ -122,8 +122,9 @@ class Adam(Optimizer):
         mean, square, step = np.zeros_like(start), np.zeros_like(start), 0
         with bar("Adam", self.epochs) as advance:
             for _ in range(self.epochs):
-                total = 0.0
-                for subset in np.split(rng.permutation(rows), range(self.batch_size, rows, self.batch_size)):
+                total, order = 0.0, rng.permutation(rows)
+                for first in range(0, rows, self.batch_size):
+                    subset = order[first : first + self.batch_size]
                     value, gradient = objective.gradient(weights, subset)
                     total, step = total + value * len(subset), step + 1
                     mean += 0.1 * (gradient - mean)
