@@ -57,10 +57,16 @@ def is_continuous(cells: Cells, name: str) -> bool:
     return varied and not _numbering(cells, name, words(name), values)
 
 
+def in_use(column: pd.Categorical) -> pd.Categorical:
+    """Without the categories that no row has. pandas sorts all the rows to find those."""
+    counts = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(column.categories) + 1)
+    return column if counts[1:].all() else column.remove_unused_categories()
+
+
 def useless(column: Column) -> str | None:
     """Why a column can teach a model nothing, if that is so."""
     if isinstance(column, pd.Categorical):
-        count = len(column.remove_unused_categories().categories)
+        count = len(in_use(column).categories)
         if count > MAX_CATEGORIES:
             return f"text with over {MAX_CATEGORIES} different values"
         return {0: "empty", 1: "constant"}.get(count)

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def read_cells(
     chunks: list[Cells] = []
     rows = width = size = 0
     packed: Collection[str] = ()
-    for chunk in read_chunks(path, options, expected=expected):
+    for chunk in ahead(read_chunks(path, options, expected=expected)):
         if len(chunks) == 1:
             check_size(path.name, cells=width * formats.fewest_rows(path))
             if packed := numeric(chunks[0]) if numeric else ():
@@ -94,6 +95,15 @@ def read_chunks(
             f"Cannot read {path.name}: {shorten(str(error), 150)}. Is it whole, and a table?"
         ) from None
     require(found, f"{path.name} has no rows of data. Export it again.")
+
+
+def ahead(chunks: Iterator[Cells]) -> Iterator[Cells]:
+    """Read the next chunk while this one is worked on; Arrow parses without the interpreter's lock."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (cells := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield cells
 
 
 def one_column(cells: Cells) -> str:

@@ -37,7 +37,8 @@ def detect(path: Path) -> str:
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "excel"
-    return "arff" if re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b"")) else "csv"
+    declared = b"@" in start and re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b""))
+    return "arff" if declared else "csv"
 
 
 def fewest_rows(path: Path) -> int:

@@ -20,20 +20,22 @@ FILLED = "gives the label away by where it is empty"
 
 def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
     """The flags and categories that restate the label or one of its sub-types, each with the reason."""
-    fault, odds = y > 0, _odds(len(columns))
+    fault, odds, classes = y > 0, _odds(len(columns)), y.max() + 1
+    evident = _evidence(fault) > odds
     reasons: dict[str, str] = {}
     flags: dict[str, Floats] = {}
     for name, column in columns.items():
         categorical = isinstance(column, pd.Categorical)
         if (codes := _codes(column)) is not None:
-            table = np.zeros((codes.max() + 1, y.max() + 1), dtype=int)
-            np.add.at(table, (codes, y), 1)
+            table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(
+                -1, classes
+            )
             table = table[table.any(axis=1)]
             if reason := _judge(table, odds, coded=categorical or len(table) == 2):
                 reasons[name] = reason
             if len(table) == 2:
                 flags[name] = (codes != np.bincount(codes).argmax()).astype(float)
-        if name not in reasons and _evidence(fault) > odds:
+        if name not in reasons and evident:
             empty = pd.isna(column)
             if np.array_equal(empty, fault) or np.array_equal(empty, ~fault):
                 reasons[name] = FILLED
@@ -47,7 +49,7 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
             }
     # The label may itself be one of a set of flags, of which each row has exactly one.
     others = [name for name, flag in flags.items() if not flag[fault].any()]
-    if len(others) > 1 and _evidence(fault) > odds and np.array_equal(sum(flags[n] for n in others), ~fault):
+    if len(others) > 1 and evident and np.array_equal(sum(flags[n] for n in others), ~fault):
         reasons |= dict.fromkeys(others, RESTATES)
     return {name: reasons[name] for name in columns if name in reasons}
 
@@ -55,15 +57,24 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
 def separating(columns: Mapping[str, Column], y: Ints) -> list[str]:
     """The measurements on which one threshold parts every fault from every normal row."""
     fault = y > 0
-    found = []
-    for name, column in columns.items():
-        if not isinstance(column, pd.Categorical):
-            normal, faulty = column[~fault], column[fault]
-            if np.fmax.reduce(normal) < np.fmin.reduce(faulty) or np.fmax.reduce(faulty) < np.fmin.reduce(
-                normal
-            ):
-                found += [name] if _evidence(fault[~np.isnan(column)]) > _odds(len(columns)) else []
-    return found
+    normal, faulty = np.flatnonzero(~fault), np.flatnonzero(fault)
+    return [
+        name
+        for name, column in columns.items()
+        if not isinstance(column, pd.Categorical)
+        and not _overlap(column[normal[:100]], column[faulty[:100]])  # which settles nearly all
+        and _apart(column[normal], column[faulty])
+        and _evidence(fault[~np.isnan(column)]) > _odds(len(columns))
+    ]
+
+
+def _overlap(left: Floats, right: Floats) -> bool:
+    """A side that is all gaps neither overlaps nor is `_apart`."""
+    return np.fmax.reduce(left) >= np.fmin.reduce(right) and np.fmax.reduce(right) >= np.fmin.reduce(left)
+
+
+def _apart(left: Floats, right: Floats) -> bool:
+    return np.fmax.reduce(left) < np.fmin.reduce(right) or np.fmax.reduce(right) < np.fmin.reduce(left)
 
 
 def _odds(columns: int) -> float:

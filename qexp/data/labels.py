@@ -122,12 +122,12 @@ def _chosen(option: str | Iterable[str] | None, names: list[str], what: str) -> 
 
 
 def _refuse_continuous(text: pd.Series, name: str) -> None:
-    count = text.nunique()
-    keys = {value_key(value) for value in text.dropna().unique()[: 20 * MAX_CLASSES]}
+    distinct = text.unique().dropna()
+    keys = {value_key(value) for value in distinct[: 20 * MAX_CLASSES]}
     fractions = any("." in key and is_number(key) for key in keys)
     if len(keys) > MAX_CLASSES or (len(keys) > 10 and (fractions or 2 * len(keys) > len(text))):
         raise UserError(
-            f"The label '{name}' has {count:,} different values ({some(text.dropna().unique()[:3])}, ...), "
+            f"The label '{name}' has {len(distinct):,} different values ({some(distinct[:3])}, ...), "
             "so it looks continuous or like an identifier. Set dataset.label to a column of classes."
         )
 

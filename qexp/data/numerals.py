@@ -47,6 +47,7 @@ _IS_POINT, _IS_COMMA = re.compile(_POINT, re.I).match, re.compile(_COMMA, re.I).
 _TRUTH = ["0", "1", "false", "true", "no", "yes"]
 _NEGATIVE = r"^\((\d[\d., ]*)\)$|^(\d[\d., ]*)-$"  # as accountants and SAP write it
 _EITHER = r"^\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*$"
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 
 
 class Parsed(NamedTuple):
@@ -65,6 +66,8 @@ class Parsed(NamedTuple):
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
+    if _IS_POINT(cell):
+        return True
     cell = re.sub(_NEGATIVE, r"-\1\2", " ".join(cell.split()).replace("\u2212", "-"))
     return bool(_IS_POINT(cell) or _IS_COMMA(cell))
 
@@ -91,7 +94,7 @@ def parse(column: pa.ChunkedArray, *, decimal: str | None, plain: bool, gaps: It
         gaps: More spellings of a missing value.
     """
     gaps = [gap.strip().lower() for gap in gaps]
-    parsed = _quickly(column, decimal, plain) or _carefully(column, decimal, plain, gaps)
+    parsed = _quickly(column, decimal, plain) or _each_once(column, decimal, plain, gaps)
     missing = np.isinf(parsed.values)
     for gap in filter(is_number, gaps):
         missing |= parsed.values == _carefully(pa.chunked_array([[gap]]), None, True, []).values[0]
@@ -99,7 +102,7 @@ def parse(column: pa.ChunkedArray, *, decimal: str | None, plain: bool, gaps: It
 
 
 def _floats(column: pa.Array | pa.ChunkedArray) -> Floats:
-    return pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return pc.call_function("cast", [column], _TO_FLOAT).to_numpy(zero_copy_only=False)
 
 
 def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parsed | None:
@@ -118,6 +121,18 @@ def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parse
         return Parsed(_floats(column))
     except pa.ArrowInvalid:
         return None
+
+
+def _each_once(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: list[str]) -> Parsed:
+    """`_carefully`, on the distinct cells alone where they are few, as a category's are."""
+    if len(column) < 2000 or len(pc.unique(column[:1000])) > 200:
+        return _carefully(column, decimal, plain, gaps)
+    coded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
+    parsed, codes = (
+        _carefully(pa.chunked_array([coded.dictionary]), decimal, plain, gaps),
+        coded.indices.to_numpy(),
+    )
+    return parsed._make(None if part is None else part.take(codes) for part in parsed)
 
 
 def _carefully(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: list[str]) -> Parsed:

@@ -76,7 +76,8 @@ class Recording:
         self.columns["clock"] = self.columns["time"] or channels.clock(self.left_out)
         self.rate = signal.rate or channels.sampling_rate(cells, self.columns["clock"], first)
 
-        samples = np.column_stack([cells.numbers(name) for name in self.channels])
+        columns = [cells.numbers(name) for name in self.channels]
+        samples = np.column_stack(columns) if len(columns) > 1 else columns[0][:, None]
         ids = cells.texts([name for role in ("group", "clock") if (name := self.columns[role])])
         whole = Stretch(samples, entry.name, np.arange(len(cells)), ids)
         labels = cells.categories(name) if (name := self.columns["label"]) else None
@@ -85,7 +86,7 @@ class Recording:
         self.short = 0
         codes = np.zeros(len(cells), np.int8) if labels is None else labels.codes
         for group, rows in machines.items():
-            changes = np.flatnonzero(np.diff(codes[rows])) + 1
+            changes = np.empty(0, int) if labels is None else np.flatnonzero(np.diff(codes[rows])) + 1
             edges = np.concatenate([[0], changes, [len(rows)]])
             long = np.diff(edges) >= window
             self.short += int((~long).sum())

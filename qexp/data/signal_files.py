@@ -212,4 +212,7 @@ def _columns(array: np.ndarray, *, text: bool = False) -> list[np.ndarray]:
 
 
 def _arrow(column: np.ndarray) -> pa.Array:
-    return pa.array(np.array(column, np.float64) if column.dtype.kind in "biuf" else column, from_pandas=True)
+    if column.dtype.kind not in "biuf":
+        return pa.array(column, from_pandas=True)
+    values = np.array(column, np.float64)
+    return pa.array(values, from_pandas=bool(np.isnan(values).any()))  # Arrow's own search for NaN is slow

@@ -100,11 +100,7 @@ class FileSource(FileOptions):
             hints.append(
                 f"To test on later rows than those trained on, set dataset.time={_typed(stamps[0])}."
             )
-        repeated = (
-            name
-            for name in ids
-            if left_out.get(name) == IDENTIFIER and 1 < ids[name].nunique() <= len(ids) / 2
-        )
+        repeated = (name for name in ids if left_out.get(name) == IDENTIFIER and _repeats(ids[name]))
         if self.group is None and (name := next(repeated, None)):
             hints.append(f"'{name}' repeats. To test on unseen ones, set dataset.group={_typed(name)}.")
         return hints
@@ -136,6 +132,14 @@ def label_hint(names: list[str]) -> list[str]:
         f"No label is set, so EVERY row is taken as healthy, yet {some(names)} looks like a label. "
         f"If it is one, set dataset.label={_typed(names[0])}."
     ]
+
+
+def _repeats(column: pd.Series) -> bool:
+    """Whether a column has several values, each on two rows on average."""
+    cells, lengths = column.array, column.str.len().to_numpy()
+    # Serial numbers mostly rise, which shows them distinct ten times sooner than counting does.
+    rising = (lengths[:-1] < lengths[1:]) | ((lengths[:-1] == lengths[1:]) & (cells[:-1] < cells[1:]))
+    return not rising.all() and 1 < column.nunique() <= len(column) / 2
 
 
 def _typed(name: str) -> str:

@@ -1,7 +1,6 @@
 """Reads new rows the way a detector's training data was read, from `Dataset.reader` alone."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,7 +12,7 @@ import pandas as pd
 from qexp.arrays import Floats
 from qexp.data.cells import Cells
 from qexp.data.dataset import Dataset
-from qexp.data.files import one_column, read_chunks
+from qexp.data.files import ahead, one_column, read_chunks
 from qexp.data.names import some
 from qexp.data.options import FileOptions
 from qexp.data.series import CHANNELS, align_last, stack
@@ -43,7 +42,7 @@ def stream(reader: Reader, path: str | Path, options: FileOptions | None = None)
     elif kind in ("table", "series"):
         expected = reader["columns"] if reader.get("named", True) else ()
         build = None
-        for cells in _ahead(read_chunks(path, options or _options(reader), expected=expected)):
+        for cells in ahead(read_chunks(path, options or _options(reader), expected=expected)):
             build = build or _Builder(reader, cells)
             yield build(cells)
     else:
@@ -59,15 +58,6 @@ def from_frame(reader: Reader, frame: pd.DataFrame) -> Dataset:
     cells = Cells.from_frame(frame, _options(reader))
     cells = replace(cells, named=cells.names != [str(index) for index in range(len(cells.names))])
     return _Builder(reader, cells)(cells)
-
-
-def _ahead(chunks: Iterator[Cells]) -> Iterator[Cells]:
-    """Read the next chunk while this one is scored; Arrow parses without the interpreter's lock."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, chunks, None)
-        while (cells := coming.result()) is not None:
-            coming = pool.submit(next, chunks, None)
-            yield cells
 
 
 def _options(reader: Reader) -> FileOptions:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from qexp.data.cells import Cells
-from qexp.data.columns import IDENTIFYING, Column, interpret, is_continuous, looks_like_label, useless
+from qexp.data.columns import IDENTIFYING, Column, in_use, interpret, is_continuous, looks_like_label, useless
 from qexp.data.dataset import Dataset
 from qexp.data.files import one_column, read_cells
 from qexp.data.giveaways import give_aways, separating
@@ -79,12 +79,7 @@ class Table(FileSource):
                 f"One threshold on {some(perfect)} parts all faults from all normal rows. "
                 "Kept; use dataset.drop if it is only known after the fault."
             )
-        X = pd.DataFrame(
-            {
-                n: c.remove_unused_categories() if isinstance(c, pd.Categorical) else c
-                for n, c in inputs.items()
-            }
-        )
+        X = pd.DataFrame({n: in_use(c) if isinstance(c, pd.Categorical) else c for n, c in inputs.items()})
         identifying = [
             n for n in cells.names if (roles.get(n) or reasons.get(n)) in (*IDENTIFYING, GROUP, TIME)
         ]
