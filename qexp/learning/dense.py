@@ -1,15 +1,17 @@
 """The dense networks that the autoencoder paper sets beside its circuits."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from qexp.architectures.base import Architecture, Bound, Context, Network
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 from qexp.circuits.readouts import Pullback, binary
 from qexp.errors import require
+from qexp.learning import layers
 
 
 @dataclass(frozen=True)
@@ -20,25 +22,32 @@ class Dense(Network):
     reconstructs: bool
 
     def start(self, centroids: Floats, rng: np.random.Generator) -> Floats:
-        layers = [rng.uniform(-1, 1, (wide + 1) * out) / np.sqrt(wide) for wide, out in pairwise(self.widths)]
-        return np.concatenate(layers)
+        tables = [rng.uniform(-1, 1, (wide + 1) * out) / np.sqrt(wide) for wide, out in pairwise(self.widths)]
+        return np.concatenate(tables)
 
     def prepare(self, context: Context) -> Callable[[Floats], Bound]:
-        return lambda rows: Bound(lambda w: self._vjp(rows, w)[0], lambda w: self._vjp(rows, w))
+        widths = np.array(self.widths)
+
+        def bind(given: Floats) -> Bound:
+            rows = np.array(given, np.float64, order="C")
+            return Bound(lambda w: self._vjp(rows, w, widths)[0], lambda w: self._vjp(rows, w, widths))
+
+        return bind
 
     def resources(self) -> dict[str, int]:
-        return {"classical_parameters": sum((wide + 1) * out for wide, out in pairwise(self.widths))}
+        return {"classical_parameters": self._count}
 
-    def _layers(self, weights: Floats) -> Iterator[tuple[Floats, Floats]]:
-        for wide, out in pairwise(self.widths):
-            table, weights = weights[: (wide + 1) * out].reshape(-1, out), weights[(wide + 1) * out :]
-            yield table[:-1], table[-1]
+    @cached_property
+    def _count(self) -> int:
+        return sum((wide + 1) * out for wide, out in pairwise(self.widths))
 
-    def _vjp(self, rows: Floats, weights: Floats) -> tuple[Floats, Pullback]:
-        layers, activations = list(self._layers(weights)), [rows]
-        for matrix, bias in layers[:-1]:
-            activations.append(np.maximum(activations[-1] @ matrix + bias, 0))
-        last = activations[-1] @ layers[-1][0] + layers[-1][1]
+    def _vjp(self, rows: Floats, weights: Floats, widths: Ints) -> tuple[Floats, Pullback]:
+        weights = np.array(weights, np.float64)  # one type for the kernels, and the pullback's own
+        require(
+            rows.shape[1] == widths[0] and weights.shape == (self._count,),  # the kernels check no bounds
+            "These rows or weights are not of this network's size.",
+        )
+        last, tape = layers.forward(rows, weights, widths)
         squashed = np.tanh(last) if self.reconstructs else np.exp(-np.logaddexp(0, -last))
         outputs, to_squashed = (
             (np.pi * squashed, lambda c: np.pi * c) if self.reconstructs else binary(squashed)
@@ -46,11 +55,9 @@ class Dense(Network):
 
         def pullback(cotangent: Floats) -> Floats:
             slope = 1 - squashed**2 if self.reconstructs else squashed * (1 - squashed)
-            delta, parts = to_squashed(cotangent) * slope, []
-            for (matrix, _), below in zip(reversed(layers), reversed(activations), strict=True):
-                parts += [delta.sum(axis=0), (below.T @ delta).ravel()]
-                delta = delta @ matrix.T * (below > 0)
-            return np.concatenate(parts[::-1])
+            return layers.backward(
+                tape, weights, widths, np.ascontiguousarray(to_squashed(cotangent) * slope)
+            )
 
         return outputs, pullback
 

@@ -26,7 +26,7 @@ class Objective:
     def __init__(self, network: Network, context: Context, rows: Floats, loss: Loss, targets: Floats) -> None:
         self.network, self.rows, self.loss, self.targets = network, rows, loss, targets
         self._bind, self._classes = network.prepare(context), len(context.centroids)
-        self._parts = chunks(network, len(rows), self._classes)
+        self.context, self._parts = context, chunks(network, len(rows), self._classes)
 
     def value(self, weights: Floats) -> float:
         """The loss over all rows."""

@@ -29,11 +29,16 @@ def swap_test_angles(rows: Floats, centroids: Floats) -> Floats:
 def rotated(rows: Floats, angles: Floats) -> Floats:
     """The real part of each amplitude-encoded row after RX of its angle on every qubit, at its old length."""
     qubits = max(2, qubits_for(rows.shape[1]))
-    states = np.pad(rows, [(0, 0), (0, 2**qubits - rows.shape[1])]).astype(complex)
-    stay, flip = np.cos(angles / 2)[:, None], -1j * np.sin(angles / 2)[:, None]
+    # Real and imaginary parts come first and the rows last, so that every product runs along the rows.
+    states = np.zeros((2, 2**qubits, len(rows)))
+    states[0, : rows.shape[1]] = rows.T
+    stay, flip = np.cos(angles / 2), np.multiply.outer([1, -1], np.sin(angles / 2))[:, None, None, None]
     for qubit in range(qubits):
-        states = stay * states + flip * states[:, np.arange(2**qubits) ^ 1 << qubit]
-    real = states.real[:, : rows.shape[1]]
+        pairs = states.reshape(2, 2**qubits >> qubit + 1, 2, 1 << qubit, len(rows))
+        flipped = flip * pairs[::-1, :, ::-1]
+        pairs *= stay
+        pairs += flipped
+    real = np.ascontiguousarray(states[0, : rows.shape[1]].T)
     before, after = (np.linalg.norm(values, axis=1, keepdims=True) for values in (rows, real))
     return real * np.divide(before, after, out=np.zeros_like(before), where=after > 0)
 
@@ -68,7 +73,7 @@ class QSMOTE(BaseOverSampler):
         rng = check_random_state(self.random_state)
         distinct = len(np.unique(X @ np.linspace(1, 2, X.shape[1])))
         means = KMeans(min(self.clusters, distinct), n_init=1, random_state=rng).fit(X)
-        parts, labels = [X], [y]
+        parts, labels, batch = [X], [y], max(64, 2**14 // X.shape[1])  # a batch stays in the cache
         for label, count in self.sampling_strategy_.items():
             members = rng.permutation(np.flatnonzero(y == label))
             passes, turn = np.divmod(np.arange(count), len(members))
@@ -77,7 +82,7 @@ class QSMOTE(BaseOverSampler):
             angles = np.where(apart > np.pi / 2, apart - np.pi / 2, rng.uniform(0, apart)) / self.split_factor
             # The degree added on each pass wraps, or a rare class would drift away from its real rows.
             angles += np.radians(passes % 10)
-            parts += [rotated(X[sources[part]], angles[part]) for part in gen_batches(max(count, 1), 4096)]
+            parts += [rotated(X[sources[part]], angles[part]) for part in gen_batches(max(count, 1), batch)]
             labels.append(np.full(count, label, dtype=y.dtype))
         return np.concatenate(parts, dtype=X.dtype if X.dtype.kind == "f" else None), np.concatenate(labels)
 
