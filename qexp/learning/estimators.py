@@ -18,7 +18,7 @@ from qexp.engines.base import Engine
 from qexp.errors import require, unknown
 from qexp.learning import losses
 from qexp.learning.objective import Objective
-from qexp.learning.optimizers import Adam, Cobyla, Optimizer
+from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Optimizer
 from qexp.learning.scorers import OneAgainstRest, Scorer, Trained, padded
 
 _V1, _FIDELITY, _COBYLA, _ADAM, _BATCHED = (
@@ -163,7 +163,7 @@ class QuantumClassifier(ClassifierMixin, NetworkEstimator):
 
 
 class QuantumAutoencoder(OutlierMixin, NetworkEstimator):
-    """Learns what normal rows look like. By default: `FidelityAutoencoder` with `Adam`.
+    """Learns what normal rows look like. By default: `FidelityAutoencoder`.
 
     Attributes:
         contamination: The share of the training rows that `predict` flags.
@@ -191,6 +191,12 @@ class QuantumAutoencoder(OutlierMixin, NetworkEstimator):
         )
         self.components, self.entangle, self.random_state = components, entangle, random_state
         self.contamination = contamination
+
+    def part(self, name: str) -> Any:
+        """The default optimiser is `Adam` for a model that reconstructs, and otherwise a short `Lbfgs`."""
+        if name == "optimizer" and self.optimizer is None and not self.part("architecture").reconstructs:
+            return Lbfgs(evaluations=20, starts=1)
+        return super().part(name)
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit on (rows, components), all of them normal; `y` is ignored."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from qexp.architectures.base import Context, Network
 from qexp.arrays import Floats
-from qexp.circuits.readouts import normalise
+from qexp.circuits.readouts import binary, normalise, softmax
 from qexp.engines.base import Engine
 from qexp.learning.objective import chunks
 from qexp.storable import Storable
@@ -88,8 +88,8 @@ class Classical(Scorer):
 
 def margins_as_scores(margins: Floats) -> Floats:
     """Signed distances from a boundary as class scores, with the boundary at 0.5."""
-    shares = 0.5 + np.arctan(margins.reshape(len(margins), -1)) / np.pi
-    return np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else normalise(shares)[0]
+    margins = margins.reshape(len(margins), -1)
+    return (binary(0.5 + np.arctan(margins) / np.pi) if margins.shape[1] == 1 else softmax(margins))[0]
 
 
 def padded(rows: Floats, width: int) -> Floats:

@@ -23,7 +23,7 @@ X, y = make_blobs([60, 20], n_features=4, random_state=0)
 X = scale(X)
 
 
-@parametrize_with_checks([QuantumClassifier(), QuantumAutoencoder(optimizer=Adam(epochs=2))])
+@parametrize_with_checks([QuantumClassifier(), QuantumAutoencoder()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
