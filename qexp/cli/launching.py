@@ -20,7 +20,7 @@ from omegaconf import DictConfig
 from qexp.cli import slurm
 from qexp.cli.composition import Composer
 from qexp.cli.jobs import Job
-from qexp.cli.signals import follow
+from qexp.cli.signals import follow, shielding_children
 from qexp.cli.worker import THREAD_LIMITS, Queue
 from qexp.environment import cores
 from qexp.errors import UserError, require
@@ -105,7 +105,9 @@ def _in_processes(work: Callable[[], None], workers: int) -> None:
         workers, initializer=follow, initargs=[os.getpid()], env=dict.fromkeys(THREAD_LIMITS, share)
     )
     try:
-        for future in [pool.submit(work) for _ in range(workers)]:
+        with shielding_children():
+            futures = [pool.submit(work) for _ in range(workers)]
+        for future in futures:
             future.result()
     except BrokenExecutor:
         pass  # the queue shows what is left

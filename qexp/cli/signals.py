@@ -7,13 +7,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from types import FrameType
 
 
 @contextmanager
 def interruptible() -> Iterator[Callable[[], None]]:
     """Yield a check that raises `KeyboardInterrupt` again, if a library has swallowed or wrapped it."""
-    caught = []
+    caught: list[int] = []
 
     def check() -> None:
         if caught:
@@ -33,8 +34,19 @@ def interruptible() -> Iterator[Callable[[], None]]:
         check()
 
 
+@contextmanager
+def shielding_children() -> Iterator[None]:
+    """Processes that start in the block never see Ctrl-C, which would have each print a traceback."""
+    resource_tracker.ensure_running()  # starting it would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def follow(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and end as soon as it has, even by `kill -9`."""
+    """In a worker: end as soon as the parent has, even by `kill -9`."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -42,5 +54,4 @@ def follow(parent: int) -> None:
         os._exit(1)
 
     gc.set_threshold(200_000)  # as in `main.program`, before the imports
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -26,7 +26,7 @@ _EACH = "(SELECT value FROM json_each(?))"
 class Local:
     """A `Backend` whose runs' files are in `mlruns` beside the database."""
 
-    errors: tuple[type[Exception], ...] = (sqlite3.Error,)
+    errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()

@@ -38,7 +38,7 @@ def client_uri() -> str:
 class Remote:
     """A `Backend`."""
 
-    errors: tuple[type[Exception], ...] = (MlflowException, SQLAlchemyError, ValueError)
+    errors: tuple[type[Exception], ...] = (MlflowException, SQLAlchemyError, OSError, ValueError)
 
     @cached_property
     def client(self) -> MlflowClient:

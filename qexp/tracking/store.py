@@ -219,7 +219,7 @@ class Store:
             yield
         except UserError:
             raise
-        except (*self._errors, OSError) as error:
+        except self._errors as error:
             cause = " ".join(redacted(str(error)).split())[:300]
             remedy = (
                 "that it is a writable MLflow store" if self._path else "the server and MLFLOW_TRACKING_URI"

@@ -68,6 +68,13 @@ def test_changed_code_is_run_again(qexp, tmp_path, monkeypatch):
         forget()
 
 
+def test_a_worker_refuses_code_that_changed_after_its_job_was_keyed(qexp, monkeypatch):
+    monkeypatch.setattr("qexp.cli.launching._in_processes", lambda work, workers: work())
+    monkeypatch.setattr("qexp.cli.worker.code_hash", lambda: "edited")
+    assert "The code changed" in qexp(*QUICK, *JOBLIB, status=2).err
+    assert [run.info.status for run in stored()] == ["FAILED"]
+
+
 def test_failures_stop_nothing_else_and_are_all_listed(qexp, tmp_path, monkeypatch):
     monkeypatch.setenv("QEXP_DATA", str(tmp_path / "nothing"))
     words = [word for word in puppet(tmp_path) if word != "dataset.rows=100"]

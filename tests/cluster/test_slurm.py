@@ -81,6 +81,13 @@ def test_tasks_that_outlive_their_command_are_logged_once(qexp, server, tmp_path
     assert not litter()
 
 
+def test_any_other_hydra_launcher_works(qexp, server):
+    words = "-m", "model=logistic", "seed=0,1", "experiment=other"
+    qexp(*words, "hydra/launcher=submitit_local", "launch.tasks=1")
+    assert len(numbers("other", server)) == 2
+    assert not litter()
+
+
 def test_a_refused_submission_is_explained(qexp):
     shown = qexp("-m", "model=logistic", *SLURM, "hydra.launcher.partition=nowhere", status=2).err
     assert "invalid partition" in shown
