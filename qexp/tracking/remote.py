@@ -48,7 +48,7 @@ class Remote:
             return MlflowClient(uri)
         require(
             "psycopg2" not in uri or find_spec("psycopg2"),
-            f"{shown_uri()} needs a driver: pip install 'qexp[cluster]'.",
+            f"{shown_uri()} needs a driver: pip install '.[cluster]'.",
         )
         create_engine(uri).connect().close()  # MLflow would retry a wrong password for 100 seconds
         with workspace_lock():

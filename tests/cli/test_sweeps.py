@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from qexp.cli.composition import Composer
 from qexp.cli.signals import interruptible
 from qexp.tracking import identity
 from tests.tracking.harness import litter, members, numbers, puppet, started, stored, until
@@ -167,6 +168,14 @@ def test_slurm_without_sbatch_is_explained(qexp, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "no sbatch here" in qexp(*QUICK, "hydra/launcher=submitit_slurm", status=2).err
     assert not litter()
+
+
+def test_slurm_without_the_extra_is_explained(qexp, monkeypatch):
+    options = Composer.options
+    monkeypatch.setattr(
+        Composer, "options", lambda self, group: [o for o in options(self, group) if "submitit" not in o]
+    )
+    assert "cluster extra" in qexp(*QUICK, "hydra/launcher=submitit_slurm", status=2).err
 
 
 def test_a_launchers_unknown_setting_is_named(qexp):
