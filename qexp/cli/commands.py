@@ -30,7 +30,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def report(study: str | None, out: Path) -> None:
-    """Write a study's or sweep's findings, tables and figures to DIR/index.html."""
+    """Write a sweep's findings, tables and figures to DIR/index.html."""
     from qexp.reports import write_report
     from qexp.tracking.store import Store
 
@@ -57,22 +57,25 @@ def predict(detector: str, file: Path, out: Path, options: list[str]) -> None:
     score_file(detector, file, out, options)
 
 
-def ui(port: int) -> None:
+def ui(study: str | None, port: int) -> None:
     """Serve MLflow's pages on this machine."""
-    from qexp.tracking.location import redacted, tracking_uri
+    from qexp.tracking.location import shown_uri
+    from qexp.tracking.pages import runs_page
     from qexp.tracking.store import Store
     from qexp.tracking.ui import serve
 
-    Store(create=True)
-    if tracking_uri().startswith("http"):
-        print(f"The store is a server: open {redacted(tracking_uri()).replace(':***', '')}")
+    store, remote = Store(), shown_uri().startswith("http")
+    server = shown_uri().replace(":***", "") if remote else f"http://127.0.0.1:{port}"
+    page = runs_page(server, store.experiment(study).experiment_id)
+    if remote:
+        print(f"The store is a server. Open {page}")
         return
     require(0 < port < 65536, f"--port {port}: give one from 1 to 65535.")
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise UserError(f"Port {port} cannot be used ({error.strerror}): give another with --port.") from None
-    print(f"Open http://127.0.0.1:{port} in a few seconds. Ctrl-C stops the server.", flush=True)
+    print(f"Open this in a few seconds; Ctrl-C stops the server.\n{page}", flush=True)
     serve(port)
 
 
@@ -136,7 +139,8 @@ def subcommand_parser() -> Parser:
     add = {
         name: group.add_parser(name, description=run.__doc__).add_argument for name, run in COMMANDS.items()
     }
-    add["report"]("study", nargs="?", help="a study or experiment; by default the one with the newest run")
+    for name in "report", "ui":
+        add[name]("study", nargs="?", help="a study or experiment; by default the one with the newest run")
     add["report"]("--out", type=Path, default=Path("report"), metavar="DIR", help="default: report")
     add["export"]("run", help="a run's id, the start of one, or latest")
     add["export"]("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")

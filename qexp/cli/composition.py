@@ -78,6 +78,8 @@ class Composer:
         """The override that picks one of a group's choices."""
         if prefix == "~" or (name is None and group == "study"):
             return f"~{group}"
+        if str(name).startswith("submitit"):
+            require(name in self.options(group), f"{name} needs the cluster extra: pip install '.[cluster]'.")
         if str(name) not in self.options(group):
             raise unknown(group, name, self.options(group))
         return f"{prefix}{group}={name}"

@@ -1,9 +1,10 @@
 """`qexp export` and `qexp predict`."""
 
+import shlex
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +15,8 @@ from qexp.atomic import atomic
 from qexp.cli import terminal
 from qexp.data.options import FileOptions
 from qexp.data.stream import stream
-from qexp.errors import require
+from qexp.errors import UserError, require
+from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector
 from qexp.spreadsheet import inert_table
 from qexp.tracking.location import DATABASE
@@ -31,12 +33,18 @@ def export_detector(run: str, out: Path) -> None:
         shutil.copytree(folder, draft)
         for name, text in circuits.items():
             (draft / name).write_bytes(text)
-    print(f"Wrote the detector to {out}. `qexp predict {out} FILE --out CSV` scores new rows.")
+    print(
+        f"Wrote the detector to {out}. `qexp predict {shlex.quote(str(out))} FILE --out CSV` scores new rows."
+    )
 
 
 def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> None:
     """Write one row of scores for each row of the file, a chunk at a time."""
     require(not out.is_dir(), f"--out {out} is a folder: give a file name, such as scores.csv.")
+    require(
+        out.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz"),
+        f"--out {out}: the scores are written as CSV, so give a .csv name.",
+    )
     with _folder(reference) as folder:
         for source in file, folder, DATABASE:
             taken = (
@@ -46,6 +54,10 @@ def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> N
             )
             require(not taken, f"--out {out} would overwrite an input: give another name.")
         detector = load_detector(folder)
+    require(
+        not _is_data(out, detector),
+        f"--out {out} would overwrite an input: it holds data that this detector reads.",
+    )
     counts = Counter[str]()
     normal = 0 if len(detector.classes) == 2 else detector.classes[0]
     with (
@@ -65,9 +77,16 @@ def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> N
             advance(len(table))
         require(counts["rows"], f"{file} has no rows to score.")
     print(
-        f"Wrote {out}: {counts['rows']:,} rows, {counts['alarms']:,} alarms, "
-        f"{counts['outside']:,} rows outside the training range, {counts['gaps']:,} with gaps."
+        f"Wrote {out}. Rows: {counts['rows']:,}. Alarms: {counts['alarms']:,}. "
+        f"Outside the training range: {counts['outside']:,}. With gaps: {counts['gaps']:,}."
     )
+
+
+def _is_data(path: Path, detector: Detector) -> bool:
+    """Whether the file is one that the detector could score, such as the one that it was trained on."""
+    with suppress(UserError), closing(stream(detector.reader, path)) as chunks:  # type: ignore[type-var]
+        return path.is_file() and len(next(chunks, ())) > 0
+    return False
 
 
 def _options(words: Sequence[str]) -> FileOptions | None:
@@ -98,5 +117,6 @@ def _folder(reference: str) -> Iterator[Path]:
         f"Run {run.info.run_id[:8]} ({run.info.run_name}) has no detector. protocol=paper and shuffled "
         "labels save none, nor does a model that cannot be stored as data: use another run.",
     )
+    print(f"Using run {run.info.run_id[:8]}: {run.info.run_name}.")
     with store.files(run, DETECTOR) as folder:
         yield folder

@@ -16,12 +16,13 @@ usage: qexp [-m] [KEY=VALUE ...] [--config-dir DIR] [--cfg job]
        qexp COMMAND [--help]
 
 Run an experiment:
-  qexp                                      the default model on simulated bearings
-  qexp model=qsvm_rqnn_v1 dataset=cwru      also: encoding= resampling= preprocessing=
-                                            optimizer= protocol= engine= noise= seed=
-  qexp dataset=table dataset.path=FILE dataset.label=COLUMN dataset.positive=VALUE
-  qexp -m model.timesteps=1,2,4,8           a sweep; run it again to resume
-  qexp study=smoke hydra/launcher=joblib    a ready sweep, on all cores
+  qexp                                    the default, on simulated bearings
+  qexp model=qsvm_rqnn_v1 dataset=cwru    also: encoding= resampling= seed=
+                                          preprocessing= optimizer= protocol=
+                                          engine= noise=
+  qexp dataset=table dataset.path=FILE dataset.label=COLUMN
+  qexp -m model.timesteps=1,2,4,8         a sweep; run it again to resume
+  qexp study=smoke hydra/launcher=joblib  a ready sweep, on all cores
 
 Options:
   -m, --multirun      sweep over comma-separated values

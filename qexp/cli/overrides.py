@@ -49,7 +49,7 @@ def parse_override(word: str, *, sweep: bool, loader: ConfigLoader | None = None
     if not parsed.is_sweep_override():
         return Override(key, (parsed.value(),), prefix)
     require(
-        sweep, f"'{word}' gives several values: add -m to sweep over them, or write a list as {key}=[{text}]."
+        sweep, f"'{word}' gives several values: add -m to sweep over them. A list is written in [brackets]."
     )
     require(parsed.is_discrete_sweep(), f"List the values of '{word}'.")
     return Override(key, tuple(getattr(value, "text", value) for value in parsed.sweep_iterator()), prefix)

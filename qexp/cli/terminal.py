@@ -1,5 +1,6 @@
 """What the terminal shows. Users' text is never read as markup."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,10 +41,10 @@ def say(*lines: str) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table whose cells wrap rather than lose text."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    """Print a table whose cells wrap rather than lose text; intervals stay on one line."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in header:
-        table.add_column(name, overflow="fold")
+        table.add_column(name, overflow="fold", no_wrap="[95 %]" in name)
     for row in rows:
         table.add_row(*row)
     output.print(table)
@@ -73,7 +74,7 @@ def show_run(entry: "Entry", run_id: str | None) -> None:
     summary = entry.summary
     assert summary is not None
     splits = len(summary.choices)
-    counts = f"{summary.rows:,} rows, {summary.positives:,} positives"
+    counts = f"{summary.rows:,} rows, {summary.positives:,} positive{'s' * (summary.positives != 1)}"
     macro = ", macro means" * (len(summary.classes) > 2)
     say(
         "",
@@ -84,7 +85,7 @@ def show_run(entry: "Entry", run_id: str | None) -> None:
     show_table(
         [
             "",
-            f"{entry.params['model']} [95 %]",
+            f"{entry.params['model']}\n[95 %]",
             *(_REFERENCES.get(name, name) for name in summary.references),
         ],
         [
@@ -110,10 +111,9 @@ def show_sweep(entries: Sequence["Entry"]) -> None:
     rows = [_sweep_row(entry.name, entry.summary) for entry in entries if entry.summary]
     if rows and len(entries) <= MOST_ROWS:
         say("")
-        show_table(
-            ["job", "positives", "F1 [95 %]", "ROC AUC", 'F1 of always "fault"', "F1 of baseline"], rows
-        )
-    say("", f"`qexp report {entries[0].experiment} --out report` writes the tables and figures.")
+        show_table(["job", "faults", "F1 [95 %]", "ROC\nAUC", 'F1 always\n"fault"', "F1 of\nbaseline"], rows)
+        say("The baseline is logistic regression, or for an anomaly model the Mahalanobis distance.")
+    say("", f"`qexp report {shlex.quote(entries[0].experiment)} --out report` writes the tables and figures.")
 
 
 def show_failures(failures: Sequence["Entry"], sweep: bool) -> None:
@@ -131,11 +131,11 @@ def _sweep_row(name: str, summary: "Summary") -> list[str]:
     baseline = "logistic" if "logistic" in summary.references else "mahalanobis"
     return [
         name,
-        f"{summary.positives:,}/{summary.rows:,}",
+        f"{summary.positives:,}",
         _estimate(summary.model, "f1"),
         _mean(summary.model, "roc_auc"),
         _mean(summary.references["constant"], "f1"),
-        f"{_mean(summary.references[baseline], 'f1')} {baseline}",
+        _mean(summary.references[baseline], "f1"),
     ]
 
 

@@ -81,7 +81,10 @@ def looks_like_label(name: str, column: Column) -> bool:
         parts[:-1] if parts[1:] and parts[-1] in ("type", "code", "condition", "flag", "status") else parts
     )
     values = column.categories[:20] if isinstance(column, pd.Categorical) else ()
-    verdicts = {leaning(value) for value in values if len(value) > 1} >= {-1, 1}
+    leanings = {leaning(value) for value in values if len(value) > 1}
+    verdicts = leanings >= {-1, 1} or (
+        -1 in leanings and not {"state", "status", "condition"}.isdisjoint(parts)
+    )
     return (verdicts or parts == ["y"] or not _LABEL.isdisjoint(parts[-1:])) and few_classes(column)
 
 

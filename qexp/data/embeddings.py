@@ -21,7 +21,7 @@ WIDTH = 2048
 MAX_PIXELS = 150_000_000
 _SIDE = 224
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
-_NEEDS_EXTRA = "Reading images needs the `images` extra: pip install 'qexp[images]'."
+_NEEDS_EXTRA = "Reading images needs the `images` extra: pip install '.[images]'."
 
 
 def embed(files: Sequence[Path]) -> tuple[Floats, list[str]]:

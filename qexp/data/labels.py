@@ -66,6 +66,13 @@ def encode_labels(
     if sum(map(is_number, labels.categories)) >= max(2, len(labels.categories) - 2):
         labels = labels.remove_categories([c for c in labels.categories if value_key(c) in GAPS])
     names, codes = list(labels.categories), labels.codes.astype(np.int64)
+    if (
+        (codes < 0).any()
+        and not listed(negative)
+        and 0 < len(names) == len(_chosen(positive, names, "dataset.positive"))
+    ):
+        # A log in which only the faults are written down.
+        names, codes = [*names, "(empty)"], np.where(codes < 0, len(names), codes)
     counts = np.bincount(codes[codes >= 0], minlength=len(names))
     require(names, f"The label '{name}' is empty. Choose another dataset.label, or none for healthy data.")
     faults, normal = (
@@ -80,7 +87,7 @@ def encode_labels(
         len(names) > 1,
         f"The label '{name}' has only one class, '{names[0]}'"
         + (
-            f", and is empty in {(codes < 0).sum():,} rows. Fill those in"
+            f", and is empty in {(codes < 0).sum():,} rows. Fill those in, name the fault in dataset.positive"
             if (codes < 0).any()
             else ". Add the other"
         )
@@ -92,7 +99,7 @@ def encode_labels(
         groups = [normal or rest, faults or rest]
         require(all(groups), f"Every class of '{name}' is on one side: {some(names)}. List fewer of them.")
     else:
-        first, reason = _normal_class(names, counts)
+        first, reason = _normal_class(names, counts, inverted=leaning(name) < 0)
         groups = [[first], *([index] for index in range(len(names)) if index != first)]
         notes.append(reason)
     target = np.full(len(names) + 1, -1)
@@ -103,7 +110,7 @@ def encode_labels(
     if any(len(group) > 3 for group in groups):
         classes = "normal", "fault"
         notes += [
-            f"{c.capitalize()}: {some(names[i] for i in g)}." for c, g in zip(classes, groups, strict=True)
+            f"'{c}' stands for {some(names[i] for i in g)}." for c, g in zip(classes, groups, strict=True)
         ]
     if unlabelled := int((codes < 0).sum()):
         notes.append(f"Rows left out for having no label: {unlabelled:,}.")
@@ -154,10 +161,12 @@ def leaning(name: str) -> int:
     return -sign if any(_NORMAL.fullmatch(part) for part in parts) else 0
 
 
-def _normal_class(names: list[str], counts: Ints) -> tuple[int, str]:
-    """The normal class, and a sentence that says how it was chosen."""
+def _normal_class(names: list[str], counts: Ints, *, inverted: bool) -> tuple[int, str]:
+    """The normal class, and a sentence that says how it was chosen. In a column `healthy`, 1 is normal."""
     keys = [value_key(name) for name in names]
     leanings = [-1 if key == "0" else leaning(name) for key, name in zip(keys, names, strict=True)]
+    if inverted and set(keys) == {"0", "1"}:
+        leanings = [-1 if key == "1" else 1 for key in keys]
     evident = [index for index, sign in enumerate(leanings) if sign < 0]
     if len(names) == 2 and not evident and sum(leanings) == 1:
         evident = [leanings.index(0)]

@@ -97,6 +97,8 @@ class _Builder:
             else cells.numbers(self.found[name])
             for name in self.reader["columns"]
         }
+        watched = (name for name in self.reader.get("constants", ()) if name in self.found)
+        columns |= {name: cells.parse(self.found[name])[0] for name in watched}
         return Dataset(X=pd.DataFrame(columns, index=rows), ids=ids, reader=self.reader)
 
     def _samples(self, cells: Cells) -> list[Floats]:
@@ -112,7 +114,7 @@ class _Builder:
 
     def _names(self, cells: Cells) -> dict[str, str]:
         """The new file's name for each training column that it has."""
-        wanted = [*self.reader["columns"], *self.reader["ids"]]
+        wanted = [*self.reader["columns"], *self.reader["ids"], *self.reader.get("constants", ())]
         exact = set(wanted).intersection(cells.names)
         matches = {name: cells.match(name) for name in wanted}
         # Columns `t` and `T` must not both be served by the one that is present.

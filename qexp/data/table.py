@@ -68,6 +68,10 @@ class Table(FileSource):
             if name not in keep and (reason := found.get(name) or useless(column)):
                 reasons[name] = reason
         left_out = {name: reasons[name] for name in cells.names if name in reasons and name != label}
+        numbers = (name for name, column in inputs.items() if not isinstance(column, pd.Categorical))
+        constants = {
+            name: float(np.nanmax(inputs[name])) for name in numbers if reasons.get(name) == "constant"
+        }
         inputs = {name: column for name, column in inputs.items() if name not in reasons}
         require(
             inputs,
@@ -93,7 +97,7 @@ class Table(FileSource):
             time=self._times(cells, kept),
             left_out=left_out,
             notes=(*notes, *self._hints(left_out, ids)),
-            reader=table_reader(X, ids=identifying) | self._reader(cells, roles),
+            reader=table_reader(X, ids=identifying) | self._reader(cells, roles) | {"constants": constants},
         )
 
     def _measurements(self, first: Cells) -> set[str]:

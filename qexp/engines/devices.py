@@ -57,7 +57,7 @@ def _catalogue() -> dict[str, type]:
     except ImportError:
         raise UserError(
             "engine.device needs qiskit-ibm-runtime: install the `devices` extra, as in "
-            "`pip install 'qexp[devices]'`."
+            "`pip install '.[devices]'`."
         ) from None
     names = {getattr(kind, "backend_name", None): kind for kind in vars(fake_provider).values()}
     return {name: kind for name, kind in names.items() if name and name != "fake_fractional"}

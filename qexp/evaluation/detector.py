@@ -9,6 +9,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.data.stream import from_frame
 from qexp.data.table import table_reader
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import decisions, fault_scores
@@ -35,6 +36,7 @@ class Detector(Storable):
         threshold: None with over two classes.
         low: (columns,) the least training value of each of the projection's columns; so too `high`.
         typical: (columns,) the median normal training row.
+        constants: Inputs that never varied in training. The model cannot use them, but a change is flagged.
         categories: The levels of each category that training saw.
     """
 
@@ -47,6 +49,7 @@ class Detector(Storable):
     low: Floats
     high: Floats
     typical: Floats
+    constants: Mapping[str, float]
     categories: Mapping[str, Sequence[str]]
 
     @classmethod
@@ -60,6 +63,8 @@ class Detector(Storable):
         values = projection.columns.matrix(seen)
         deviations = projection.deviations(projection.columns.matrix(table[normal]))
         categorical = [name for name in projection.columns.owners() if table[name].dtype == "category"]
+        unused = seen.drop(columns=list(projection.columns.owners())).select_dtypes("number")
+        constants = unused.min()[unused.min() == unused.max()].to_dict() if data.signals is None else {}
         return cls(
             reader=data.reader or table_reader(data.X, ids=list(data.ids)),
             features=features,
@@ -70,10 +75,11 @@ class Detector(Storable):
             low=np.fmin.reduce(values),
             high=np.fmax.reduce(values),
             typical=projection.fill + np.median(deviations, axis=0),
+            constants=constants | data.reader.get("constants", {}),
             categories={name: sorted(map(str, seen[name].dropna().unique())) for name in categorical},
         )
 
-    def predict(self, data: Dataset) -> pd.DataFrame:
+    def predict(self, data: Dataset | pd.DataFrame) -> pd.DataFrame:
         """One row out for each row in, after its identifying columns.
 
         Returns:
@@ -82,6 +88,8 @@ class Detector(Storable):
             what training saw, and `out_of_range_input`, the farthest such; and `gaps`, how many inputs
             were missing.
         """
+        if isinstance(data, pd.DataFrame):
+            return self.predict(from_frame(self.reader, data)).set_axis(data.index)
         owners = self.projection.columns.owners()
         table = row_features(data, self.features, columns=list(owners))
         values, names = self.projection.columns.matrix(table), list(owners)
@@ -93,7 +101,13 @@ class Detector(Storable):
         drivers = np.full((len(values), min(DRIVERS, len(names))), -1)
         if len(alarms):
             drivers[alarms] = self._drivers(values[alarms], components[alarms], scores[alarms], starts)
-        outside = self._farthest_outside(table, values, starts)
+        outside, watched = (
+            self._farthest_outside(table, values, starts),
+            data.X.columns.intersection(self.constants),
+        )
+        for index, name in enumerate(watched, len(names)):
+            changed = (data.X[name] - self.constants[name]).abs() > 1e-6 * abs(self.constants[name])
+            outside[changed.to_numpy()] = index
         columns = {
             "score": fault_scores(scores),
             "prediction": predictions
@@ -101,7 +115,7 @@ class Detector(Storable):
             else _named(predictions[:, None], self.classes),
             "drivers": _named(drivers, names),
             "out_of_range": (outside >= 0).astype(int),
-            "out_of_range_input": _named(outside[:, None], names),
+            "out_of_range_input": _named(outside[:, None], [*names, *watched]),
             "gaps": np.isnan(values[:, starts]).sum(axis=1),
         }
         return beside(data.ids, pd.DataFrame(columns))

@@ -92,7 +92,7 @@ class Experiment:
         )
         result = Result(data, data_hash=data_hash, task=model.task, leaking=self.protocol.leaking)
         # One BLAS thread: the matrices are small, and the last digits must not depend on the core count.
-        with _POOLS.limit(limits=1), bar("Folds", self.protocol.count()) as advance:
+        with _POOLS.limit(limits=1), bar("Fits", self.protocol.count()) as advance:
             folds, points = folds_of(data, self.protocol, preparation), len(self.noise.points())
             for fold in announce(folds, model, self.engine, points, self.training_noise, say):
                 start = perf_counter()
@@ -150,9 +150,13 @@ class Experiment:
 
         if quantum := "qubits" in result.resources:
             result.disagreements.append(self._disagreement(fitted, rows, scores))
-        elif self.noise.points():
-            result.note("This model runs no circuit on an engine, so noise leaves its scores as they are.")
         points = self.noise.points()
+        if not quantum and (points or self.engine not in (AerEngine(), BatchedEngine())):
+            result.note(
+                "This model runs no circuit on an engine, so noise, shots and devices do not touch it."
+            )
+        if not points and self.noise != NoiseSweep():
+            result.note("No noise was applied: its settings need a channel, such as noise=all.")
         with bar("Noise", len(points)) as advance:
             for number, (point, noise) in enumerate(points.items()):
                 adapted, noisy = fitted, scores

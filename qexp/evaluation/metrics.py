@@ -59,27 +59,36 @@ def counted_metrics(counts: Ints) -> dict[str, float]:
     return metrics
 
 
-def scorecard(folds: list[Columns], classes: int, test_train_ratio: float) -> Scorecard:
-    """Each metric's mean over the folds that define it, with its interval.
+def lopsided(folds: list[Columns]) -> bool:
+    """Whether some fold lacks a class that another has."""
+    return len({np.unique(fold["label"]).tobytes() for fold in folds}) > 1
+
+
+def scorecard(folds: list[Columns], classes: int, test_train_ratio: float, overlap: int = 0) -> Scorecard:
+    """Each metric's mean over the folds, with its interval.
 
     The interval is the corrected t interval over folds, widened where needed to Wilson's on the number
-    of rows: five folds that all score 1 are no proof of perfection.
+    of rows: five folds that all score 1 are no proof of perfection. `lopsided` folds are scored as one,
+    since F1 in only those that hold a fault would overlook the false alarms in the others.
+
+    Args:
+        overlap: How many rows share samples with each, and so add no evidence of their own.
     """
-    counts = [confusion(fold["label"], fold["prediction"], classes) for fold in folds]
+    pooled, repeats = lopsided(folds), folds[-1]["repeat"][0] + 1
+    parts = [joined(folds)] if pooled else folds
+    counts = [confusion(part["label"], part["prediction"], classes) for part in parts]
     values = [
-        counted_metrics(count) | _areas(fold, classes) for count, fold in zip(counts, folds, strict=True)
+        counted_metrics(count) | _areas(part, classes) for count, part in zip(counts, parts, strict=True)
     ]
     total, metrics = np.sum(counts, axis=0), {}
-    once = total / (folds[-1]["repeat"][0] + 1)  # a repeat tests the same rows again
-    names = ["accuracy", "precision", "recall", "f1", "roc_auc", "pr_auc"] if total[1:].any() else []
-    for name in [*names, "false_alarm_rate"]:
-        each = [fold.get(name) for fold in values]
-        if len(defined := np.array([value for value in each if value is not None])):
-            mean = float(defined.mean())
-            bounds = [mean, *_count_interval(name, mean, once)]
-            if len(defined) > 1:
-                bounds += corrected_interval(defined, test_train_ratio)
-            metrics[name] = Estimate(mean=mean, low=max(min(bounds), 0), high=min(max(bounds), 1), folds=each)
+    for name in values[0] if total[1:].any() else ["false_alarm_rate"]:
+        each = np.array([part[name] for part in values])
+        mean = float(each.mean())
+        bounds = [mean, *_count_interval(name, mean, total / repeats / (overlap + 1))]
+        if len(each) > 1:
+            bounds += corrected_interval(each, test_train_ratio)
+        low, high = max(min(bounds), 0), min(max(bounds), 1)
+        metrics[name] = Estimate(mean=mean, low=low, high=high, folds=[] if pooled else each.tolist())
     return Scorecard(metrics=metrics, confusion=total.tolist())
 
 

@@ -41,12 +41,15 @@ class Protocol(ABC):
     def check_sizes(self, data: Dataset, preparation: Preparation) -> None:
         """Refuse a class that is too small to split."""
         needed = data.classes[:1] if preparation.normal_only else data.classes
+        other = "use an anomaly model such as model=qae_fidelity, which needs no faults"
+        if len(needed) > 2:
+            other = f"set the normal class against all the others with dataset.negative={needed[0]}"
         for name, count in zip(needed, np.bincount(preparation.labels, minlength=len(needed)), strict=False):
             fewer = f"Set protocol.folds={count}, add" if count >= 2 else "Add"
             require(
                 count >= self.folds,
                 f"Class '{name}' has {count} rows, too few to split into {self.folds} folds. {fewer} rows "
-                "of it, or use an anomaly model such as model=qae_fidelity, which needs no faults.",
+                f"of it, or {other}.",
             )
 
 
@@ -69,13 +72,11 @@ class CrossValidation(Protocol):
     def tests(self, partition: Partition, rng: np.random.Generator, *, shift: bool) -> list[Ints]:
         """The test rows of each fold."""
         folds = partition.folds(np.arange(len(partition.labels)), self.folds, rng, shift=shift)
-        filled = len(np.unique(folds))
-        require(
-            filled == self.folds,
-            f"The data has too few separate groups, times or distinct rows for {self.folds} folds. "
-            + (f"Set protocol.folds={filled}." if filled > 1 else "It needs at least two."),
-        )
-        return [np.flatnonzero(folds == fold) for fold in range(self.folds)]
+        filled, what = np.unique(folds), "separate groups, times or distinct rows"
+        require(len(filled) > 1, f"The data cannot be split: it needs at least two {what}.")
+        if len(filled) < self.folds:
+            partition.notes.append(f"The data has only enough {what} for {len(filled)} folds.")
+        return [np.flatnonzero(folds == fold) for fold in filled]
 
 
 @dataclass(frozen=True, kw_only=True)

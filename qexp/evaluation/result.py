@@ -11,7 +11,7 @@ from qexp.data.dataset import Dataset
 from qexp.evaluation.detector import Detector, beside
 from qexp.evaluation.fitting import Fitted
 from qexp.evaluation.folds import Fold
-from qexp.evaluation.metrics import Columns, as_table, curves, joined, scorecard
+from qexp.evaluation.metrics import Columns, as_table, curves, joined, lopsided, scorecard
 from qexp.evaluation.summary import NoisePoint, Scorecard, Summary
 from qexp.learning.kernel import KernelExpansion
 
@@ -66,8 +66,14 @@ class Result:
         classes, ratio, everything = len(self.data.classes), float(np.mean(self._tested)), joined(self.scores)
         split = np.array([everything[name] for name in ("repeat", "fold", "row", "label")])
 
+        if lopsided(self.scores):
+            self.note(
+                "Some folds test no row of a class, so all folds were scored as one. The intervals count "
+                "rows as independent, and are too narrow if the faults come from a few machines or episodes."
+            )
+
         def card(folds: list[Columns]) -> Scorecard:
-            return scorecard(folds, classes, ratio)
+            return scorecard(folds, classes, ratio, self.data.overlap)
 
         return Summary(
             task=self.task,

@@ -8,12 +8,12 @@ FORMAT = 1
 
 
 class Estimate(BaseModel):
-    """One metric: its mean over folds, a 95 % interval, and each fold's value (None if undefined)."""
+    """One metric: its mean over folds, a 95 % interval, and each fold's value unless they were pooled."""
 
     mean: float
     low: float
     high: float
-    folds: list[float | None]
+    folds: list[float]
 
 
 class Scorecard(BaseModel):

@@ -28,6 +28,7 @@ _V1, _FIDELITY, _COBYLA, _ADAM, _BATCHED = (
     Adam(),
     BatchedEngine(),
 )
+_KINDS = {"architecture": Architecture, "optimizer": Optimizer, "engine": Engine}
 
 
 class NetworkEstimator(BaseEstimator):
@@ -54,7 +55,12 @@ class NetworkEstimator(BaseEstimator):
 
     def part(self, name: str) -> Any:
         """The architecture, optimizer or engine in use."""
-        return getattr(self, name) or self._defaults[name]
+        part, kind = getattr(self, name) or self._defaults[name], _KINDS[name]
+        require(
+            isinstance(part, kind),
+            f"{name}={part!r}: give an {kind.__name__}, such as {self._defaults[name]}.",
+        )
+        return part
 
     def set_params(self, **params: Any) -> Self:
         """Also takes a part's settings, such as `architecture__layers`, which makes them searchable."""

@@ -20,8 +20,8 @@ def resolve(dataset: Dataset, kind: str) -> str:
     if dataset.signals is None:
         require(
             kind in ("auto", "columns"),
-            f"'{kind}' features are computed from signals, and this data set is a table. Leave the features "
-            "at 'auto', or read signals with dataset=series or dataset=recordings.",
+            f"'{kind}' features are computed from signals, and this data set is a table. Use "
+            "preprocessing=pca, or read signals with dataset=series or dataset=recordings.",
         )
         return "columns"
     require(kind != "columns", "This data set holds signals, not columns. Leave the features at 'auto'.")

@@ -34,7 +34,7 @@ def figures(summary: Summary, placement: str | None = None) -> dict[str, bytes]:
 def _curves(summary: Summary, curves: Curves) -> dict[str, bytes]:
     def chart(title: str, metric: str, labels: tuple[str, str], chance: list[float]) -> Chart:
         if area := summary.model.metrics.get(metric):
-            title += f": area {area.mean:.3f} ({area.low:.3f} to {area.high:.3f})"
+            title += f": mean area {area.mean:.3f} ({area.low:.3f} to {area.high:.3f})"
         chart = Chart(title, labels, leaking=summary.leaking)
         chart.line([0, 1], chance, MUTED, width=1)
         chart.note(f"Mean over {'classes and ' if multiclass else ''}folds. Grey: random flagging.")

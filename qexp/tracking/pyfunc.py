@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from qexp.data.stream import from_frame
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import load_detector
 
@@ -30,7 +29,7 @@ def model_files() -> dict[str, bytes]:
     return {
         "MLmodel": yaml.safe_dump({"flavors": {"python_function": flavor}}).encode(),
         "python_env.yaml": yaml.safe_dump(environment).encode(),
-        "requirements.txt": f"qexp>={version('qexp')}\n".encode(),
+        "requirements.txt": f"qexp=={version('qexp')}\n".encode(),
     }
 
 
@@ -41,8 +40,7 @@ class DetectorModel:
     detector: Detector
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        frame = pd.DataFrame(model_input)
-        return self.detector.predict(from_frame(self.detector.reader, frame)).set_axis(frame.index)
+        return self.detector.predict(pd.DataFrame(model_input))
 
 
 def _load_pyfunc(path: str) -> DetectorModel:

@@ -22,6 +22,7 @@ from qexp.tracking.files import download
 from qexp.tracking.local import Local
 from qexp.tracking.location import database, redacted, shown_uri
 from qexp.tracking.outbox import PARCEL, SWEPT, Outbox, abandoned_parcels
+from qexp.tracking.pages import PAGE_TAGS
 
 _PLANNED, _LONGEST_TAG = "qexp.planned", 5000
 
@@ -71,8 +72,8 @@ class Store:
             else:
                 with self._reachable():
                     made = self._backend.create_experiment(name)
-                    # MLflow's pages then open on the runs.
-                    self._backend.tag_experiment(made, "mlflow.experimentKind", "custom_model_development")
+                    for key, value in PAGE_TAGS.items():
+                        self._backend.tag_experiment(made, key, value)
                 self._ids[name] = made
         return self._ids[name]
 

@@ -13,6 +13,7 @@ def serve(port: int) -> NoReturn:
         "MLFLOW_BACKEND_STORE_URI": client_uri(),  # on the command line, others could read a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_MODEL_CATALOG_URI": "",
+        "PYTHONWARNINGS": "ignore",
     }
     command = ["-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     os.execve(

@@ -62,6 +62,13 @@ def test_alarms_name_their_driver_and_strange_rows_are_flagged(qexp, train, pump
     assert (scores["out_of_range"].tolist(), scores["gaps"].tolist()) == ([0, 1, 1, 0], [0, 0, 0, 1])
 
 
+@pytest.mark.parametrize("leak", [np.zeros(200), np.arange(200) % 35 == 0], ids=["always", "when healthy"])
+def test_a_change_in_an_input_that_never_varied_is_flagged(qexp, train, pumps, leak):
+    train("model=mahalanobis", table=pumps.assign(Leak=leak * pumps["Speed"]))
+    scores = load_detector("detector").predict(pumps.iloc[[1, 1]].assign(Leak=[0, 500]))
+    assert scores["out_of_range_input"].tolist() == ["", "Leak"]
+
+
 def test_three_classes_are_predicted_by_name(qexp, train, pumps):
     stalled = np.arange(200) % 5 == 1
     table = pumps.assign(State=pumps["State"].mask(stalled, "stalled"), Speed=pumps["Speed"] - 400 * stalled)
@@ -92,6 +99,9 @@ def test_bad_detectors_and_files_are_refused_and_nothing_is_lost(qexp, train, pu
     assert all(
         "overwrite an input" in refusal(out=out) for out in (f"./{FILE}", "detector/arrays.npz", "mlflow.db")
     )
+    pumps.to_csv("next.csv")
+    assert "would overwrite an input" in refusal(file="next.csv", out=FILE)
+    assert "written as CSV" in refusal(out="scores.xlsx")
     assert "already exists" in qexp("export", "latest", "--out", "detector", status=2).err
     assert "no detector folder" in refusal("0' OR '1")
     for name in "detector.json", "arrays.npz", "part-0.qpy", "manifest.json":

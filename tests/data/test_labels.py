@@ -65,3 +65,13 @@ def test_a_dash_among_numbered_classes_is_no_label():
 def test_refusals(raw, chosen, message):
     with pytest.raises(UserError, match=message):
         encode_labels(raw, **chosen)
+
+
+@pytest.mark.parametrize("words", [(1, 0), ("yes", "no")])
+def test_in_a_column_named_healthy_yes_is_normal(words):
+    assert encode_labels([words[0]] * 8 + [words[1]] * 2, name="Healthy").y.tolist() == [0] * 8 + [1] * 2
+
+
+def test_in_a_log_of_faults_the_empty_cells_are_normal():
+    labels = encode_labels([None, "Leak", None, None], positive="leak")
+    assert (labels.y.tolist(), labels.classes) == ([0, 1, 0, 0], ("(empty)", "Leak"))

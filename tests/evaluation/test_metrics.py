@@ -52,10 +52,16 @@ def test_multiclass_metrics_are_macro_means():
     assert found["roc_auc"] == pytest.approx(metrics.roc_auc_score(labels, scores, multi_class="ovr"))
 
 
-def test_a_fold_without_faults_defines_no_f1_and_its_rows_are_pooled_for_the_curves():
+def test_false_alarms_count_in_a_fold_without_faults():
     folds = [fold([0, 0, 1], [0.1, 0.2, 0.6]), fold([0, 0], [0.1, 0.9])]
-    assert scorecard(folds, 2, 1).metrics["f1"].folds == [1, None]
+    assert scorecard(folds, 2, 1).metrics["f1"].mean == pytest.approx(2 / 3)
     assert curves(folds, 2).precision[-1] == 0.5
+
+
+def test_overlapping_windows_count_once():
+    once, tenfold = (fold(*(np.repeat(part, times) for part in tied(0))) for times in (1, 10))
+    for name, estimate in scorecard([tenfold], 2, 0.25, overlap=9).metrics.items():
+        assert estimate.low == pytest.approx(scorecard([once], 2, 0.25).metrics[name].low)
 
 
 def test_intervals_against_scipy():

@@ -60,6 +60,12 @@ def test_groups_stay_whole(make_data, time):
     assert all(not set(groups[a]) & set(groups[b]) for fold in folds for a, b in sides(fold))
 
 
+def test_three_machines_make_three_folds(make_data):
+    folds = split(make_data(MIXED, groups=np.arange(200) % 3))
+    assert sorted(set(fold.test.numbers % 3).pop() for fold in folds) == [0, 1, 2]
+    assert "3 folds" in folds[0].notes[0]
+
+
 def test_rows_with_a_time_are_cut_in_contiguous_blocks(make_data):
     time = np.random.default_rng(0).permutation(200).astype(float)
     blocks = [np.sort(time[fold.test.numbers]) for fold in split(make_data(MIXED, time=time))]
@@ -107,7 +113,7 @@ def test_an_anomaly_model_is_given_no_anomalous_row(make_data, protocol):
             {},
             "Class 'fault' has 3 rows, too few to split into 5 folds. Set protocol.folds=3",
         ),
-        (MIXED, {"groups": np.arange(200) % 3}, "too few separate groups.*protocol.folds=3"),
+        (MIXED, {"groups": np.zeros(200, dtype=int)}, "needs at least two separate groups"),
         (np.arange(200) < 10, {"groups": np.arange(200) // 10}, "Class 'fault' cannot be split"),
     ],
 )
