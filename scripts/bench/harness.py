@@ -1,21 +1,27 @@
-"""Checks that contenders agree, times them, and ranks the cases by our lead."""
+"""Checks that contenders agree, and times them."""
 
-import math
-import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from rich.console import Console
-from rich.table import Table
 
 Run = Callable[[], Any]
-"""The work to time. It returns a tuple of finished arrays, which must agree between contenders."""
+"""The work to time. It returns a tuple of finished arrays, which must agree between contenders.
 
-_SECONDS, _REPEATS = 0.3, 3
-_console = Console(width=150, highlight=False, markup=False)
+A floor that computes something else returns None.
+"""
+
+_SHORTEST, _LONGEST, _REPEATS = 0.2, 1.0, 3
+
+
+class Figures(NamedTuple):
+    """Our seconds or bytes, and each peer's or floor's by its name."""
+
+    ours: float
+    peers: Mapping[str, float]
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,82 +39,86 @@ class Contender:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
-    """One workload.
+class Goal:
+    """A row of the table.
 
     Attributes:
-        size: Rows, epochs or whatever else the time is proportional to.
         target: The lead over the fastest peer that we aim for.
-        tolerance: The largest absolute or relative gap between a peer's numbers and ours.
+        limit: Instead, the largest multiple of a floor that we accept.
+        memory: The figures are peak bytes.
     """
 
     name: str
+    target: float | None = None
+    limit: float | None = None
+    memory: bool = False
+
+    def measure(self, peers: str) -> Figures:
+        """Take the figures. Where there are several peers, only those whose name holds the text run."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial(Goal):
+    """A case that checks and measures itself, because it runs processes or cannot be repeated."""
+
+    take: Callable[[], Figures]
+
+    def measure(self, peers: str) -> Figures:
+        return self.take()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(Goal):
+    """One workload in this process. A first run, which may compile, is only checked.
+
+    Attributes:
+        size: Rows, epochs or whatever else the time is proportional to.
+        tolerance: The largest absolute or relative gap between a peer's numbers and ours.
+        judge: Instead, checks a peer's numbers against ours, and returns a note for the table.
+    """
+
     size: int
     ours: Callable[[int], Run]
     peers: Sequence[Contender]
-    target: float | None = None
     tolerance: float = 1e-9
+    judge: Callable[[Any, Any], str] | None = None
+
+    def measure(self, peers: str) -> Figures:
+        ours = self.ours(self.size)
+        expected = {self.size: ours()}
+        our_time, times, notes = best_time(ours), {}, {}
+        for peer in (peer for peer in self.peers if peers.lower() in peer.name.lower()):
+            size = min(self.size, peer.most or self.size)
+            run = peer.prepare(size)
+            name = peer.name + (f" (scaled from {size:,})" if size < self.size else "")
+            if (found := run()) is not None:
+                if size not in expected:
+                    expected[size] = self.ours(size)()
+                if self.judge:
+                    notes[name] = self.judge(found, expected[size])
+                else:
+                    agree(found, expected[size], self.tolerance, peer.name)
+            times[name] = best_time(run) * self.size / size
+        return Figures(our_time, times, notes.get(min(times, key=times.__getitem__, default=""), ""))
 
 
-@dataclass(frozen=True)
-class Result:
-    """Our seconds on a case, and each peer's by its name."""
+def agree(theirs: Sequence[Any], ours: Sequence[Any], tolerance: float, peer: str) -> None:
+    """Raise unless each of a peer's arrays is ours."""
+    for found, wanted in zip(theirs, ours, strict=True):
+        np.testing.assert_allclose(found, wanted, tolerance, tolerance, False, f"{peer} disagrees with qexp")
 
-    case: Case
-    ours: float
-    peers: dict[str, float]
 
-    @property
-    def lead(self) -> float:
-        """How many times faster we are than the fastest peer."""
-        return min(self.peers.values()) / self.ours
+def timed(run: Run) -> tuple[float, Any]:
+    """The seconds that one run takes, and what it returns."""
+    start = perf_counter()
+    found = run()
+    return perf_counter() - start, found
 
 
 def best_time(run: Run) -> float:
-    """The shortest of three runs or more; of one, where that takes over five seconds."""
+    """The shortest of three runs or more; of fewer, once they have taken a second."""
     times: list[float] = []
-    while sum(times) < _SECONDS or (len(times) < _REPEATS and times[0] < 5):
-        start = perf_counter()
-        run()
-        times.append(perf_counter() - start)
+    while sum(times) < (_LONGEST if len(times) < _REPEATS else _SHORTEST):
+        times.append(timed(run)[0])
     return min(times)
-
-
-def measure(case: Case, *, peers: str = "") -> Result:
-    """Time us and each peer whose name holds the text. A first run, which may compile, is only checked."""
-    _console.print(case.name, style="bold")
-    ours = case.ours(case.size)
-    expected = {case.size: ours()}
-    our_time, times = best_time(ours), {}
-    for peer in case.peers:
-        if peers.lower() not in peer.name.lower():
-            continue
-        size = min(case.size, peer.most or case.size)
-        if size not in expected:
-            expected[size] = case.ours(size)()
-        run = peer.prepare(size)
-        for theirs, wanted in zip(run(), expected[size], strict=True):
-            message = f"{peer.name} disagrees with qexp on {case.name}"
-            np.testing.assert_allclose(theirs, wanted, case.tolerance, case.tolerance, False, message)
-        name = peer.name + (f" (scaled from {size:,})" if size < case.size else "")
-        times[name] = best_time(run) * case.size / size
-        _console.print(f"  {_milliseconds(times[name]):>14}  {name}")
-    _console.print(f"  {_milliseconds(our_time):>14}  qexp")
-    return Result(case, our_time, times)
-
-
-def report(results: Sequence[Result]) -> None:
-    """Print the cases, those with the smallest lead first."""
-    title = f"One {platform.machine()} core, float64, best of several runs, compile time left out"
-    table = Table("Case", "qexp", "Fastest peer", "Its time", "Lead", "Target", title=title)
-    for result in sorted((result for result in results if result.peers), key=lambda result: result.lead):
-        target, (name, time) = result.case.target, min(result.peers.items(), key=lambda item: item[1])
-        verdict = f"{target:g}x {'met' if result.lead >= target else 'MISSED'}" if target else ""
-        times = _milliseconds(result.ours), name, _milliseconds(time)
-        table.add_row(result.case.name, *times, f"{result.lead:,.1f}x", verdict)
-    _console.print(table)
-
-
-def _milliseconds(seconds: float) -> str:
-    decimals = max(0, 2 - math.floor(math.log10(1000 * seconds)))
-    return f"{1000 * seconds:,.{decimals}f} ms"

@@ -34,6 +34,10 @@ class JaxPeer(Peer):
     def trace(self, X: Any, weights: Any) -> Any:
         """(rows, 2**qubits) probabilities, in Qiskit's bit order."""
 
+    def in_blocks(self, X: Any, weights: Any) -> Any:
+        """`trace`, a block of rows at a time."""
+        return jax.lax.map(lambda block: self.trace(block, weights), self._blocks(X)).reshape(len(X), -1)
+
     def place(self, array: Floats) -> Any:
         return jax.device_put(array)
 
@@ -51,10 +55,7 @@ class JaxPeer(Peer):
 
     @cached_property
     def _forward(self) -> Any:
-        def forward(X: Any, weights: Any) -> Any:
-            return jax.lax.map(lambda block: self.trace(block, weights), self._blocks(X)).reshape(len(X), -1)
-
-        return jax.jit(forward)
+        return jax.jit(self.in_blocks)
 
     @cached_property
     def _backward(self) -> Any:

@@ -7,11 +7,14 @@ import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import kraus_error
+from qiskit_aer.primitives import SamplerV2
 
 from qexp.arrays import Floats
 from qexp.engines import AerEngine
 from qexp.engines.gates import STANDARD, decompose
 from scripts.bench.peers import Peer, value
+
+SHOTS = 1024
 
 
 class QiskitPeer(Peer):
@@ -49,6 +52,20 @@ class Aer(QiskitPeer):
         columns = {x: X[:, i].tolist() for i, x in enumerate(self._parameters[0]) if circuit.has_parameter(x)}
         result = simulator.run(circuit, parameter_binds=[columns], shots=1).result()
         return np.array([row.data.probabilities for row in result.results])
+
+
+class AerSampler(QiskitPeer):
+    """Frequencies from one call of Aer's `SamplerV2`, with every row in one PUB."""
+
+    name = "Aer's SamplerV2"
+
+    def probabilities(self, X: Floats, weights: Floats) -> Floats:
+        circuit = self._build(weights)
+        circuit.measure_all()
+        options = {"backend_options": {"runtime_parameter_bind_enable": True, "max_parallel_threads": 1}}
+        job = SamplerV2(seed=1, options=options).run([(circuit, X)], shots=SHOTS)
+        outcomes = job.result()[0].data.meas.array[:, :, 0]
+        return np.array([np.bincount(row, minlength=2**circuit.num_qubits) for row in outcomes]) / SHOTS
 
 
 class AerController(QiskitPeer):

@@ -1,1 +1,1 @@
-"""Each module here is a suite: its `cases()` yields `harness.Case` objects."""
+"""Each module here is a suite: its `cases()` yields `harness.Goal` objects, and may write where it runs."""

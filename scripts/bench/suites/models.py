@@ -1,0 +1,81 @@
+"""A short fit of every other model and optimiser, on few rows and on many."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from qiskit.circuit.library import zz_feature_map
+from qiskit_machine_learning.algorithms import QSVC
+from qiskit_machine_learning.kernels import FidelityStatevectorKernel
+
+from qexp import architectures as a
+from qexp.learning.dense import DenseAutoencoder, DenseClassifier
+from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Optimizer, Spsa
+from qexp.learning.qsvc import Qsvc
+from scripts.bench.fitting import case, fit
+from scripts.bench.harness import Case, Contender, Run
+from scripts.bench.inputs import components
+from scripts.bench.peers.on_jax import PennyLane, TensorCircuit
+
+SMALL, LARGE = 512, 16_384
+_COBYLA, _LBFGS, _ADAM = Cobyla(evaluations=40), Lbfgs(evaluations=10, starts=1), Adam(epochs=4)
+CIRCUITS: dict[str, tuple[a.Architecture, Optimizer, int]] = {
+    "qnn": (a.Qnn(), _COBYLA, 8),
+    "qsvm_qnn": (a.Qnn(similarity=True), _COBYLA, 8),
+    "qcnn": (a.Qcnn(), _COBYLA, 8),
+    "qsvm_qcnn": (a.Qcnn(similarity=True), _COBYLA, 8),
+    "rqnn_v1": (a.RqnnV1(), _COBYLA, 8),
+    "rqnn_v2": (a.RqnnV2(), _COBYLA, 8),
+    "qsvm_rqnn_v2": (a.QsvmRqnnV2(), _COBYLA, 8),
+    "V1 by L-BFGS": (a.QsvmRqnnV1(), _LBFGS, 8),
+    "V1 by SPSA": (a.QsvmRqnnV1(), Spsa(iterations=10), 8),
+    "V1 by Adam": (a.QsvmRqnnV1(), _ADAM, 8),
+    "qae_fidelity": (a.FidelityAutoencoder(), _LBFGS, 8),
+    "pqae8": (a.Pqae(stages=0), _ADAM, 8),
+    "bqae1": (a.Bqae(stages=2), _ADAM, 4),
+    "vqc": (a.Vqc(), _ADAM, 8),
+}
+DENSE = {"cae2": DenseAutoencoder(), "nn": DenseClassifier()}
+
+
+def cases() -> Iterator[Case]:
+    """A peer's fit on many rows is scaled from fewer rows or, with Adam, from one epoch."""
+    for rows in SMALL, LARGE:
+        for name, (model, optimizer, width) in CIRCUITS.items():
+            count, most = (min(rows, 2048), 1) if optimizer is _ADAM else (rows, SMALL)
+            title = f"{name} fit, {count:,} rows"
+            yield case(
+                title,
+                model,
+                optimizer,
+                rows=count,
+                width=width,
+                peers=dict.fromkeys([PennyLane, TensorCircuit], most),
+            )
+        for name, model in DENSE.items():
+            yield case(f"{name} fit, {rows:,} rows", model, Adam(epochs=20), rows=rows, peers={None: None})
+        yield Case(
+            name=f"qsvm_rqnn_adaptive fit, {rows:,} rows",
+            size=rows,
+            ours=partial(fit, a.QsvmRqnnAdaptive(), _LBFGS),
+            peers=[Contender("floor: our V1 fit, whose rows are bound once", _plain_v1)],
+        )
+    for rows in 100, 400:
+        peer = Contender("qiskit-machine-learning's QSVC", partial(_qsvc, ours=False))
+        yield Case(name=f"qsvc fit, {rows} rows", size=rows, ours=_qsvc, peers=[peer], tolerance=1e-3)
+
+
+def _plain_v1(rows: int) -> Run:
+    run = fit(a.QsvmRqnnV1(), _LBFGS, rows)
+    return lambda: run() and None
+
+
+def _qsvc(rows: int, *, ours: bool = True) -> Run:
+    X, y = components(rows)
+
+    def run() -> tuple[float]:
+        if ours:
+            return (Qsvc(bandwidth=0.05).fit(X, y).scorer_.intercepts[0],)
+        kernel = FidelityStatevectorKernel(feature_map=zz_feature_map(8, entanglement="linear"))
+        return (QSVC(quantum_kernel=kernel, class_weight="balanced").fit(0.05 * X, y).intercept_[0],)
+
+    return run
