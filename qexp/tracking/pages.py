@@ -27,4 +27,5 @@ PAGE_TAGS = {
 
 def runs_page(server: str, experiment_id: str) -> str:
     """The address of an experiment's runs, in that view."""
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey=qexp"
+    query = "workflowType=machine_learning&viewStateShareKey=qexp"
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
