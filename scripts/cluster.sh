@@ -14,7 +14,7 @@ if [ "${1:-}" != --inside ]; then
     state=$(mktemp -d)
     trap 'kill -KILL $(jobs -p) 2>/dev/null || true; wait; rm -rf "$state"' EXIT
     trap 'exit 130' INT TERM
-    unshare --net --pid --mount-proc --kill-child "$0" --inside "$state" "$@" <&0 &
+    unshare --net --ipc --pid --mount-proc --kill-child "$0" --inside "$state" "$@" <&0 &
     wait $!
     exit
 fi
@@ -36,6 +36,7 @@ await() {
     exit 1
 }
 
+mount -t tmpfs tmpfs /dev/shm # a killed PostgreSQL leaves its shared memory there
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # Slurm resolves no address while 127.0.0.1 is the only one
 unset http_proxy HTTP_PROXY https_proxy HTTPS_PROXY
