@@ -39,8 +39,8 @@ def plan(grid: Grid, composer: Composer) -> list[Job]:
             job.entry.error = str(hashes[source])
         if job.entry.error is None:
             job.entry.tags["data_hash"] = str(hashes[source])
-        user_code = "" if job.entry.error else _user_code(job.settings, composer.folders)
-        job.entry.key = run_key([job.entry.params, job.settings], str(hashes.get(source)), user_code)
+        own = "" if job.entry.error else user_code(job.settings, composer.folders)
+        job.entry.key = run_key([job.entry.params, job.settings], str(hashes.get(source)), own)
     return list({job.entry.key: job for job in jobs}.values())
 
 
@@ -99,7 +99,8 @@ def _version() -> str:
     return version("qexp")
 
 
-def _user_code(settings: Settings, folders: Sequence[Path]) -> str:
+def user_code(settings: Settings, folders: Sequence[Path]) -> str:
+    """A hash of the code outside qexp that these settings name."""
     targets = [
         value for key, value in leaves(settings) if key.endswith("_target_") and not value.startswith("qexp.")
     ]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qexp.cli.jobs import Job, execute
-from qexp.cli.planning import _user_code as user_code
+from qexp.cli.planning import user_code
 from qexp.errors import UserError
 from qexp.tracking.entry import CODE
 from qexp.tracking.identity import code_hash
