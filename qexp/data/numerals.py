@@ -132,7 +132,8 @@ def _each_once(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: 
         _carefully(pa.chunked_array([coded.dictionary]), decimal, plain, gaps),
         coded.indices.to_numpy(),
     )
-    return parsed._make(None if part is None else part.take(codes) for part in parsed)
+    flags = (None if part is None else part.take(codes) for part in (parsed.bad, parsed.ambiguous))
+    return Parsed(parsed.values.take(codes), *flags)
 
 
 def _carefully(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: list[str]) -> Parsed:

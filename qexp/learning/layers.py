@@ -21,7 +21,8 @@ def forward(rows: Floats, weights: Floats, widths: Ints) -> tuple[Floats, Floats
     for layer in range(1, len(widths)):
         wide, out = widths[layer - 1], widths[layer]
         table = weights[start : start + (wide + 1) * out].reshape(wide + 1, out)
-        values = np.dot(values, table[:-1], tape[place : place + count * out].reshape(count, out))
+        above: Floats = tape[place : place + count * out].reshape(count, out)
+        values = np.dot(values, table[:-1], above)
         least = 0.0 if layer < len(widths) - 1 else -np.inf
         for row in range(count):
             for column in range(out):

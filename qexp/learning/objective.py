@@ -35,7 +35,7 @@ class Objective:
 
     def gradient(self, weights: Floats, subset: Ints | None = None) -> tuple[float, Floats]:
         """The loss and its gradient, over all rows or a minibatch."""
-        parts = self._all_rows() if subset is None else [self._bound(subset)]
+        parts = self._all_rows() if subset is None else [self._batch(subset)]
         count = len(self.rows if subset is None else subset)
         total, slope = self.network.penalty(weights)
         for bound, targets in parts:
@@ -44,7 +44,10 @@ class Objective:
             total, slope = total + value / count, slope + pullback(cotangent()) / count
         return total, np.asarray(slope)
 
-    def _bound(self, rows: slice | Ints) -> tuple[Bound, Floats]:
+    def _batch(self, subset: Ints) -> tuple[Bound, Floats]:
+        return self._bind(self.rows.take(subset, 0)), self.targets.take(subset, 0)  # quicker than indexing
+
+    def _bound(self, rows: slice) -> tuple[Bound, Floats]:
         return self._bind(self.rows[rows]), self.targets[rows]
 
     def _all_rows(self) -> Iterable[tuple[Bound, Floats]]:

@@ -118,6 +118,8 @@ class Adam(Optimizer):
     batch_size: int = 64
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        from qexp.learning.adam import adam_step
+
         rows, weights, losses = len(objective.rows), start, []
         mean, square, step = np.zeros_like(start), np.zeros_like(start), 0
         with bar("Adam", self.epochs) as advance:
@@ -127,10 +129,8 @@ class Adam(Optimizer):
                     subset = order[first : first + self.batch_size]
                     value, gradient = objective.gradient(weights, subset)
                     total, step = total + value * len(subset), step + 1
-                    mean += 0.1 * (gradient - mean)
-                    square += 0.001 * (gradient * gradient - square)
                     rate = self.learning_rate / (1 - 0.9**step)
-                    weights = weights - rate * mean / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+                    weights = adam_step(weights, gradient, mean, square, rate, 1 - 0.999**step)
                 losses.append(total / rows)
                 advance(1)
         return weights, losses

@@ -86,6 +86,23 @@ class Classical(Scorer):
         return (model.predict(rows)[:, None] == model.classes_).astype(float)
 
 
+@dataclass(frozen=True, eq=False)
+class Logistic(Scorer):
+    """A two-class logistic regression as plain arrays, which open seconds sooner than a stored estimator.
+
+    Attributes:
+        coefficients: (1, components).
+    """
+
+    coefficients: Floats
+    intercept: Floats
+
+    def scores(self, rows: Floats, engine: Engine) -> Floats:
+        from scipy.special import expit
+
+        return binary(expit(rows @ self.coefficients.T + self.intercept))[0]
+
+
 def margins_as_scores(margins: Floats) -> Floats:
     """Signed distances from a boundary as class scores, with the boundary at 0.5."""
     margins = margins.reshape(len(margins), -1)
@@ -99,5 +116,9 @@ def padded(rows: Floats, width: int) -> Floats:
 
 def scorer_of(estimator: Any) -> Scorer:
     """The `Scorer` of any fitted estimator."""
+    from sklearn.linear_model import LogisticRegression
+
+    if type(estimator) is LogisticRegression and len(estimator.classes_) == 2:
+        return Logistic(estimator.coef_, estimator.intercept_)
     scorer = getattr(estimator, "scorer_", None)
     return scorer if isinstance(scorer, Scorer) else Classical(estimator)
