@@ -13,7 +13,7 @@ Run = Callable[[], Any]
 A floor that computes something else returns None.
 """
 
-_SHORTEST, _LONGEST, _REPEATS = 0.2, 1.0, 3
+_SHORTEST, _LONGEST, _REPEATS = 0.1, 0.5, 3
 
 
 class Figures(NamedTuple):
@@ -117,7 +117,7 @@ def timed(run: Run) -> tuple[float, Any]:
 
 
 def best_time(run: Run) -> float:
-    """The shortest of three runs or more; of fewer, once they have taken a second."""
+    """The shortest of three runs or more; of fewer, once they have taken half a second."""
     times: list[float] = []
     while sum(times) < (_LONGEST if len(times) < _REPEATS else _SHORTEST):
         times.append(timed(run)[0])

@@ -7,7 +7,7 @@ from scripts.bench.harness import Figures, Trial
 from scripts.bench.inputs import LABELLED, sensor_file
 from scripts.bench.processes import QEXP, fastest, python, run
 
-_SWEEP = "-m", "model.timesteps=1,2,4,8", "model.layers=1,2,3"
+_SWEEP = "-m", "model.timesteps=1,2,4,8", "model.layers=1,2,3", "experiment=sweep"
 
 
 def cases() -> Iterator[Trial]:

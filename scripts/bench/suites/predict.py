@@ -30,7 +30,7 @@ def cases() -> Iterator[Trial]:
 
 @cache
 def _predict(model: str, file: Path, rows: int) -> Usage:
-    return run(QEXP, "predict", exported(model), file, "--out", f"{model}-{rows}.csv", says=f"{rows:,} rows")
+    return run(QEXP, "predict", exported(model), file, "--out", f"{model}-{rows}.csv", says=f"{rows:,}")
 
 
 def _beside_pandas(model: str) -> Figures:
