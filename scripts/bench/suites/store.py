@@ -1,7 +1,10 @@
 """Resuming a sweep and reporting on it, with 5,000 runs in the store."""
 
+import sqlite3
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
+from unittest.mock import patch
 
 from qexp.cli.artifacts import artifacts
 from qexp.tracking.entry import SUMMARY
@@ -40,13 +43,20 @@ def _listing() -> float:
     return python(f"import mlflow; mlflow.set_tracking_uri('sqlite:///mlflow.db'); {_LIST}").seconds
 
 
+def _unsynced(*arguments: Any, connect: Any = sqlite3.connect, **options: Any) -> sqlite3.Connection:
+    """Waiting for the disk after each run would double the time that filling the store takes."""
+    database = connect(*arguments, **options)
+    database.execute("PRAGMA synchronous = OFF")
+    return database
+
+
 def fill() -> None:
     """Log every job of the sweep. Fitting them all would take an hour, so a model's jobs share one result."""
     store, results = Store(create=True), {}
     for model in _MODELS:
         summary, files = artifacts(experiment(f"model={model}", "engine=batched"), "readout")
         results[model] = summary.model_copy(update={"losses": []}), {SUMMARY: files[SUMMARY]}
-    with own_outbox() as outbox:
+    with own_outbox() as outbox, patch("sqlite3.connect", _unsynced):
         for number, job in enumerate(jobs(*_SWEEP), start=1):
             summary, files = results[job.entry.params["model"]]
             tags = job.entry.tags | {SWEPT: "true"}
