@@ -1,0 +1,16 @@
+# @package _global_
+# F1 against shots, against gate noise with and without training under it, and on a device model.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: cwru, cwru_severity
+      model: qsvm_rqnn_v1, qsvm_rqnn_v2, qsvm_rqnn_adaptive
+
+grids: # each is crossed with the axes above
+  - engine.shots: "null, 16, 64, 256, 1024, 4096"
+  - engine.device: fake_manila
+  - noise: depolarizing, amplitude_damping
+    noise.placement: gate
+    noise.strengths: "[0, 0.003, 0.01, 0.03]"
+    training.noise: none, threshold, weights

@@ -1,7 +1,9 @@
 """The subcommands and their arguments."""
 
 import argparse
+import shutil
 import socket
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -85,11 +87,12 @@ def list_choices(group: str | None, config_dir: list[Path]) -> None:
 
     if group not in (None, *GROUPS):
         raise unknown("group", group, GROUPS)
-    composer = Composer(config_dir)
+    composer, width = Composer(config_dir), shutil.get_terminal_size((200, 0)).columns
     for name in [group] if group else GROUPS:
         print(f"{name}=")
         for option in composer.options(name):
-            print(f"  {option:<20}{composer.description(name, option)}".rstrip())
+            line = f"  {option:<20}{composer.description(name, option)}"
+            print(textwrap.fill(line, width, subsequent_indent=" " * 22))
 
 
 def data(names: list[str], status_only: bool) -> None:

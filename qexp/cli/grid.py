@@ -88,8 +88,8 @@ def _cell(
             _assign(cell, override, value)
             taken[override.key] = None
         except UserError as error:
-            # `optimizer.epochs` may pass over the baselines, which have no optimiser, if some job takes it.
-            if cell.choices.get(override.key.split(".")[0]) != "none":
+            # Models bring their own optimiser and resampler, so one's setting may pass over the others.
+            if not override.key.startswith(("optimizer.", "resampling.")):
                 raise
             taken.setdefault(override.key, error)
     cell.settings = resolved(cell.settings)

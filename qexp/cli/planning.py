@@ -23,9 +23,8 @@ _SECRET = re.compile("token|password|secret|api_?key", re.IGNORECASE)
 
 def plan(grid: Grid, composer: Composer) -> list[Job]:
     """One job for each distinct cell. One whose settings or data are bad carries its error."""
-    jobs = [
-        _job(cell, grid, composer) for cell in grid.cells
-    ]  # every setting is checked before any data is read
+    # Every setting is checked before any data is read.
+    jobs = [_job(cell, grid, composer) for cell in grid.cells]
     forget_data()
     hashes: dict[str, str | UserError] = {}
     for job in jobs:

@@ -22,6 +22,7 @@ def test_every_choice_builds(choice):
     group = choice.split("=")[0]
     extra = [NEEDED[group]] if "???" in repr(COMPOSER.compose([choice]).settings) else []
     cells = expand(COMPOSER, [choice, *extra], sweep=False).cells
+    assert (len(cells) > 1) == (group == "study")
     for cell in cells[:: len(cells) // 10 + 1]:
         cell.settings["training"]["engine"] = None
         assert build_experiment(cell.settings).model.candidates
@@ -86,7 +87,7 @@ def test_a_value_narrows_a_studys_axis_and_an_optimiser_setting_passes_over_base
         COMPOSER, ["study=autoencoders", "dataset=cwru", "seed=1", "optimizer.epochs=2"], sweep=False
     ).cells
     assert len(cells) == 16
-    assert [cell.settings["optimizer"].get("epochs") for cell in cells] == [2] * 14 + [None] * 2
+    assert [cell.settings["optimizer"].get("epochs") for cell in cells] == [2] * 13 + [None] * 3
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,8 @@ def test_help_and_typos_load_no_slow_library(word):
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
-def test_list_describes_each_choice(qexp):
-    lines = [line for line in qexp("list").out.splitlines() if line.startswith(" ")]
+def test_list_describes_each_choice(qexp, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = [line for line in qexp("list").out.splitlines() if line[:3].strip() and line[0] == " "]
     assert len(lines) == len(CHOICES)
     assert all(len(line.split()) > 2 for line in lines)

@@ -37,7 +37,7 @@ def test_an_unknown_device_gets_the_nearest_name():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "qiskit_ibm_runtime", None)
-    with pytest.raises(UserError, match=r"qexp\[devices\]"):
+    with pytest.raises(UserError, match=r"\.\[devices\]"):
         AerEngine(device="manila").compile(*MODEL)
 
 
