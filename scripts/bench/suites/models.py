@@ -16,7 +16,7 @@ from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.inputs import components
 from scripts.bench.peers.on_jax import PennyLane, TensorCircuit
 
-SMALL, LARGE = 512, 16_384
+SMALL, LARGE = 512, 8_192
 _COBYLA, _LBFGS, _ADAM = Cobyla(evaluations=40), Lbfgs(evaluations=10, starts=1), Adam(epochs=4)
 CIRCUITS: dict[str, tuple[a.Architecture, Optimizer, int]] = {
     "qnn": (a.Qnn(), _COBYLA, 8),
@@ -38,19 +38,13 @@ DENSE = {"cae2": DenseAutoencoder(), "nn": DenseClassifier()}
 
 
 def cases() -> Iterator[Case]:
-    """A peer's fit on many rows is scaled from fewer rows or, with Adam, from one epoch."""
+    """PennyLane is the faster peer on three qubits and TensorCircuit on seven or eight; between, both run."""
     for rows in SMALL, LARGE:
         for name, (model, optimizer, width) in CIRCUITS.items():
-            count, most = (min(rows, 2048), 1) if optimizer is _ADAM else (rows, SMALL)
+            count, qubits = rows // 4 if optimizer is _ADAM else rows, model.blueprint(width).qubits
+            peers = [PennyLane] * (qubits <= 5) + [TensorCircuit] * (qubits > 3)
             title = f"{name} fit, {count:,} rows"
-            yield case(
-                title,
-                model,
-                optimizer,
-                rows=count,
-                width=width,
-                peers=dict.fromkeys([PennyLane, TensorCircuit], most),
-            )
+            yield case(title, model, optimizer, rows=count, width=width, peers=dict.fromkeys(peers))
         for name, model in DENSE.items():
             yield case(f"{name} fit, {rows:,} rows", model, Adam(epochs=20), rows=rows, peers={None: None})
         yield Case(

@@ -17,6 +17,7 @@ def cases() -> Iterator[Trial]:
 def _both() -> Figures:
     allowed = sorted(os.sched_getaffinity(0))
     assert len(allowed) >= 2, "This needs two cores."
+    run(QEXP, "study=smoke")  # so that neither side compiles the kernels
     (ours, scores), (serial, expected) = _study(allowed[:2], "joblib"), _study(allowed[:1], "basic")
     assert scores.keys() == expected.keys()
     agree([expected[job] for job in scores], list(scores.values()), 1e-9, "One core")
