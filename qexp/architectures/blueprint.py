@@ -44,16 +44,21 @@ class Blueprint(Network):
     def prepare(self, context: Context) -> Callable[[Floats], Bound]:
         program = context.engine.compile(self.circuit, self.inputs, self.weights)
         copies = self.feed.copies(len(context.centroids))
+        marginal = self.readout.per_qubit is not None
+        read = self.readout.of_marginals if marginal else self.readout
 
         def bind(rows: Floats) -> Bound:
             batch = program.bind(self.feed.angles(rows, context))
+            run, run_vjp = (
+                (batch.marginals, batch.marginals_vjp) if marginal else (batch.probabilities, batch.vjp)
+            )
 
             def vjp(weights: Floats) -> tuple[Floats, Pullback]:
-                probabilities, to_weights = batch.vjp(weights)
-                outputs, to_probabilities = self.readout(probabilities, copies)
+                probabilities, to_weights = run_vjp(weights)
+                outputs, to_probabilities = read(probabilities, copies)
                 return outputs, lambda cotangent: to_weights(to_probabilities(cotangent))
 
-            return Bound(lambda weights: self.readout(batch.probabilities(weights), copies)[0], vjp)
+            return Bound(lambda weights: read(run(weights), copies)[0], vjp)
 
         return bind
 

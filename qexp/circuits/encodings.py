@@ -17,7 +17,7 @@ class Encoding:
 
 
 ENCODINGS = {
-    "raw": Encoding(lambda z: z.clip(-np.pi, np.pi), np.pi),
+    "raw": Encoding(lambda z: np.minimum(np.maximum(z, -np.pi), np.pi), np.pi),
     "arctan": Encoding(np.arctan, np.pi / 2),
     "arccos": Encoding(lambda z: np.arccos((z / 2).clip(-1, 1)), 0.0),
     "arcsin": Encoding(lambda z: np.arcsin((z / 2).clip(-1, 1)), np.pi / 2),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -65,9 +66,28 @@ class Readout(Storable):
 
     def __call__(self, probabilities: Floats, copies: int = 1) -> tuple[Floats, Pullback]:
         """(rows * copies, 2**qubits) -> (rows, outputs); a row's copies stand side by side."""
-        observables, width = self.observables, self.observables.shape[1]
-        outputs, pullback = LINKS[self.link]((probabilities @ observables).reshape(-1, copies * width))
-        return outputs, lambda cotangent: pullback(cotangent).reshape(-1, width) @ observables.T
+        return self._linked(probabilities @ self.observables, self.observables, copies)
+
+    @cached_property
+    def per_qubit(self) -> tuple[Floats, Floats] | None:
+        """The observables as marginals @ matrix + offset, if they are such sums and that saves work."""
+        width, offset = len(self.observables).bit_length() - 1, self.observables[0]
+        matrix = self.observables[1 << np.arange(width)] - offset
+        sums = np.allclose(
+            excited(width, range(width)) @ matrix + offset, self.observables, rtol=0, atol=1e-14
+        )
+        return (matrix, offset) if sums and width > 3 else None
+
+    def of_marginals(self, marginals: Floats, copies: int = 1) -> tuple[Floats, Pullback]:
+        """The same outputs from (rows * copies, qubits) probabilities of 1, where `per_qubit` allows."""
+        assert self.per_qubit
+        matrix, offset = self.per_qubit
+        return self._linked(marginals.dot(matrix) + offset, matrix, copies)
+
+    def _linked(self, values: Floats, matrix: Floats, copies: int) -> tuple[Floats, Pullback]:
+        width = matrix.shape[1]
+        outputs, pullback = LINKS[self.link](values.reshape(-1, copies * width))
+        return outputs, lambda cotangent: pullback(cotangent).reshape(-1, width).dot(matrix.T)
 
 
 def outcomes(width: int, states: Sequence[int]) -> Floats:

@@ -9,6 +9,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
+from qexp.circuits.readouts import excited
 from qexp.errors import require
 
 
@@ -23,6 +24,22 @@ class Batch(Protocol):
 
     def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
         """As `vjp`, but the pullback also returns the (rows, inputs) gradient in the inputs."""
+
+    def marginals(self, weights: Floats) -> Floats:
+        """(rows, qubits) each qubit's probability of reading 1."""
+        probabilities = self.probabilities(weights)
+        return probabilities @ _bits(probabilities.shape[1])
+
+    def marginals_vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """As `vjp`, for the `marginals`."""
+        probabilities, pullback = self.vjp(weights)
+        bits = _bits(probabilities.shape[1])
+        return probabilities @ bits, lambda cotangent: pullback(cotangent @ bits.T)
+
+
+def _bits(outcomes: int) -> Floats:
+    qubits = outcomes.bit_length() - 1
+    return excited(qubits, range(qubits))
 
 
 class Program(Protocol):

@@ -60,7 +60,7 @@ def checked(values: ArrayLike, what: str, shape: tuple[int | None, ...]) -> Floa
         raise UserError(f"The {what} must be real numbers, not {array.dtype}.")
     if array.shape != shape and (shape[0] is not None or array.shape[1:] != shape[1:]):
         raise UserError(f"The {what} have shape {array.shape}: give {str(shape).replace('None', 'rows')}.")
-    if np.count_nonzero(np.isfinite(array)) < array.size:  # Twice as fast as `all` on a few weights.
+    if 0 in np.isfinite(array).tobytes():  # Several times faster than `all` on a minibatch.
         where = np.argwhere(~np.isfinite(array))[0]
         raise UserError(f"The {what} hold {array[*where]} at index {where.tolist()}: give finite numbers.")
     return np.ascontiguousarray(array, dtype=np.float64)

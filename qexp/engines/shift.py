@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, QuantumCircuit
 
 from qexp.arrays import Floats, Ints
+from qexp.engines.base import Batch
 from qexp.engines.gates import STANDARD, Angle, Gate, GateList, checked, decompose
 
 NOISE = "noise"
@@ -108,7 +109,7 @@ class ShiftProgram:
 
 
 @dataclass(frozen=True, eq=False)
-class ShiftBatch:
+class ShiftBatch(Batch):
     """A `Batch`. A pullback runs two more circuits a row for each slot that it differentiates."""
 
     slots: Slots

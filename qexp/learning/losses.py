@@ -25,7 +25,7 @@ def negative_log_likelihood(outputs: Floats, targets: Floats) -> tuple[float, Ca
 def squared_error(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
     """Each row's mean over its components."""
     errors, width = outputs - targets, outputs.shape[1]
-    return float(np.vdot(errors, errors)) / width, lambda: errors * (2 / width)
+    return float(errors.ravel().dot(errors.ravel())) / width, lambda: errors * (2 / width)
 
 
 def total_output(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:

@@ -9,7 +9,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
-from qexp.engines.base import Engine
+from qexp.engines.base import Batch, Engine
 from qexp.engines.batched import noisy, pure
 from qexp.engines.batched.angles import bind_rows
 from qexp.engines.batched.compiler import compile_plan
@@ -29,7 +29,7 @@ _KEPT_BYTES = 2**26  # Final states that a pullback may hold; past this it compu
 _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
 
-_NO_ROWS, _NO_TILES, _ALL = np.empty((0, 0)), np.empty((0, 0, 2, LANES)), slice(None)
+_NO_TILES, _ALL = np.empty((0, 0, 2, LANES)), slice(None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +72,13 @@ def _read_only(array: Floats) -> Floats:
     return view
 
 
+def _states(tiles: int, outcomes: int) -> Floats:
+    """Room for final states. The kernels work in it, so it starts on a cache line."""
+    memory = np.empty((tiles * outcomes * 2 + 1) * LANES)
+    skipped = -memory.__array_interface__["data"][0] % 64 // 8
+    return memory[skipped : skipped - LANES].reshape(tiles, outcomes, 2, LANES)
+
+
 class BatchedProgram:
     """A compiled circuit."""
 
@@ -79,6 +86,7 @@ class BatchedProgram:
         self.circuit, self.shots, self.mixed = circuit, shots, _is_mixed(noise)
         self.plan, cost = compile_plan(circuit, noise)
         self.outcomes = 2**circuit.qubits
+        self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
         self.state_bytes = 8 * LANES * self.outcomes * (self.outcomes if self.mixed else 2)
         taped = np.count_nonzero(self.plan.steps["has_inputs"] | self.plan.steps["has_weights"])
         self.room = int(max(1, min(taped, _TAPE_BYTES // self.state_bytes))) if self.mixed else 1
@@ -95,7 +103,7 @@ class BatchedProgram:
         return BatchedBatch(self, _read_only(self.circuit.check_inputs(X)))
 
 
-class BatchedBatch:
+class BatchedBatch(Batch):
     """A circuit with its rows bound. Results are fresh arrays, and threads may share a batch."""
 
     def __init__(self, program: BatchedProgram, X: Floats) -> None:
@@ -107,16 +115,29 @@ class BatchedBatch:
 
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
-        return self._forward(self._own(weights), _NO_TILES)
+        return self._forward(self._own(weights), _NO_TILES, self._program.outcomes)
+
+    def marginals(self, weights: Floats) -> Floats:
+        """(rows, qubits) each qubit's probability of reading 1, with no table of outcomes in between."""
+        if not self._program.folds:
+            return super().marginals(weights)
+        return self._forward(self._own(weights), _NO_TILES, self._program.circuit.qubits)
+
+    def marginals_vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """As `vjp`, for the `marginals`."""
+        if not self._program.folds:
+            return super().marginals_vjp(weights)
+        marginals, pullback = self._vjp(weights, self._program.circuit.qubits, input_rows=0)
+        return marginals, lambda cotangent: pullback(cotangent)[0]
 
     def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
         """The probabilities, and the map from their cotangent to the gradient in the weights."""
-        probabilities, pullback = self._vjp(weights, input_rows=0)
+        probabilities, pullback = self._vjp(weights, self._program.outcomes, input_rows=0)
         return probabilities, lambda cotangent: pullback(cotangent)[0]
 
     def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
         """As `vjp`, but the pullback also returns the (rows, inputs) gradient in the inputs."""
-        return self._vjp(weights, input_rows=self._rows)
+        return self._vjp(weights, self._program.outcomes, input_rows=self._rows)
 
     def _own(self, weights: Floats) -> Floats:
         """A copy: optimisers update theirs in place, and a read-only array would compile a new kernel."""
@@ -134,9 +155,9 @@ class BatchedBatch:
 
         run_chunks(run, self._chunks, self._program.threads)
 
-    def _forward(self, weights: Floats, states: Floats) -> Floats:
+    def _forward(self, weights: Floats, states: Floats, width: int) -> Floats:
         program, plan, table, fused = self._program, self._program.plan, self._table, self._fused
-        probabilities, ready = np.empty((self._rows, program.outcomes)), fused is not _NO_TILES
+        probabilities, ready = np.empty((self._rows, width)), fused is not _NO_TILES
         # A second call means a fit, which repays keeping the gates that depend on inputs alone.
         if self._used and not ready and not program.mixed and len(table) * plan.fused <= _FUSED_GATES:
             fused = np.empty((len(table), plan.fused, 4, LANES))
@@ -154,14 +175,14 @@ class BatchedBatch:
         return program.shots.sample(probabilities)
 
     def _vjp(
-        self, weights: Floats, *, input_rows: int
+        self, weights: Floats, width: int, *, input_rows: int
     ) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
         program, plan, weights = self._program, self._program.plan, self._own(weights)
         keeps = not program.mixed and len(self._table) * program.state_bytes <= _KEPT_BYTES
-        kept = np.empty((len(self._table), program.outcomes, 2, LANES)) if keeps else _NO_TILES
+        kept = _states(len(self._table), program.outcomes) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
-            cotangent = _read_only(checked(cotangent, "cotangents", (self._rows, program.outcomes)))
+            cotangent = _read_only(checked(cotangent, "cotangents", (self._rows, width)))
             by_weight = np.zeros((self._chunks, len(weights)))
             by_input = np.zeros((input_rows, program.circuit.inputs))
 
@@ -173,11 +194,11 @@ class BatchedBatch:
                     noisy.backward(plan, table, weights, cotangent[rows], ring, *gradients)
                     return
                 if not keeps:
-                    states = np.empty((len(table), program.outcomes, 2, LANES))
-                    pure.forward(plan, table, fused, len(fused) > 0, weights, _NO_ROWS, states)
+                    states = _states(len(table), program.outcomes)
+                    pure.forward(plan, table, fused, len(fused) > 0, weights, np.empty((0, width)), states)
                 pure.backward(plan, table, fused, weights, cotangent[rows], states, *gradients)
 
             self._each_chunk(work)
             return by_weight[0] if self._chunks == 1 else by_weight.sum(axis=0), by_input
 
-        return self._forward(weights, kept), pullback
+        return self._forward(weights, kept, width), pullback

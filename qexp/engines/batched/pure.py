@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from qexp.arrays import Floats
-from qexp.engines.batched import dense, phases
+from qexp.engines.batched import dense, marginals, phases
 from qexp.engines.batched.angles import collect_inputs, collect_weights, shared_trig
 from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import LanesArray, allocate, as_doubles, as_lanes, copy, fill
@@ -41,25 +41,30 @@ def forward(
         fused: (tiles, plan.fused, 4, LANES) gates that depend on inputs and on no weight; or no tiles.
         ready: Whether `fused` holds them already, or is to be filled.
         weights: (weights,).
-        probabilities: (rows, outcomes), to be filled; or no rows.
+        probabilities: (rows, outcomes), or (rows, qubits) for the marginals, to be filled; or no rows.
         states: (tiles, outcomes, 2, LANES), to be filled with the final states; or no tiles.
     """
-    state, outcomes = allocate(2 * len(plan.addresses)), allocate(len(plan.addresses))
-    shared = _prepare(plan, weights, state)
+    scratch, outcomes = allocate(2 * len(plan.addresses)), allocate(len(plan.addresses))
+    shared, ones = _prepare(plan, weights, scratch), allocate(probabilities.shape[1])
+    masks = marginals.flips(plan, len(ones))
     for tile in range(len(table)):
         bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
         _compose_tile(plan, bound, own, shared, ready)
+        state = as_lanes(states[tile]) if len(states) else scratch
         state[0], state[1] = 1.0, 0.0
-        for index in range(plan.length):
+        for index in range(plan.length - (len(masks) > 0)):
             _do(plan, plan.steps[index], own, shared, state)
-        if len(states):
-            copy(state, as_lanes(states[tile]), len(state))
-        for outcome in range(len(outcomes)):
-            a = 2 * plan.addresses[outcome]
-            outcomes[outcome] = state[a] * state[a] + state[a + 1] * state[a + 1]
-        if len(plan.channel):
-            _confuse(outcomes, plan.channel)
-        write_rows(outcomes, probabilities, tile)
+        if len(masks):
+            marginals.correlate(state, masks, ones)
+        else:
+            for outcome in range(len(outcomes)):
+                a = 2 * plan.addresses[outcome]
+                outcomes[outcome] = state[a] * state[a] + state[a + 1] * state[a + 1]
+            if len(plan.channel):
+                _confuse(outcomes, plan.channel)
+            if len(ones) < len(outcomes):
+                marginals.fold(outcomes, ones)
+        write_rows(ones if len(ones) < len(outcomes) else outcomes, probabilities, tile)
 
 
 @kernel
@@ -75,24 +80,33 @@ def backward(
 ) -> None:
     """Add some tiles' gradient to (weights,) `by_weight`, and to (rows, inputs) `by_input` if it has rows."""
     steps, size, inputs = plan.steps, len(plan.addresses), len(by_input) > 0
-    state, adjoint, outcomes = allocate(2 * size), allocate(2 * size), allocate(size)
-    shared = _prepare(plan, weights, state)
+    scratch, adjoint, outcomes = allocate(2 * size), allocate(2 * size), allocate(size)
+    shared, ones = _prepare(plan, weights, scratch), allocate(cotangent.shape[1])
+    masks = marginals.flips(plan, len(ones))
     torques, pulls, by_angle = allocate(4 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
     outers = allocate(2 * size * plan.matrices)
     for sums in (torques, pulls, outers, by_angle):
         fill(sums, 0.0)
-    earliest = earliest_step(plan, inputs)
+    earliest, last = earliest_step(plan, inputs), plan.length - 1 - (len(masks) > 0)
     for tile in range(len(table)):
         bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
         _compose_tile(plan, bound, own, shared, len(fused) > 0)
-        read_rows(cotangent, tile, outcomes)
-        if len(plan.channel):
-            _confuse(outcomes, plan.channel.T)
-        copy(as_lanes(states[tile]), state, len(state))
-        for outcome in range(size):
-            a, twice = 2 * plan.addresses[outcome], 2.0 * outcomes[outcome]
-            adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
-        for index in range(plan.length - 1, earliest - 1, -1):
+        read_rows(cotangent, tile, ones if len(ones) < size else outcomes)
+        state = as_lanes(states[tile])
+        if last > earliest:  # The sweep will undo steps, and the kept state must outlast it.
+            copy(state, scratch, len(state))
+            state = scratch
+        if len(masks):
+            marginals.pull(state, masks, ones, adjoint)
+        else:
+            if len(ones) < size:
+                marginals.unfold(ones, outcomes)
+            if len(plan.channel):
+                _confuse(outcomes, plan.channel.T)
+            for outcome in range(size):
+                a, twice = 2 * plan.addresses[outcome], 2.0 * outcomes[outcome]
+                adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
+        for index in range(last, earliest - 1, -1):
             step = steps[index]
             if step.has_weights or (step.has_inputs and inputs):
                 if step.kind == PHASES:
@@ -108,7 +122,7 @@ def backward(
                     _undo(plan, step, own, shared, adjoint if side else state)
         if inputs:
             collect_inputs(plan, by_angle, by_input, tile)
-    _share(plan, shared, state, outers, pulls, torques, by_angle)
+    _share(plan, shared, scratch, outers, pulls, torques, by_angle)
     collect_weights(plan, by_angle, by_weight)
 
 

@@ -1,0 +1,78 @@
+"""Each qubit's probability of reading 1, and the transposes that its gradient needs."""
+
+import numpy as np
+
+from qexp.arrays import Ints
+from qexp.engines.batched.jit import allocator, part
+from qexp.engines.batched.lanes import LanesArray
+from qexp.engines.batched.plan import HADAMARD, Plan
+
+
+@part
+def fold(outcomes: LanesArray, marginals: LanesArray) -> None:
+    """Sum each qubit's outcomes of 1, folding the highest qubit away each time."""
+    for qubit in range(len(marginals) - 1, -1, -1):
+        upper = outcomes[1 << qubit :]
+        total = 0.0 * upper[0]
+        for low in range(1 << qubit):
+            total += upper[low]
+            outcomes[low] += upper[low]
+        marginals[qubit] = total
+
+
+@part
+def unfold(marginals: LanesArray, outcomes: LanesArray) -> None:
+    """The transpose of `fold`."""
+    outcomes[0] = 0.0
+    for qubit in range(len(marginals)):
+        upper = outcomes[1 << qubit :]
+        for low in range(1 << qubit):
+            upper[low] = outcomes[low] + marginals[qubit]
+
+
+@allocator
+def flips(plan: Plan, width: int) -> Ints:
+    """For each qubit, the address bits that its Z flips before the plan's last step, a Hadamard transform.
+
+    Marginals can then be read without that step. Empty if they are not wanted, or there is no such step.
+    """
+    size = len(plan.addresses)
+    usable = (
+        width < size
+        and not len(plan.channel)
+        and plan.length
+        and plan.steps[plan.length - 1].kind == HADAMARD
+    )
+    masks = np.zeros(width if usable else 0, dtype=np.int64)
+    for outcome in range(size):
+        address = np.int64(plan.addresses[outcome])
+        if not address & (address - 1):
+            for qubit in range(len(masks)):
+                masks[qubit] |= address * (outcome >> qubit & 1)
+    return masks
+
+
+@part
+def correlate(state: LanesArray, masks: Ints, marginals: LanesArray) -> None:
+    """The marginals as (1 - <flip>) / 2."""
+    for qubit in range(len(masks)):
+        flip = 2 * masks[qubit]
+        real = imaginary = 0.0 * state[0]
+        for count in range(0, len(state) // 2, 2):
+            a = np.uint32(count + (count & -(flip & -flip)))
+            b = np.uint32(a ^ flip)
+            real += state[a] * state[b]
+            imaginary += state[a + 1] * state[b + 1]
+        marginals[qubit] = 0.5 - (real + imaginary)
+
+
+@part
+def pull(state: LanesArray, masks: Ints, cotangent: LanesArray, adjoint: LanesArray) -> None:
+    """The adjoint state of `correlate`. Its constant half moves no gradient, and is left out."""
+    for a in range(0, len(state), 2):
+        real = imaginary = 0.0 * cotangent[0]
+        for qubit in range(len(masks)):
+            b = np.uint32(a ^ 2 * masks[qubit])
+            real -= cotangent[qubit] * state[b]
+            imaginary -= cotangent[qubit] * state[b + 1]
+        adjoint[a], adjoint[a + 1] = real, imaginary
