@@ -26,7 +26,7 @@ def folds_of(data: Dataset, protocol: Protocol, preparation: Preparation) -> Ite
         preparation.normal_only,
         preparation.seed,
     )
-    _kept[key] = _kept.pop(key, None) or list(protocol.split(data, preparation))
+    _kept[key] = _kept.pop(key, []) or list(protocol.split(data, preparation))
     if len(_kept) > MOST_KEPT:
         del _kept[next(iter(_kept))]
     return _kept[key]

@@ -43,7 +43,7 @@ class Columns(Storable):
         numbers = table[list(np.asarray(self.sources, dtype=object)[numeric])].to_numpy(dtype=float)
         values = np.empty((len(table), len(numeric)), order="F")
         values[:, numeric] = numbers
-        for index in np.flatnonzero(~numeric):
+        for index in np.flatnonzero(~numeric).tolist():
             column = table[self.sources[index]].astype("category").cat
             matches = np.append(column.categories.astype("str") == self.levels[index], np.nan)
             values[:, index] = matches[column.codes]
