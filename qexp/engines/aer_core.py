@@ -94,8 +94,8 @@ def _assemble(
         run = list(group)
         if varies or len(run) < 4 or not narrow:
             for gate in run:
-                bound = [None if a.parameter is None else columns.get(a.parameter) for a in gate.angles]
-                circuit.gate(gate.name, gate.qubits, values(gate), bound)
+                varying = [None if a.parameter is None else columns.get(a.parameter) for a in gate.angles]
+                circuit.gate(gate.name, gate.qubits, values(gate), varying)
             continue
         fixed = tuple((gate.name, gate.qubits, values(gate)) for gate in run)
         if fixed not in fused:  # A recurrent model repeats one run.
