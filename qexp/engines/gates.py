@@ -58,8 +58,8 @@ def checked(values: ArrayLike, what: str, shape: tuple[int | None, ...]) -> Floa
         raise UserError(f"The {what} have rows of unequal length: give a rectangular array.") from None
     if array.dtype.kind not in "fiub":
         raise UserError(f"The {what} must be real numbers, not {array.dtype}.")
-    if array.shape != shape and (shape[0] is not None or array.shape[1:] != shape[1:]):
-        raise UserError(f"The {what} have shape {array.shape}: give {str(shape).replace('None', 'rows')}.")
+    if (found := array.shape) != shape and (shape[0] is not None or found[1:] != shape[1:]):
+        raise UserError(f"The {what} have shape {found}: give {str(shape).replace('None', 'rows')}.")
     if 0 in np.isfinite(array).tobytes():  # Several times faster than `all` on a minibatch.
         where = np.argwhere(~np.isfinite(array))[0]
         raise UserError(f"The {what} hold {array[*where]} at index {where.tolist()}: give finite numbers.")

@@ -72,13 +72,6 @@ def _read_only(array: Floats) -> Floats:
     return view
 
 
-def _states(tiles: int, outcomes: int) -> Floats:
-    """Room for final states. The kernels work in it, so it starts on a cache line."""
-    memory = np.empty((tiles * outcomes * 2 + 1) * LANES)
-    skipped = -memory.__array_interface__["data"][0] % 64 // 8
-    return memory[skipped : skipped - LANES].reshape(tiles, outcomes, 2, LANES)
-
-
 class BatchedProgram:
     """A compiled circuit."""
 
@@ -86,6 +79,7 @@ class BatchedProgram:
         self.circuit, self.shots, self.mixed = circuit, shots, _is_mixed(noise)
         self.plan, cost = compile_plan(circuit, noise)
         self.outcomes = 2**circuit.qubits
+        self.state_shape = self.outcomes + 1, 2, LANES  # with room to start on a cache line
         self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
         self.state_bytes = 8 * LANES * self.outcomes * (self.outcomes if self.mixed else 2)
         taped = np.count_nonzero(self.plan.steps["has_inputs"] | self.plan.steps["has_weights"])
@@ -179,7 +173,7 @@ class BatchedBatch(Batch):
     ) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
         program, plan, weights = self._program, self._program.plan, self._own(weights)
         keeps = not program.mixed and len(self._table) * program.state_bytes <= _KEPT_BYTES
-        kept = _states(len(self._table), program.outcomes) if keeps else _NO_TILES
+        kept = np.empty((len(self._table), *program.state_shape)) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
             cotangent = _read_only(checked(cotangent, "cotangents", (self._rows, width)))
@@ -194,7 +188,7 @@ class BatchedBatch(Batch):
                     noisy.backward(plan, table, weights, cotangent[rows], ring, *gradients)
                     return
                 if not keeps:
-                    states = _states(len(table), program.outcomes)
+                    states = np.empty((len(table), *program.state_shape))
                     pure.forward(plan, table, fused, len(fused) > 0, weights, np.empty((0, width)), states)
                 pure.backward(plan, table, fused, weights, cotangent[rows], states, *gradients)
 

@@ -16,6 +16,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
+from qexp.arrays import Floats
 from qexp.engines.batched.jit import allocator, intrinsic, part
 
 LANES = 8
@@ -164,8 +165,13 @@ def copy(source: LanesArray, target: LanesArray, count: int) -> None:
 
 
 @allocator
+def aligned(memory: Floats, count: int) -> LanesArray:
+    """So many `Lanes` from the first cache line in this memory, which has room for one more."""
+    skipped = -np.int64(memory.ctypes.data) % 64 // 8
+    return as_lanes(as_doubles(as_lanes(memory))[skipped:])[:count]
+
+
+@allocator
 def allocate(count: int) -> LanesArray:
     """Uninitialised `Lanes`, each on a cache line of its own."""
-    memory = np.empty((count + 1) * LANES)
-    skipped = -np.int64(memory.ctypes.data) % 64 // 8
-    return as_lanes(memory[skipped:])[:count]
+    return aligned(np.empty((count + 1) * LANES), count)

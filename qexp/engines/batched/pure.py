@@ -6,7 +6,7 @@ from qexp.arrays import Floats
 from qexp.engines.batched import dense, marginals, phases
 from qexp.engines.batched.angles import collect_inputs, collect_weights, shared_trig
 from qexp.engines.batched.jit import allocator, kernel, part
-from qexp.engines.batched.lanes import LanesArray, allocate, as_doubles, as_lanes, copy, fill
+from qexp.engines.batched.lanes import LanesArray, aligned, allocate, as_doubles, as_lanes, copy, fill
 from qexp.engines.batched.plan import DENSE, GROW, PHASES, TURN, Plan, Step
 from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write_rows
 from qexp.engines.batched.turns import add_torque, compose, grow, share_torque, turn
@@ -42,7 +42,7 @@ def forward(
         ready: Whether `fused` holds them already, or is to be filled.
         weights: (weights,).
         probabilities: (rows, outcomes), or (rows, qubits) for the marginals, to be filled; or no rows.
-        states: (tiles, outcomes, 2, LANES), to be filled with the final states; or no tiles.
+        states: (tiles, outcomes + 1, 2, LANES), to be filled with the final states; or no tiles.
     """
     scratch, outcomes = allocate(2 * len(plan.addresses)), allocate(len(plan.addresses))
     shared, ones = _prepare(plan, weights, scratch), allocate(probabilities.shape[1])
@@ -50,7 +50,7 @@ def forward(
     for tile in range(len(table)):
         bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
         _compose_tile(plan, bound, own, shared, ready)
-        state = as_lanes(states[tile]) if len(states) else scratch
+        state = aligned(states[tile], len(scratch)) if len(states) else scratch
         state[0], state[1] = 1.0, 0.0
         for index in range(plan.length - (len(masks) > 0)):
             _do(plan, plan.steps[index], own, shared, state)
@@ -92,7 +92,7 @@ def backward(
         bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
         _compose_tile(plan, bound, own, shared, len(fused) > 0)
         read_rows(cotangent, tile, ones if len(ones) < size else outcomes)
-        state = as_lanes(states[tile])
+        state = aligned(states[tile], len(scratch))
         if last > earliest:  # The sweep will undo steps, and the kept state must outlast it.
             copy(state, scratch, len(state))
             state = scratch

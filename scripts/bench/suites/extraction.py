@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 from tsfresh.feature_extraction import EfficientFCParameters, extract_features
 
@@ -35,7 +36,9 @@ def _first() -> tuple[float, pd.DataFrame]:
     os.environ["QEXP_CACHE"] = str(new_folder())
     extract(_series(4 * cores(), seed=1))
     series = _series(ROWS)
-    return timed(lambda: extract(series))
+    measured = timed(lambda: extract(series))
+    get_reusable_executor(reuse=True).shutdown()  # idle workers would hold this process for five minutes
+    return measured
 
 
 def _plain(series: Floats) -> pd.DataFrame:
