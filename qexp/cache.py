@@ -20,6 +20,12 @@ def content_key(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def file_key(path: Path | str) -> str:
+    """The `content_key` of a file of any size."""
+    with Path(path).expanduser().open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @dataclass(frozen=True)
 class Cache:
     """The entries under one folder."""

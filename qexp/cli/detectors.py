@@ -12,6 +12,7 @@ from pyarrow import csv
 
 from qexp import progress
 from qexp.atomic import atomic
+from qexp.cache import file_key
 from qexp.cli import terminal
 from qexp.data.options import FileOptions
 from qexp.data.stream import stream
@@ -83,7 +84,9 @@ def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> N
 
 
 def _is_data(path: Path, detector: Detector) -> bool:
-    """Whether the file is one that the detector could score, such as the one that it was trained on."""
+    """Whether the file holds the detector's training labels, or is one that it could score."""
+    if path.is_file() and (labels := detector.reader.get("label_file")) and labels == file_key(path):
+        return True
     with suppress(UserError), closing(stream(detector.reader, path)) as chunks:  # type: ignore[type-var]
         return path.is_file() and len(next(chunks, ())) > 0
     return False

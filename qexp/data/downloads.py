@@ -1,12 +1,12 @@
 """Files of the named data sets: found in the data folder, or downloaded once and checked."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from qexp import progress
 from qexp.atomic import atomic
+from qexp.cache import file_key
 from qexp.environment import cache_folder, data_folder, offline
 from qexp.errors import UserError, require
 
@@ -61,8 +61,7 @@ class Download:
         """The local copy, checked against the hash, and downloaded first if there is none."""
         path = self.find() or self._download()
         try:
-            with path.open("rb") as file:
-                found = hashlib.file_digest(file, "sha256").hexdigest()
+            found = file_key(path)
         except OSError as error:
             raise UserError(
                 f"Cannot read {path}: {error.strerror}. Check that it is a readable file."

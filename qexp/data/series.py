@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qexp.arrays import Floats
+from qexp.cache import file_key
 from qexp.data.cells import Cells
 from qexp.data.columns import IDENTIFIER, IDENTIFYING, few_classes, interpret, looks_like_label
 from qexp.data.dataset import Dataset
@@ -67,6 +68,7 @@ class Series(FileSource):
             "columns": list(samples),
             "ids": identifying,
             "normalise": self.normalise,
+            "label_file": self.label_path and file_key(self.label_path),
             "ragged": bool(np.isnan(signals[:, 0, -1]).any()),
             "labels": [] if label is None else list(cells.categories(label).categories),
         }

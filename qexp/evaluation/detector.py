@@ -139,7 +139,9 @@ class Detector(Storable):
 
     def _farthest_outside(self, table: pd.DataFrame, values: Floats, starts: Ints) -> Ints:
         """For each row, the input farthest outside its training range; -1 with none."""
-        beyond = np.fmax(np.fmax(values - self.high, self.low - values), 0) / (self.high - self.low)
+        beyond = np.fmax(np.fmax(values - self.high, self.low - values), 0) / np.maximum(
+            self.high - self.low, 1e-6 * abs(self.high) + 1e-100
+        )
         beyond = beyond[:, starts]
         for name, levels in self.categories.items():
             unseen = table[name].notna() & ~table[name].astype("str").isin(levels)

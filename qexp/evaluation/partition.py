@@ -22,7 +22,7 @@ class Partition:
     def __init__(self, data: Dataset, table: pd.DataFrame, labels: Ints, folds: int) -> None:
         self.data, self.labels = data, labels
         self.notes: list[str] = []
-        self.twins = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+        self.twins = _twins(table)
         # A row is dealt whole with its unit, or else cut by its position within its stream.
         self.dealt = np.ones(len(labels), dtype=bool)
         self.units = self.twins if data.groups is None else data.groups
@@ -74,13 +74,27 @@ class Partition:
         separate = len(spans) > 1 and (spans[1:, 0] > spans[:-1, 1]).all()
         if separate or (holds.sum(axis=0) < 2).any():
             self.streams = self.labels if self.data.groups is None else _rarest(self.units, self.labels)
-            self.notes.append("The classes lie in separate periods, so each was cut into its own blocks.")
+            self.notes.append("A class lies in a period of its own, so each was cut into its own blocks.")
 
     def _cut(self, rows: Ints, count: int, shift: float) -> Ints:
         # Rows at one position, such as one group or one timestamp, share a rank and so a block.
         ranks = pd.Series(self.positions[rows]).groupby(self.streams[rows]).rank(method="dense")
         sizes = ranks.groupby(self.streams[rows]).transform("max").to_numpy()
         return ((ranks.to_numpy() - 1 + np.floor(shift * sizes)) % sizes * count // sizes).astype(int)
+
+
+def _twins(table: pd.DataFrame) -> Ints:
+    """A code for each row, which its copies share. Coarse readings that merely coincide are not copies."""
+    codes, rows = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0], len(table)
+    others = np.bincount(codes)[codes] - 1
+    chance, expected = others > 0, np.full(rows, float(rows))
+    for _, column in table.items():
+        if not chance.any():
+            break
+        values = pd.factorize(column, use_na_sentinel=False)[0]
+        expected *= np.bincount(values)[values] / rows  # the equal rows that independent columns would give
+        chance &= expected > 0.1 * others
+    return np.where(chance, rows + np.arange(rows), codes)
 
 
 def _rarest(units: Ints, labels: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """Protocols: which rows train, which choose, and which test."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -65,12 +65,16 @@ class CrossValidation(Protocol):
         partition = Partition(data, preparation.table, preparation.labels, self.folds)
         for repeat in range(self.repeats):
             rng = np.random.default_rng(derive(preparation.seed, "split", repeat))
-            for number, test in enumerate(self.tests(partition, rng, shift=repeat > 0)):
+            for number, test in enumerate(
+                self.tests(partition, rng, _needed(partition, preparation), shift=repeat > 0)
+            ):
                 yield _fold((repeat, number), test, partition, preparation)
         yield _fold((self.repeats, 0), _NONE, partition, preparation)
 
-    def tests(self, partition: Partition, rng: np.random.Generator, *, shift: bool) -> list[Ints]:
-        """The test rows of each fold."""
+    def tests(
+        self, partition: Partition, rng: np.random.Generator, needed: Ints, *, shift: bool
+    ) -> list[Ints]:
+        """The test rows of each fold. Training needs the `needed` classes."""
         folds = partition.folds(np.arange(len(partition.labels)), self.folds, rng, shift=shift)
         filled, what = np.unique(folds), "separate groups, times or distinct rows"
         require(len(filled) > 1, f"The data cannot be split: it needs at least two {what}.")
@@ -81,16 +85,24 @@ class CrossValidation(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Holdout(CrossValidation):
-    """The data set's published split, or else one fold: the last that tests every class."""
+    """The data set's published split, or else the last fold that tests every class, or several that do."""
 
     def count(self) -> int:
         return self.repeats + 1
 
-    def tests(self, partition: Partition, rng: np.random.Generator, *, shift: bool) -> list[Ints]:
+    def tests(
+        self, partition: Partition, rng: np.random.Generator, needed: Ints, *, shift: bool
+    ) -> list[Ints]:
         if partition.data.test_rows is not None:
             return [partition.data.test_rows]
-        tests = super().tests(partition, rng, shift=shift)
-        return [max(reversed(tests), key=lambda test: len(np.unique(partition.labels[test])))]
+        tests, labels = super().tests(partition, rng, needed, shift=shift), partition.labels
+        test = _cover(tests[::-1], labels, lambda held: np.isin(needed, np.delete(labels, held)).all())
+        require(
+            len(np.unique(labels[test])) > labels.any(),
+            "No holdout split can both train on each class and test it: a class lies in one group or "
+            "period. Add rows of it from another, or use an anomaly model such as model=qae_fidelity.",
+        )
+        return [test]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +135,7 @@ def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation:
     """Cut validation rows from what the test rows leave, so that both parts hold each class if they can."""
     labels, rng = preparation.labels, np.random.default_rng(derive(preparation.seed, "validation", *place))
     rest = partition.apart(np.delete(np.arange(len(labels)), test), test)
-    needed = np.arange(1 if preparation.normal_only else len(partition.data.classes))
+    needed = _needed(partition, preparation)
     for label in np.setdiff1d(needed, labels[rest]):
         require(
             False,
@@ -132,14 +144,28 @@ def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation:
             "such as model=qae_fidelity.",
         )
     folds = partition.folds(rest, VALIDATION_FOLDS, rng)
-    best, train, validation = 0, rest, _NONE
-    for fold in rng.permutation(VALIDATION_FOLDS):
-        held = rest[folds == fold]
-        left, classes = partition.apart(rest[folds != fold], held), len(np.unique(labels[held]))
-        if classes > best and np.isin(needed, labels[left]).all():
-            best, train, validation = classes, left, held
-        if best == labels.max() + 1:
-            break
+
+    def left(held: Ints) -> Ints:
+        return partition.apart(rest[~np.isin(rest, held)], held)
+
+    parts = [rest[folds == fold] for fold in rng.permutation(VALIDATION_FOLDS)]
+    validation = _cover(parts, labels, lambda held: np.isin(needed, labels[left(held)]).all())
+    train = left(validation)
     prepared = preparation.fold(place, train, validation, test)
     prepared.notes.extend(partition.notes)
+    if len(train) + len(validation) + len(test) < 0.8 * len(labels):
+        prepared.notes.append("Over a fifth of the rows copy or overlap a held-out row, and did not train.")
     return prepared
+
+
+def _needed(partition: Partition, preparation: Preparation) -> Ints:
+    return np.arange(1 if preparation.normal_only else len(partition.data.classes))
+
+
+def _cover(parts: list[Ints], labels: Ints, allowed: Callable[[Ints], object]) -> Ints:
+    """The first part with the most classes, joined by others for those that it lacks, where `allowed`."""
+    held = _NONE
+    for part in sorted(parts, key=lambda part: -len(np.unique(labels[part]))):
+        if not np.isin(labels[part], labels[held]).all() and allowed(joined := np.union1d(held, part)):
+            held = joined
+    return held

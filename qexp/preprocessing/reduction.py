@@ -9,9 +9,11 @@ from sklearn.decomposition import PCA
 
 from qexp.arrays import Floats, Ints
 from qexp.errors import require
-from qexp.preprocessing.projection import Columns, Projection
+from qexp.preprocessing.projection import LARGEST, Columns, Projection
 
 MOST_LEVELS = 50
+# How far, in deviations of each component, a typical change in an otherwise constant input moves a row.
+TELLTALE_DEVIATIONS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,14 +49,21 @@ class Reduction:
     def fit(
         self, table: pd.DataFrame, labels: Ints, *, normal_only: bool = False
     ) -> tuple[Projection, list[str]]:
-        """The projection, and notes for the user. With `normal_only`, faults inform only the selection."""
+        """The projection, and notes. With `normal_only`, faults only show which inputs matter."""
         basis = labels == 0 if normal_only else slice(None)
         columns = Columns.of(table[basis], most_levels=MOST_LEVELS)
         require(columns.sources, "The training rows have no inputs.")
         values = columns.matrix(table)
         low, high = np.fmin.reduce(values[basis]), np.fmax.reduce(values[basis])
         # A spread at the level of rounding is no spread: scaling would blow it up into a feature.
-        kept = np.flatnonzero(high - low > 1e-12 * np.maximum(abs(low), abs(high)))
+        rounding = np.maximum(1e-12 * np.maximum(abs(low), abs(high)), 1 / LARGEST)
+        kept = np.flatnonzero(high - low > rounding)
+        # An input that only faults move has no spread to be scaled by, and yet must be seen.
+        flat = np.flatnonzero((high - low <= rounding) & (not self.select))
+        moves = abs(values[:, flat] - low[flat])
+        moved = (moves > rounding[flat]).any(axis=0)
+        sizes = np.nanmedian(np.where(moves > rounding[flat], moves, np.nan)[:, moved], axis=0)
+        everything, telltales = columns, flat[moved]
         require(len(kept), "No input varies over the training rows, so there is nothing to learn from.")
         columns, values = columns.take(kept), values[:, kept]
         fill = _fill(values[basis], columns)
@@ -70,7 +79,16 @@ class Reduction:
                     f"Fewer than {self.fewest_features} features passed relevance selection, "
                     "so the best by p-value make up the number."
                 )
-        return Projection(columns, fill, *self._affine(values[basis])), notes
+        matrix, offset = self._affine(values[basis])
+        if len(telltales):
+            pushes = np.outer(TELLTALE_DEVIATIONS / sizes, (values[basis] @ matrix).std(axis=0))
+            order = np.argsort(both := np.r_[kept, telltales])
+            columns, fill, matrix = (
+                everything.take(both[order]),
+                np.r_[fill, low[telltales]][order],
+                np.r_[matrix, pushes][order],
+            )
+        return Projection(columns, fill, matrix, offset), notes
 
     def _affine(self, values: Floats) -> tuple[Floats, Floats]:
         mean = values.mean(axis=0)

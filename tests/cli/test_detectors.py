@@ -123,3 +123,12 @@ def test_a_model_that_would_need_code_to_open_saves_no_detector(qexp, tmp_path):
     )
     shown = qexp("--config-dir", ".", "model=mine", "dataset.rows=100").out
     assert "No detector was saved: opening it would run the code of own_bayes.Bayes" in shown
+
+
+def test_the_training_labels_are_not_overwritten(qexp):
+    np.savetxt("series.csv", np.random.default_rng(0).normal(size=(40, 12)), delimiter=",")
+    Path("labels.csv").write_text("state\n" + "ok\nfault\n" * 20)
+    qexp("dataset=series", "dataset.path=series.csv", "dataset.label_path=labels.csv", "dataset.label=state")
+    assert (
+        "overwrite an input" in qexp("predict", "latest", "series.csv", "--out", "labels.csv", status=2).err
+    )

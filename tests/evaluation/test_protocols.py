@@ -126,3 +126,21 @@ def test_a_category_that_only_test_rows_have_is_not_a_column(make_data):
     data = make_data(MIXED, test_rows=np.arange(40))
     data = replace(data, X=data.X.assign(mode=pd.Categorical(["new"] * 40 + ["a", "b"] * 80)))
     assert split(data, Holdout())[0].projection.columns.levels[5:] == ["a", "b"]
+
+
+@pytest.mark.parametrize("inputs", [["c0"], ["c0", "c1"]])
+def test_coarse_readings_that_coincide_are_not_copies(make_data, inputs):
+    data = make_data(np.arange(2000) % 5 == 0, time=np.arange(2000.0))
+    for fold in split(replace(data, X=(2 * data.X[inputs]).round())):
+        assert len(fold.train.labels) > 1250
+
+
+@pytest.mark.parametrize("normal_only", [False, True])
+def test_machines_of_one_class_each_are_joined_to_test_and_validate_on_both(make_data, normal_only):
+    groups = np.arange(200) // 40
+    data = make_data(groups >= 3, groups=groups)
+    (fold,) = split(data, Holdout(), normal_only=normal_only)
+    assert set(fold.test.labels) == {0, 1}
+    assert all(0 in fold.validation.labels for fold in split(data, normal_only=normal_only))
+    with pytest.raises(UserError, match="No holdout split"):
+        split(make_data(groups == 4, groups=groups), Holdout())

@@ -66,3 +66,12 @@ def test_the_best_by_p_value_make_up_the_number_and_the_run_says_so():
     projection, notes = Reduction(select=True, fewest_features=4).fit(TABLE, LABELS)
     assert len(projection.columns.sources) == 4
     assert "best by p-value" in notes[0]
+
+
+def test_an_anomaly_model_sees_an_input_that_only_faults_move():
+    table = TABLE.assign(leak=7.0 * LABELS)
+    projection, _ = Reduction(scale="whiten").fit(table, LABELS, normal_only=True)
+    without, _ = Reduction(scale="whiten").fit(TABLE, LABELS, normal_only=True)
+    np.testing.assert_allclose(
+        projection(table) - without(TABLE), np.outer(10 * LABELS, np.ones(8)), atol=0.1
+    )
