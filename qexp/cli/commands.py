@@ -41,7 +41,7 @@ def report(study: str | None, out: Path) -> None:
     records = store.records(experiment)
     require(records, f"'{experiment.name}' has no finished run yet: run it first.")
     files = write_report(experiment.name, records, out, planned=store.planned(experiment))
-    print(f"Wrote {files[0]} from {len(records):,} runs of '{experiment.name}'.")
+    print(f"Wrote {files[0]} from {len(records):,} run{'s' * (len(records) > 1)} of '{experiment.name}'.")
     store.log_report(experiment, files, out)
 
 
