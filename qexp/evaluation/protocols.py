@@ -9,7 +9,7 @@ import numpy as np
 
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
-from qexp.errors import require
+from qexp.errors import UserError, require
 from qexp.evaluation.folds import Fold, Preparation
 from qexp.evaluation.partition import Partition
 from qexp.evaluation.seeds import derive
@@ -136,12 +136,11 @@ def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation:
     labels, rng = preparation.labels, np.random.default_rng(derive(preparation.seed, "validation", *place))
     rest = partition.apart(np.delete(np.arange(len(labels)), test), test)
     needed = _needed(partition, preparation)
-    for label in np.setdiff1d(needed, labels[rest]):
-        require(
-            False,
-            f"Class '{partition.data.classes[label]}' cannot be split: all its rows are in one group or "
+    if len(lost := np.setdiff1d(needed, labels[rest])):
+        raise UserError(
+            f"Class '{partition.data.classes[lost[0]]}' cannot be split: all its rows are in one group or "
             "period, or are copies of test rows. Add rows of it from another, or use an anomaly model "
-            "such as model=qae_fidelity.",
+            "such as model=qae_fidelity."
         )
     folds = partition.folds(rest, VALIDATION_FOLDS, rng)
 

@@ -58,12 +58,8 @@ class Reduction:
         # A spread at the level of rounding is no spread: scaling would blow it up into a feature.
         rounding = np.maximum(1e-12 * np.maximum(abs(low), abs(high)), 1 / LARGEST)
         kept = np.flatnonzero(high - low > rounding)
-        # An input that only faults move has no spread to be scaled by, and yet must be seen.
         flat = np.flatnonzero((high - low <= rounding) & (not self.select))
-        moves = abs(values[:, flat] - low[flat])
-        moved = (moves > rounding[flat]).any(axis=0)
-        sizes = np.nanmedian(np.where(moves > rounding[flat], moves, np.nan)[:, moved], axis=0)
-        everything, telltales = columns, flat[moved]
+        telltales = _Telltales.among(flat, columns, values, low, rounding)
         require(len(kept), "No input varies over the training rows, so there is nothing to learn from.")
         columns, values = columns.take(kept), values[:, kept]
         fill = _fill(values[basis], columns)
@@ -80,15 +76,10 @@ class Reduction:
                     "so the best by p-value make up the number."
                 )
         matrix, offset = self._affine(values[basis])
-        if len(telltales):
-            pushes = np.outer(TELLTALE_DEVIATIONS / sizes, (values[basis] @ matrix).std(axis=0))
-            order = np.argsort(both := np.r_[kept, telltales])
-            columns, fill, matrix = (
-                everything.take(both[order]),
-                np.r_[fill, low[telltales]][order],
-                np.r_[matrix, pushes][order],
-            )
-        return Projection(columns, fill, matrix, offset), notes
+        projection = Projection(columns, fill, matrix, offset)
+        if len(telltales.indices):
+            projection = telltales.added_to(projection, kept, values[basis])
+        return projection, notes
 
     def _affine(self, values: Floats) -> tuple[Floats, Floats]:
         mean = values.mean(axis=0)
@@ -106,6 +97,40 @@ class Reduction:
             divisor = {"first": deviations[0], "whiten": deviations, "none": 1.0}[self.scale]
         matrix = axes / spread[:, None] / divisor
         return matrix, -mean @ matrix - centre
+
+
+@dataclass(frozen=True, eq=False)
+class _Telltales:
+    """Inputs that only faults move. They have no spread to be scaled by, and yet must be seen.
+
+    Attributes:
+        indices: Their places among all the `columns`.
+        resting: The value of each in normal rows.
+        sizes: The median change of each.
+    """
+
+    columns: Columns
+    indices: Ints
+    resting: Floats
+    sizes: Floats
+
+    @classmethod
+    def among(
+        cls, flat: Ints, columns: Columns, values: Floats, low: Floats, rounding: Floats
+    ) -> "_Telltales":
+        """Those of the columns that are `flat` in normal rows which some row moves."""
+        moves = abs(values[:, flat] - low[flat])
+        real = moves > rounding[flat]
+        moved = real.any(axis=0)
+        sizes = np.nanmedian(np.where(real, moves, np.nan)[:, moved], axis=0)
+        return cls(columns, flat[moved], low[flat[moved]], sizes)
+
+    def added_to(self, projection: Projection, kept: Ints, deviations: Floats) -> Projection:
+        """The projection of the `kept` columns, whose normal rows have these deviations, with these too."""
+        pushes = np.outer(TELLTALE_DEVIATIONS / self.sizes, (deviations @ projection.matrix).std(axis=0))
+        order = np.argsort(both := np.r_[kept, self.indices])
+        fill, matrix = np.r_[projection.fill, self.resting], np.r_[projection.matrix, pushes]
+        return Projection(self.columns.take(both[order]), fill[order], matrix[order], projection.offset)
 
 
 def _fill(values: Floats, columns: Columns) -> Floats:

@@ -71,7 +71,7 @@ class Cell:
         return self.scores[metric].mean if metric in self.scores else None
 
     def folds(self, metric: str) -> dict[str, Floats]:
-        """Each split's value for each fold, NaN where undefined.
+        """Each split's value for each fold; none where its folds were scored as one.
 
         Seeds that share a split, as with data in time order, test the same rows and so count once.
         """
@@ -115,7 +115,7 @@ class Cell:
         below, above = min(e.mean - e.low for e in own), min(e.high - e.mean for e in own)
         if len(own) > 1:
             values = np.concatenate(list(self.folds(metric).values()))
-            if len(values := values[~np.isnan(values)]) > 1:
+            if len(values) > 1:
                 low, high = corrected_interval(values, self.summary.test_train_ratio)
                 below, above = max(below, (high - low) / 2), max(above, (high - low) / 2)
         return Score(mean, max(mean - below, 0), min(mean + above, 1))

@@ -43,7 +43,6 @@ def compare(cell: Cell, other: Cell, metric: str) -> Difference:
     ours, theirs = cell.folds(metric), other.folds(metric)
     shared = [split for split in ours if split in theirs and len(ours[split]) == len(theirs[split])]
     gaps = np.concatenate([[], *(ours[split] - theirs[split] for split in shared)])
-    gaps = gaps[~np.isnan(gaps)]
     if len(gaps) > 1 and np.ptp(gaps) > 1e-12:
         ratio = cell.summary.test_train_ratio
         p = 2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / corrected_error(gaps, ratio))
