@@ -27,7 +27,7 @@ images: .venv/.base  ## The images extra. Torch is by far the largest download, 
 	$(INSTALL) --editable ".[images]"
 
 lock: $(BIN)/uv
-	echo torch | $(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group bench --excludes - \
+	echo torch | $(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group docs --group bench --excludes - \
 		--universal --python-version 3.11 --no-header --no-annotate --output-file requirements.lock
 
 $(BIN)/uv:
@@ -39,7 +39,7 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/.dev: .venv/.base
-	$(INSTALL) --editable ".[devices,cluster]" --group dev
+	$(INSTALL) --editable ".[devices,cluster]" --group dev --group docs
 	@touch $@
 
 .venv/.bench: .venv/.base

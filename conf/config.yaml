@@ -28,5 +28,8 @@ threshold:
   percentile: 95 # of the scores of normal rows
   false_alarm_rate: null # such as 0.01; overrides the method
 
+search:
+  trials: 20 # the most candidates that are tried on each fold, for settings with `choose` or a range
+
 launch:
   tasks: 32 # a parallel sweep's jobs are packed into at most this many tasks

@@ -30,3 +30,26 @@ def real_data():
         return path.resolve()
 
     return find
+
+
+@pytest.fixture(scope="session")
+def result_of():
+    """`result_of("model=logistic", ...)` runs that job in this process, with no store."""
+    from qexp.cli.building import build_experiment
+    from qexp.cli.execution import forget_data, load_data
+    from qexp.cli.planning import compose_job
+
+    def run(*words):
+        forget_data()
+        job = compose_job(*map(str, words))
+        return build_experiment(job).run(load_data(job))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def summary_of(result_of):
+    """As `result_of`, for the job's summary."""
+    from qexp.evaluation.summarise import summarise
+
+    return lambda *words: summarise(result_of(*words))

@@ -5,4 +5,4 @@ defaults:
   - override /protocol: holdout
 
 dataset:
-  _target_: qexp.data.kepler.Kepler
+  _target_: qexp.data.builtin.kepler.Kepler

@@ -4,4 +4,4 @@ defaults:
   - override /preprocessing: tsfresh
 
 dataset:
-  _target_: qexp.data.kepler.Kepler570
+  _target_: qexp.data.builtin.kepler.Kepler570

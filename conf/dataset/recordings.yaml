@@ -1,6 +1,6 @@
 # Your own long signals, cut into windows: a CSV, MAT, WAV or NPY file, or a folder of them.
 # A column without a name goes by its index from 0.
-_target_: qexp.data.recordings.Recordings
+_target_: qexp.data.sources.recordings.Recordings
 path: ???
 label: null # the column of classes; without it each top folder is a class, or else all is healthy
 positive: null # the label or folder, or a list, of faults

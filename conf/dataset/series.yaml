@@ -1,6 +1,6 @@
 # Your own series, one in each row, of equal or different lengths.
 # A column without a header is named by its index from 0; -1 is the last.
-_target_: qexp.data.series.Series
+_target_: qexp.data.sources.series.Series
 path: ???
 label: null # the column of classes; without it every series is taken as healthy
 label_path: null # a second file with a row for each series; label then names its column

@@ -1,6 +1,6 @@
 # Your own table, one example in each row: CSV, TSV, gzip, Excel, Parquet or ARFF.
 # A column without a header is named by its index from 0; -1 is the last.
-_target_: qexp.data.table.Table
+_target_: qexp.data.sources.table.Table
 path: ???
 label: null # the column of classes; without it every row is taken as healthy
 positive: null # the label, or list of labels, of faults

@@ -112,9 +112,9 @@ class LearntSimilarity(Blueprint):
         return [len(self.weights), width * width, self.classes * width, self.classes, self.classes, 1]
 
     def _parts(self, weights: Floats, centroids: Floats) -> _Parts:
-        gates, turns, shifts, widths, biases, beta = np.split(weights, np.cumsum(self._sizes()[:-1]))
+        gates, mixing, shifts, widths, biases, beta = np.split(weights, np.cumsum(self._sizes()[:-1]))
         width = centroids.shape[1]
-        mapping = self.scale * (np.eye(width) + _MAP * turns.reshape(width, width))
+        mapping = self.scale * (np.eye(width) + _MAP * mixing.reshape(width, width))
         prototypes = centroids @ mapping + self.scale * shifts.reshape(centroids.shape)
         # log P(000) is near -(scale * distance / 2)^2, so the logits start as a unit Gaussian's.
         sharpness = 2 / self.scale**2 * np.exp(_BETA * beta[0])

@@ -6,9 +6,10 @@ from qexp.architectures import Blueprint
 from qexp.errors import UserError
 from qexp.evaluation.detector_files import to_files
 from qexp.evaluation.result import Result
+from qexp.evaluation.summarise import summarise
 from qexp.evaluation.summary import Summary
 from qexp.reports.run_figures import figures
-from qexp.tracking.entry import DETECTOR, SUMMARY
+from qexp.tracking.outcome import DETECTOR, SUMMARY
 from qexp.tracking.pyfunc import model_files
 
 
@@ -29,7 +30,7 @@ def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]
     for member in result.fits[0].scorer.networks()[:1]:
         if isinstance(member.network, Blueprint):
             files["circuit.txt"] = _drawing(member.network)
-    summary = result.summary()
+    summary = summarise(result)
     return summary, files | figures(summary, placement) | {SUMMARY: summary.model_dump_json().encode()}
 
 

@@ -5,30 +5,27 @@ from itertools import product
 from typing import Any
 
 from qexp.architectures import Architecture
-from qexp.cli.composition import Settings
-from qexp.cli.objects import build, converted
+from qexp.cli.objects import build
 from qexp.errors import require
 from qexp.evaluation.experiment import Experiment
 from qexp.evaluation.fitting import Candidate, Model
+from qexp.job import Job, Settings
 from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
 
 
-def build_experiment(settings: Settings) -> Experiment:
+def build_experiment(job: Job) -> Experiment:
     """Build and check every part. `training.engine` is an engine's settings, or null for the test one."""
-    engine, reduction = build(settings["engine"], "engine"), build(settings["preprocessing"], "preprocessing")
-    training = build(settings["training"]["engine"], "training.engine") or engine
-    plain = {
-        "seed": settings["seed"],
-        "control": settings["control"],
-        "training_noise": settings["training"]["noise"],
-    }
+    engine, reduction = build(job.engine, "engine"), build(job.preprocessing, "preprocessing")
+    training = build(job.training.engine, "training.engine") or engine
     return Experiment(
-        model=Model(list(_candidates(settings, reduction.components)), training),
+        model=Model(list(_candidates(job, reduction.components)), training),
         preprocessing=reduction,
-        resampling=build(settings["resampling"], "resampling") or None,
+        resampling=build(job.resampling, "resampling") or None,
         engine=engine,
-        **{part: build(settings[part], part) for part in ("protocol", "threshold", "noise")},
-        **{name: converted(Experiment, name, value, name.replace("_", ".")) for name, value in plain.items()},
+        **{part: build(getattr(job, part), part) for part in ("protocol", "threshold", "noise")},
+        seed=job.seed,
+        control=job.control,
+        training_noise=job.training.noise,
     )
 
 
@@ -43,16 +40,16 @@ def unused_sections(experiment: Experiment) -> list[str]:
     return [section for section, ignored in unused.items() if ignored]
 
 
-def _candidates(settings: Settings, components: int) -> Iterator[Candidate]:
-    for chosen, node in _choices(settings["model"]):
+def _candidates(job: Job, components: int) -> Iterator[Candidate]:
+    for chosen, node in _choices(job.model):
         require("_target_" in node, "The model's YAML file needs a `_target_`: the class to build.")
         model = build(node, "model")
         if not isinstance(model, Architecture):
             yield Candidate(model, chosen)
             continue
         kind = QuantumAutoencoder if model.task == "anomaly" else QuantumClassifier
-        optimizer = build(settings["optimizer"], "optimizer")
-        encodings = [{"encoding": each["name"]} for _, each in _choices(settings["encoding"])]
+        optimizer = build(job.optimizer, "optimizer")
+        encodings = [{"encoding": each["name"]} for _, each in _choices(job.encoding)]
         for encoding in encodings if model.encodes else [{}]:
             yield Candidate(
                 kind(model, optimizer=optimizer, components=components, **encoding), chosen | encoding

@@ -22,8 +22,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from qexp.errors import UserError, require, unknown
-
-Settings = dict[str, Any]
+from qexp.job import Settings
 
 _PACKAGE = Path(__file__).parents[1]
 CONF = (

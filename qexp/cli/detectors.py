@@ -14,8 +14,8 @@ from qexp import progress
 from qexp.atomic import atomic
 from qexp.cache import file_key
 from qexp.cli import terminal
-from qexp.data.options import FileOptions
-from qexp.data.stream import stream
+from qexp.data.sources.stream import stream
+from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector
@@ -110,7 +110,7 @@ def _folder(reference: str) -> Iterator[Path]:
         yield path
         return
     require(reference.isalnum(), f"There is no detector folder at {reference}: make one with qexp export.")
-    from qexp.tracking.entry import DETECTOR
+    from qexp.tracking.outcome import DETECTOR
     from qexp.tracking.store import Store
 
     store = Store()

@@ -16,7 +16,7 @@ MOST_JOBS = 100_000
 
 
 @dataclass(frozen=True)
-class Grid:
+class SweepPlan:
     """Every job of one command.
 
     Attributes:
@@ -32,7 +32,7 @@ class Grid:
     hydra: list[str]
 
 
-def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> Grid:
+def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> SweepPlan:
     """Compose every job. A word replaces the study's axis with the same key."""
     parse = partial(parse_override, loader=composer.loader)
     hydra = [word for word in words if word.lstrip("+~").startswith(("hydra.", "hydra/"))]
@@ -71,7 +71,7 @@ def expand(composer: Composer, words: Sequence[str], *, sweep: bool) -> Grid:
         for key, values in grid.items()
         if len(values) > 1 or any(key not in other for other in grids)
     ]
-    return Grid(cells, list(dict.fromkeys(axes)), grids, sweep, list(dict.fromkeys([*choices, *hydra])))
+    return SweepPlan(cells, list(dict.fromkeys(axes)), grids, sweep, list(dict.fromkeys([*choices, *hydra])))
 
 
 def _cell(

@@ -19,20 +19,25 @@ from omegaconf import DictConfig
 
 from qexp.cli import slurm
 from qexp.cli.composition import Composer
-from qexp.cli.jobs import Job
+from qexp.cli.execution import PlannedJob
 from qexp.cli.signals import follow, shielding_children
 from qexp.cli.worker import THREAD_LIMITS, Queue
 from qexp.environment import cores
 from qexp.errors import UserError, require
-from qexp.tracking.claims import abandoned_folders, new_folder
 from qexp.tracking.location import WORKSPACE
+from qexp.tracking.locked_folders import abandoned_folders, new_folder
 from qexp.tracking.outbox import Outbox
 
 _LAUNCHES = WORKSPACE / "launch"
 
 
 def launch(
-    jobs: Sequence[Job], outbox: Outbox, composer: Composer, launcher: str, words: Sequence[str], tasks: int
+    jobs: Sequence[PlannedJob],
+    outbox: Outbox,
+    composer: Composer,
+    launcher: str,
+    words: Sequence[str],
+    tasks: int,
 ) -> str:
     """Run the jobs, each of which posts its own result, and return why any may not have."""
     with new_folder(_LAUNCHES) as folder:

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from qexp.cli.commands import COMMANDS, subcommand_parser
+from qexp.cli.commands import COMMANDS, describe, run_command
 from qexp.errors import UserError, unknown
 
 HELP = """\
@@ -62,15 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     if words and words[0] in COMMANDS:
-        options = vars(subcommand_parser().parse_args(words))
-        COMMANDS[options.pop("command")](**options)
-    elif {"-h", "--help"} & set(words) or words == ["help"]:
-        print(
-            HELP
-            + "\n".join(
-                f"  {name:<10}{(run.__doc__ or '').splitlines()[0]}" for name, run in COMMANDS.items()
-            )
-        )
+        return run_command(words[0], words[1:])
+    if {"-h", "--help"} & set(words) or words == ["help"]:
+        print(HELP + "\n".join(f"  {name:<13}{describe(name)}" for name in COMMANDS))
     elif "--version" in words:
         from importlib.metadata import version
 

@@ -9,38 +9,50 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from qexp.cli.building import build_experiment, unused_sections
-from qexp.cli.composition import Composed, Composer, Settings, leaves
-from qexp.cli.grid import Grid
-from qexp.cli.jobs import Job, forget_data, load_data
+from qexp.cli.composition import Composed, Composer, leaves
+from qexp.cli.execution import PlannedJob, forget_data, load_data
+from qexp.cli.grid import SweepPlan, expand
 from qexp.cli.objects import locate
 from qexp.errors import UserError, unknown
-from qexp.tracking.entry import CODE, Entry
+from qexp.job import Job
 from qexp.tracking.identity import code_hash, digest, files_hash, library_versions, run_key
+from qexp.tracking.outcome import CODE, Outcome
 
 _SECRET = re.compile("token|password|secret|api_?key", re.IGNORECASE)
 
 
-def plan(grid: Grid, composer: Composer) -> list[Job]:
+def plan(grid: SweepPlan, composer: Composer) -> list[PlannedJob]:
     """One job for each distinct cell. One whose settings or data are bad carries its error."""
     # Every setting is checked before any data is read.
     jobs = [_job(cell, grid, composer) for cell in grid.cells]
     forget_data()
     hashes: dict[str, str | UserError] = {}
-    for job in jobs:
-        source = digest(job.settings["dataset"], job.settings["preprocessing"].get("features"))
-        if job.entry.error is None and source not in hashes:
+    for planned in jobs:
+        source = digest(planned.job.dataset, planned.job.preprocessing.get("features"))
+        if planned.outcome.error is None and source not in hashes:
             try:
-                hashes[source] = load_data(job.settings).digest
+                hashes[source] = load_data(planned.job).digest
             except UserError as error:
                 hashes[source] = error
-        if job.entry.error is None and isinstance(hashes[source], UserError):
-            job.entry.error = str(hashes[source])
-        if job.entry.error is None:
-            job.entry.tags["data_hash"] = str(hashes[source])
-        own = "" if job.entry.error else user_code(job.settings, composer.folders)
-        job.entry.key = run_key([job.entry.params, job.settings], str(hashes.get(source)), own)
-    return list({job.entry.key: job for job in jobs}.values())
+        if planned.outcome.error is None and isinstance(hashes[source], UserError):
+            planned.outcome.error = str(hashes[source])
+        if planned.outcome.error is None:
+            planned.outcome.tags["data_hash"] = str(hashes[source])
+        own = "" if planned.outcome.error else user_code(planned.job, composer.folders)
+        planned.outcome.key = run_key(
+            [planned.outcome.params, planned.job.model_dump()], str(hashes.get(source)), own
+        )
+    return list({planned.outcome.key: planned for planned in jobs}.values())
+
+
+def compose_job(*words: str) -> Job:
+    """The job that these words of a command line describe."""
+    composer = Composer()
+    grid = expand(composer, words, sweep=False)
+    return _job(grid.cells[0], grid, composer).job
 
 
 def as_text(value: Any) -> str:
@@ -48,7 +60,7 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _job(cell: Composed, grid: Grid, composer: Composer) -> Job:
+def _job(cell: Composed, grid: SweepPlan, composer: Composer) -> PlannedJob:
     settings, error = cell.settings, None
     experiment = settings.pop("experiment") or cell.choices.get("study", "qexp")
     choices = {group: name for group, name in cell.choices.items() if group in settings}
@@ -62,8 +74,9 @@ def _job(cell: Composed, grid: Grid, composer: Composer) -> Job:
     settings["training"]["engine"] = (
         None if same else composer.compose([f"engine={trainer}"]).settings["engine"]
     )
+    job = _typed(choices, settings)
     try:
-        for section in unused_sections(build_experiment(settings)):
+        for section in unused_sections(build_experiment(job)):
             choices[section], settings[section] = "none", {"name": "raw"} if section == "encoding" else {}
             shown = {key: value for key, value in shown.items() if not key.startswith(f"{section}.")}
     except UserError as failure:
@@ -75,13 +88,24 @@ def _job(cell: Composed, grid: Grid, composer: Composer) -> Job:
     tags = {CODE: code_hash(), "qexp.version": _version()} | {
         f"version.{k}": v for k, v in library_versions().items()
     }
-    entry = Entry(
+    outcome = Outcome(
         experiment=experiment, name=_name(params, grid), key="", params=params, tags=tags, error=error
     )
-    return Job(settings=settings, entry=entry)
+    return PlannedJob(job=_typed(choices, settings), outcome=outcome)
 
 
-def _name(params: dict[str, str], grid: Grid) -> str:
+def _typed(choices: dict[str, str], settings: dict[str, Any]) -> Job:
+    try:
+        return Job(choices=choices, **settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, expected = ".".join(map(str, first["loc"])), first["msg"].split(", unable")[0]
+        raise UserError(
+            f"{key}={first['input']} is not valid: {expected.replace('Input should be', 'give')}."
+        ) from None
+
+
+def _name(params: dict[str, str], grid: SweepPlan) -> str:
     """The model, the data, and whatever else tells the job from the rest of its sweep."""
     data = Path(params["dataset.path"]).name if "dataset.path" in params else params["dataset"]
     plain = {"model", "dataset", "dataset.path", "protocol" * (params["protocol"] == "paper")}
@@ -98,10 +122,12 @@ def _version() -> str:
     return version("qexp")
 
 
-def user_code(settings: Settings, folders: Sequence[Path]) -> str:
+def user_code(job: Job, folders: Sequence[Path]) -> str:
     """A hash of the code outside qexp that these settings name."""
     targets = [
-        value for key, value in leaves(settings) if key.endswith("_target_") and not value.startswith("qexp.")
+        value
+        for key, value in leaves(job.model_dump())
+        if key.endswith("_target_") and not value.startswith("qexp.")
     ]
     return digest([_target_hash(target, tuple(folders)) for target in targets])
 

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from qexp.cli.jobs import Job, execute
+from qexp.cli.execution import PlannedJob, execute
 from qexp.cli.planning import user_code
 from qexp.errors import UserError
-from qexp.tracking.entry import CODE
 from qexp.tracking.identity import code_hash
 from qexp.tracking.outbox import Outbox
+from qexp.tracking.outcome import CODE
 
 # Libraries read these as they load.
 THREAD_LIMITS = ["QEXP_THREADS", *(f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA"))]
@@ -32,13 +32,13 @@ class Queue:
     directory: Path
     import_paths: Sequence[str]
 
-    def fill(self, jobs: Sequence[Job]) -> None:
+    def fill(self, jobs: Sequence[PlannedJob]) -> None:
         """Queue the jobs in this order."""
         for state in "waiting", "taken":
             (self.folder / state).mkdir()
-        for number, job in enumerate(jobs):
-            job.entry.tags[_USER_CODE] = user_code(job.settings, self.config_folders)
-            (self.folder / "waiting" / f"{number:06}").write_text(job.model_dump_json(), encoding="utf-8")
+        for number, planned in enumerate(jobs):
+            planned.outcome.tags[_USER_CODE] = user_code(planned.job, self.config_folders)
+            (self.folder / "waiting" / f"{number:06}").write_text(planned.model_dump_json(), encoding="utf-8")
 
     def jobs(self, state: str) -> list[Path]:
         """Those that are `waiting`, or `taken` and not finished."""
@@ -57,13 +57,13 @@ class Queue:
         """Run one job that has been taken."""
         os.chdir(self.directory)
         sys.path += [path for path in self.import_paths if path not in sys.path]
-        job = Job.model_validate_json(taken.read_bytes())
+        planned = PlannedJob.model_validate_json(taken.read_bytes())
         # A task may start hours after its job was keyed, and imports the code as it is then.
-        keyed = job.entry.tags[CODE], job.entry.tags.pop(_USER_CODE)
+        keyed = planned.outcome.tags[CODE], planned.outcome.tags.pop(_USER_CODE)
         try:
-            if keyed != (code_hash(), user_code(job.settings, self.config_folders)):
-                job.entry.error = "The code changed while the sweep ran: run the command again."
+            if keyed != (code_hash(), user_code(planned.job, self.config_folders)):
+                planned.outcome.error = "The code changed while the sweep ran: run the command again."
         except UserError as error:
-            job.entry.error = str(error)
-        execute(job, self.outbox)
+            planned.outcome.error = str(error)
+        execute(planned, self.outbox)
         taken.unlink()

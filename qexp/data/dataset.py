@@ -26,13 +26,15 @@ class Dataset:
         ids: (rows, columns) that identify a row to a person and are never inputs.
         groups: (rows,) codes; rows with one code stay on one side of every split.
         time: (rows,) numbers that put the rows in time order.
+        ordered: Whether the rows' order is an order in time, where there is no `time`. None leaves that
+            to be judged by how alike neighbouring rows are.
         recording: (rows,) code of the recording that a row was cut from. A recording's rows are in
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
         test_rows: The published test rows, which `protocol=holdout` uses.
         left_out: Each column that is not an input, with the reason.
         notes: Sentences for the data summary.
-        reader: JSON settings with which `qexp.data.stream` reads new files the same way. Saved
+        reader: JSON settings with which `qexp.data.sources.stream` reads new files the same way. Saved
             detectors hold them, so they are part of the detector format.
     """
 
@@ -44,6 +46,7 @@ class Dataset:
     ids: pd.DataFrame = field(default_factory=pd.DataFrame)
     groups: Ints | None = None
     time: Floats | None = None
+    ordered: bool | None = None
     recording: Ints | None = None
     overlap: int = 0
     test_rows: Ints | None = None
@@ -57,7 +60,9 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """A hash of everything here that can change a result."""
-        digest = hashlib.sha256(repr((list(self.X), self.channels, self.classes, self.overlap)).encode())
+        digest = hashlib.sha256(
+            repr((list(self.X), self.channels, self.classes, self.overlap, self.ordered)).encode()
+        )
         cells = pd.util.hash_pandas_object(self.X, index=False).to_numpy() if self.X.shape[1] else None
         for array in cells, self.signals, self.y, self.groups, self.time, self.recording, self.test_rows:
             digest.update(repr(np.shape(array)).encode())  # type: ignore[arg-type]

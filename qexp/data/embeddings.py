@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from qexp import progress
 from qexp.arrays import Floats
 from qexp.cache import Cache, content_key
-from qexp.data.downloads import reason
+from qexp.data.builtin.downloads import reason
 from qexp.environment import cores, offline
 from qexp.errors import UserError, require
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.data.dataset import Dataset
-from qexp.data.names import shorten, some
+from qexp.data.tabular.names import shorten, some
 
 
 def describe(dataset: Dataset) -> list[str]:

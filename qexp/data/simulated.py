@@ -9,10 +9,10 @@ import pandas as pd
 from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.options import MAX_CELLS
-from qexp.data.series import CHANNELS, min_max
+from qexp.data.sources.series import CHANNELS, min_max
+from qexp.data.sources.table import table_reader
 from qexp.data.statistics import NAMES, statistics
-from qexp.data.table import table_reader
+from qexp.data.tabular.options import MAX_CELLS
 from qexp.errors import require
 
 _BLOCK = 512  # rows simulated at a time

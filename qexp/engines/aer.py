@@ -95,8 +95,8 @@ class _Runner:
         if noise is not None and noise.placement == "readout":
             unitary, confusion = noise.measurement()
             basis = () if unitary is None else tuple(map(Angle, OneQubitEulerDecomposer("U").angles(unitary)))
-            turns = tuple(Gate("u", (qubit,), basis) for qubit in self._measured if basis)
-            self._skeleton = self._skeleton._replace(gates=self._skeleton.gates + turns)
+            rotations = tuple(Gate("u", (qubit,), basis) for qubit in self._measured if basis)
+            self._skeleton = self._skeleton._replace(gates=self._skeleton.gates + rotations)
             self._confusion = confusion @ (placed.confusion if placed else np.array([np.eye(2)] * width))
         elif noise is not None:
             channel = SuperOp(Kraus(list(noise.kraus))).data

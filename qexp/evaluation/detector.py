@@ -9,8 +9,8 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.stream import from_frame
-from qexp.data.table import table_reader
+from qexp.data.sources.stream import from_frame
+from qexp.data.sources.table import table_reader
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import decisions, fault_scores
 from qexp.learning.scorers import Scorer

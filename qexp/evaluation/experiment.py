@@ -17,8 +17,7 @@ from qexp.errors import require
 from qexp.evaluation.cost import announce
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.fitting import Fitted, Model
-from qexp.evaluation.folds import Fold, Preparation
-from qexp.evaluation.metrics import scored
+from qexp.evaluation.folds import Fold, Preparation, scored
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.protocols import CrossValidation, Protocol
 from qexp.evaluation.references import reference_scores

@@ -4,38 +4,23 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.evaluation.decisions import decisions, fault_scores
-from qexp.evaluation.folds import Fold
 from qexp.evaluation.intervals import corrected_interval, wilson_interval
 from qexp.evaluation.ranking import Ranking
 from qexp.evaluation.summary import Curves, Estimate, Scorecard
 from qexp.evaluation.thresholds import FEWEST_POSITIVES
 
-Columns = dict[str, np.ndarray]
+FoldScores = dict[str, np.ndarray]
 """One fold's part of a scores table."""
 
 _GRID = np.linspace(0, 1, 101)
 
 
-def scored(fold: Fold, scores: Floats, threshold: float | None) -> Columns:
-    """A fold's test rows with their scores and predictions; with over two classes, each class's score."""
-    count = len(scores)
-    return {
-        "repeat": np.full(count, fold.place[0]),
-        "fold": np.full(count, fold.place[1]),
-        "row": fold.test.numbers,
-        "label": fold.test.labels,
-        "score": fault_scores(scores),
-        "prediction": decisions(scores, threshold),
-    } | ({f"score_{k}": column for k, column in enumerate(scores.T)} if scores.shape[1] > 2 else {})
-
-
-def joined(folds: list[Columns]) -> Columns:
+def joined(folds: list[FoldScores]) -> FoldScores:
     """The folds' rows, one after another."""
     return {name: np.concatenate([fold[name] for fold in folds]) for name in folds[0]}
 
 
-def as_table(folds: list[Columns]) -> pd.DataFrame:
+def as_table(folds: list[FoldScores]) -> pd.DataFrame:
     """The scores table."""
     return pd.DataFrame(joined(folds))
 
@@ -59,12 +44,12 @@ def counted_metrics(counts: Ints) -> dict[str, float]:
     return metrics
 
 
-def lopsided(folds: list[Columns]) -> bool:
+def lopsided(folds: list[FoldScores]) -> bool:
     """Whether some fold lacks a class that another has."""
     return len({np.unique(fold["label"]).tobytes() for fold in folds}) > 1
 
 
-def scorecard(folds: list[Columns], classes: int, test_train_ratio: float, overlap: int = 0) -> Scorecard:
+def scorecard(folds: list[FoldScores], classes: int, test_train_ratio: float, overlap: int = 0) -> Scorecard:
     """Each metric's mean over the folds, with its interval.
 
     The interval is the corrected t interval over folds, widened where needed to Wilson's on the number
@@ -92,7 +77,7 @@ def scorecard(folds: list[Columns], classes: int, test_train_ratio: float, overl
     return Scorecard(metrics=metrics, confusion=total.tolist())
 
 
-def curves(folds: list[Columns], classes: int) -> Curves | None:
+def curves(folds: list[FoldScores], classes: int) -> Curves | None:
     """The mean of the folds' curves or, if a fold has too few faults, the curves of all their rows."""
     if min(np.count_nonzero(fold["label"]) for fold in folds) < FEWEST_POSITIVES:
         folds = [joined(folds)]
@@ -103,14 +88,14 @@ def curves(folds: list[Columns], classes: int) -> Curves | None:
     return Curves(true_positive_rate=recall, precision=precision)
 
 
-def _rankings(fold: Columns, classes: int) -> list[Ranking]:
+def _rankings(fold: FoldScores, classes: int) -> list[Ranking]:
     """Of the fault, or of each class against the rest, wherever both sides are present."""
     columns = {1: "score"} if classes == 2 else {k: f"score_{k}" for k in range(classes)}
     sides = [(fold["label"] == label, fold[column]) for label, column in columns.items()]
     return [Ranking.of(members, scores) for members, scores in sides if members.any() and not members.all()]
 
 
-def _areas(fold: Columns, classes: int) -> dict[str, float]:
+def _areas(fold: FoldScores, classes: int) -> dict[str, float]:
     areas = [(ranking.roc_auc(), ranking.pr_auc()) for ranking in _rankings(fold, classes)]
     return dict(zip(("roc_auc", "pr_auc"), np.mean(areas, axis=0), strict=True)) if areas else {}
 

@@ -8,11 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from qexp.arrays import Ints
-from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
-from qexp.evaluation.folds import Fold, Preparation
 from qexp.evaluation.partition import Partition
 from qexp.evaluation.seeds import derive
+from qexp.evaluation.splits import Problem, Split
 
 VALIDATION_FOLDS = 5
 _NONE = np.empty(0, dtype=int)
@@ -31,20 +30,20 @@ class Protocol(ABC):
         require(self.repeats >= 1, f"protocol.repeats={self.repeats}: give 1 or more.")
 
     @abstractmethod
-    def split(self, data: Dataset, preparation: Preparation) -> Iterator[Fold]:
+    def split(self, problem: Problem) -> Iterator[Split]:
         """The folds, one at a time. One with no test rows comes last, to fit the detector on."""
 
     def count(self) -> int:
         """How many folds `split` yields."""
         return self.repeats + (not self.leaking)
 
-    def check_sizes(self, data: Dataset, preparation: Preparation) -> None:
+    def check_sizes(self, problem: Problem) -> None:
         """Refuse a class that is too small to split."""
-        needed = data.classes[:1] if preparation.normal_only else data.classes
+        needed = problem.data.classes[:1] if problem.normal_only else problem.data.classes
         other = "use an anomaly model such as model=qae_fidelity, which needs no faults"
         if len(needed) > 2:
             other = f"set the normal class against all the others with dataset.negative={needed[0]}"
-        for name, count in zip(needed, np.bincount(preparation.labels, minlength=len(needed)), strict=False):
+        for name, count in zip(needed, np.bincount(problem.labels, minlength=len(needed)), strict=False):
             fewer = f"Set protocol.folds={count}, add" if count >= 2 else "Add"
             require(
                 count >= self.folds,
@@ -60,16 +59,16 @@ class CrossValidation(Protocol):
     def count(self) -> int:
         return self.folds * self.repeats + 1
 
-    def split(self, data: Dataset, preparation: Preparation) -> Iterator[Fold]:
-        self.check_sizes(data, preparation)
-        partition = Partition(data, preparation.table, preparation.labels, self.folds)
+    def split(self, problem: Problem) -> Iterator[Split]:
+        self.check_sizes(problem)
+        partition = Partition(problem.data, problem.table, problem.labels, self.folds)
         for repeat in range(self.repeats):
-            rng = np.random.default_rng(derive(preparation.seed, "split", repeat))
+            rng = np.random.default_rng(derive(problem.seed, "split", repeat))
             for number, test in enumerate(
-                self.tests(partition, rng, _needed(partition, preparation), shift=repeat > 0)
+                self.tests(partition, rng, _needed(partition, problem), shift=repeat > 0)
             ):
-                yield _fold((repeat, number), test, partition, preparation)
-        yield _fold((self.repeats, 0), _NONE, partition, preparation)
+                yield _fold((repeat, number), test, partition, problem)
+        yield _fold((self.repeats, 0), _NONE, partition, problem)
 
     def tests(
         self, partition: Partition, rng: np.random.Generator, needed: Ints, *, shift: bool
@@ -111,31 +110,19 @@ class Paper(Protocol):
 
     leaking = True
 
-    def split(self, data: Dataset, preparation: Preparation) -> Iterator[Fold]:
-        from sklearn.model_selection import train_test_split
-
-        self.check_sizes(data, preparation)
-        everything = np.arange(len(data))
+    def split(self, problem: Problem) -> Iterator[Split]:
+        """All rows, once a repeat: they are parted only after resampling, by `Preparation.leaking_fold`."""
+        self.check_sizes(problem)
+        everything = np.arange(len(problem.labels))
         for repeat in range(self.repeats):
-            whole = preparation.fold((repeat, 0), everything, everything, _NONE)
-            rows = whole.validation if preparation.normal_only else whole.train
-            train, test = train_test_split(
-                np.arange(len(rows.labels)),
-                test_size=1 / self.folds,
-                stratify=rows.labels if np.bincount(rows.labels).min() > 1 else None,
-                random_state=derive(preparation.seed, "split", repeat),
-            )
-            if preparation.normal_only:
-                train = train[rows.labels[train] == 0]
-            tested = rows.take(np.sort(test))
-            yield Fold(whole.place, whole.projection, rows.take(train), tested, tested, whole.notes)
+            yield Split((repeat, 0), everything, everything, everything)
 
 
-def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation: Preparation) -> Fold:
+def _fold(place: tuple[int, int], test: Ints, partition: Partition, problem: Problem) -> Split:
     """Cut validation rows from what the test rows leave, so that both parts hold each class if they can."""
-    labels, rng = preparation.labels, np.random.default_rng(derive(preparation.seed, "validation", *place))
+    labels, rng = problem.labels, np.random.default_rng(derive(problem.seed, "validation", *place))
     rest = partition.apart(np.delete(np.arange(len(labels)), test), test)
-    needed = _needed(partition, preparation)
+    needed = _needed(partition, problem)
     if len(lost := np.setdiff1d(needed, labels[rest])):
         raise UserError(
             f"Class '{partition.data.classes[lost[0]]}' cannot be split: all its rows are in one group or "
@@ -150,15 +137,15 @@ def _fold(place: tuple[int, int], test: Ints, partition: Partition, preparation:
     parts = [rest[folds == fold] for fold in rng.permutation(VALIDATION_FOLDS)]
     validation = _cover(parts, labels, lambda held: np.isin(needed, labels[left(held)]).all())
     train = left(validation)
-    prepared = preparation.fold(place, train, validation, test)
+    prepared = Split(place, train, validation, test)
     prepared.notes.extend(partition.notes)
     if len(train) + len(validation) + len(test) < 0.8 * len(labels):
         prepared.notes.append("Over a fifth of the rows copy or overlap a held-out row, and did not train.")
     return prepared
 
 
-def _needed(partition: Partition, preparation: Preparation) -> Ints:
-    return np.arange(1 if preparation.normal_only else len(partition.data.classes))
+def _needed(partition: Partition, problem: Problem) -> Ints:
+    return np.arange(1 if problem.normal_only else len(partition.data.classes))
 
 
 def _cover(parts: list[Ints], labels: Ints, allowed: Callable[[Ints], object]) -> Ints:

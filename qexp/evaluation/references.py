@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 from qexp.arrays import Floats
 from qexp.evaluation.fitting import Candidate, Model
-from qexp.evaluation.folds import Fold
-from qexp.evaluation.metrics import Columns, scored
+from qexp.evaluation.folds import Fold, scored
+from qexp.evaluation.metrics import FoldScores
 from qexp.evaluation.thresholds import Threshold
 from qexp.learning.estimators import NetworkEstimator
 from qexp.learning.optimizers import Untrained
@@ -30,10 +30,10 @@ class MeanSquare(BaseEstimator):
 
 def reference_scores(
     model: Model, fold: Fold, classes: int, rule: Threshold, seed: int
-) -> dict[str, Columns]:
+) -> dict[str, FoldScores]:
     """The test scores of what this model should beat."""
 
-    def test(reference: Model) -> Columns:
+    def test(reference: Model) -> FoldScores:
         fitted = reference.fit(fold, rule, seed)
         return scored(fold, fitted.scorer.scores(fold.test.components, reference.engine), fitted.threshold)
 
@@ -62,4 +62,4 @@ _PLAIN = {
     },
 }
 # Jobs that share a fold share its references, which take as long to fit as a quantum model.
-_known: WeakKeyDictionary[Fold, dict[tuple[str, Threshold], dict[str, Columns]]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Fold, dict[tuple[str, Threshold], dict[str, FoldScores]]] = WeakKeyDictionary()

@@ -1,9 +1,7 @@
-"""What an experiment produces: per-row scores, and the summary that follows from them."""
+"""What an experiment produces: per-row scores."""
 
-import hashlib
 from collections import defaultdict
 
-import numpy as np
 import pandas as pd
 
 from qexp.architectures.base import Task
@@ -11,8 +9,7 @@ from qexp.data.dataset import Dataset
 from qexp.evaluation.detector import Detector, beside
 from qexp.evaluation.fitting import Fitted
 from qexp.evaluation.folds import Fold
-from qexp.evaluation.metrics import Columns, as_table, curves, joined, lopsided, scorecard
-from qexp.evaluation.summary import NoisePoint, Scorecard, Summary
+from qexp.evaluation.metrics import FoldScores, as_table
 from qexp.learning.kernel import KernelExpansion
 
 PERCENTILES = (70, 95, 99)
@@ -23,17 +20,23 @@ class Result:
 
     def __init__(self, data: Dataset, *, data_hash: str, task: Task, leaking: bool) -> None:
         self.data, self.data_hash, self.task, self.leaking = data, data_hash, task, leaking
-        self.scores: list[Columns] = []
-        self.references: dict[str, list[Columns]] = defaultdict(list)
-        self.percentiles: dict[int, list[Columns]] = defaultdict(list)
-        self.noisy: dict[tuple[str, float], list[Columns]] = defaultdict(list)
+        self.scores: list[FoldScores] = []
+        self.references: dict[str, list[FoldScores]] = defaultdict(list)
+        self.percentiles: dict[int, list[FoldScores]] = defaultdict(list)
+        self.noisy: dict[tuple[str, float], list[FoldScores]] = defaultdict(list)
         self.disagreements: list[float] = []
         self.fits: list[Fitted] = []
         self.resources: dict[str, int] = {}
         self.notes: list[str] = []
+        self.inputs: list[str] = []
+        self.directions: int | None = None
+        self.kept_variance: float | None = None
+        self.training_score: float | None = None
+        self.validation_score: float | None = None
+        self.requested_false_alarm_rate: float | None = None
         self.detector: Detector | None = None
-        self._seconds: list[float] = []
-        self._tested: list[float] = []
+        self.seconds: list[float] = []
+        self.tested: list[float] = []
 
     def note(self, *notes: str) -> None:
         """Keep each of these once."""
@@ -43,9 +46,9 @@ class Result:
         """Record what was fitted on a fold."""
         self.fits.append(fitted)
         self.resources = resources
-        self._seconds.append(seconds)
+        self.seconds.append(seconds)
         tested = len(fold.test.labels)
-        self._tested.append(tested / (len(fold.train.labels) if self.leaking else len(self.data) - tested))
+        self.tested.append(tested / (len(fold.train.labels) if self.leaking else len(self.data) - tested))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The per-row scores, by file name."""
@@ -61,44 +64,20 @@ class Result:
             tables["noise_scores"] = pd.concat(parts, ignore_index=True)
         return tables
 
-    def summary(self) -> Summary:
-        """Every metric, with its interval."""
-        classes, ratio, everything = len(self.data.classes), float(np.mean(self._tested)), joined(self.scores)
-        split = np.array([everything[name] for name in ("repeat", "fold", "row", "label")])
+    @property
+    def quantum(self) -> bool:
+        """Whether the model is a circuit."""
+        return "qubits" in self.resources or isinstance(self.fits[0].scorer, KernelExpansion)
 
-        if lopsided(self.scores):
-            self.note(
-                "Some folds test no row of a class, so all folds were scored as one. The intervals count "
-                "rows as independent, and are too narrow if the faults come from a few machines or episodes."
-            )
+    @property
+    def losses(self) -> list[list[float]]:
+        """Each fold's training losses."""
+        return [fit.losses for fit in self.fits if fit.losses]
 
-        def card(folds: list[Columns]) -> Scorecard:
-            return scorecard(folds, classes, ratio, self.data.overlap)
-
-        return Summary(
-            task=self.task,
-            quantum="qubits" in self.resources or isinstance(self.fits[0].scorer, KernelExpansion),
-            leaking=self.leaking,
-            classes=list(self.data.classes),
-            rows=len(self.data),
-            positives=0 if self.data.y is None else int(np.count_nonzero(self.data.y)),
-            data_hash=self.data_hash,
-            split_hash=hashlib.sha256(split.astype("<i8").data).hexdigest(),
-            test_train_ratio=ratio,
-            model=card(self.scores),
-            references={name: card(folds) for name, folds in self.references.items()},
-            percentiles={percentile: card(folds) for percentile, folds in self.percentiles.items()},
-            noise=[
-                NoisePoint(channel=c, strength=s, **vars(card(folds))) for (c, s), folds in self.noisy.items()
-            ],
-            curves=curves(self.scores, classes),
-            losses=[fit.losses for fit in self.fits if fit.losses],
-            choices=[_choices(fit) for fit in self.fits],
-            resources=self.resources,
-            fit_seconds=float(np.mean(self._seconds)),
-            engine_disagreement=max(self.disagreements, default=None),
-            notes=self.notes,
-        )
+    @property
+    def choices(self) -> list[dict]:
+        """What each fold chose without its test rows."""
+        return [_choices(fit) for fit in self.fits]
 
 
 def _choices(fitted: Fitted) -> dict:

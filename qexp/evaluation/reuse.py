@@ -14,7 +14,7 @@ _kept: dict[tuple, list[Fold]] = {}
 def folds_of(data: Dataset, protocol: Protocol, preparation: Preparation) -> Iterable[Fold]:
     """The protocol's folds. Large ones come one at a time, and are not kept."""
     if len(data) * protocol.count() > MOST_ROWS:
-        return protocol.split(data, preparation)
+        return preparation.folds(protocol, data)
     resampler = preparation.resampler
     settings = None if resampler is None else repr(resampler.get_params())
     key = (
@@ -26,7 +26,7 @@ def folds_of(data: Dataset, protocol: Protocol, preparation: Preparation) -> Ite
         preparation.normal_only,
         preparation.seed,
     )
-    _kept[key] = _kept.pop(key, []) or list(protocol.split(data, preparation))
+    _kept[key] = _kept.pop(key, []) or list(preparation.folds(protocol, data))
     if len(_kept) > MOST_KEPT:
         del _kept[next(iter(_kept))]
     return _kept[key]

@@ -61,6 +61,13 @@ class Summary(BaseModel):
             any tuned setting.
         resources: Those that apply of `qubits`, `weights`, `classical_parameters`, `entanglers`,
             `depth`, `transpiled_depth` and `transpiled_two_qubit_gates`.
+        inputs: The columns or features that the model was given.
+        directions: How many components a reduction kept, and `kept_variance` their share of the
+            variance. Both are None where every direction was kept.
+        training_score: The mean over folds of the score that settings are chosen by, on the training
+            rows; `validation_score` is the same on the validation rows. Higher is better.
+        requested_false_alarm_rate: The rate that the threshold was set for, if it was set for one.
+        verdict: The answer, in a few plain sentences.
     """
 
     format: int = FORMAT
@@ -83,6 +90,13 @@ class Summary(BaseModel):
     resources: dict[str, int] = {}
     fit_seconds: float
     engine_disagreement: float | None = None
+    inputs: list[str] = []
+    directions: int | None = None
+    kept_variance: float | None = None
+    training_score: float | None = None
+    validation_score: float | None = None
+    requested_false_alarm_rate: float | None = None
+    verdict: list[str] = []
     notes: list[str] = []
 
 

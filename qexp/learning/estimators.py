@@ -5,20 +5,25 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin
+from sklearn.base import ClassifierMixin, OutlierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from qexp.architectures import Architecture, Blueprint, FidelityAutoencoder, QsvmRqnnV1
+from qexp.architectures.adaptive import LearntSimilarity
 from qexp.architectures.base import Context, Network
 from qexp.arrays import Floats, Ints
 from qexp.circuits.encodings import ENCODINGS
 from qexp.engines import BatchedEngine
 from qexp.engines.base import Engine
+from qexp.engines.gates import parse
+from qexp.engines.shift import slotted
 from qexp.errors import require, unknown
+from qexp.job import Control
 from qexp.learning import losses
+from qexp.learning.base import EngineEstimator
 from qexp.learning.objective import Objective
-from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Optimizer
+from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Optimizer, Untrained
 from qexp.learning.scorers import OneAgainstRest, Scorer, Trained, padded
 
 _V1, _FIDELITY, _COBYLA, _ADAM, _BATCHED = (
@@ -31,7 +36,7 @@ _V1, _FIDELITY, _COBYLA, _ADAM, _BATCHED = (
 _KINDS = {"architecture": Architecture, "optimizer": Optimizer, "engine": Engine}
 
 
-class NetworkEstimator(BaseEstimator):
+class NetworkEstimator(EngineEstimator):
     """Trains an architecture's network.
 
     Attributes:
@@ -90,6 +95,31 @@ class NetworkEstimator(BaseEstimator):
             return network
         require(isinstance(network, Blueprint), "This model has no circuit to take entangling gates from.")
         return network.without_entanglers()
+
+    def under_control(self, control: Control) -> Self:
+        """An unfitted copy with `no_entanglement`, or one that stays `untrained`."""
+        if control == "no_entanglement":
+            return clone(self).set_params(entangle=False)
+        return clone(self).set_params(optimizer=Untrained())
+
+    def circuit_counts(self, rows: int, features: int, classes: int) -> tuple[int, int]:
+        """The circuits that fitting takes, and that scoring one row takes."""
+        members = 1
+        if classes > 2 and not self.part("architecture").multiclass:
+            classes, members = 2, classes
+        network, optimizer = self.network(features, classes), self.part("optimizer")
+        if not isinstance(network, Blueprint):
+            return 0, 0
+        slots = slotted(parse(network.circuit, network.inputs, network.weights))
+        shifted = (
+            len(slots.of_inputs) if isinstance(network, LearntSimilarity) else int((~slots.of_inputs).sum())
+        )
+        plain, differentiated = optimizer.passes() if network.weights else (0, 0)
+        copies, fed = network.feed.copies(classes), network.feed.own_circuits()
+        feeds = differentiated if isinstance(optimizer, Adam) else min(1, plain + differentiated)
+        fitting = copies * (plain + differentiated * (1 + 2 * shifted)) + fed * feeds
+        offset = (copies + fed) * (classes == 1)  # an autoencoder ends by scoring its training rows
+        return members * rows * (fitting + offset), members * (copies + fed)
 
     def _begin(self, X: Floats, classes: int) -> tuple[Network, Floats, np.random.Generator]:
         network = self.network(X.shape[1], classes)

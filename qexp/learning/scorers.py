@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from qiskit.circuit import QuantumCircuit
 
+from qexp.architectures import Blueprint
 from qexp.architectures.base import Context, Network
 from qexp.arrays import Floats
 from qexp.circuits.readouts import binary, normalise, softmax
@@ -25,6 +27,24 @@ class Scorer(Storable, ABC):
     def networks(self) -> Sequence["Trained"]:
         """The trained networks in it."""
         return []
+
+    def resources(self) -> dict[str, int]:
+        """Counts of what the model is made of. One that runs circuits has `qubits` among them."""
+        members = self.networks()
+        if not members:
+            return {}
+        summed = {"weights", "classical_parameters"}
+        counts = members[0].network.resources()
+        return {name: count * len(members) if name in summed else count for name, count in counts.items()}
+
+    def circuits(self) -> list[QuantumCircuit]:
+        """Each circuit that it runs, with its weights filled in and its inputs left as parameters."""
+        circuits = []
+        for member in self.networks():
+            if isinstance(member.network, Blueprint):
+                weights = dict(zip(member.network.weights, member.weights, strict=False))
+                circuits.append(member.network.circuit.assign_parameters(weights, strict=False))
+        return circuits
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from qexp.evaluation.summary import Record
-    from qexp.reports.plan import Grid
+    from qexp.reports.plan import Axes
 
 
 def write_report(
-    title: str, records: Sequence["Record"], out: Path, *, planned: "Grid | Sequence[Grid]"
+    title: str, records: Sequence["Record"], out: Path, *, planned: "Axes | Sequence[Axes]"
 ) -> list[Path]:
     """Write `index.html`, with each table as CSV and LaTeX and each figure as SVG, into a folder.
 

@@ -53,7 +53,7 @@ def text(value: Value) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows of values.
 
     Attributes:
@@ -100,5 +100,5 @@ class Section:
 
     title: str
     introduction: str
-    blocks: list[Table | Figure] = field(default_factory=list)
+    blocks: list[ReportTable | Figure] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)

@@ -29,7 +29,7 @@ def positive_share(cell: Cell) -> float:
     return 1 / len(counts) if len(counts) > 2 else float(counts[1:].sum() / counts.sum())
 
 
-def census(cell: Cell) -> str:
+def sample_note(cell: Cell) -> str:
     """How many rows and positives there are, and what random flagging scores."""
     summary, counts = cell.summary, cell.confusion.sum(axis=1)
     rows = counted(summary.rows, "row")

@@ -12,7 +12,7 @@ from qexp.arrays import Floats
 from qexp.evaluation.intervals import corrected_interval
 from qexp.evaluation.summary import Scorecard, Summary
 from qexp.reports.blocks import Score
-from qexp.reports.naming import K, Settings, describe, grouped, under
+from qexp.reports.naming import K, Params, describe, grouped, under
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,14 @@ class Cell:
         shown: The settings that tell it from other cells of that data and protocol.
     """
 
-    params: Settings
+    params: Params
     runs: Sequence[Summary]
     cards: Sequence[Scorecard]
     model: str
     quantum: bool
     data: str
     protocol: str
-    shown: Settings = field(default_factory=dict)
+    shown: Params = field(default_factory=dict)
 
     @property
     def summary(self) -> Summary:

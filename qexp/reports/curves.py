@@ -9,7 +9,7 @@ import numpy as np
 from qexp.arrays import Floats
 from qexp.reports import plots
 from qexp.reports.blocks import Figure
-from qexp.reports.captions import census, subject
+from qexp.reports.captions import sample_note, subject
 from qexp.reports.cells import Cell
 from qexp.reports.naming import grouped
 from qexp.reports.plots import Line, Panel
@@ -54,7 +54,7 @@ def curve_figures(board: Sequence[Cell]) -> list[Figure]:
     if roc:
         draw = partial(plots.keyed_lines, [roc], leaking=first.leaking)
         figures.append(
-            Figure(f"{subject(first)}: mean ROC curves", draw, f"{band}. {census(first)}", first.leaking)
+            Figure(f"{subject(first)}: mean ROC curves", draw, f"{band}. {sample_note(first)}", first.leaking)
         )
     return figures
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from qexp.reports.blocks import Table, Value, text
+from qexp.reports.blocks import ReportTable, Value, text
 from qexp.reports.captions import UNPAIRED_NOTE
 from qexp.reports.cells import Cell, trusted
 from qexp.reports.naming import counted, grouped
@@ -40,7 +40,7 @@ def effects(pairs: Iterable[tuple[str, Cell, Cell]], metric: str | None = None) 
     return found
 
 
-def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str], note: str = "") -> Table:
+def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str], note: str = "") -> ReportTable:
     """A row for each effect; `sides` names the base's score and the changed one."""
     rows: list[list[Value]] = [
         [
@@ -52,7 +52,7 @@ def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str], no
     ]
     unpaired = "" if all(e.difference.paired for e in found) else f" {UNPAIRED_NOTE}"
     columns = ["Data", "Protocol", "Model", "Metric", *sides, "Change", "Holm p", "Verdict"]
-    return Table(title, columns, rows, (note + unpaired).strip(), folded=len(rows) > 15)
+    return ReportTable(title, columns, rows, (note + unpaired).strip(), folded=len(rows) > 15)
 
 
 def sound(found: Sequence[Effect]) -> list[Effect]:

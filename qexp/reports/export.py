@@ -9,7 +9,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from qexp.reports.blocks import Score, Table, text
+from qexp.reports.blocks import ReportTable, Score, text
 from qexp.reports.style import LEAK_WARNING, one_line
 from qexp.spreadsheet import inert
 
@@ -48,20 +48,20 @@ _LATEX = r"""% Compiles by itself. To \input it, load booktabs and longtable.
 """
 
 
-def textual(table: Table) -> list[bool]:
+def textual(table: ReportTable) -> list[bool]:
     """For each column, whether it holds only words."""
     return [
         all(isinstance(row[column], str | None) for row in table.rows) for column in range(len(table.columns))
     ]
 
 
-def head_groups(table: Table) -> list[tuple[str, int]]:
+def head_groups(table: ReportTable) -> list[tuple[str, int]]:
     """Each heading over the columns' names with the number that it spans; empty if there is none."""
     groups = [(group, len(list(run))) for group, run in groupby(group for group, _ in table.heads)]
     return groups if any(group for group, _ in groups) else []
 
 
-def to_csv(table: Table) -> bytes:
+def to_csv(table: ReportTable) -> bytes:
     """Numbers in full, and the ends of each interval in columns of their own."""
     columns: list[list] = []
     for place, (group, name) in enumerate(table.heads):
@@ -83,7 +83,7 @@ def to_csv(table: Table) -> bytes:
     return file.getvalue().encode()
 
 
-def to_latex(table: Table) -> bytes:
+def to_latex(table: ReportTable) -> bytes:
     """A `longtable`, on a page that is wide enough for it."""
 
     def line(cells: list[str]) -> str:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-Settings = Mapping[str, str]
+Params = Mapping[str, str]
 
 NEUTRAL = {"control": "none", "engine.shots": "null", "engine.device": "null", "training.noise": "none"}
 _SHORT = {"model.timesteps": "T", "model.layers": "L", "engine.shots": "shots", "engine.device": "device"}
@@ -36,14 +36,14 @@ def natural(value: str) -> tuple:
     return 1, value != "none", value
 
 
-def distinctions(settings: Sequence[Settings]) -> list[dict[str, str]]:
+def distinctions(settings: Sequence[Params]) -> list[dict[str, str]]:
     """Of each set of settings, those in which they are not all alike.
 
     A group's values come with its choice, so `optimizer.restarts` counts only if it differs between
     two that have the same `optimizer`.
     """
 
-    def choice(one: Settings, group: str) -> str | None:
+    def choice(one: Params, group: str) -> str | None:
         return one.get(group) if group else None
 
     groups = {key: key.partition(".")[0] if "." in key else "" for one in settings for key in one}
@@ -59,7 +59,7 @@ def distinctions(settings: Sequence[Settings]) -> list[dict[str, str]]:
     ]
 
 
-def describe(name: str, settings: Settings) -> str:
+def describe(name: str, settings: Params) -> str:
     """`name (T=4, qsmote)`: a name with the settings that tell it from its like."""
     words = [phrase(key, value, name) for key, value in settings.items() if NEUTRAL.get(key) != value]
     return f"{name} ({', '.join(words)})" if words else name
@@ -76,13 +76,13 @@ def phrase(key: str, value: str, owner: str = "") -> str:
     return f"{_SHORT.get(key, short)}={value}"
 
 
-def group_names(group: str, settings: Sequence[Settings]) -> list[str]:
+def group_names(group: str, settings: Sequence[Params]) -> list[str]:
     """A different name for each different choice and values of `dataset` or `protocol`.
 
     A user's data is named after its file. A `hash` among the settings shows only where nothing else differs.
     """
 
-    def base(one: Settings) -> str:
+    def base(one: Params) -> str:
         path = one.get(f"{group}.path", "null")
         return one[group] if path == "null" else PurePath(path).name or path
 

@@ -13,9 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from qexp.atomic import atomic
 from qexp.evaluation.summary import Record
 from qexp.reports import export
-from qexp.reports.blocks import MISSING, Figure, Leaking, Score, Section, Table, text
+from qexp.reports.blocks import MISSING, Figure, Leaking, ReportTable, Score, Section, text
 from qexp.reports.naming import counted
-from qexp.reports.plan import Grid
+from qexp.reports.plan import Axes
 from qexp.reports.sections import (
     anomaly,
     circuits,
@@ -39,7 +39,7 @@ _FIRST_FINDINGS = (coverage, results)
 _LIMITS = {"figures": 12, "tables": 60, "rows": 150, "findings": 10, "sentences": 8}
 
 
-def write(title: str, records: Sequence[Record], out: Path, planned: Grid | Sequence[Grid]) -> list[Path]:
+def write(title: str, records: Sequence[Record], out: Path, planned: Axes | Sequence[Axes]) -> list[Path]:
     """See `qexp.reports.write_report`."""
     study = Study.of(records, planned)
     sections = {module: module.section(study) for module in _SECTIONS}
@@ -80,7 +80,7 @@ def write(title: str, records: Sequence[Record], out: Path, planned: Grid | Sequ
 def _publish(section: Section, files: dict[str, bytes], used: Counter[str]) -> dict:
     """Add a section's tables and figures to `files`, and give what the page needs to show them."""
 
-    def stem(folder: str, block: Table | Figure) -> str:
+    def stem(folder: str, block: ReportTable | Figure) -> str:
         name = f"{folder}/{_slug(block.title)}"
         name += "-leaking" if block.leaking and "leaking" not in name else ""
         used[name] += 1
@@ -88,10 +88,10 @@ def _publish(section: Section, files: dict[str, bytes], used: Counter[str]) -> d
 
     shown, counts = [], Counter[str]()
     for block in section.blocks:
-        kind = "tables" if isinstance(block, Table) else "figures"
+        kind = "tables" if isinstance(block, ReportTable) else "figures"
         counts[kind] += 1
         room = counts[kind] <= _LIMITS[kind]
-        if isinstance(block, Table):
+        if isinstance(block, ReportTable):
             name = stem(kind, block)
             files |= {f"{name}.csv": export.to_csv(block), f"{name}.tex": export.to_latex(block)}
             shown += [{"table": block, "file": name}] * room
@@ -107,7 +107,7 @@ def _slug(title: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", title.lower())[:100].strip("-")
 
 
-def _group_starts(table: Table) -> list[int]:
+def _group_starts(table: ReportTable) -> list[int]:
     return list(accumulate(span for _, span in export.head_groups(table)))
 
 

@@ -6,19 +6,19 @@ from itertools import product
 from qexp.evaluation.summary import Record
 from qexp.reports.naming import natural
 
-Grid = Mapping[str, Sequence[str]]
+Axes = Mapping[str, Sequence[str]]
 """For each swept setting, its values. Every combination of them was meant to run."""
 
 _OPTIONAL = ("encoding", "optimizer", "resampling", "engine")
 
 
-def missing(grids: Sequence[Grid], records: Sequence[Record]) -> list[dict[str, str]]:
+def missing(grids: Sequence[Axes], records: Sequence[Record]) -> list[dict[str, str]]:
     """The planned cells, each once, that none of the records fills."""
     gaps = {frozenset(cell.items()): cell for grid in grids if grid for cell in _missing(grid, records)}
     return list(gaps.values())
 
 
-def _missing(grid: Grid, records: Sequence[Record]) -> list[dict[str, str]]:
+def _missing(grid: Axes, records: Sequence[Record]) -> list[dict[str, str]]:
     spellings = {key: {_plain(value): value for value in values} for key, values in grid.items()}
 
     def covers(record: Record, key: str) -> Sequence[str]:

@@ -7,8 +7,8 @@ from qexp.evaluation.summary import Record
 from qexp.reports import published
 from qexp.reports.blocks import Leaking
 from qexp.reports.cells import Cell, families
-from qexp.reports.naming import NEUTRAL, Settings, distinctions, group_names, grouped, natural, under
-from qexp.reports.plan import Grid, missing
+from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, grouped, natural, under
+from qexp.reports.plan import Axes, missing
 
 NOISE = ("noise", "training.noise")
 _FIRST = ("model.timesteps", "model.layers", "resampling")
@@ -26,7 +26,7 @@ class Study:
         clean: The same without their noise settings, which do not touch the noiseless scores.
     """
 
-    grids: Sequence[Grid]
+    grids: Sequence[Axes]
     gaps: list[dict[str, str]]
     finished: list[Record]
     failed: list[Record]
@@ -34,7 +34,7 @@ class Study:
     clean: list[Cell]
 
     @classmethod
-    def of(cls, records: Sequence[Record], planned: Grid | Sequence[Grid]) -> "Study":
+    def of(cls, records: Sequence[Record], planned: Axes | Sequence[Axes]) -> "Study":
         """Sort records into cells."""
         attempts = grouped(sorted(records, key=lambda r: (r.started, r.run_id)), lambda r: _key(r.params))
         failed = [tries[-1] for tries in attempts.values() if not tries[-1].summary]
@@ -56,7 +56,7 @@ class Study:
         return {value for grid in self.grids for value in grid.get(key, [])}
 
 
-def _key(params: Settings, *groups: str) -> tuple[tuple[str, str], ...]:
+def _key(params: Params, *groups: str) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(item for item in params.items() if not groups or under(item[0], groups)))
 
 
@@ -109,7 +109,7 @@ def _order(cell: Cell) -> tuple:
     )
 
 
-def _arranged(settings: Settings) -> dict[str, str]:
+def _arranged(settings: Params) -> dict[str, str]:
     return {key: settings[key] for key in _FIRST if key in settings} | dict(settings)
 
 

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from qexp.cache import Cache, content_key
-from qexp.tracking.entry import KEY
 from qexp.tracking.location import sqlite_uri
+from qexp.tracking.outcome import KEY
 
 # MLflow's default experiment names this working directory, and MLflow makes it again in any other.
 _FINISH = f"""

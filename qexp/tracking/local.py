@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from qexp.tracking.backend import Draft, Experiment, Run, RunInfo
-from qexp.tracking.entry import CODE, ERROR, KEY
 from qexp.tracking.files import upload
-from qexp.tracking.outbox import PARCEL
+from qexp.tracking.outbox import RESULT_ID
+from qexp.tracking.outcome import CODE, ERROR, KEY
 
 _INFO = "run_uuid, name, CAST(experiment_id AS TEXT), status, start_time, artifact_uri"
 _JOBS = f"FROM tags CROSS JOIN runs USING (run_uuid) WHERE key = '{KEY}' AND lifecycle_stage = 'active'"
@@ -70,7 +70,9 @@ class Local:
         query, values = f"SELECT {_INFO} {_JOBS} AND experiment_id = ?", [experiment_id]
         if keys is not None:
             query, values = f"{query} AND value IN {_EACH}", [*values, json.dumps(list(keys))]
-        tables = {"tags": f"AND key IN {KEY, CODE, ERROR, PARCEL}"} | ({"params": ""} if keys is None else {})
+        tables = {"tags": f"AND key IN {KEY, CODE, ERROR, RESULT_ID}"} | (
+            {"params": ""} if keys is None else {}
+        )
         return self._read(f"{query} ORDER BY start_time", values, tables)
 
     def newest(self, prefix: str) -> list[Run]:

@@ -14,10 +14,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from qexp.errors import require
 from qexp.tracking.backend import Draft, Experiment, Run, RunData, RunInfo
-from qexp.tracking.claims import workspace_lock
-from qexp.tracking.entry import KEY
 from qexp.tracking.files import upload
 from qexp.tracking.location import shown_uri, tracking_uri
+from qexp.tracking.locked_folders import workspace_lock
+from qexp.tracking.outcome import KEY
 
 # A search returns every metric and parameter of every run, so a few keys are cheaper to ask for singly.
 _FEW_KEYS = 50

@@ -15,13 +15,13 @@ from uuid import uuid4
 from qexp.errors import UserError, require, unknown
 from qexp.evaluation.summary import FORMAT, Record, Summary
 from qexp.tracking.backend import Backend, Draft, Experiment, Run, StoreError
-from qexp.tracking.claims import workspace_lock
 from qexp.tracking.database import create_database
-from qexp.tracking.entry import CODE, ERROR, KEY, SUMMARY, Entry, metric_points
 from qexp.tracking.files import download
 from qexp.tracking.local import Local
 from qexp.tracking.location import database, redacted, shown_uri
-from qexp.tracking.outbox import PARCEL, SWEPT, Outbox, abandoned_parcels
+from qexp.tracking.locked_folders import workspace_lock
+from qexp.tracking.outbox import RESULT_ID, SWEPT, Outbox, abandoned_results
+from qexp.tracking.outcome import CODE, ERROR, KEY, SUMMARY, Outcome, metric_points
 from qexp.tracking.pages import PAGE_TAGS
 
 _PLANNED, _LONGEST_TAG = "qexp.planned", 5000
@@ -47,9 +47,9 @@ class Store:
 
             self._backend, self._errors = Remote(), Remote.errors
         self._experiments()
-        for parcel in abandoned_parcels():
+        for result in abandoned_results():
             with suppress(UserError):  # it waits, and must not block every other command
-                self.deliver(parcel)
+                self.deliver(result)
 
     @property
     def client(self) -> Any:
@@ -100,26 +100,26 @@ class Store:
             runs = self._backend.runs(self.experiment_id(name), keys)
         return {run.data.tags[KEY]: run for run in runs if run.info.status == "FINISHED"}
 
-    def deliver(self, parcel: Path) -> str:
-        """Log a parcel, remove it, and return its run's id.
+    def deliver(self, result: Path) -> str:
+        """Log a result, remove it, and return its run's id.
 
         Doing so again after a failure at any point leaves one run. So does a sweep's job that two
         commands have both finished. The job's earlier failures go to MLflow's bin.
         """
-        entry = Outbox.entry(parcel)
-        experiment, draft = self.experiment_id(entry.experiment), _draft(entry, parcel)
+        outcome = Outbox.outcome(result)
+        experiment, draft = self.experiment_id(outcome.experiment), _draft(outcome, result)
         with workspace_lock("store"), self._reachable():
             run_id, outdated = None, []
-            for run in self._backend.runs(experiment, [entry.key]):
-                status, ours = run.info.status, run.data.tags.get(PARCEL) == draft.token
-                if (ours and status == draft.status) or (status == "FINISHED" and SWEPT in entry.tags):
+            for run in self._backend.runs(experiment, [outcome.key]):
+                status, ours = run.info.status, run.data.tags.get(RESULT_ID) == draft.token
+                if (ours and status == draft.status) or (status == "FINISHED" and SWEPT in outcome.tags):
                     run_id = run.info.run_id
                 elif ours or status == "FAILED":
                     outdated.append(run.info.run_id)
             run_id = run_id or self._backend.add(experiment, draft)
             for each in outdated:
                 self._backend.delete(each)
-        Outbox.discard(parcel)
+        Outbox.discard(result)
         return run_id
 
     def experiment(self, name: str | None) -> Experiment:
@@ -229,18 +229,18 @@ class Store:
             raise StoreError(f"The store at {place} failed: {cause}\nCheck {remedy}.") from None
 
 
-def _draft(entry: Entry, parcel: Path) -> Draft:
-    """The entry within MLflow's limits, where one bad name would have the whole run refused."""
-    token = parcel.name.partition("-")[2]
-    error = {ERROR: redacted(entry.error)[-4000:]} if entry.error else {}
+def _draft(outcome: Outcome, result: Path) -> Draft:
+    """The outcome within MLflow's limits, where one bad name would have the whole run refused."""
+    token = result.name.partition("-")[2]
+    error = {ERROR: redacted(outcome.error)[-4000:]} if outcome.error else {}
     return Draft(
         token=token,
-        name=entry.name,
-        status="FINISHED" if entry.summary else "FAILED",
-        started=entry.started,
-        ended=entry.ended,
-        files=parcel / "files",
-        params={re.sub(r"[^\w. -]", "_", name)[:250]: value[:6000] for name, value in entry.params.items()},
-        tags=entry.tags | {KEY: entry.key, PARCEL: token} | error,
-        points=metric_points(entry.summary) if entry.summary else [],
+        name=outcome.name,
+        status="FINISHED" if outcome.summary else "FAILED",
+        started=outcome.started,
+        ended=outcome.ended,
+        files=result / "files",
+        params={re.sub(r"[^\w. -]", "_", name)[:250]: value[:6000] for name, value in outcome.params.items()},
+        tags=outcome.tags | {KEY: outcome.key, RESULT_ID: token} | error,
+        points=metric_points(outcome.summary) if outcome.summary else [],
     )

@@ -8,9 +8,6 @@ from scipy.special import softmax
 from qexp.architectures import QsvmRqnnAdaptive
 from qexp.architectures.base import Context
 from qexp.circuits.channels import Noise
-from qexp.cli.building import build_experiment
-from qexp.cli.composition import Composer, resolved
-from qexp.cli.objects import build
 from qexp.engines import BatchedEngine
 from qexp.errors import UserError
 from qexp.learning import losses
@@ -59,14 +56,14 @@ def similarity(row, prototype, gates):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_scores_follow_the_documented_formula(classes):
     network, centroids, rows, weights = problem(classes)
-    gates, turns, shifts, widths, biases, beta = np.split(
+    gates, mixing, shifts, widths, biases, beta = np.split(
         weights, np.cumsum([12, 64, 8 * classes, classes, classes])
     )
     gates = 0.02 * gates + np.pi / 2 * (np.arange(12) == 3)
     squashed, means = (2.5 * np.arctan(values / 2.5) for values in (rows, centroids))
     between = np.cov(means.T)
     stretch = np.eye(8) + (classes > 2) * 2 * between / np.linalg.eigvalsh(between).max()
-    mapping = 0.15 * stretch @ (np.eye(8) + 0.3 * turns.reshape(8, 8))
+    mapping = 0.15 * stretch @ (np.eye(8) + 0.3 * mixing.reshape(8, 8))
     prototypes = means @ mapping + 0.15 * shifts.reshape(classes, 8)
     pairs = list(zip(np.exp(0.1 * widths), prototypes, strict=True))
     found = np.array([[similarity(g * row @ mapping, g * p, gates) for g, p in pairs] for row in squashed])
@@ -136,11 +133,8 @@ def test_bad_settings_are_named(settings):
         QsvmRqnnAdaptive(**settings)
 
 
-def test_it_tells_two_sizes_of_ball_defect_apart(real_data):
+def test_it_tells_two_sizes_of_ball_defect_apart(real_data, summary_of):
     real_data("cwru")
     choices = ["model=qsvm_rqnn_adaptive", "dataset=cwru_severity", "engine=batched"]
-    settings = resolved(Composer().compose(choices).settings)
-    settings["training"]["engine"] = None
-    data = build(settings["dataset"], "dataset").load()
-    runs = [build_experiment(settings | {"seed": seed}).run(data).summary() for seed in range(3)]
+    runs = [summary_of(*choices, f"seed={seed}") for seed in range(3)]
     assert np.mean([run.model.metrics["f1"].mean for run in runs]) >= 0.95

@@ -7,9 +7,6 @@ from sklearn.metrics import roc_auc_score
 
 from qexp.architectures import FidelityAutoencoder
 from qexp.architectures.base import Context
-from qexp.cli.building import build_experiment
-from qexp.cli.composition import Composer, resolved
-from qexp.cli.objects import build
 from qexp.engines import BatchedEngine
 from qexp.errors import UserError
 from qexp.learning import losses
@@ -134,12 +131,8 @@ def test_bad_settings_are_named(settings):
         FidelityAutoencoder(**settings)
 
 
-def test_it_keeps_up_with_mahalanobis_on_ball_defects(real_data):
+def test_it_keeps_up_with_mahalanobis_on_ball_defects(real_data, summary_of):
     real_data("cwru")
-    settings = resolved(
-        Composer().compose(["model=qae_fidelity", "dataset=cwru_severity", "engine=batched"]).settings
-    )
-    settings["training"]["engine"] = None
-    summary = build_experiment(settings).run(build(settings["dataset"], "dataset").load()).summary()
+    summary = summary_of("model=qae_fidelity", "dataset=cwru_severity", "engine=batched")
     plain = summary.references["mahalanobis"].metrics["roc_auc"].mean
     assert summary.model.metrics["roc_auc"].mean > plain - 0.02 > 0.95

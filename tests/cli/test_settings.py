@@ -11,6 +11,7 @@ from qexp.cli.composition import CONF, Composer
 from qexp.cli.grid import expand
 from qexp.cli.objects import build
 from qexp.cli.overrides import parse_override
+from qexp.cli.planning import _job
 
 COMPOSER = Composer()
 CHOICES = [f"{group}={option}" for group in GROUPS for option in COMPOSER.options(group)]
@@ -23,10 +24,11 @@ def test_every_choice_builds(choice):
     extra = [NEEDED[group]] if "???" in repr(COMPOSER.compose([choice]).settings) else []
     cells = expand(COMPOSER, [choice, *extra], sweep=False).cells
     assert (len(cells) > 1) == (group == "study")
-    for cell in cells[:: len(cells) // 10 + 1]:
-        cell.settings["training"]["engine"] = None
-        assert build_experiment(cell.settings).model.candidates
-        assert hasattr(build(cell.settings["dataset"], "dataset"), "load")
+    grid = expand(COMPOSER, [choice, *extra], sweep=False)
+    for cell in grid.cells:
+        job = _job(cell, grid, COMPOSER).job
+        assert build_experiment(job).model.candidates
+        assert hasattr(build(job.dataset, "dataset"), "load")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-from qexp.tracking import courier
+from qexp.tracking import uploader
 from qexp.tracking.store import Store
 from tests.tracking.harness import litter, numbers, puppet, started, stored, until
 
@@ -74,7 +74,7 @@ def test_a_server_that_stays_down_gets_the_work_later(qexp, gate, server, monkey
 
     words, call = ["-m", "model=logistic", "seed=0,1", f"experiment={step}"], getattr(MlflowClient, step)
     with monkeypatch.context() as patch:
-        patch.setattr(courier, "PATIENCE_SECONDS", 0)
+        patch.setattr(uploader, "PATIENCE_SECONDS", 0)
         patch.setattr(MlflowClient, step, shut_then_call)
         shown = qexp(*words, status=2)
     assert "finished jobs are kept" in shown.err

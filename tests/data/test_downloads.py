@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from qexp.data.downloads import Download
-from qexp.data.kaggle import KaggleFile
+from qexp.data.builtin.downloads import Download
+from qexp.data.builtin.kaggle import KaggleFile
 from qexp.errors import UserError
 
 CONTENT = b"a,b\n" + b"1,2\n" * 5000

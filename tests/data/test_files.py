@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qexp.data import delimited, options
-from qexp.data.cells import Cells
-from qexp.data.files import read_cells, read_chunks, read_table
-from qexp.data.options import FileOptions
+from qexp.data.tabular import delimited, options
+from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.files import read_cells, read_chunks, read_table
+from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
 
 CLEAN = pd.DataFrame(

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from qexp.data import embeddings
-from qexp.data.images import Images
-from qexp.data.stream import stream
+from qexp.data.sources.images import Images
+from qexp.data.sources.stream import stream
 from qexp.errors import UserError
 
 Image = pytest.importorskip("PIL.Image")
@@ -79,7 +79,7 @@ def test_cache_goes_by_content_and_a_warm_load_needs_no_torch(album):
     data = Images(path=str(album)).load()
     np.testing.assert_array_equal(data.X.iloc[3], seen(saved(picture(3))).ravel()[:2048])
     album.rename(album.with_name("moved"))
-    code = "import sys; from qexp.data.images import Images; "
+    code = "import sys; from qexp.data.sources.images import Images; "
     code += "print(Images(path='moved').load().digest, 'torch' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=album.parent, text=True)
     assert printed.split() == [data.digest, "False"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qexp.data.labels import encode_labels
+from qexp.data.roles.labels import encode_labels
 from qexp.errors import UserError
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from qexp.data.giveaways import separating
-from qexp.data.numerals import parse
-from qexp.data.table import Table
+from qexp.data.roles.leaks import separating
+from qexp.data.sources.table import Table
+from qexp.data.tabular.numerals import parse
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,13 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from qexp.data import catalogue
-from qexp.data.cwru import CwruTable
-from qexp.data.cwru_raw import CwruRaw
-from qexp.data.kepler import Kepler, Kepler570
+from qexp.data.builtin import catalogue
+from qexp.data.builtin.cwru import CwruTable
+from qexp.data.builtin.cwru_raw import CwruRaw
+from qexp.data.builtin.kepler import Kepler, Kepler570
+from qexp.data.builtin.spid import Spid
 from qexp.data.simulated import Bearings, Transits
-from qexp.data.spid import Spid
-from qexp.data.stream import stream
+from qexp.data.sources.stream import stream
 from qexp.errors import UserError
 from qexp.preprocessing.features import row_features
 

@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from qexp.data.overview import describe
-from qexp.data.series import Series
-from qexp.data.table import Table
+from qexp.data.sources.series import Series
+from qexp.data.sources.table import Table
 from qexp.errors import UserError
 
 

@@ -7,9 +7,9 @@ import pytest
 import soundfile
 from scipy.io import savemat
 
-from qexp.data import signal_files, windows
-from qexp.data.recordings import Recordings
-from qexp.data.stream import stream
+from qexp.data.sources import signal_files, windows
+from qexp.data.sources.recordings import Recordings
+from qexp.data.sources.stream import stream
 from qexp.errors import UserError
 
 

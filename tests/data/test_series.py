@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from qexp.data.overview import describe
-from qexp.data.series import Series
+from qexp.data.sources.series import Series
 from qexp.errors import UserError
 
 VALUES = np.random.default_rng(0).normal(size=(30, 12))

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qexp.data import delimited, formats
-from qexp.data.series import Series
-from qexp.data.stream import from_frame, stream
-from qexp.data.table import Table, table_reader
+from qexp.data.sources.series import Series
+from qexp.data.sources.stream import from_frame, stream
+from qexp.data.sources.table import Table, table_reader
+from qexp.data.tabular import delimited, formats
 from qexp.errors import UserError
 
 RNG = np.random.default_rng(0)

@@ -9,8 +9,8 @@ import yaml
 
 from qexp.data.dataset import Dataset
 from qexp.data.overview import describe
-from qexp.data.series import Series
-from qexp.data.table import Table
+from qexp.data.sources.series import Series
+from qexp.data.sources.table import Table
 from qexp.errors import UserError
 
 ROWS = 400

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from qexp.data.dataset import Dataset
-from qexp.data.table import table_reader
+from qexp.data.sources.table import table_reader
 
 
 @pytest.fixture(scope="session")

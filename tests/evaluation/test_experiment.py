@@ -13,6 +13,7 @@ from qexp.evaluation.experiment import Experiment
 from qexp.evaluation.fitting import Candidate, Model
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.protocols import Holdout, Paper
+from qexp.evaluation.summarise import summarise
 from qexp.evaluation.thresholds import Threshold
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Spsa
 from qexp.preprocessing.reduction import Reduction
@@ -45,8 +46,8 @@ def test_test_rows_and_their_labels_never_change_what_is_fitted(make_data, estim
         preprocessing=Reduction(components=4, select=True, fewest_features=4),
     )
     first, second = job.run(data), job.run(changed)
-    assert first.summary().choices == second.summary().choices
-    assert first.summary().losses == second.summary().losses
+    assert summarise(first).choices == summarise(second).choices
+    assert summarise(first).losses == summarise(second).losses
     np.testing.assert_array_equal(first.fits[0].scorer.weights, second.fits[0].scorer.weights)
     assert (first.scores[0]["score"] != second.scores[0]["score"]).all()
 
@@ -62,7 +63,7 @@ def test_shuffled_labels_give_chance_by_default_and_far_more_under_the_papers_pr
             control="shuffled_labels",
             **settings,
         )
-        return job.run(data).summary().model.metrics["roc_auc"].mean
+        return summarise(job.run(data)).model.metrics["roc_auc"].mean
 
     assert roc_auc(QuantumClassifier()) == pytest.approx(0.5, abs=0.1)
     assert roc_auc(forest) == pytest.approx(0.5, abs=0.1)
@@ -71,14 +72,14 @@ def test_shuffled_labels_give_chance_by_default_and_far_more_under_the_papers_pr
 
 def test_validation_rows_pick_the_better_candidate(make_data):
     useless = QuantumClassifier(Qnn(), entangle=False, optimizer=Cobyla(evaluations=1))
-    summary = (
-        experiment(useless, RandomForestClassifier(10), useless).run(make_data(LABELS, shift=9)).summary()
+    summary = summarise(
+        experiment(useless, RandomForestClassifier(10), useless).run(make_data(LABELS, shift=9))
     )
     assert summary.choices[0]["number"] == 1
 
 
 def test_an_anomaly_model_stands_beside_its_references_at_three_percentiles(make_data):
-    summary = experiment(AUTOENCODER).run(make_data(np.arange(3000) % 50 == 0)).summary()
+    summary = summarise(experiment(AUTOENCODER).run(make_data(np.arange(3000) % 50 == 0)))
     assert set(summary.references) == {"constant", "mahalanobis", "mean_square", "untrained"}
     rates = [card.metrics["false_alarm_rate"].mean for card in summary.percentiles.values()]
     assert rates == pytest.approx([0.3, 0.05, 0.01], abs=0.04)
@@ -87,7 +88,7 @@ def test_an_anomaly_model_stands_beside_its_references_at_three_percentiles(make
 
 def test_healthy_rows_alone_train_an_anomaly_model_within_a_false_alarm_budget(make_data):
     data = replace(make_data(np.zeros(5000)), y=None)
-    summary = experiment(AUTOENCODER, threshold=Threshold(false_alarm_rate=0.02)).run(data).summary()
+    summary = summarise(experiment(AUTOENCODER, threshold=Threshold(false_alarm_rate=0.02)).run(data))
     assert list(summary.model.metrics) == ["false_alarm_rate"]
     assert summary.model.metrics["false_alarm_rate"].mean == pytest.approx(0.02, abs=0.015)
     with pytest.raises(UserError, match="needs labelled faults"):

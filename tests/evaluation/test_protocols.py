@@ -23,9 +23,7 @@ def split(data, protocol=None, resampler=None, normal_only=False):
         normal_only=normal_only,
         seed=0,
     )
-    return [
-        fold for fold in (protocol or CrossValidation()).split(data, preparation) if len(fold.test.labels)
-    ]
+    return [fold for fold in preparation.folds(protocol or CrossValidation(), data) if len(fold.test.labels)]
 
 
 def sides(fold):

@@ -5,11 +5,11 @@ from io import StringIO
 
 import pytest
 
-from qexp.reports.blocks import Change, Leaking, Score, Table
+from qexp.reports.blocks import Change, Leaking, ReportTable, Score
 from qexp.reports.export import to_csv, to_latex
 
 TEXTS = ["=SUM(A1)", r"[a] 50% & $x_1^2$ #{~} \input{gone}", "*<b>|", 'a,"b"\n\nc', "Température --故障"]
-TABLE = Table(
+TABLE = ReportTable(
     "@title_1",
     ["=Model", (Leaking("paper (leaking)"), "F1"), "Change"],
     [[text, Score(1 / 3, 0.25, 0.5), Change(-0.5)] for text in TEXTS] + [["x", None, None]],
@@ -36,7 +36,7 @@ def test_latex_escapes_text_and_warns():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_alone_and_inside_a_paper(tmp_path):
     letters = [["".join(map(chr, range(start, start + 16))), None, None] for start in range(0, 0x500, 16)]
-    (tmp_path / "table.tex").write_bytes(to_latex(Table("All", TABLE.columns, [*TABLE.rows, *letters])))
+    (tmp_path / "table.tex").write_bytes(to_latex(ReportTable("All", TABLE.columns, [*TABLE.rows, *letters])))
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,longtable}"
         r"\begin{document}\input{table}\typeout{went on}\end{document}"

@@ -1,7 +1,7 @@
 import pytest
 
 from qexp.reports import published
-from qexp.reports.blocks import Table
+from qexp.reports.blocks import ReportTable
 from qexp.reports.sections import (
     anomaly,
     circuits,
@@ -27,7 +27,7 @@ def read(module, records, planned=None):
             for row in block.rows
         ]
         for block in section.blocks
-        if isinstance(block, Table)
+        if isinstance(block, ReportTable)
     }
     return " ".join(sentence for finding in section.findings for sentence in finding.sentences), tables
 

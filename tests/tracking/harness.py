@@ -14,9 +14,9 @@ from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
-from qexp.tracking.entry import KEY, SUMMARY, Entry
 from qexp.tracking.location import sqlite_uri
 from qexp.tracking.outbox import SWEPT
+from qexp.tracking.outcome import KEY, SUMMARY, Outcome
 
 # A model that can be held, failed or killed: it acts on its `act`, then fits.
 PUPPET = """\
@@ -118,7 +118,7 @@ def litter():
 
 
 def post(outbox, key, *, error=None, swept=True, experiment="qexp", **params):
-    """Post a made-up job and return its parcel."""
+    """Post a made-up job and return its result."""
     estimate = Estimate(mean=0.5, low=0.4, high=0.6, folds=[0.25, 0.75])
     summary = Summary(
         task="classification",
@@ -136,7 +136,7 @@ def post(outbox, key, *, error=None, swept=True, experiment="qexp", **params):
         fit_seconds=0.1,
     )
     now = time.time_ns() // 10**6
-    entry = Entry(
+    outcome = Outcome(
         experiment=experiment,
         name=f"job {key}",
         key=key,
@@ -147,7 +147,7 @@ def post(outbox, key, *, error=None, swept=True, experiment="qexp", **params):
         summary=None if error else summary,
         error=error,
     )
-    before = set(outbox.parcels())
-    outbox.post(entry, {} if error else {SUMMARY: summary.model_dump_json().encode()})
-    (parcel,) = set(outbox.parcels()) - before
-    return parcel
+    before = set(outbox.results())
+    outbox.post(outcome, {} if error else {SUMMARY: summary.model_dump_json().encode()})
+    (result,) = set(outbox.results()) - before
+    return result

@@ -9,11 +9,11 @@ from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
 
 from qexp.errors import UserError
-from qexp.tracking import courier
+from qexp.tracking import uploader
 from qexp.tracking.backend import StoreError
-from qexp.tracking.entry import SUMMARY
 from qexp.tracking.location import sqlite_uri
 from qexp.tracking.outbox import Outbox, own_outbox
+from qexp.tracking.outcome import SUMMARY
 from qexp.tracking.store import Store
 from tests.tracking.harness import litter, numbers, post, stored
 
@@ -51,7 +51,7 @@ def test_mlflow_reads_what_was_delivered(store, outbox):
     assert [file.path for file in store.client.list_artifacts(run_id)] == [SUMMARY]
     assert store.find("latest").data == store.find(run_id[:8]).data
     assert store.find("latest").data.metrics == run.data.metrics
-    assert not outbox.parcels()
+    assert not outbox.results()
 
 
 def test_a_sweeps_job_has_one_run_and_a_single_job_one_each_time(store, outbox):
@@ -77,7 +77,7 @@ def test_a_delivery_that_is_cut_short_leaves_one_run(store, monkeypatch, step):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt), own_outbox() as outbox:
         patch.setattr(step, cut)
         store.deliver(post(outbox, "a", swept=False))
-    assert len(outbox.parcels()) == 1
+    assert len(outbox.results()) == 1
     (record,) = Store().records(store.experiment("qexp"))
     assert record.summary.rows == 10
     assert list(numbers()) == ["a"]
@@ -91,7 +91,7 @@ def test_a_deleted_run_is_not_finished(store, outbox):
         store.find("latest")
 
 
-def test_a_parcel_for_a_deleted_experiment_waits_and_blocks_nothing(store):
+def test_a_result_for_a_deleted_experiment_waits_and_blocks_nothing(store):
     with own_outbox() as outbox:
         post(outbox, "a")
     store.client.delete_experiment(store.experiment_id("qexp"))
@@ -102,8 +102,8 @@ def test_a_parcel_for_a_deleted_experiment_waits_and_blocks_nothing(store):
 
 
 def test_over_a_thousand_runs_are_all_found(store, outbox):
-    keys, parcel = [str(number) for number in range(1010)], post(outbox, "0")
-    first = store.deliver(parcel)
+    keys, result = [str(number) for number in range(1010)], post(outbox, "0")
+    first = store.deliver(result)
     with closing(sqlite3.connect("mlflow.db")) as database, database:
         for key in keys[1:]:
             database.execute(
@@ -118,12 +118,12 @@ def test_over_a_thousand_runs_are_all_found(store, outbox):
 
 
 def test_a_living_commands_outbox_is_left_alone(outbox):
-    parcel = post(outbox, "a")
+    result = post(outbox, "a")
     Store(create=True)
-    assert outbox.parcels() == [parcel]
+    assert outbox.results() == [result]
 
 
-def test_scraps_and_damaged_parcels_are_cleared_away():
+def test_scraps_and_damaged_results_are_cleared_away():
     with own_outbox() as outbox:
         (post(outbox, "a") / "entry.json").write_text("")
         post(outbox, "b")
@@ -133,16 +133,16 @@ def test_scraps_and_damaged_parcels_are_cleared_away():
     assert not litter()
 
 
-def test_parcels_outlast_a_store_that_is_down(monkeypatch):
+def test_results_outlast_a_store_that_is_down(monkeypatch):
     store, seen = Store(create=True), []
-    monkeypatch.setattr(courier, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(uploader, "PATIENCE_SECONDS", 0)
     with own_outbox() as outbox:
-        carrier = courier.Courier(store, outbox, seen.append)
+        carrier = uploader.Uploader(store, outbox, seen.append)
         with carrier.running():
             Path("mlflow.db").rename("away.db")
             post(outbox, "a")
     assert isinstance(carrier.failure, StoreError)
-    assert [entry.key for entry in seen] == ["a"]
+    assert [outcome.key for outcome in seen] == ["a"]
     Path("away.db").rename("mlflow.db")
     assert list(Store().finished("qexp", ["a"])) == ["a"]
 

@@ -29,9 +29,9 @@ _ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
 @part
 def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
     """Both for angles up to `_LARGE`, ten times faster than the C library does one row at a time."""
-    turns = angle * (1 / math.pi) + _ROUNDER - _ROUNDER
-    rest = angle - turns * _PI_HEAD - turns * _PI_TAIL
-    odd = turns - 2.0 * (0.5 * turns + _ROUNDER - _ROUNDER)
+    half_circles = angle * (1 / math.pi) + _ROUNDER - _ROUNDER
+    rest = angle - half_circles * _PI_HEAD - half_circles * _PI_TAIL
+    odd = half_circles - 2.0 * (0.5 * half_circles + _ROUNDER - _ROUNDER)
     sign, square = 1.0 - 2.0 * odd * odd, rest * rest
     cos, sin = _COSINE[0] * square + _COSINE[1], _SINE[0] * square + _SINE[1]
     for k in range(2, len(_COSINE)):

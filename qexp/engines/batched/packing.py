@@ -34,8 +34,8 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
     members = _ranges([len(step.members) for step in listed if step.members]) + len(schedule.steps)
     steps["first"][dense], steps["last"][dense] = members
     fused = steps["has_inputs"] > steps["has_weights"]
-    turns = np.concatenate([np.flatnonzero(fused), np.flatnonzero(~fused & (steps["kind"] <= TURN))])
-    steps["slot"][turns], steps["slot"][dense] = range(len(turns)), range(dense.sum())
+    rotations = np.concatenate([np.flatnonzero(fused), np.flatnonzero(~fused & (steps["kind"] <= TURN))])
+    steps["slot"][rotations], steps["slot"][dense] = range(len(rotations)), range(dense.sum())
     steps["slot"][diagonal] = _ranges(steps["size"][diagonal].tolist())[0]
 
     addresses = np.zeros(1, np.uint32)

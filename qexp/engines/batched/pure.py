@@ -8,8 +8,8 @@ from qexp.engines.batched.angles import collect_inputs, collect_weights, shared_
 from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import LanesArray, aligned, allocate, as_doubles, as_lanes, copy, fill
 from qexp.engines.batched.plan import DENSE, GROW, PHASES, TURN, Plan, Step
+from qexp.engines.batched.rotations import add_axis_gradient, compose, grow, share_axis_gradient, turn
 from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write_rows
-from qexp.engines.batched.turns import add_torque, compose, grow, share_torque, turn
 
 
 class _Shared(NamedTuple):
@@ -83,9 +83,9 @@ def backward(
     scratch, adjoint, outcomes = allocate(2 * size), allocate(2 * size), allocate(size)
     shared, ones = _prepare(plan, weights, scratch), allocate(cotangent.shape[1])
     masks = marginals.flips(plan, len(ones))
-    torques, pulls, by_angle = allocate(4 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
+    by_axis, pulls, by_angle = allocate(4 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
     outers = allocate(2 * size * plan.matrices)
-    for sums in (torques, pulls, outers, by_angle):
+    for sums in (by_axis, pulls, outers, by_angle):
         fill(sums, 0.0)
     earliest, last = earliest_step(plan, inputs), plan.length - 1 - (len(masks) > 0)
     for tile in range(len(table)):
@@ -114,15 +114,15 @@ def backward(
                 elif step.kind == DENSE:
                     dense.add_outer(state, adjoint, outers[2 * size * step.slot :], shared.spare)
                 else:
-                    add_torque(step, state, adjoint, torques)
+                    add_axis_gradient(step, state, adjoint, by_axis)
                     if step.has_inputs:
-                        share_torque(plan, step, bound, shared.trig, torques, by_angle, inputs)
+                        share_axis_gradient(plan, step, bound, shared.trig, by_axis, by_angle, inputs)
             if index > earliest:
                 for side in range(2):
                     _undo(plan, step, own, shared, adjoint if side else state)
         if inputs:
             collect_inputs(plan, by_angle, by_input, tile)
-    _share(plan, shared, scratch, outers, pulls, torques, by_angle)
+    _share(plan, shared, scratch, outers, pulls, by_axis, by_angle)
     collect_weights(plan, by_angle, by_weight)
 
 
@@ -184,7 +184,7 @@ def _share(
     state: LanesArray,
     outers: LanesArray,
     pulls: LanesArray,
-    torques: LanesArray,
+    by_axis: LanesArray,
     by_angle: LanesArray,
 ) -> None:
     """Steps that all rows share pass their gradient, summed over the tiles, to their angles."""
@@ -195,11 +195,11 @@ def _share(
             dense.basis_states(state)
             adjoint = outers[len(state) * step.slot :]
             for index in range(step.last - 1, step.first - 1, -1):
-                add_torque(plan.steps[index], state, adjoint, torques)
+                add_axis_gradient(plan.steps[index], state, adjoint, by_axis)
                 for side in (state, adjoint):
                     turn(plan.steps[index], side, shared.gates, -1.0)
         elif step.has_weights and not step.has_inputs:
-            share_torque(plan, step, shared.trig, shared.trig, torques, by_angle, False)
+            share_axis_gradient(plan, step, shared.trig, shared.trig, by_axis, by_angle, False)
 
 
 @part

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from qexp.reports import plots, published
-from qexp.reports.blocks import Figure, Finding, Section, Table, Value
-from qexp.reports.captions import UNPAIRED_NOTE, census, positive_share, subject, who
+from qexp.reports.blocks import Figure, Finding, ReportTable, Section, Value
+from qexp.reports.captions import UNPAIRED_NOTE, positive_share, sample_note, subject, who
 from qexp.reports.cells import Cell, boards, trusted
 from qexp.reports.curves import curve_figures, family
 from qexp.reports.effects import effects
@@ -70,8 +70,10 @@ def _training(cells: Sequence[Cell], result: Section, *, tell: bool) -> None:
         "ROC AUC",
         *((f"Against {words}", part) for words in _PLAIN.values() for part in parts),
     ]
-    note = f"{census(first)} {'' if paired else UNPAIRED_NOTE}".strip()
-    result.blocks.append(Table(f"{subject(first)}: what training adds", columns, rows, note, first.leaking))
+    note = f"{sample_note(first)} {'' if paired else UNPAIRED_NOTE}".strip()
+    result.blocks.append(
+        ReportTable(f"{subject(first)}: what training adds", columns, rows, note, first.leaking)
+    )
     if tell:
         result.findings.append(Finding(f"{subject(first)}, training", sentences, first.leaking))
 
@@ -85,12 +87,12 @@ def _matrices(cells: Sequence[Cell]) -> Figure:
         for cell in leaders[:4]
         for level, view in _levels(cell).items()
     ]
-    note = f"The highest ROC AUC of each family; test rows, as a mean over seeds. {census(cells[0])}"
+    note = f"The highest ROC AUC of each family; test rows, as a mean over seeds. {sample_note(cells[0])}"
     draw = partial(plots.matrices, panels, columns=3)
     return Figure(f"{subject(cells[0])}: confusion matrices", draw, note, cells[0].leaking)
 
 
-def _percentiles(cells: Sequence[Cell]) -> Table:
+def _percentiles(cells: Sequence[Cell]) -> ReportTable:
     first = cells[0]
     metrics = [metric for metric in _METRICS if metric in first.scores]
     kepler = first.params["dataset"] in ("kepler", "kepler_570")
@@ -114,11 +116,11 @@ def _percentiles(cells: Sequence[Cell]) -> Table:
         "Rows wrongly flagged",
     ]
     note = (
-        census(first)
+        sample_note(first)
         + " The published recall is for a model trained on the full Kepler training file." * kepler
     )
     title = f"{subject(first)}: scores at each threshold"
-    return Table(
+    return ReportTable(
         title, columns + ["Published recall"] * kepler, rows, note, first.leaking, folded=len(rows) > 48
     )
 

@@ -1,7 +1,7 @@
 """The size of each circuit, beside the QSVM-RQNN paper's Table VII."""
 
 from qexp.reports import published
-from qexp.reports.blocks import Section, Table, Value
+from qexp.reports.blocks import ReportTable, Section, Value
 from qexp.reports.cells import Cell
 from qexp.reports.naming import grouped, listing
 from qexp.reports.study import Study
@@ -36,7 +36,7 @@ def section(study: Study) -> Section:
         rows.append([name, listing((cell.data for cell in alike), 2), *ours, *theirs])
     counts = [("Ours" if stated else "", _COUNTS[key]) for key in counted]
     counts += [("Published in Table VII", _COUNTS[key]) for key in stated]
-    table = Table("Size of each circuit", ["Model", "Data", *counts], rows, folded=len(rows) > 15)
+    table = ReportTable("Size of each circuit", ["Model", "Data", *counts], rows, folded=len(rows) > 15)
     return Section("Circuits", "Counted from the circuits that ran.", [table] if rows else [])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qexp.reports.blocks import Finding, Section, Table, Value
+from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.cells import Cell, boards, contrasts
 from qexp.reports.effects import Effect, effect_table, effects, sound, tally
 from qexp.reports.naming import counted, grouped, listing
@@ -53,7 +53,7 @@ def _lesson(found: Sequence[Effect], ingredient: str) -> str:
     return f"So {ingredient} helps {listing(helped)}, on at least one data set."
 
 
-def _shuffled(cells: Sequence[Cell]) -> tuple[Table, str]:
+def _shuffled(cells: Sequence[Cell]) -> tuple[ReportTable, str]:
     """With its labels shuffled, a model must be at chance. If it is not, the protocol leaks."""
     tests: dict[Cell, Difference] = {}
     for group in grouped(cells, lambda cell: cell.protocol).values():
@@ -76,7 +76,7 @@ def _shuffled(cells: Sequence[Cell]) -> tuple[Table, str]:
             outcome = f"above chance for {listing(above, 3)}, which points to leakage"
         parts.append(f"under {protocol}, {span}: {outcome}")
     columns = ["Data", "Protocol", "Model", "F1", "ROC AUC", "Holm p", "Verdict"]
-    table = Table("Shuffled labels, against chance", columns, rows, folded=len(rows) > 15)
+    table = ReportTable("Shuffled labels, against chance", columns, rows, folded=len(rows) > 15)
     return table, f"Shuffled labels: {'; '.join(parts)}."
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from qexp.evaluation.summary import Record
-from qexp.reports.blocks import Finding, Section, Table, Value
+from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.naming import counted, distinctions, grouped, listing
 from qexp.reports.plan import missing
 from qexp.reports.study import Study
@@ -20,8 +20,8 @@ def section(study: Study) -> Section:
             [*_identity(record), _words(own), record.error]
             for record, own in zip(study.failed, shown, strict=True)
         ]
-        columns = ["Run", "Model", "Data set", "Protocol", "Settings", "Error"]
-        result.blocks.append(Table("Failed jobs", columns, rows, folded=len(rows) > 15))
+        columns = ["Run", "Model", "Data set", "Protocol", "Params", "Error"]
+        result.blocks.append(ReportTable("Failed jobs", columns, rows, folded=len(rows) > 15))
         reason, _ = Counter(record.error or "no reason given" for record in study.failed).most_common(1)[0]
         sentences.append(
             f"{counted(len(rows), 'job')} failed{', most often' * (len(rows) > 1)} with: {reason}"
@@ -40,7 +40,7 @@ def section(study: Study) -> Section:
             for (data, note), own in grouped(remarks, lambda pair: (pair[1].data, pair[0])).items()
         ]
         result.blocks.append(
-            Table("Remarks by the runs", ["Data", "Models", "Remark"], rows, folded=len(rows) > 8)
+            ReportTable("Remarks by the runs", ["Data", "Models", "Remark"], rows, folded=len(rows) > 8)
         )
     if study.finished:
         result.blocks.append(_runs(study.finished))
@@ -60,7 +60,7 @@ def _gaps(study: Study, result: Section) -> list[str]:
         [*map(gap.get, keys), "not run" if frozenset(gap.items()) in untried else "failed"]
         for gap in study.gaps
     ]
-    result.blocks.append(Table("Missing cells", [*keys, "State"], rows, folded=len(rows) > 15))
+    result.blocks.append(ReportTable("Missing cells", [*keys, "State"], rows, folded=len(rows) > 15))
     planned = missing(study.grids, [])
     wanted, lacking = (
         Counter(pair for cell in cells for pair in cell.items()) for cells in (planned, study.gaps)
@@ -80,7 +80,7 @@ def _words(settings: Mapping[str, str]) -> str:
     )
 
 
-def _runs(records: Sequence[Record]) -> Table:
+def _runs(records: Sequence[Record]) -> ReportTable:
     shown = distinctions([record.params for record in records])
     rows: list[list[Value]] = [
         [
@@ -93,5 +93,5 @@ def _runs(records: Sequence[Record]) -> Table:
         for record, own in zip(records, shown, strict=True)
         if record.summary
     ]
-    columns = ["Run", "Model", "Data set", "Protocol", "Settings that differ", "Data", "Code", "Fit seconds"]
-    return Table("All runs", columns, rows, folded=True)
+    columns = ["Run", "Model", "Data set", "Protocol", "Params that differ", "Data", "Code", "Fit seconds"]
+    return ReportTable("All runs", columns, rows, folded=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from qexp.reports.blocks import Change, Finding, Leaking, Section, Table, Value, text
+from qexp.reports.blocks import Change, Finding, Leaking, ReportTable, Section, Value, text
 from qexp.reports.cells import Cell, families
 from qexp.reports.naming import grouped, listing, phrase
 from qexp.reports.study import Study
@@ -47,7 +47,7 @@ def section(study: Study) -> Section:
         said.setdefault(how, []).append(f"{data} {text(changes['f1'])} ({text(changes['roc_auc'])})")
     inflations = [(_CHANGE, METRICS[metric]) for metric in _METRICS]
     columns: list = ["Data", "Protocols", "Resampling", "Models", *inflations, (_CHANGE, "Constant's F1")]
-    result.blocks.append(Table("Mean inflation over models", columns, means))
+    result.blocks.append(ReportTable("Mean inflation over models", columns, means))
     rows: list[list[Value]] = [
         [
             *(leaking.data, leaking.name(), f"{leaking.protocol} against {sound.protocol}"),
@@ -57,7 +57,9 @@ def section(study: Study) -> Section:
         for leaking, sound in pairs
     ]
     columns = ["Data", "Model", "Protocols", ("Sound", "F1"), (Leaking("Leaking"), "F1"), *inflations]
-    result.blocks.append(Table("Inflation of each model's scores", columns, rows, folded=len(rows) > 15))
+    result.blocks.append(
+        ReportTable("Inflation of each model's scores", columns, rows, folded=len(rows) > 15)
+    )
     sentences = [
         f"With {how}, the paper's leaking protocol moves the mean F1 (and ROC AUC) by: {listing(parts)}."
         for how, parts in said.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from qexp.reports.blocks import Finding, Section, Table, Value
+from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, contrasts, trusted
 from qexp.reports.naming import grouped, listing
@@ -90,7 +90,7 @@ def _name(cell: Cell) -> str:
     return cell.name("noise.placement")
 
 
-def _table(title: str, cells: Sequence[Cell], note: str) -> Table:
+def _table(title: str, cells: Sequence[Cell], note: str) -> ReportTable:
     strengths = sorted({point.strength for point in cells[0].summary.noise})
     rows: list[list[Value]] = [
         [
@@ -101,7 +101,7 @@ def _table(title: str, cells: Sequence[Cell], note: str) -> Table:
         for channel, curve in points(cell).items()
     ]
     columns: list = ["Data", "Model", "Channel", "Metric", *(("Strength", f"{s:g}") for s in strengths)]
-    return Table(title, columns, rows, note, cells[0].leaking, folded=len(rows) > 12)
+    return ReportTable(title, columns, rows, note, cells[0].leaking, folded=len(rows) > 12)
 
 
 def _sentences(cells: Sequence[Cell]) -> list[str]:

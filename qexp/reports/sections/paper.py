@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from qexp.reports import published
-from qexp.reports.blocks import MISSING, Change, Leaking, Section, Table, Value
+from qexp.reports.blocks import MISSING, Change, Leaking, ReportTable, Section, Value
 from qexp.reports.cells import Cell, contrasts, families
 from qexp.reports.naming import grouped
 from qexp.reports.study import Study
@@ -47,7 +47,7 @@ def _side_by_side(
     note: str,
     *,
     folded: bool,
-) -> Table:
+) -> ReportTable:
     """A row for each model: the published values, then ours under each protocol, the leaking ones first."""
     protocols = list(dict.fromkeys(cell.protocol for cell in sorted(ours, key=lambda cell: not cell.leaking)))
     blank: list[Value] = [None] * len(names)
@@ -60,12 +60,12 @@ def _side_by_side(
             row += values.get(protocol, [MISSING, *blank[1:]])
         rows.append(row)
     groups = [_SOURCE, *(type(protocol)(f"Ours: {protocol}") for protocol in protocols)]
-    return Table(
+    return ReportTable(
         title, ["Model", *((group, name) for group in groups for name in names)], rows, note, folded=folded
     )
 
 
-def _scores(title: str, dataset: str, resampling: str, cells: Sequence[Cell]) -> Table:
+def _scores(title: str, dataset: str, resampling: str, cells: Sequence[Cell]) -> ReportTable:
     ours = {cell: [cell.encoding, *map(cell.mean, _METRICS)] for cell in cells}
     rows = {model: published.COMPARISON[dataset, model, resampling] for model in published.MODELS}
     theirs: dict[str, list[Value]] = {
@@ -77,7 +77,7 @@ def _scores(title: str, dataset: str, resampling: str, cells: Sequence[Cell]) ->
     return _side_by_side(title, ["Encoding", *_METRICS.values()], ours, theirs, note, folded=folded)
 
 
-def _gains(title: str, dataset: str, pairs: Mapping[Cell, Cell]) -> Table:
+def _gains(title: str, dataset: str, pairs: Mapping[Cell, Cell]) -> ReportTable:
     def gains(before: Sequence[float], after: Sequence[float], circuit: Mapping) -> list[Value]:
         f1, recall = (Change(new - old) for old, new in zip(before, after, strict=True))
         sizes = int(circuit.get("weights", 0)), int(circuit["qubits"])

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from qexp.reports import plots, published
-from qexp.reports.blocks import Figure, Finding, Leaking, Probability, Section, Table, Value, text
+from qexp.reports.blocks import Figure, Finding, Leaking, Probability, ReportTable, Section, Value, text
 from qexp.reports.cells import Cell
 from qexp.reports.naming import grouped, listing, phrase
 from qexp.reports.statistics import LEVEL, Friedman, friedman
@@ -64,7 +64,7 @@ def section(study: Study) -> Section:
             result.blocks.append(
                 Figure(title, draw, f"{note} A bar joins models that cannot be told apart.", leaking)
             )
-        result.blocks.append(Table(title, ["Model", "Mean rank"], order, note, leaking, folded=True))
+        result.blocks.append(ReportTable(title, ["Model", "Mean rank"], order, note, leaking, folded=True))
         if not leaking:
             verdict = "the models differ" if test.p < LEVEL else "no order is established"
             sentences.append(
@@ -89,7 +89,7 @@ def _rank(cells: Sequence[Cell], metric: str) -> _Ranking | None:
     )
 
 
-def _beside_the_paper(cells: Sequence[Cell]) -> list[Table]:
+def _beside_the_paper(cells: Sequence[Cell]) -> list[ReportTable]:
     """The paper's nine models after QSMOTE, on those of its four data sets that all nine have."""
     cells = [
         cell
@@ -118,4 +118,4 @@ def _beside_the_paper(cells: Sequence[Cell]) -> list[Table]:
     rows.append(["Data sets", *sizes])
     note = "The paper's Table XIII. The published column is computed here from its Tables III to VI."
     columns: list = ["Model", *((source, "Mean rank") for source in tests)]
-    return [Table("The paper's nine models by F1 after QSMOTE", columns, rows, note)]
+    return [ReportTable("The paper's nine models by F1 after QSMOTE", columns, rows, note)]

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from qexp.reports import plots
-from qexp.reports.blocks import MISSING, Figure, Finding, Section, Table, Value
-from qexp.reports.captions import UNPAIRED_NOTE, census, metric_name, positive_share, subject
+from qexp.reports.blocks import MISSING, Figure, Finding, ReportTable, Section, Value
+from qexp.reports.captions import UNPAIRED_NOTE, metric_name, positive_share, sample_note, subject
 from qexp.reports.cells import Cell, boards, trusted
-from qexp.reports.contest import Contest, contests
-from qexp.reports.naming import Settings, describe, grouped, under
+from qexp.reports.comparison import Comparison, comparisons
+from qexp.reports.naming import Params, describe, grouped, under
 from qexp.reports.study import Study
 from qexp.reports.style import METRICS
 
@@ -27,21 +27,21 @@ def section(study: Study) -> Section:
     sound = set(trusted(study.clean))
     gaps = grouped(study.gaps, lambda gap: gap.get("dataset"))
     for board in boards(study.clean):
-        held, main = contests(board), board[0] in sound
+        held, main = comparisons(board), board[0] in sound
         if main:
             result.blocks.extend(_figures(board, held))
         result.blocks.append(_scores(board, held, _absent(board[0], gaps), folded=not main))
-        for contest in held:
-            kind = f", {_KINDS[contest.best.summary.task]}" if len(held) > 1 else ""
+        for comparison in held:
+            kind = f", {_KINDS[comparison.best.summary.task]}" if len(held) > 1 else ""
             name = subject(board[0]) + kind
-            if contest.over_constant:
-                result.blocks.append(_tests(name, contest))
+            if comparison.over_constant:
+                result.blocks.append(_tests(name, comparison))
             if main:
-                result.findings.append(Finding(name, contest.sentences(), board[0].leaking))
+                result.findings.append(Finding(name, comparison.sentences(), board[0].leaking))
     return result
 
 
-def _figures(board: Sequence[Cell], held: Sequence[Contest]) -> list[Figure]:
+def _figures(board: Sequence[Cell], held: Sequence[Comparison]) -> list[Figure]:
     first = board[0]
     anomaly = any(cell.summary.task == "anomaly" for cell in board)
     constant = first.references.get("constant")
@@ -54,7 +54,7 @@ def _figures(board: Sequence[Cell], held: Sequence[Contest]) -> list[Figure]:
     chances = chances or {"false_alarm_rate": None}
     metric = next(iter(chances))
     models = [cell for cell in board if cell.control == "none" and cell.model != "constant"] or list(board)
-    references = {cell.model: cell for contest in held for cell in contest.references}
+    references = {cell.model: cell for comparison in held for cell in comparison.references}
     ranked = [*models, *(cell for name, cell in references.items() if name != "constant")]
     for cells in (models, ranked):
         cells.sort(key=lambda cell: -(cell.mean(metric) or 0))
@@ -70,7 +70,7 @@ def _figures(board: Sequence[Cell], held: Sequence[Contest]) -> list[Figure]:
     return figures
 
 
-def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Settings]]) -> list[str]:
+def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Params]]) -> list[str]:
     """Names for the planned cells that are missing from a cell's data and protocol."""
     place = ("dataset", "protocol")
     return [
@@ -83,9 +83,11 @@ def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Settings]]) -> list[s
     ]
 
 
-def _scores(board: Sequence[Cell], held: Sequence[Contest], absent: Sequence[str], *, folded: bool) -> Table:
+def _scores(
+    board: Sequence[Cell], held: Sequence[Comparison], absent: Sequence[str], *, folded: bool
+) -> ReportTable:
     metrics = [metric for metric in METRICS if any(metric in cell.scores for cell in board)]
-    references = {cell.model: cell for contest in held for cell in contest.references}
+    references = {cell.model: cell for comparison in held for cell in comparison.references}
     rows: list[list[Value]] = [
         [name, encoding, len(cell.runs), *map(cell.scores.get, metrics)]
         for name, encoding, cell in (
@@ -94,30 +96,30 @@ def _scores(board: Sequence[Cell], held: Sequence[Contest], absent: Sequence[str
         )
     ]
     rows += [[name, MISSING, 0, *[None] * len(metrics)] for name in absent]
-    note = census(board[0]) + " A reference was scored beside a model, on its folds." * bool(references)
+    note = sample_note(board[0]) + " A reference was scored beside a model, on its folds." * bool(references)
     columns = ["Model", "Encoding", "Seeds", *(METRICS[metric] for metric in metrics)]
-    return Table(
+    return ReportTable(
         f"{subject(board[0])}: scores", columns, rows, note, board[0].leaking, folded or len(rows) > 15
     )
 
 
-def _tests(name: str, contest: Contest) -> Table:
+def _tests(name: str, comparison: Comparison) -> ReportTable:
     questions = {
-        "Against the constant predictor": contest.over_constant,
-        f"Against the best classical: {contest.rival and contest.rival.name()}": contest.over_rival,
-        f"Against the highest: {contest.best.name()}": contest.under_best,
+        "Against the constant predictor": comparison.over_constant,
+        f"Against the best classical: {comparison.rival and comparison.rival.name()}": comparison.over_rival,
+        f"Against the highest: {comparison.best.name()}": comparison.under_best,
     }
     questions = {question: tests for question, tests in questions.items() if tests}
-    rows: list[list[Value]] = [[cell.name()] for cell in contest.entrants]
+    rows: list[list[Value]] = [[cell.name()] for cell in comparison.models]
     for tests in questions.values():
-        for row, cell in zip(rows, contest.entrants, strict=True):
+        for row, cell in zip(rows, comparison.models, strict=True):
             row += [test.change, test.p, test.verdict] if (test := tests.get(cell)) else [None] * 3
     paired = all(test.paired for tests in questions.values() for test in tests.values())
-    return Table(
-        f"{name}: tests of {metric_name(contest.best, contest.metric)}",
+    return ReportTable(
+        f"{name}: tests of {metric_name(comparison.best, comparison.metric)}",
         ["Model", *((question, part) for question in questions for part in ("Change", "Holm p", "Verdict"))],
         rows,
-        f"{census(contest.best)} {'' if paired else UNPAIRED_NOTE}".strip(),
-        contest.best.leaking,
+        f"{sample_note(comparison.best)} {'' if paired else UNPAIRED_NOTE}".strip(),
+        comparison.best.leaking,
         folded=len(rows) > 3,
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qexp.reports import published
-from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, Score, Section, Table, Value
+from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, ReportTable, Score, Section, Value
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, families
 from qexp.reports.effects import effect_table, effects, tally
@@ -29,7 +29,7 @@ class _Row:
 
 def section(study: Study) -> Section:
     """A figure and tables for each setting that was varied with all else held."""
-    result = Section("Settings", "The score against each setting that was varied while all else was held.")
+    result = Section("Params", "The score against each setting that was varied while all else was held.")
     cells = [cell for cell in study.clean if cell.control == "none"]
     sentences = []
     for key in dict.fromkeys(key for cell in cells for key in cell.shown if not under(key, _ELSEWHERE)):
@@ -46,7 +46,7 @@ def section(study: Study) -> Section:
             )
             sentences.append(f"{key}, each value against the first: {tally(found)}")
     if sentences:
-        result.findings.append(Finding("Settings", sentences))
+        result.findings.append(Finding("Params", sentences))
     return result
 
 
@@ -61,7 +61,7 @@ def sweeps(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
     return found
 
 
-def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: set[str]) -> list[Table | Figure]:
+def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: set[str]) -> list[ReportTable | Figure]:
     """Figures with a panel for each data set and model, and tables with a column for each value."""
     rows, stated = [], []
     for twins in grouped(swept, lambda family: (family[0].data, family[0].name(key))).values():
@@ -72,7 +72,7 @@ def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: set[str]) -
         rows += own
     values = sorted({value for row in rows for value in row.values} | planned, key=natural)
     few, numeric = len(values) <= _VALUES, not natural(values[-1])[0]
-    blocks: list[Table | Figure] = []
+    blocks: list[ReportTable | Figure] = []
     if few or numeric:
         places = {value: place if few else float(value) for place, value in enumerate(values)}
         ticks = [_label(key, value) for value in values] if few else []
@@ -103,7 +103,7 @@ def _measured(family: Sequence[Cell], key: str) -> _Row:
     return _Row(first.data, first.model, first.name(key), first.protocol, first.metric, scores)
 
 
-def _table(title: str, rows: Sequence[_Row], key: str, values: Sequence[str], note: str) -> Table:
+def _table(title: str, rows: Sequence[_Row], key: str, values: Sequence[str], note: str) -> ReportTable:
     body: list[list[Value]] = [
         [
             *(row.data, row.name, row.source, METRICS[row.metric]),
@@ -112,7 +112,7 @@ def _table(title: str, rows: Sequence[_Row], key: str, values: Sequence[str], no
         for row in rows
     ]
     columns: list = ["Data", "Model", "Protocol", "Metric", *((key, _label(key, value)) for value in values)]
-    return Table(title, columns, body, note, folded=len(body) > 30)
+    return ReportTable(title, columns, body, note, folded=len(body) > 30)
 
 
 def _change(key: str, first: Cell, cell: Cell) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from qexp import load_detector
-from qexp.data.stream import from_frame
+from qexp.data.sources.stream import from_frame
 from scripts.bench.detectors import exported
 from scripts.bench.harness import Figures, Trial, agree
 from scripts.bench.inputs import sensor_file

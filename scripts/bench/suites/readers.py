@@ -12,9 +12,9 @@ import soundfile
 from scipy.io import arff, loadmat, savemat
 
 from qexp.arrays import Floats
-from qexp.data.recordings import Recordings
-from qexp.data.series import Series
-from qexp.data.table import Table
+from qexp.data.sources.recordings import Recordings
+from qexp.data.sources.series import Series
+from qexp.data.sources.table import Table
 from scripts.bench.experiments import experiment
 from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.inputs import LABELLED, curves, sensors, write_csv

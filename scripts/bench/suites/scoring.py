@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from qexp import load_detector
-from qexp.data.stream import from_frame
+from qexp.data.sources.stream import from_frame
 from scripts.bench.detectors import exported
 from scripts.bench.harness import Case, Contender, Run, agree
 from scripts.bench.inputs import sensors

@@ -7,8 +7,8 @@ from typing import Any
 from unittest.mock import patch
 
 from qexp.cli.artifacts import artifacts
-from qexp.tracking.entry import SUMMARY
 from qexp.tracking.outbox import SWEPT, own_outbox
+from qexp.tracking.outcome import SUMMARY
 from qexp.tracking.store import Store
 from scripts.bench.experiments import experiment, jobs
 from scripts.bench.harness import Figures, Trial
@@ -58,8 +58,8 @@ def fill() -> None:
         results[model] = summary.model_copy(update={"losses": []}), {SUMMARY: files[SUMMARY]}
     with own_outbox() as outbox, patch("sqlite3.connect", _unsynced):
         for number, job in enumerate(jobs(*_SWEEP), start=1):
-            summary, files = results[job.entry.params["model"]]
-            tags = job.entry.tags | {SWEPT: "true"}
+            summary, files = results[job.outcome.params["model"]]
+            tags = job.outcome.tags | {SWEPT: "true"}
             changes = {"summary": summary, "tags": tags, "started": number, "ended": number}
-            outbox.post(job.entry.model_copy(update=changes), files)
-            store.deliver(*outbox.parcels())
+            outbox.post(job.outcome.model_copy(update=changes), files)
+            store.deliver(*outbox.results())

@@ -1,0 +1,35 @@
+"""The subcommands: each module here is the command of its name.
+
+A module has `add_arguments(parser)` and `run(**arguments)`, whose docstring is its help. It imports slow
+libraries only inside `run`, so that `qexp --help` loads none of them.
+"""
+
+import argparse
+import pkgutil
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from qexp.errors import UserError
+
+COMMANDS = [module.name for module in pkgutil.iter_modules(__path__)]
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a bad argument as any other mistake is reported."""
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See `{self.prog} --help`.")
+
+
+def describe(name: str) -> str:
+    """A command's one line of help."""
+    return import_module(f"{__name__}.{name}").run.__doc__.splitlines()[0]
+
+
+def run_command(name: str, words: Sequence[str]) -> int:
+    """Parse the command's words, run it, and return its exit status."""
+    module = import_module(f"{__name__}.{name}")
+    parser = Parser(prog=f"qexp {name}", description=describe(name))
+    module.add_arguments(parser)
+    return module.run(**vars(parser.parse_intermixed_args(words))) or 0

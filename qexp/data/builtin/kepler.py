@@ -1,0 +1,56 @@
+"""Labelled light curves from the Kepler telescope."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from qexp.data.builtin.kaggle import KaggleFile
+from qexp.data.dataset import Dataset
+from qexp.data.sources.series import Series
+from qexp.errors import require
+
+CLASSES = "no planet", "planet"
+_HANDLE = "keplersmachines/kepler-labelled-time-series-data"
+TRAIN = KaggleFile(handle=_HANDLE, name="kepler/exoTrain.csv", siblings=("kepler/exoTest.csv",))
+# Scaling each curve to [-1, 1] cancels any z-scoring of it.
+TEST = KaggleFile(handle=_HANDLE, name="kepler/exoTest.csv", copies=("kepler/exoTest_zscored.csv.gz",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kepler570:
+    """The published test file alone: 570 stars, each curve scaled to [-1, 1]."""
+
+    def load(self) -> Dataset:
+        return _read(TEST)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kepler:
+    """The training and test files together, with the published split."""
+
+    def load(self) -> Dataset:
+        train, test = _read(TRAIN), _read(TEST)
+        assert train.signals is not None and test.signals is not None
+        require(
+            train.reader["columns"] == test.reader["columns"],
+            f"{TRAIN.find()} and {TEST.find()} differ in columns. Move them away to download them again.",
+        )
+        rows = len(train) + len(test)
+        return replace(
+            train,
+            X=pd.DataFrame(index=pd.RangeIndex(rows)),
+            signals=np.concatenate([train.signals, test.signals]),
+            y=np.concatenate([np.asarray(train.y), np.asarray(test.y)]),
+            ids=pd.concat([train.ids, test.ids], ignore_index=True),
+            test_rows=np.arange(len(train), rows),
+        )
+
+
+def _read(file: KaggleFile) -> Dataset:
+    path = file.fetch()
+    with file.explaining():
+        dataset = Series(path=str(path), label="LABEL", negative="1", positive="2", normalise=True).load()
+        require(not dataset.reader["ragged"], f"{path.name} has a curve that ends early.")
+    ids = pd.DataFrame({"file": path.name, "star": np.arange(1, len(dataset) + 1)})
+    return replace(dataset, classes=CLASSES, ids=ids)

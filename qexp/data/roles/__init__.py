@@ -1,0 +1,1 @@
+"""What each column or folder is for: input, label, identifier, time or group."""

@@ -1,0 +1,123 @@
+"""Tells a recording's channels from its clock, counters and text, and finds its sampling rate."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Floats, Ints
+from qexp.data.roles.columns import COUNTER, TIMESTAMP, interpret, looks_like_label
+from qexp.data.sources.base import only
+from qexp.data.sources.signal_files import Signal, spellings
+from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.dates import holds_dates, times
+from qexp.data.tabular.names import value_key, words
+from qexp.errors import UserError, require
+
+LIKE_LABEL = "looks like a label"
+_UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
+_HEAD = 1000  # samples from which a sampling rate is worked out
+
+
+def find(cells: Cells, signal: Signal, name: str, option: str) -> str:
+    """The column that an option names."""
+    found = next(filter(None, map(cells.match, spellings(name))), None)
+    for other in spellings(name) if found is None else ():
+        require(
+            other not in signal.left_out,
+            f"{cells.origin}: '{name}' has {signal.left_out.get(other)}. Choose variables of one length.",
+        )
+    try:
+        return found or replace(cells, named=cells.named or signal.form is not None).find(name, option)
+    except UserError as error:
+        raise UserError(str(error) if cells.origin in str(error) else f"{cells.origin}: {error}") from None
+
+
+def survey(cells: Cells, taken: Collection[str], *, sound: bool) -> tuple[list[str], dict[str, str]]:
+    """Of the columns that are not taken: the channels, and why each of the others is none."""
+    names = [name for name in cells.names if name not in taken]
+    if sound or len(cells.names) == 1:
+        return names, {}
+    reasons = {name: reason for name in names if (reason := _reason(cells, name))}
+    return [name for name in names if name not in reasons], reasons
+
+
+def other_columns(cells: Cells, taken: Collection[str]) -> dict[str, str]:
+    """Why each column beside the chosen channels is left out. A bad cell in one of them is no error."""
+    reasons = {name: "not in dataset.channels" for name in cells.names if name not in taken}
+    head = cells.take(np.arange(min(len(cells), _HEAD)))
+    for name in reasons:
+        with suppress(UserError):
+            if _reason(head, name) == TIMESTAMP:
+                reasons[name] = TIMESTAMP
+    return reasons
+
+
+def clock(reasons: dict[str, str]) -> str | None:
+    """The first column that was left out as a time."""
+    return next((name for name, reason in reasons.items() if reason == TIMESTAMP), None)
+
+
+def machines(cells: Cells, group: str | None, time: str | None) -> dict[str, Ints]:
+    """Each group's positions in the cells, in the order of the time column if there is one."""
+    order = np.arange(len(cells)) if time is None else np.argsort(times(cells, time), kind="stable")
+    if group is None:
+        return {"": order}
+    groups = cells.categories(group)
+    if groups.isna().any():
+        place = cells.where(group, groups.isna().argmax())
+        raise UserError(f"{place} names no group. dataset.group needs a value in each row.")
+    parts = pd.Series(order).groupby(groups.codes[order], sort=False)
+    return {value_key(groups.categories[code]): part.to_numpy() for code, part in parts}
+
+
+def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
+    """Samples a second by the times of these rows; None unless they are regular."""
+    if name is None:
+        return None
+    with suppress(UserError):
+        stamps = times(only(cells, name).take(rows[:_HEAD]), name)
+        steps = np.abs(np.diff(stamps))
+        # A coarse clock repeats itself, and a logger may pause.
+        if len(ticks := steps[steps > 0]) >= max(10, len(steps) / 10):
+            usual = steps[steps <= 2.5 * np.median(ticks)]
+            if len(usual) >= 0.98 * len(steps):
+                unit = 1 if holds_dates(cells, name) else _unit(name, stamps[0], usual.mean())
+                return float(1 / (usual.mean() * unit))
+    return None
+
+
+def same_rate(first: float | None, second: float | None) -> bool:
+    """Whether two rates agree within 2 %, or cannot be compared."""
+    return first is None or second is None or abs(first - second) <= 0.02 * first
+
+
+def _unit(name: str, start: float, step: float) -> float:
+    """Seconds in one unit of a column of numbers, as far as its name or its size shows."""
+    if written := _UNITS.keys() & re.findall(r"[^\W\d_]+", name.casefold()):
+        return _UNITS[min(written)]
+    if 20_000 < start < 80_000 and step < 1 and {"date", "datetime", "timestamp", "stamp"} & {*words(name)}:
+        return 86_400  # a spreadsheet's days since 1900
+    return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
+
+
+def _reason(cells: Cells, name: str) -> str | None:
+    column = interpret(cells, name)
+    if isinstance(column, str):
+        return column
+    if looks_like_label(name, column):
+        return LIKE_LABEL
+    if isinstance(column, pd.Categorical):
+        return "text"
+    if _runs_evenly(column[:_HEAD]):
+        return COUNTER if abs(column[1] - column[0]) == 1 else TIMESTAMP
+    return "empty" if np.isnan(column).all() else None
+
+
+def _runs_evenly(values: Floats) -> bool:
+    """A clock without a telling name; no measurement keeps so close to a line."""
+    line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
+    return len(values) >= 20 and step != 0 and np.abs(values - line).max() <= 1.5 * abs(step)

@@ -1,0 +1,142 @@
+"""Tells measurements and categories from identifiers, timestamps and constants."""
+
+import re
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qexp.arrays import Floats
+from qexp.data.roles.labels import leaning
+from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.dates import holds_dates
+from qexp.data.tabular.names import words
+
+IDENTIFIER, COUNTER, TIMESTAMP = "identifier", "row counter", "timestamp"
+IDENTIFYING = IDENTIFIER, COUNTER, TIMESTAMP
+MAX_CATEGORIES = 200
+
+Column: TypeAlias = Floats | pd.Categorical
+
+_ID = {"id", "uid", "udi", "uuid", "guid", "serial"}
+_NUMBERED = {"no", "nr", "num", "number", "index", "idx", "key", "row", "record", "unnamed"}
+_STAMP = {"timestamp", "stamp", "datetime", "date", "datum", "zeitstempel", "unixtime"}
+_CLOCK = {"time", "zeit", "t", "ts", "epoch", "elapsed", "unix", "utc", "s", "sec", "ms", "seconds"}
+_LABEL = {"label", "labels", "class", "target", "fault", "faulty", "failure", "failed", "anomaly", "defect"}
+
+
+def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
+    """A column as an input, or one of `IDENTIFYING`, which `keep` rules out."""
+    if holds_dates(cells, name):
+        return cells.categories(name) if keep else TIMESTAMP
+    parts = words(name)
+    called_id = not keep and bool(parts) and (parts[-1] in _ID or parts[0] in _ID)
+    if called_id:
+        # `Id` is also a motor's direct-axis current, which has fractions.
+        values = cells.parse(name).values
+        if _whole(values[~np.isnan(values)]):
+            return IDENTIFIER
+    numbers = None if name in cells.nominal else cells.numbers_if_any(name)
+    if numbers is not None:
+        return numbers if keep else _numbering(cells, name, parts, numbers) or numbers
+    column = cells.table[name]
+    distinct, filled = pc.count_distinct(column).as_py(), len(column) - column.null_count
+    if not keep and (distinct > max(20, filled / 2) or distinct == len(column) >= 8):
+        return TIMESTAMP if _STAMP.intersection(parts) else IDENTIFIER
+    return cells.categories(name)
+
+
+def is_continuous(cells: Cells, name: str) -> bool:
+    """Whether a column's first rows already show a measurement, whose spelling will not be needed."""
+    if not pa.types.is_string(cells.table[name].type) or name in cells.nominal:
+        return False
+    values, bad, _ = cells.parse(name)
+    varied = bad is None and len(np.unique(values[values % 1 > 0])) > 30
+    return varied and not _numbering(cells, name, words(name), values)
+
+
+def in_use(column: pd.Categorical) -> pd.Categorical:
+    """Without the categories that no row has. pandas sorts all the rows to find those."""
+    counts = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(column.categories) + 1)
+    return column if counts[1:].all() else column.remove_unused_categories()
+
+
+def useless(column: Column) -> str | None:
+    """Why a column can teach a model nothing, if that is so."""
+    if isinstance(column, pd.Categorical):
+        count = len(in_use(column).categories)
+        if count > MAX_CATEGORIES:
+            return f"text with over {MAX_CATEGORIES} different values"
+        return {0: "empty", 1: "constant"}.get(count)
+    low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+    return "empty" if np.isnan(low) else "constant" if low == high else None
+
+
+def looks_like_label(name: str, column: Column) -> bool:
+    """Whether a column has few values, and a label's name or a label's words."""
+    parts = words(name)
+    parts = (
+        parts[:-1] if parts[1:] and parts[-1] in ("type", "code", "condition", "flag", "status") else parts
+    )
+    values = column.categories[:20] if isinstance(column, pd.Categorical) else ()
+    leanings = {leaning(value) for value in values if len(value) > 1}
+    verdicts = leanings >= {-1, 1} or (
+        -1 in leanings and not {"state", "status", "condition"}.isdisjoint(parts)
+    )
+    return (verdicts or parts == ["y"] or not _LABEL.isdisjoint(parts[-1:])) and few_classes(column)
+
+
+def few_classes(column: Column) -> bool:
+    """Whether a column holds from 2 to 20 categories or whole numbers, each many times."""
+    if not isinstance(column, pd.Categorical) and not _whole(column[~np.isnan(column)]):
+        return False
+    return 2 <= pd.Series(column).nunique() <= min(20, len(column) / 3)
+
+
+def _whole(values: Floats) -> bool:
+    return all(np.array_equal(part, np.rint(part)) for part in (values[:20], values))
+
+
+def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> str | None:
+    """Numbers are measurements unless they count the rows, or their name and their pattern both say so."""
+    values = numbers[~np.isnan(numbers)]
+    if len(values) < 3:
+        return None
+    if _STAMP.intersection(parts[-1:]) or parts[:1] == ["timestamp"]:
+        return TIMESTAMP
+    if _CLOCK.intersection(parts) and _is_clock(parts, values):
+        return TIMESTAMP
+    if not _whole(values):
+        return None
+    ordered = np.sort(values)
+    distinct = 1 + np.count_nonzero(np.diff(ordered))
+    has_unit = re.search(r"[(\[].+[)\]]", name)
+    if distinct == len(values) and not has_unit:
+        consecutive = ordered[-1] - ordered[0] == len(values) - 1
+        if consecutive and len(values) >= (8 if (np.abs(np.diff(values)) == 1).all() else 20):
+            return COUNTER
+        blank_name = cells.named and name.isdecimal() and sum(map(str.isdecimal, cells.names[:50])) == 1
+        if blank_name or _NUMBERED.intersection(parts[-1:]) or name in ("#", "__index_level_0__"):
+            return IDENTIFIER
+    column = cells.table[name]
+    if 2 * distinct > len(values) and pa.types.is_string(column.type):
+        padded = pc.any(pc.match_substring_regex(column[:100], r"^0\d{4,}$")).as_py()
+        return IDENTIFIER if padded and not has_unit else None
+    return None
+
+
+def _is_clock(parts: list[str], values: Floats) -> bool:
+    steps = np.diff(values)
+    one_way = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9 and steps.any()
+    if {"time", "zeit", "ts", "epoch"}.intersection(parts):
+        since_1970 = any(
+            values.min() > 9e8 * unit and values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
+        )
+        if since_1970 or (one_way and _CLOCK.issuperset(parts)):
+            return True
+    # A lone `T` may be a temperature, which is never this regular.
+    return bool(
+        parts == ["t"] and one_way and np.isclose(steps, np.median(steps), rtol=1e-3, atol=0).mean() >= 0.9
+    )

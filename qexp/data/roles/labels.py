@@ -1,0 +1,187 @@
+"""Turns labels as people write them into classes, with the normal class first."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Ints
+from qexp.data.tabular.cells import categorise
+from qexp.data.tabular.names import listed, shorten, some, value_key, words
+from qexp.data.tabular.numerals import GAPS, is_number
+from qexp.errors import UserError, require, unknown
+
+MAX_CLASSES = 100
+_NORMAL = re.compile(
+    r"normal|healthy|ok|okay|good|pass(ed)?|none|nominal|baseline|clean|intact|benign|inlier|negative|n|f|io|gut"
+)
+_FAULT = re.compile(
+    r"fault[sy]?|fail(s|ed|ure)?|anomal(y|ous)|abnormal|unhealthy|defect(s|ive)?|bad|broken|damaged?|error|alarm"
+    r"|outlier|positive|nok|ng|y|t|nio"
+)
+
+
+class Labels(NamedTuple):
+    """The classes of the rows that are kept.
+
+    Attributes:
+        y: (kept,) indices into `classes`.
+        classes: Names, the normal class first.
+        kept: (kept,) positions of those rows among all.
+        notes: Sentences for the data summary.
+    """
+
+    y: Ints
+    classes: tuple[str, ...]
+    kept: Ints
+    notes: tuple[str, ...]
+
+
+def encode_labels(
+    raw: Iterable[object],
+    *,
+    positive: str | Iterable[str] | None = None,
+    negative: str | Iterable[str] | None = None,
+    name: str = "label",
+    gaps: Iterable[str] = (),
+    where: Callable[[int], str] | None = None,
+) -> Labels:
+    """Decide the classes.
+
+    Args:
+        raw: (rows,) labels of any type and spelling.
+        positive: The labels of faults. Alone, it makes every other label normal.
+        negative: The normal labels. Alone, it makes every other label a fault; with `positive`, rows
+            with any other label are left out.
+        name: The label's name, for messages.
+        gaps: More spellings of a missing label.
+        where: Describes the cell at a position, for messages.
+    """
+    text = pd.Series(raw if hasattr(raw, "__len__") else list(raw)).astype("str")
+    where = where or (lambda position: f"Row {position + 1}, '{name}': '{text.iloc[position]}'")
+    _refuse_continuous(text, name)
+    labels = categorise(text, gaps=list(gaps))
+    if sum(map(is_number, labels.categories)) >= max(2, len(labels.categories) - 2):
+        labels = labels.remove_categories([c for c in labels.categories if value_key(c) in GAPS])
+    names, codes = list(labels.categories), labels.codes.astype(np.int64)
+    if (
+        (codes < 0).any()
+        and not listed(negative)
+        and 0 < len(names) == len(_chosen(positive, names, "dataset.positive"))
+    ):
+        # A log in which only the faults are written down.
+        names, codes = [*names, "(empty)"], np.where(codes < 0, len(names), codes)
+    counts = np.bincount(codes[codes >= 0], minlength=len(names))
+    require(names, f"The label '{name}' is empty. Choose another dataset.label, or none for healthy data.")
+    faults, normal = (
+        _chosen(positive, names, "dataset.positive"),
+        _chosen(negative, names, "dataset.negative"),
+    )
+    both = some(names[index] for index in faults if index in normal)
+    require(not both, f"{both} is in both dataset.positive and dataset.negative. Keep it in one.")
+    if not (faults and normal):
+        _refuse_strays(names, counts, codes, {*faults, *normal}, where)
+    require(
+        len(names) > 1,
+        f"The label '{name}' has only one class, '{names[0]}'"
+        + (
+            f", and is empty in {(codes < 0).sum():,} rows. Fill those in, name the fault in dataset.positive"
+            if (codes < 0).any()
+            else ". Add the other"
+        )
+        + ", or for healthy data leave dataset.label out.",
+    )
+    notes = []
+    if faults or normal:
+        rest = [index for index in range(len(names)) if index not in faults + normal]
+        groups = [normal or rest, faults or rest]
+        require(all(groups), f"Every class of '{name}' is on one side: {some(names)}. List fewer of them.")
+    else:
+        first, reason = _normal_class(names, counts, inverted=leaning(name) < 0)
+        groups = [[first], *([index] for index in range(len(names)) if index != first)]
+        notes.append(reason)
+    target = np.full(len(names) + 1, -1)
+    for index, group in enumerate(groups):
+        target[group] = index
+    y = target[codes]
+    classes = tuple(" + ".join(names[index] for index in group) for group in groups)
+    if any(len(group) > 3 for group in groups):
+        classes = "normal", "fault"
+        notes += [
+            f"'{c}' stands for {some(names[i] for i in g)}." for c, g in zip(classes, groups, strict=True)
+        ]
+    if unlabelled := int((codes < 0).sum()):
+        notes.append(f"Rows left out for having no label: {unlabelled:,}.")
+    if others := int((y < 0).sum()) - unlabelled:
+        unused = some(label for label, index in zip(names, target, strict=False) if index < 0)
+        notes.append(f"Rows left out for being in other classes ({unused}): {others:,}.")
+    return Labels(y[y >= 0], classes, np.flatnonzero(y >= 0), tuple(notes))
+
+
+def _chosen(option: str | Iterable[str] | None, names: list[str], what: str) -> list[int]:
+    position = {value_key(name): index for index, name in enumerate(names)}
+    for value in listed(option):
+        if value_key(value) not in position:
+            raise unknown(what, value, map(shorten, names))
+    return sorted({position[value_key(value)] for value in listed(option)})
+
+
+def _refuse_continuous(text: pd.Series, name: str) -> None:
+    distinct = text.unique().dropna()
+    keys = {value_key(value) for value in distinct[: 20 * MAX_CLASSES]}
+    fractions = any("." in key and is_number(key) for key in keys)
+    if len(keys) > MAX_CLASSES or (len(keys) > 10 and (fractions or 2 * len(keys) > len(text))):
+        raise UserError(
+            f"The label '{name}' has {len(distinct):,} different values ({some(distinct[:3])}, ...), "
+            "so it looks continuous or like an identifier. Set dataset.label to a column of classes."
+        )
+
+
+def _refuse_strays(
+    names: list[str], counts: Ints, codes: Ints, chosen: set[int], where: Callable[[int], str]
+) -> None:
+    """A rare word among numbered classes is a slip, not a class."""
+    wordy = [index for index, name in enumerate(names) if not is_number(value_key(name))]
+    strays = [index for index in wordy if index not in chosen]
+    if strays and len(names) - len(wordy) > 1 and counts[wordy].sum() <= max(1, 0.02 * counts.sum()):
+        raise UserError(
+            f"{where(int(np.isin(codes, strays).argmax()))} is unlike the other labels. Mend or empty "
+            "the cell, or name the classes in dataset.positive and dataset.negative."
+        )
+
+
+def leaning(name: str) -> int:
+    """1 for a name that reads as a fault, -1 for one that reads as normal, else 0."""
+    parts = [part for part in words(name) if len(part) > 1 or len(name) == 1]
+    sign = -1 if parts and parts[0] in ("no", "not", "non", "without") else 1
+    if any(_FAULT.fullmatch(part) for part in parts):
+        return sign
+    return -sign if any(_NORMAL.fullmatch(part) for part in parts) else 0
+
+
+def _normal_class(names: list[str], counts: Ints, *, inverted: bool) -> tuple[int, str]:
+    """The normal class, and a sentence that says how it was chosen. In a column `healthy`, 1 is normal."""
+    keys = [value_key(name) for name in names]
+    leanings = [-1 if key == "0" else leaning(name) for key, name in zip(keys, names, strict=True)]
+    if inverted and set(keys) == {"0", "1"}:
+        leanings = [-1 if key == "1" else 1 for key in keys]
+    evident = [index for index, sign in enumerate(leanings) if sign < 0]
+    if len(names) == 2 and not evident and sum(leanings) == 1:
+        evident = [leanings.index(0)]
+    first = max(evident or range(len(names)), key=lambda index: counts[index])
+    if len(names) == 2:
+        why = (
+            "as is usual"
+            if len(evident) == 1
+            else "as the rarer class"
+            if len(set(counts)) > 1
+            else "on a tie"
+        )
+        return first, f"'{shorten(names[1 - first])}' is taken as the fault, {why}; dataset.positive chooses."
+    why = "as is usual" if evident else "as the commonest class"
+    return (
+        first,
+        f"'{shorten(names[first])}' is taken as normal, {why}; dataset.negative sets it against the rest.",
+    )

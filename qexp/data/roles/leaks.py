@@ -1,0 +1,120 @@
+"""Finds the columns that give the label away.
+
+A column is judged only where chance cannot explain it, so small and wide tables keep their inputs.
+"""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Floats, Ints
+from qexp.data.roles.columns import Column
+
+RESTATES = "gives the label away"
+SUBTYPE = "gives the label away: set only on faults"
+SIBLING = "gives the label away, as one of a run of such flags"
+FILLED = "gives the label away by where it is empty"
+
+
+def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
+    """The flags and categories that restate the label or one of its sub-types, each with the reason."""
+    fault, odds, classes = y > 0, _odds(len(columns)), y.max() + 1
+    evident = _evidence(fault) > odds
+    reasons: dict[str, str] = {}
+    flags: dict[str, Floats] = {}
+    for name, column in columns.items():
+        categorical = isinstance(column, pd.Categorical)
+        if (codes := _codes(column)) is not None:
+            table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(
+                -1, classes
+            )
+            table = table[table.any(axis=1)]
+            if reason := _judge(table, odds, coded=categorical or len(table) == 2):
+                reasons[name] = reason
+            if len(table) == 2:
+                flags[name] = (codes != np.bincount(codes).argmax()).astype(float)
+        if name not in reasons and evident:
+            empty = pd.isna(column)
+            if np.array_equal(empty, fault) or np.array_equal(empty, ~fault):
+                reasons[name] = FILLED
+    for is_flag, names in groupby(columns, key=flags.__contains__):
+        run = list(names) if is_flag else []
+        # Sub-types are written side by side, and the rarest may agree with the label too seldom to show.
+        if sum(reasons.get(name) == SUBTYPE for name in run) > max(1, len(run) / 2):
+            commonest = max(flags[name].sum() for name in run if name in reasons)
+            reasons |= {
+                name: SIBLING for name in run if name not in reasons and flags[name].sum() <= commonest
+            }
+    # The label may itself be one of a set of flags, of which each row has exactly one.
+    others = [name for name, flag in flags.items() if not flag[fault].any()]
+    if len(others) > 1 and evident and np.array_equal(sum(flags[n] for n in others), ~fault):
+        reasons |= dict.fromkeys(others, RESTATES)
+    return {name: reasons[name] for name in columns if name in reasons}
+
+
+def separating(columns: Mapping[str, Column], y: Ints) -> list[str]:
+    """The measurements on which one threshold parts every fault from every normal row."""
+    fault = y > 0
+    normal, faulty = np.flatnonzero(~fault), np.flatnonzero(fault)
+    return [
+        name
+        for name, column in columns.items()
+        if not isinstance(column, pd.Categorical)
+        and not _overlap(column[normal[:100]], column[faulty[:100]])  # which settles nearly all
+        and _apart(column[normal], column[faulty])
+        and _evidence(fault[~np.isnan(column)]) > _odds(len(columns))
+    ]
+
+
+def _overlap(left: Floats, right: Floats) -> bool:
+    """A side that is all gaps neither overlaps nor is `_apart`."""
+    return np.fmax.reduce(left) >= np.fmin.reduce(right) and np.fmax.reduce(right) >= np.fmin.reduce(left)
+
+
+def _apart(left: Floats, right: Floats) -> bool:
+    return np.fmax.reduce(left) < np.fmin.reduce(right) or np.fmax.reduce(right) < np.fmin.reduce(left)
+
+
+def _odds(columns: int) -> float:
+    """The evidence, in nats, that chance reaches in one of this many columns once in a hundred tables."""
+    return float(np.log(100 * max(columns, 1)))
+
+
+def _evidence(fault: np.ndarray) -> float:
+    """Minus the log of the chance of picking out exactly these rows."""
+    fewer = min(fault.sum(), (~fault).sum())
+    return float(np.log((len(fault) - np.arange(fewer)) / np.arange(1, fewer + 1)).sum())
+
+
+def _codes(column: Column) -> Ints | None:
+    """A code for each value and for a gap; None for a measurement with many values."""
+    if isinstance(column, pd.Categorical):
+        return column.codes.astype(np.int64) + 1
+    if len(pd.unique(column[:100])) > 30:
+        return None
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return codes if len(values) <= 30 else None
+
+
+def _judge(table: Ints, odds: float, *, coded: bool) -> str | None:
+    """Judge the (values, classes) counts. Values that are not `coded` may be a coarse measurement."""
+    normal, faults = table[:, 0], table[:, 1:].sum(axis=1)
+    sizes = normal + faults
+    if len(table) < 2:
+        return None
+    pure = (faults >= 0.98 * sizes) & (sizes > 1)
+    # Each value could have been picked as a fault's, which chance is credited with.
+    evidence = -faults[pure].sum() * np.log(faults.sum() / sizes.sum()) - (len(table) - 2) * np.log(2)
+    if normal[~pure].sum() and faults[pure].sum() == faults.sum():
+        evidence -= normal.sum() * np.log(normal.sum() / sizes.sum())
+    if evidence <= odds:
+        return None
+    one_value_a_class = ((table > 0).sum(axis=0) <= 1).all()
+    resting = normal.max() >= 0.99 * normal.sum()
+    covers = faults[pure].sum() >= 0.95 * faults.sum() and normal[pure].sum() <= 0.05 * normal.sum()
+    if one_value_a_class or (covers and (coded or resting)):
+        return RESTATES
+    others = np.arange(len(table)) != normal.argmax()
+    return SUBTYPE if coded and resting and faults[others].sum() >= 0.98 * sizes[others].sum() else None

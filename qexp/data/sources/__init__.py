@@ -1,0 +1,1 @@
+"""The kinds of data that users bring: tables, series, recordings and images."""

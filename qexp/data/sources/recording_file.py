@@ -1,0 +1,127 @@
+"""One recording as a fit needs it: whole, and divided wherever its machine or its label changes."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qexp.arrays import Floats
+from qexp.data.roles import channels
+from qexp.data.roles.folders import FoundFile
+from qexp.data.sources.base import DROPPED
+from qexp.data.sources.signal_files import Signal
+from qexp.data.sources.windows import Stretch
+from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.dates import times
+from qexp.data.tabular.names import some
+from qexp.errors import require
+
+
+class Segment(NamedTuple):
+    """A stretch, the label and the group written beside it, and its (samples,) times."""
+
+    stretch: Stretch
+    label: str | None
+    group: str
+    time: Floats | None
+
+
+class Recording:
+    """What one file holds.
+
+    Attributes:
+        entry: The file.
+        channels: Names of the columns of each segment's samples.
+        columns: The column found for each of label, group and time, and the `clock` that dates a window.
+        left_out: Each other column, with the reason.
+        named: Whether the file gives its columns names that other files would share.
+        width: How many columns it has.
+        rate: Samples a second, if the file says.
+        segments: Its stretches that are long enough for a window.
+        short: How many were not.
+        notes: What the file reader skipped.
+    """
+
+    def __init__(
+        self,
+        entry: FoundFile,
+        signal: Signal,
+        *,
+        chosen: Sequence[str],
+        drop: Sequence[str],
+        roles: Mapping[str, str | None],
+        window: int,
+    ) -> None:
+        """Read the file.
+
+        Args:
+            entry: The file.
+            signal: How to open it.
+            chosen: The channels, unless they are to be found.
+            drop: Columns to leave out.
+            roles: What the user gave for each of label, group and time.
+            window: The length below which a stretch is of no use.
+        """
+        cells = signal.whole()
+        self.entry, self.named, self.width, self.notes = entry, cells.named, len(cells.names), cells.notes
+        self.columns = {
+            role: None if name is None else channels.find(cells, signal, name, f"dataset.{role}")
+            for role, name in roles.items()
+        }
+        machines = channels.machines(cells, self.columns["group"], self.columns["time"])
+        first = next(iter(machines.values()))
+        # A counter shows as one only in the rows of a single machine.
+        surveyed = cells if len(machines) == 1 else cells.take(max(machines.values(), key=len))
+        self.channels, self.left_out = self._channels(surveyed, signal, chosen, drop)
+        self.columns["clock"] = self.columns["time"] or channels.clock(self.left_out)
+        self.rate = signal.rate or channels.sampling_rate(cells, self.columns["clock"], first)
+
+        columns = [cells.numbers(name) for name in self.channels]
+        samples = np.column_stack(columns) if len(columns) > 1 else columns[0][:, None]
+        ids = cells.texts([name for role in ("group", "clock") if (name := self.columns[role])])
+        whole = Stretch(samples, entry.name, np.arange(len(cells)), ids)
+        labels = cells.categories(name) if (name := self.columns["label"]) else None
+        stamps = times(cells, name) if (name := self.columns["time"]) else None
+        self.segments: list[Segment] = []
+        self.short = 0
+        codes = np.zeros(len(cells), np.int8) if labels is None else labels.codes
+        for group, rows in machines.items():
+            changes = np.empty(0, int) if labels is None else np.flatnonzero(np.diff(codes[rows])) + 1
+            edges = np.concatenate([[0], changes, [len(rows)]])
+            long = np.diff(edges) >= window
+            self.short += int((~long).sum())
+            for start, end in zip(edges[:-1][long], edges[1:][long], strict=True):
+                part = rows[start:end]
+                label = None if labels is None or codes[part[0]] < 0 else labels[part[0]]
+                stretch = whole if len(part) == len(cells) and stamps is None else whole.take(part)
+                self.segments.append(Segment(stretch, label, group, None if stamps is None else stamps[part]))
+
+    def _channels(
+        self, cells: Cells, signal: Signal, chosen: Sequence[str], drop: Sequence[str]
+    ) -> tuple[list[str], dict[str, str]]:
+        label = self.columns["label"]
+        left_out = {channels.find(cells, signal, name, DROPPED): DROPPED for name in drop}
+        left_out |= {name: f"dataset.{role}" for role, name in self.columns.items() if name}
+        require(
+            label is None or left_out[label] == "dataset.label",
+            f"'{label}' is the label, so it cannot be dataset.group or dataset.time.",
+        )
+        if chosen:
+            names = list(
+                dict.fromkeys(channels.find(cells, signal, name, "dataset.channels") for name in chosen)
+            )
+            for name in names:
+                require(
+                    name not in left_out,
+                    f"'{name}' is {left_out.get(name)}. Take it out of dataset.channels.",
+                )
+            others = channels.other_columns(cells, {*left_out, *names})
+        else:
+            names, others = channels.survey(cells, left_out, sound=signal.form == "wav")
+        left_out |= others | signal.left_out
+        require(
+            names,
+            f"{self.entry.name} has no column of samples: "
+            f"{some(f'{name} ({why})' for name, why in left_out.items())}. Name one with dataset.channels.",
+        )
+        return names, {name: why for name, why in left_out.items() if name != label}

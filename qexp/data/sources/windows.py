@@ -1,0 +1,122 @@
+"""Cuts stretches of signal into windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from qexp.arrays import Floats, Ints
+from qexp.data.tabular.names import column_names
+from qexp.data.tabular.options import MAX_CELLS
+from qexp.errors import require
+
+MAX_WINDOW = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Consecutive samples of one machine in one condition.
+
+    Attributes:
+        samples: (samples, channels).
+        file: The file's name.
+        positions: (samples,) each sample's index in the file, from 0.
+        ids: (samples, columns) text that identifies a window by its first sample; it may be empty.
+    """
+
+    samples: Floats
+    file: str
+    positions: Ints
+    ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def take(self, rows: slice | Ints) -> "Stretch":
+        """These samples only."""
+        ids = self.ids.iloc[rows] if self.ids.shape[1] else self.ids
+        return replace(self, samples=self.samples[rows], positions=self.positions[rows], ids=ids)
+
+    @staticmethod
+    def join(parts: Sequence["Stretch"]) -> "Stretch":
+        """Parts of one file, end to end."""
+        if len(parts) == 1:
+            return parts[0]
+        samples, positions = [part.samples for part in parts], [part.positions for part in parts]
+        ids = pd.concat([part.ids for part in parts]) if parts[0].ids.shape[1] else pd.DataFrame()
+        return Stretch(np.concatenate(samples), parts[0].file, np.concatenate(positions), ids)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Windowing:
+    """The size and spacing of windows.
+
+    Attributes:
+        window: Samples in a window.
+        step: Samples from one window's start to the next; by default a whole window.
+        overlap: Instead of `step`, the share of a window that the next one repeats.
+    """
+
+    window: int = 1024
+    step: int | None = None
+    overlap: float | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            2 <= self.window <= MAX_WINDOW, f"dataset.window is {self.window}; choose 2 to {MAX_WINDOW:,}."
+        )
+        require(self.step is None or self.step > 0, f"dataset.step is {self.step}; choose 1 sample or more.")
+        require(
+            0 <= (self.overlap or 0) < 1,
+            f"dataset.overlap is {self.overlap}; give a share of the window below 1, such as 0.5.",
+        )
+        require(self.step is None or self.overlap is None, "Set dataset.step or dataset.overlap, not both.")
+
+    @property
+    def stride(self) -> int:
+        """Samples from one window's start to the next."""
+        return self.step or max(1, round(self.window * (1 - (self.overlap or 0))))
+
+    @property
+    def neighbours(self) -> int:
+        """How many of the following windows share samples with a window."""
+        return (self.window - 1) // self.stride
+
+    def count(self, samples: int) -> int:
+        """How many whole windows fit into this many samples."""
+        return max(0, (samples - self.window) // self.stride + 1)
+
+    def cut(self, stretches: Sequence[Stretch]) -> tuple[Floats, pd.DataFrame, Ints]:
+        """The windows of stretches that each hold at least one.
+
+        Returns:
+            The (windows, channels, window) samples, a row that identifies each, and the (windows,) index
+            of each one's stretch.
+        """
+        counts = [self.count(len(stretch.samples)) for stretch in stretches]
+        shape = sum(counts), stretches[0].samples.shape[1], self.window
+        require(
+            shape[0] * shape[1] * shape[2] <= MAX_CELLS,
+            f"{shape[0]:,} windows of {shape[1] * shape[2]:,} values are past the limit of "
+            f"{MAX_CELLS:,} values for one fit. Raise dataset.step, or fit on fewer files or channels.",
+        )
+        signals, firsts, row = np.empty(shape), [], 0
+        for stretch, count in zip(stretches, counts, strict=True):
+            signals[row : row + count] = sliding_window_view(stretch.samples, self.window, axis=0)[
+                :: self.stride
+            ]
+            firsts.append(stretch.take(slice(0, count * self.stride, self.stride)))
+            row += count
+        source = np.repeat(np.arange(len(stretches)), counts)
+        files = pd.array([stretch.file for stretch in stretches], dtype="str")
+        ids = pd.DataFrame({"file": files[source], "start": np.concatenate([f.positions for f in firsts])})
+        if any(first.ids.shape[1] for first in firsts):
+            own = [f.ids if f.ids.shape[1] else pd.DataFrame(index=f.positions) for f in firsts]
+            ids = pd.concat([ids, pd.concat(own, ignore_index=True)], axis=1)
+            ids.columns = column_names(ids.columns)
+        return signals, ids, source
+
+    def reader(self, channels: Sequence[str], *, rate: float | None, **more: Any) -> dict[str, Any]:
+        """The `Dataset.reader` that cuts new recordings in the same way."""
+        settings = {"channels": list(channels), "window": self.window, "step": self.stride, "rate": rate}
+        return {"kind": "recordings", **settings, **more}

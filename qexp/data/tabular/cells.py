@@ -1,0 +1,205 @@
+"""A table as its file wrote it, and its columns as numbers, text or categories."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qexp.arrays import Floats, Ints
+from qexp.data.tabular import numerals
+from qexp.data.tabular.names import column_names, listed, name_key, shorten, some, tidy, value_key
+from qexp.data.tabular.options import FileOptions
+from qexp.errors import UserError, require, unknown
+
+_WITH_UNIT = r"^\s*[$€£]?\s*[+-]?\d[\d.,]*\s*[^\d\s]{0,8}\s*$"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cells:
+    """Named columns whose cells are not yet interpreted.
+
+    Attributes:
+        table: Text as written, or the types of a format that has them.
+        rows: (rows,) each row's number in the file, for messages.
+        origin: The file's name, for messages.
+        options: How the file was opened.
+        named: Whether the file names its columns.
+        decimal: The decimal mark, where the options or the first rows settle it.
+        plain: Whether 1.234 is a little over one where nothing says otherwise.
+        nominal: Columns that the file declares to be categories.
+        short: Numbers of the rows that end before the header does.
+        written: How many cells the first row was written with, empty ones at its end included.
+        notes: What was skipped, for the data summary.
+    """
+
+    table: pa.Table
+    rows: Ints
+    origin: str
+    options: FileOptions = field(default_factory=FileOptions)
+    named: bool = True
+    decimal: str | None = None
+    plain: bool = True
+    nominal: frozenset[str] = frozenset()
+    short: tuple[int, ...] = ()
+    written: int = 0
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, options: FileOptions | None = None) -> "Cells":
+        """A table that is already in memory; its rows count from 1."""
+        columns = [
+            pa.array(c.astype("str") if c.dtype == object else c, from_pandas=True) for _, c in frame.items()
+        ]
+        table = pa.table([simple(column) for column in columns], names=column_names(frame.columns))
+        rows = np.arange(1, len(frame) + 1)
+        return cls(table=table, rows=rows, origin="the table", options=options or FileOptions())
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The column names, in order."""
+        return self.table.column_names
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key = defaultdict(list)
+        for name in self.names:
+            by_key[name_key(name)].append(name)
+        return by_key
+
+    def match(self, name: str) -> str | None:
+        """The column with this name, whatever its case and spaces."""
+        found = self._by_key.get(name_key(name), [])
+        if tidy(name) in found:
+            return tidy(name)
+        if len(found) > 1:
+            raise UserError(f"'{name}' could be any of {some(found)} in {self.origin}. Spell it exactly.")
+        return found[0] if found else None
+
+    def find(self, name: str, option: str = "column") -> str:
+        """The column that a user means by a name or an index; negative indices count from the end."""
+        name = str(name).strip()
+        if (found := self.match(name)) is not None:
+            return found
+        width = len(self.names)
+        if name.removeprefix("-").isdecimal() and -width <= int(name) < width:
+            return self.names[int(name)]
+        require(
+            self.named,
+            f"{self.origin} has no header, so {option} '{name}' must be an index from 0 to {width - 1} "
+            "(-1 is the last). If it has one, give its row: dataset.header=1.",
+        )
+        raise unknown(option, name, map(shorten, self.names))
+
+    def take(self, rows: Ints) -> "Cells":
+        """These rows only, by position."""
+        return replace(self, table=self.table.take(rows), rows=self.rows[rows])
+
+    def packed(self, names: Collection[str]) -> "Cells":
+        """With these columns as numbers, which take a third of the room of their text."""
+        columns = [
+            pa.array(self.numbers(n), from_pandas=True) if n in names else self.table[n] for n in self.names
+        ]
+        return replace(self, table=pa.table(columns, names=self.names))
+
+    def where(self, name: str, position: int) -> str:
+        """A cell and its place, to begin a message."""
+        cell = self.table[name][int(position)].as_py()
+        place = f"{self.origin}, row {self.rows[position]}, column '{shorten(name)}'"
+        return f"{place}: '{shorten('' if cell is None else str(cell).strip())}'"
+
+    def text(self, name: str) -> pd.Series:
+        """A column exactly as it is written."""
+        return pd.Series(self.table[name].cast(pa.string()), dtype="str", name=name)
+
+    def texts(self, names: Sequence[str]) -> pd.DataFrame:
+        """Several columns exactly as they are written."""
+        return pd.DataFrame({name: self.text(name) for name in names}, index=pd.RangeIndex(len(self)))
+
+    def parse(self, name: str) -> numerals.Parsed:
+        """A column as numbers, with the cells that are none."""
+        column = self.table[name]
+        if pa.types.is_temporal(column.type):
+            column = column.cast(pa.string())
+        return numerals.parse(column, decimal=self.decimal, plain=self.plain, gaps=listed(self.options.gaps))
+
+    def numbers(self, name: str) -> Floats:
+        """(rows,) a column that must hold numbers, with NaN for a gap."""
+        return self._checked(name, self.parse(name))
+
+    def numbers_if_any(self, name: str) -> Floats | None:
+        """Like `numbers`, but None for a column of text."""
+        parsed = self.parse(name)
+        if (
+            parsed.bad is not None
+            and 2 * parsed.bad.sum() > parsed.bad.sum() + np.isfinite(parsed.values).sum()
+        ):
+            # Mostly text, but a sensor that was mostly down, or that writes its unit, is still a sensor.
+            distinct = pc.unique(self.table[name].cast(pa.string())).drop_null()[:1000]
+            numeric = pc.sum(pc.match_substring_regex(distinct, _WITH_UNIT)).as_py()
+            fractions = np.unique(parsed.values[parsed.values % 1 > 0])
+            if numeric < max(10, 0.7 * len(distinct)) and len(fractions) < 5:
+                return None
+        return self._checked(name, parsed)
+
+    def categories(self, name: str, known: Sequence[str] = ()) -> pd.Categorical:
+        """A column as categories; see `categorise`."""
+        return categorise(self.text(name), known=known, gaps=listed(self.options.gaps))
+
+    def _checked(self, name: str, parsed: numerals.Parsed) -> Floats:
+        if parsed.ambiguous is not None:
+            raise UserError(
+                f"{self.where(name, int(parsed.ambiguous.argmax()))} could have decimals or thousands. "
+                "Set dataset.decimal=point or dataset.decimal=comma."
+            )
+        if parsed.bad is not None:
+            more = f" (nor are {parsed.bad.sum() - 1:,} more cells)" if parsed.bad.sum() > 1 else ""
+            raise UserError(
+                f"{self.where(name, int(parsed.bad.argmax()))} is not a number{more}. Mend or empty the "
+                "cell, or put the value in dataset.gaps or the column in dataset.drop or dataset.categorical."
+            )
+        return parsed.values
+
+
+def simple(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """A typed column as one of the types that `Cells` reads: text, number or time."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    kind = column.type
+    if pa.types.is_duration(kind):
+        return pa.array(column.to_pandas().dt.total_seconds())
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind) or isinstance(kind, pa.BaseExtensionType):
+        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return column if numeric or pa.types.is_temporal(kind) else column.cast(pa.string())
+
+
+def categorise(text: pd.Series, *, known: Sequence[str] = (), gaps: Sequence[str] = ()) -> pd.Categorical:
+    """Merge the spellings of each value, under the `known` one or else the commonest.
+
+    Categories are the known ones followed by the rest, sorted with numbers first.
+    """
+    codes, distinct = pd.factorize(text)
+    spellings = [tidy(value) for value in distinct.tolist()]
+    keys = [value_key(value) for value in spellings]
+    missing = numerals.TEXT_GAPS | {value_key(gap) for gap in gaps}
+    shown = {value_key(value): value for value in known}
+    for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(keys)), kind="stable"):
+        if (key := keys[index]) not in missing:
+            shown.setdefault(key, key if numerals.is_number(spellings[index]) else spellings[index])
+    order = list(shown)
+    order[len(known) :] = sorted(order[len(known) :], key=_rank)
+    position = {key: index for index, key in enumerate(order)}
+    recoded = np.array([*(position.get(key, -1) for key in keys), -1])[codes]
+    return pd.Categorical.from_codes(recoded, pd.Index([shown[key] for key in order], dtype="str"))
+
+
+def _rank(key: str) -> tuple[float, str]:
+    return float(key) if key.removeprefix("-").replace(".", "", 1).isdecimal() else np.inf, key

@@ -1,0 +1,100 @@
+"""Recognises timestamps and puts them in order."""
+
+import re
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
+
+from qexp.arrays import Floats
+from qexp.data.tabular.cells import Cells
+from qexp.errors import UserError
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_CLOCK = r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t_,.])|\d{8}[t_ ]\d\d:?\d\d|\d{4}年\d"
+    rf"|(\w+,? )?(\d\d?\.?[- /]?{_MONTH}[- /,]*\d\d|{_MONTH} +\d\d?,? +\d\d)|{_CLOCK}",
+    re.IGNORECASE,
+)
+_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is a date, a time of day or both."""
+    return bool(_DATE.match(cell.strip()))
+
+
+def holds_dates(cells: Cells, name: str) -> bool:
+    """Whether most of a column's cells are dates or times."""
+    column = cells.table[name]
+    if not pa.types.is_string(column.type):
+        return bool(pa.types.is_temporal(column.type))
+    sample = column[:1000].drop_null()[:15].to_pylist() or column.drop_null()[:15].to_pylist()
+    return 2 * sum(map(is_date, sample)) > len(sample)
+
+
+def times(cells: Cells, name: str) -> Floats:
+    """(rows,) numbers that put the rows in time order: seconds for dates, else the column's numbers."""
+    values = _dates(cells, name) if holds_dates(cells, name) else cells.parse(name).values
+    if np.isnan(values).any():
+        raise UserError(
+            f"{cells.where(name, int(np.isnan(values).argmax()))} is not a time. "
+            "dataset.time needs a date or a number in each row; 2024-01-31 13:00:00 is always understood."
+        )
+    return values
+
+
+def _dates(cells: Cells, name: str) -> Floats:
+    with suppress(pa.ArrowException):  # plain ISO 8601, at Arrow's speed
+        return (
+            cells.table[name].cast(pa.timestamp("us")).to_numpy() - np.datetime64(0, "s")
+        ) / np.timedelta64(1, "s")
+    text = cells.text(name).str.strip().str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    text = text.mask(text.str.match(_CLOCK, case=False), "1970-01-01 " + text)
+    open_order = text.str.match(_DAY_AND_MONTH)
+    if not open_order.any():
+        return _seconds(text)
+    dayfirst = cells.options.dayfirst
+    if dayfirst is None and text[open_order].str.match(r"\d+\.").all():
+        dayfirst = True  # nobody writes month.day.year
+    text = text.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([7-9]\d)\b", r"\g<1>19\2", regex=True)
+    text = text.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b", r"\g<1>20\2", regex=True)
+    if dayfirst is None and text.str.match(r"(1[3-9]|[23]\d)[-/.]").any():
+        dayfirst = True
+    if dayfirst is None and text.str.match(r"\d\d?[-/.](1[3-9]|[23]\d)[-/.]").any():
+        dayfirst = False
+
+    def read(order: str) -> Floats:
+        return _seconds(text.str.replace(_DAY_AND_MONTH, order, regex=True))
+
+    if dayfirst is not None:
+        return read(r"\3-\2-\1" if dayfirst else r"\3-\1-\2")
+    by_day, by_month = read(r"\3-\2-\1"), read(r"\3-\1-\2")
+    # Only the order of the rows matters, so two readings that agree on it need no question.
+    if not np.array_equal(np.argsort(by_day, kind="stable"), np.argsort(by_month, kind="stable")):
+        raise UserError(
+            f"{cells.where(name, int((by_day != by_month).argmax()))} could be day first or month first. "
+            "Set dataset.dayfirst=true or dataset.dayfirst=false."
+        )
+    return by_day
+
+
+def _seconds(text: pd.Series) -> Floats:
+    """Seconds since 1970 in UTC, NaN where unreadable; the slow cell-by-cell parser gets what is left."""
+    seconds = np.full(len(text), np.nan)
+    with warnings.catch_warnings(action="ignore"):
+        for attempt in "ISO8601", "guessed", "guessed", "mixed":
+            left = np.isnan(seconds) & text.notna().to_numpy()
+            if attempt == "mixed":  # it would swap an impossible month with the day
+                left &= ~text.str.match(r"\d{4}-(1[3-9]|[2-9]\d)-").to_numpy()
+            if not left.any():
+                break
+            form = guess_datetime_format(text[left].iloc[0]) if attempt == "guessed" else attempt
+            if form and not form.startswith("%Y-%d"):
+                stamps = pd.to_datetime(text[left], format=form, errors="coerce", utc=True)
+                seconds[left] = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
+    return seconds

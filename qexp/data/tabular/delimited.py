@@ -1,0 +1,174 @@
+"""Reads delimited text in blocks of whole rows."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from qexp.data.tabular.numerals import is_number
+from qexp.data.tabular.options import MAX_LINE, RawRows, text_table
+from qexp.errors import UserError, require
+
+HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
+BLOCK = 4_000_000  # characters; wide files get more, since each column of a block has a fixed cost
+MAX_BLOCK = 32_000_000
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """The file's bytes, decompressed."""
+    with path.open("rb") as file:
+        return _OPENERS.get(file.read(3), open)(path, "rb")
+
+
+def open_text(path: Path, encoding: str | None) -> IO[str]:
+    """The file's text, with every line end as `\\n`."""
+    era = chardet.EncodingEra.MODERN_WEB  # one accent is too little to tell Windows from old Mac and DOS
+    encoding = (
+        encoding or chardet.detect(_accented_lines(path), encoding_era=era, prefer_superset=True)["encoding"]
+    )
+    return io.TextIOWrapper(open_bytes(path), encoding or "utf-8")
+
+
+def _accented_lines(path: Path) -> bytes:
+    """The first lines that are not ASCII: rows of digits would drown them."""
+    with open_bytes(path) as file:
+        blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
+        block = next((block for block in blocks if not block.isascii()), b"")
+    return b"\n".join(line for line in block.splitlines() if not line.isascii())
+
+
+def read_head(file: IO[str], origin: str) -> str:
+    """The first block."""
+    lines: list[str] = []
+    size = 0
+    while (
+        len(lines) < HEAD_LINES and (size < BLOCK // 4 or len(lines) < 40) and (line := _line(file, origin))
+    ):
+        lines.append(line)
+        size += len(line)
+    head = "".join(lines)
+    require(
+        10 * head.count("\0") <= len(head),
+        f"{origin} is not text. Save it as CSV, Excel, Parquet or ARFF, or set dataset.encoding.",
+    )
+    return _close_quotes(head, file, origin).removeprefix("\ufeff")
+
+
+def find_separator(head: str) -> str:
+    """Of the separators that most lines hold, the one that yields the most numbers."""
+    if declared := re.match(r'"?sep=(.)"?\n', head):
+        return declared[1]
+    lines = [line[:2000] for line in re.sub(r'"[^"]*"', "0", head).split("\n") if line.strip()][:200]
+    if len(lines) > 1 and "," not in lines[0] and all(re.fullmatch(r"-?\d+,\d+", line) for line in lines[1:]):
+        return ";"  # one named column with a decimal comma
+    lines = lines[len(lines) // 2 :][-30:]
+    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) > len(lines)]
+    if 2 * sum(sum(map(is_number, line.split())) > 1 for line in lines) > len(lines):
+        common.append(" ")
+    cells = {mark: [cell for line in lines for cell in line.split(mark)] for mark in common}
+    return max(common, key=lambda mark: sum(map(is_number, cells[mark])), default=",")
+
+
+def grids(
+    head: str, file: IO[str], origin: str, separator: str, *, row: int = 1, arff: bool = False
+) -> Iterator[RawRows]:
+    """The head, whose first row has the number `row`, and then the rest of the file."""
+    width = 0
+
+    def next_block() -> str:
+        block = file.read(min(max(BLOCK, width * 16_000), MAX_BLOCK)) + _line(file, origin)
+        return _close_quotes(block, file, origin)
+
+    for block in chain([head], iter(next_block, "")):
+        if separator == " ":
+            block = "\n".join(" ".join(line.removeprefix("# ").split()) for line in block.split("\n"))
+        if arff and "%" in block:
+            block = re.sub(r"(?m)^[ \t]*%.*", "", block)
+        quote = "'" if arff and re.search(r"(?m)(^|,) *'", block[:BLOCK]) else '"'
+        table = None if arff and "\\" in block else _evenly(block, separator, quote, width)
+        if table is not None:
+            lengths = np.full(len(table), width)
+        else:
+            rows = _unevenly(block, origin, row, separator, quote, escape="\\" if arff else None)
+            table, lengths = text_table(rows, origin), np.array([len(cells) for cells in rows], dtype=int)
+            width = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
+        if len(table):
+            yield RawRows(table, np.arange(row, row + len(table)), lengths)
+        row += len(lengths)
+
+
+def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | None:
+    """Arrow's fast parser, which takes only blocks with one row of `width` cells on each line."""
+    quoted = quote in block
+    if not width or (quoted and f"{separator} {quote}" in block):
+        return None
+    names = [str(index) for index in range(width)]
+    data = block.encode()
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return None if quoted and len(table) != block.count("\n") + (not block.endswith("\n")) else table
+
+
+def _unevenly(
+    block: str, origin: str, row: int, separator: str, quote: str, *, escape: str | None
+) -> list[list[str]]:
+    rows: list[list[str]] = []
+    try:
+        rows.extend(
+            csv.reader(
+                io.StringIO(block),
+                delimiter=separator,
+                quotechar=quote,
+                escapechar=escape,
+                skipinitialspace=f"{separator} {quote}" in block,
+                strict=True,
+            )
+        )
+    except csv.Error as error:
+        raise UserError(
+            f"{origin}, row {row + len(rows)}: a cell's quotes do not pair up, or it is too long ({error}). "
+            "Mend that row."
+        ) from None
+    return rows
+
+
+def _line(file: IO[str], origin: str) -> str:
+    line = file.readline(MAX_LINE)
+    require(
+        len(line) < MAX_LINE, f"{origin} has a line past the limit of {MAX_LINE:,} characters. Is it a table?"
+    )
+    return line
+
+
+def _close_quotes(block: str, file: IO[str], origin: str) -> str:
+    """Extend a block that ends inside a quoted cell."""
+    more: list[str] = []
+    inside = '"' in block and block.count('"') % 2
+    while inside and len(more) < 1000 and (line := _line(file, origin)):
+        more.append(line)
+        inside = line.count('"') % 2 == 0
+    return block + "".join(more)

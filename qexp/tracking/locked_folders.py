@@ -1,0 +1,58 @@
+"""Folders under `.qexp` that belong to a command while it lives, and then to whoever tidies up.
+
+Each has a file lock, which the system frees however the command ends.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from qexp.tracking.location import WORKSPACE
+
+_LOCK = "claim.lock"
+
+
+def workspace_lock(name: str = "folders") -> BaseFileLock:
+    """For steps that the commands in one working directory must take in turn."""
+    return FileLock(WORKSPACE.absolute() / f"{name}.lock")
+
+
+@contextmanager
+def new_folder(root: Path) -> Iterator[Path]:
+    """A folder that other commands leave alone during the block. It then goes, unless it holds something."""
+    folder = root.absolute() / uuid4().hex
+    lock = FileLock(folder / _LOCK)
+    with workspace_lock():
+        folder.mkdir(mode=0o700, parents=True)
+        lock.acquire()
+    try:
+        yield folder
+    finally:
+        _release(folder, lock)
+
+
+def abandoned_folders(root: Path) -> Iterator[Path]:
+    """Lock in turn each folder whose command has ended."""
+    for folder in sorted(root.absolute().glob("*")):
+        lock = FileLock(folder / _LOCK, timeout=0)
+        try:
+            with workspace_lock():
+                folder.stat()
+                lock.acquire()
+        except (Timeout, OSError):
+            continue
+        try:
+            yield folder
+        finally:
+            _release(folder, lock)
+
+
+def _release(folder: Path, lock: BaseFileLock) -> None:
+    with workspace_lock():
+        lock.release()
+        (folder / _LOCK).unlink(missing_ok=True)
+        with suppress(OSError):
+            folder.rmdir()
