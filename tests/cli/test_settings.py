@@ -6,7 +6,7 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from qexp.cli.building import build_experiment
-from qexp.cli.commands import GROUPS
+from qexp.cli.commands.list import GROUPS
 from qexp.cli.composition import CONF, Composer
 from qexp.cli.grid import expand
 from qexp.cli.objects import build
