@@ -75,7 +75,7 @@ def show_failures(failures: Sequence[Outcome], sweep: bool) -> None:
 
 
 def _sweep_row(name: str, summary: Summary) -> list[str]:
-    baseline = "logistic" if "logistic" in summary.references else "mahalanobis"
+    baseline = next(name for name in summary.references if name != "constant")
     return [
         name,
         f"{summary.positives:,}",

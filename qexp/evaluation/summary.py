@@ -2,9 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-FORMAT = 1
+from qexp.job import Job
+
+FORMAT = 2
+
+# In format 1 these references saw the model's components. Their names now mean "on all inputs".
+_RENAMED_IN_FORMAT_2 = {"logistic": "logistic_reduced", "mahalanobis": "mahalanobis_reduced"}
 
 
 class Estimate(BaseModel):
@@ -52,8 +57,10 @@ class Summary(BaseModel):
         positives: Rows outside the normal class.
         split_hash: Equal for two runs exactly when they have the same labels and test folds.
         test_train_ratio: Test rows over the other rows, for the corrected t-test.
-        references: Scorers on the same folds. Classifiers have `constant` (always "fault") and
-            `logistic`. Anomaly models have `constant`, `mahalanobis`, `mean_square` and, if they have
+        protocol: The protocol that was used, such as `cv`; `protocol=auto` leaves that to the data.
+        references: Scorers on the same folds. `constant` always says "fault". A classifier has `logistic`
+            and `boosting` on all inputs, and `logistic_reduced` on its own components. An anomaly model has
+            `knn` and `mahalanobis` on all inputs, `mahalanobis_reduced`, `mean_square` and, if it has
             weights, `untrained`.
         percentiles: An anomaly model with its threshold at the 70th, 95th and 99th percentile.
         losses: Each fold's training loss, by evaluation or by epoch.
@@ -80,6 +87,7 @@ class Summary(BaseModel):
     data_hash: str
     split_hash: str
     test_train_ratio: float
+    protocol: str | None = None
     model: Scorecard
     references: dict[str, Scorecard]
     percentiles: dict[int, Scorecard] = {}
@@ -99,6 +107,27 @@ class Summary(BaseModel):
     verdict: list[str] = []
     notes: list[str] = []
 
+    @classmethod
+    def read(cls, stored: bytes | str) -> "Summary":
+        """The summary in a `summary.json` of this format or an earlier one.
+
+        One of a later format keeps its own `format`, so that the caller can refuse it.
+
+        Raises:
+            pydantic.ValidationError: The text is not a summary. It is a `ValueError`.
+        """
+        return cls.model_validate_json(stored)
+
+    @model_validator(mode="after")
+    def _migrate(self) -> "Summary":
+        # A validator, so that a summary within another document, such as a result in the outbox, is covered.
+        if self.format == 1:
+            self.references = {
+                _RENAMED_IN_FORMAT_2.get(name, name): card for name, card in self.references.items()
+            }
+            self.format = 2
+        return self
+
 
 class Record(BaseModel):
     """A job as the store returns it.
@@ -108,6 +137,7 @@ class Record(BaseModel):
             `resampling`, `encoding`, ...) and each value (`model.timesteps`, `seed`, `control`, ...).
         started: Milliseconds since the epoch.
         code: A hash of the code and library versions behind its numbers.
+        job: Its typed settings. None for a run that was stored without them.
         summary: None for a job that failed.
         error: Why it failed.
     """
@@ -116,5 +146,6 @@ class Record(BaseModel):
     params: dict[str, str]
     started: int
     code: str
+    job: Job | None = None
     summary: Summary | None
     error: str | None = None
