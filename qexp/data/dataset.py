@@ -4,12 +4,15 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from qexp.data.reader import Reader
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,8 +37,7 @@ class Dataset:
         test_rows: The published test rows, which `protocol=holdout` uses.
         left_out: Each column that is not an input, with the reason.
         notes: Sentences for the data summary.
-        reader: JSON settings with which `qexp.data.sources.stream` reads new files the same way. Saved
-            detectors hold them, so they are part of the detector format.
+        reader: Reads new files the same way. Without one, a detector finds the columns of `X` by name.
     """
 
     X: pd.DataFrame
@@ -52,7 +54,7 @@ class Dataset:
     test_rows: Ints | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    reader: Mapping[str, Any] = field(default_factory=dict)
+    reader: "Reader | None" = None
 
     def __len__(self) -> int:
         return len(self.X)

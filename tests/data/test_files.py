@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qexp.data.tabular import delimited, options
-from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import read_cells, read_chunks, read_table
+from qexp.data.tabular.frames import frame_cells
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
 
@@ -219,7 +219,7 @@ def test_wrong_options(wrong):
 def test_floats_are_exact_on_every_path(values):
     plain = [repr(value) for value in [*values, 0.5]]
     for column in plain, [f" {cell} " for cell in plain], [cell.replace(".", ",") for cell in plain]:
-        numbers = Cells.from_frame(pd.DataFrame({"x": column})).numbers("x")
+        numbers = frame_cells(pd.DataFrame({"x": column})).numbers("x")
         assert numbers.tolist() == [*values, 0.5]
 
 

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +25,7 @@ def fit(tmp_path):
     def fit(source, text, **options):
         (tmp_path / "train.csv").write_text(text, encoding="utf-8")
         dataset = source(path=str(tmp_path / "train.csv"), **options).load()
-        return dataset, json.loads(json.dumps(dataset.reader))
+        return dataset, dataset.reader
 
     return fit
 

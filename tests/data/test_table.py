@@ -1,4 +1,3 @@
-import json
 from dataclasses import fields
 from pathlib import Path
 
@@ -51,7 +50,6 @@ def test_inputs_and_labels(load):
     assert dataset.X["mode"].tolist() == np.where(COIN < 0.8, "run", "idle").tolist()
     assert dataset.X.dtypes.astype(str).tolist() == ["float64", "category", "float64"]
     assert dataset.time is None and dataset.groups is None and not dataset.left_out
-    assert json.loads(json.dumps(dataset.reader)) == dataset.reader
 
 
 @pytest.mark.parametrize(
@@ -71,8 +69,6 @@ def test_inputs_and_labels(load):
         ("Time (s)", COUNT * 0.25, "timestamp"),
         ("event_time", 1.7e9 + COIN * 1e6, "timestamp"),
         ("t", COUNT * 0.1, "timestamp"),
-        ("site", "north", "constant"),
-        ("gain", 2.5, "constant"),
         ("spare", np.nan, "empty"),
     ],
 )
@@ -80,7 +76,7 @@ def test_left_out(load, name, values, reason):
     dataset = load({name: values})
     name = name or "1"
     assert list(dataset.X) == ["x"] and dataset.left_out == {name: reason}
-    assert list(dataset.ids) == ([] if reason in ("constant", "empty") else [name])
+    assert list(dataset.ids) == ([] if reason == "empty" else [name])
     assert f"Left out ({reason}): {name}." in describe(dataset)
 
 
@@ -92,6 +88,8 @@ def test_left_out(load, name, values, reason):
         ("rpm", RNG.choice(np.arange(1000, 9000), ROWS, replace=False)),
         ("T", 20 + np.cumsum(COIN)),
         ("Id", COIN),
+        ("valve", "open"),
+        ("gain", 2.5),
         ("cycle time", COIN + 3),
         ("number of starts", np.cumsum(RNG.integers(1, 5, ROWS))),
         ("alarm", (np.where(FAULT, 0.8, 0.03) > COIN) * 1),
@@ -137,7 +135,7 @@ def test_the_other_flags_of_a_one_hot_label(load):
 def test_chance_makes_no_give_away(load):
     rng = np.random.default_rng(1)
     dataset = load({f"flag {i}": (rng.random(ROWS) < 0.01) * 1 for i in range(300)})
-    assert set(dataset.left_out.values()) <= {"constant"}
+    assert not dataset.left_out
 
 
 def test_a_measurement_that_separates_is_named_and_kept(load):

@@ -69,9 +69,19 @@ def useless(column: Column) -> str | None:
         count = len(in_use(column).categories)
         if count > MAX_CATEGORIES:
             return f"text with over {MAX_CATEGORIES} different values"
-        return {0: "empty", 1: "constant"}.get(count)
+        return None if count else "empty"
+    return "empty" if np.isnan(column[:100]).all() and np.isnan(column).all() else None
+
+
+def only_value(column: Column) -> float | str | None:
+    """The value of a column that never varies, gaps aside."""
+    if isinstance(column, pd.Categorical):
+        values = in_use(column).categories
+        return str(values[0]) if len(values) == 1 else None
+    if np.fmin.reduce(column[:100]) < np.fmax.reduce(column[:100]):  # which settles nearly all
+        return None
     low, high = np.fmin.reduce(column), np.fmax.reduce(column)
-    return "empty" if np.isnan(low) else "constant" if low == high else None
+    return float(low) if low == high else None
 
 
 def looks_like_label(name: str, column: Column) -> bool:

@@ -1,7 +1,6 @@
 """Reads new rows the way a detector's training data was read, from `Dataset.reader` alone."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from qexp.data.dataset import Dataset
 from qexp.data.sources.series import CHANNELS, align_last, stack
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import ahead, one_column, read_chunks
+from qexp.data.tabular.frames import frame_cells
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require, unknown
@@ -30,6 +30,9 @@ def stream(reader: Reader, path: str | Path, options: FileOptions | None = None)
         options: Settles what the new file leaves open. By default only `decimal`, `sheet`, `gaps`
             and `header=0` carry over from training.
     """
+    if not isinstance(reader, Mapping):
+        yield from reader.stream(path, options)
+        return
     kind = reader.get("kind")
     if kind == "recordings":
         from qexp.data.sources import recordings
@@ -51,12 +54,13 @@ def stream(reader: Reader, path: str | Path, options: FileOptions | None = None)
 
 def from_frame(reader: Reader, frame: pd.DataFrame) -> Dataset:
     """The rows of a table in memory, as `stream` would read them from a file."""
+    if not isinstance(reader, Mapping):
+        return reader.from_frame(frame)
     require(
         reader.get("kind") in ("table", "series"),
         f"This detector reads {reader.get('kind')}, not tables. Score its files with `qexp predict`.",
     )
-    cells = Cells.from_frame(frame, _options(reader))
-    cells = replace(cells, named=cells.names != [str(index) for index in range(len(cells.names))])
+    cells = frame_cells(frame, _options(reader))
     return _Builder(reader, cells)(cells)
 
 

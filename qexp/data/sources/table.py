@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,12 @@ from qexp.data.roles.columns import (
     interpret,
     is_continuous,
     looks_like_label,
+    only_value,
     useless,
 )
 from qexp.data.roles.leaks import give_aways, separating
 from qexp.data.sources.base import GROUP, LABEL, TIME, FileSource, Names, label_hint
+from qexp.data.sources.row_reader import TableReader
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import one_column, read_cells
 from qexp.data.tabular.names import listed, some
@@ -76,11 +77,8 @@ class Table(FileSource):
             if name not in keep and (reason := found.get(name) or useless(column)):
                 reasons[name] = reason
         left_out = {name: reasons[name] for name in cells.names if name in reasons and name != label}
-        numbers = (name for name, column in inputs.items() if not isinstance(column, pd.Categorical))
-        constants = {
-            name: float(np.nanmax(inputs[name])) for name in numbers if reasons.get(name) == "constant"
-        }
         inputs = {name: column for name, column in inputs.items() if name not in reasons}
+        constants = {name: value for name in inputs if (value := only_value(inputs[name])) is not None}
         require(
             inputs,
             f"No column of {cells.origin} is left as an input: "
@@ -105,7 +103,9 @@ class Table(FileSource):
             time=self._times(cells, kept),
             left_out=left_out,
             notes=(*notes, *self._hints(left_out, ids)),
-            reader=table_reader(X, ids=identifying) | self._reader(cells, roles) | {"constants": constants},
+            reader=TableReader.of(
+                X, ids=identifying, constants=constants, **TableReader.layout(cells, label)
+            ),
         )
 
     def _measurements(self, first: Cells) -> set[str]:
@@ -140,11 +140,6 @@ class Table(FileSource):
         return inputs, reasons
 
 
-def table_reader(X: pd.DataFrame, *, ids: Iterable[str] = ()) -> dict[str, Any]:
-    """The `Dataset.reader` that reads the columns of X, and these identifying ones, from new files."""
-    categories = {
-        str(name): [str(value) for value in kind.categories]
-        for name, kind in X.dtypes.items()
-        if isinstance(kind, pd.CategoricalDtype)
-    }
-    return {"kind": "table", "columns": [str(name) for name in X], "categories": categories, "ids": list(ids)}
+def table_reader(X: pd.DataFrame, *, ids: Iterable[str] = ()) -> TableReader:
+    """The reader of the columns of X, and of these identifying ones."""
+    return TableReader.of(X, ids=list(ids))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats, Ints
 from qexp.data.tabular import numerals
-from qexp.data.tabular.names import column_names, listed, name_key, shorten, some, tidy, value_key
+from qexp.data.tabular.names import listed, name_key, shorten, some, tidy, value_key
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require, unknown
 
@@ -48,16 +48,6 @@ class Cells:
     short: tuple[int, ...] = ()
     written: int = 0
     notes: tuple[str, ...] = ()
-
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame, options: FileOptions | None = None) -> "Cells":
-        """A table that is already in memory; its rows count from 1."""
-        columns = [
-            pa.array(c.astype("str") if c.dtype == object else c, from_pandas=True) for _, c in frame.items()
-        ]
-        table = pa.table([simple(column) for column in columns], names=column_names(frame.columns))
-        rows = np.arange(1, len(frame) + 1)
-        return cls(table=table, rows=rows, origin="the table", options=options or FileOptions())
 
     def __len__(self) -> int:
         return len(self.rows)

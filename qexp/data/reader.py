@@ -1,0 +1,94 @@
+"""How a detector reads new data the way its training data was read."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from qexp.data.dataset import Dataset
+from qexp.data.tabular.names import listed
+from qexp.data.tabular.options import FileOptions
+from qexp.errors import UserError
+from qexp.storable import Storable
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredOptions(FileOptions, Storable):
+    """The file options that carry over from training to new files.
+
+    They say what the cells mean. The format, the separator and the encoding do not carry over, since a
+    new file may be saved in another way.
+    """
+
+    @classmethod
+    def of(cls, options: FileOptions) -> Self:
+        """The part of a source's options that carries over."""
+        return cls(
+            header=0 if options.header == 0 else None,
+            sheet=options.sheet,
+            decimal=options.decimal,
+            dayfirst=options.dayfirst,
+            gaps=listed(options.gaps),
+        )
+
+    @classmethod
+    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
+        """The options among the reader settings of a detector in format 1."""
+        kept = {name: stored.get(name) for name in ("header", "sheet", "decimal")}
+        return cls(**kept, gaps=listed(stored.get("gaps")))
+
+    def adding(self, given: FileOptions | None) -> FileOptions:
+        """These options with the given ones on top. The two lists of `gaps` are joined.
+
+        Example:
+            >>> both = StoredOptions(decimal="comma", gaps=("65535",)).adding(FileOptions(gaps=("-999",)))
+            >>> both.decimal, both.gaps
+            ('comma', ('65535', '-999'))
+        """
+        given = given or FileOptions()
+        settings = {}
+        for option in fields(FileOptions):
+            value = getattr(given, option.name)
+            settings[option.name] = getattr(self, option.name) if value is None else value
+        settings["gaps"] = (*listed(self.gaps), *listed(given.gaps))
+        return FileOptions(**settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader(Storable):
+    """Turns new files into rows like those of one `Dataset`. There is a subclass for each kind of data.
+
+    A saved detector holds its reader, so the names of the subclasses and of their fields are part of the
+    detector format.
+
+    Attributes:
+        options: The file options that carry over from training.
+    """
+
+    options: StoredOptions = field(default_factory=StoredOptions)
+
+    def stream(self, path: str | Path, options: FileOptions | None = None) -> Iterator[Dataset]:
+        """The rows of a file or folder in order, a chunk of bounded size at a time, with no labels.
+
+        Args:
+            path: The new data, in any format and dialect.
+            options: Settles what the new file leaves open. They add to the stored options.
+        """
+        raise NotImplementedError
+
+    def from_frame(self, frame: object) -> Dataset:
+        """The rows of a table in memory, as `stream` would read them from a file."""
+        raise UserError("This detector reads files, not tables. Score its files with `qexp predict`.")
+
+    def learned_from(self, path: Path) -> bool:
+        """Whether this is a file that training read and that `stream` cannot, such as a label file."""
+        return False
+
+    @classmethod
+    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
+        """The reader for the dictionary of settings that a detector in format 1 holds."""
+        raise NotImplementedError
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """For callers that still treat a reader as a dictionary."""
+        return default
