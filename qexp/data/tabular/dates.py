@@ -11,6 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from qexp.arrays import Floats
 from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.clocks import unwind, without_zone_names
 from qexp.errors import UserError
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
@@ -38,7 +39,17 @@ def holds_dates(cells: Cells, name: str) -> bool:
 
 
 def times(cells: Cells, name: str) -> Floats:
-    """(rows,) numbers that put the rows in time order: seconds for dates, else the column's numbers."""
+    """(rows,) numbers that put the rows in time order: seconds for dates, else the column's numbers.
+
+    Where the clock was put back at the end of summer time, the times after the step go on rising, so
+    they lie an hour later than they are written.
+    """
+    values = written_times(cells, name)
+    return unwind(values) if holds_dates(cells, name) else values
+
+
+def written_times(cells: Cells, name: str) -> Floats:
+    """Like `times`, but each cell on its own, so that a repeated clock hour has the same times twice."""
     values = _dates(cells, name) if holds_dates(cells, name) else cells.parse(name).values
     if np.isnan(values).any():
         raise UserError(
@@ -54,6 +65,11 @@ def _dates(cells: Cells, name: str) -> Floats:
             cells.table[name].cast(pa.timestamp("us")).to_numpy() - np.datetime64(0, "s")
         ) / np.timedelta64(1, "s")
     text = cells.text(name).str.strip().str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    text, offsets = without_zone_names(text)
+    return _parse(cells, name, text) - offsets
+
+
+def _parse(cells: Cells, name: str, text: pd.Series) -> Floats:
     text = text.mask(text.str.match(_CLOCK, case=False), "1970-01-01 " + text)
     open_order = text.str.match(_DAY_AND_MONTH)
     if not open_order.any():
