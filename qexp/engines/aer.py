@@ -16,7 +16,7 @@ from qexp.engines import devices
 from qexp.engines.aer_core import Channels, simulate
 from qexp.engines.base import Engine
 from qexp.engines.gates import Angle, Gate, parse
-from qexp.engines.shift import NOISE, ShiftProgram, Skeleton, Slots, slotted
+from qexp.engines.shift import NOISE, ShiftProgram, Skeleton, Slots
 from qexp.engines.shots import Shots
 from qexp.errors import require
 
@@ -52,11 +52,13 @@ class AerEngine(Engine):
     ) -> ShiftProgram:
         """Prepare a circuit of standard gates whose angles are constant or linear in one parameter."""
         check_width(circuit.num_qubits, density=self.noise is not None and self.noise.placement == "gate")
-        slots = slotted(parse(circuit, inputs, weights))
+        return ShiftProgram(parse(circuit, inputs, weights), self._runner)
+
+    def _runner(self, slots: Slots) -> "_Runner":
         placed = None
         if self.device is not None:
             placed = devices.place(slots.skeleton, devices.fake_device(self.device), self.layout)
-        return ShiftProgram(slots, _Runner(slots, self.noise, placed, self._shots))
+        return _Runner(slots, self.noise, placed, self._shots)
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates` on the device; empty with none."""

@@ -3,18 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.circuits.readouts import excited
-from qexp.errors import require
+from qexp.engines.gates import checked
+from qexp.engines.observables import Observables
+from qexp.errors import UserError, require
+
+States = NDArray[np.complex128]
+Gradients = Callable[[Floats], tuple[Floats, Floats]]
+"""A pullback: from a cotangent to the (weights,) and (rows, inputs) gradients."""
+
+NO_STATES = (
+    "State vectors need an exact simulator: use engine=batched or aer, with no shots, noise or device."
+)
 
 
 class Batch(Protocol):
-    """A circuit with its rows bound."""
+    """A circuit with its rows bound. An engine writes the first three methods, and may speed up the rest."""
 
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
@@ -22,7 +34,7 @@ class Batch(Protocol):
     def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
         """The probabilities, and the map from their cotangent to the gradient in the weights."""
 
-    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Gradients]:
         """As `vjp`, but the pullback also returns the (rows, inputs) gradient in the inputs."""
 
     def marginals(self, weights: Floats) -> Floats:
@@ -35,6 +47,61 @@ class Batch(Protocol):
         probabilities, pullback = self.vjp(weights)
         bits = _bits(probabilities.shape[1])
         return probabilities @ bits, lambda cotangent: pullback(cotangent @ bits.T)
+
+    def states(self, weights: Floats) -> States:
+        """(rows, 2**qubits) complex amplitudes, with the global phase, as `Statevector` gives them."""
+        raise UserError(NO_STATES)
+
+    def expectations(self, weights: Floats, observables: Any) -> Floats:
+        """(rows, len(observables)) expectation values.
+
+        With shots or noise, the circuit runs once for each basis that the observables need. The change
+        of basis is free of gate noise, and read-out noise comes after it.
+
+        Args:
+            weights: (weights,).
+            observables: Whatever `Observables.of` reads, such as `["ZI", SparsePauliOp(["XX", "YY"])]`.
+        """
+        settings = self._own_observables(observables).settings
+        return np.sum(
+            [self._in_basis(basis).probabilities(weights) @ values for basis, values in settings], 0
+        )
+
+    def expectations_vjp(
+        self, weights: Floats, observables: Any, *, inputs: bool = True
+    ) -> tuple[Floats, Gradients]:
+        """The `expectations`, and the map from their cotangent to the gradients in weights and inputs.
+
+        With `inputs=False` the second gradient is not worked out, and is an empty array.
+        """
+        settings = self._own_observables(observables).settings
+        runs = [probabilities_vjp(self._in_basis(basis), weights, inputs=inputs) for basis, _ in settings]
+        pairs = list(zip(runs, settings, strict=True))
+        expectations = np.sum([probabilities @ values for (probabilities, _), (_, values) in pairs], 0)
+
+        def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
+            cotangent = checked(cotangent, "cotangents", expectations.shape)
+            parts = [back(cotangent @ values.T) for (_, back), (_, values) in pairs]
+            return np.sum([part[0] for part in parts], 0), np.sum([part[1] for part in parts], 0)
+
+        return expectations, pullback
+
+    def _own_observables(self, observables: Any) -> Observables:
+        """The observables, checked against the circuit."""
+        return Observables.of(observables)
+
+    def _in_basis(self, basis: str) -> "Batch":
+        """The same rows, with qubit i measured along `basis[i]`."""
+        require(set(basis) == {"Z"}, "This engine measures Z alone: give observables of I and Z.")
+        return self
+
+
+def probabilities_vjp(batch: Batch, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
+    """`vjp_with_inputs`, or else `vjp` with an empty array for the gradient in the inputs."""
+    if inputs:
+        return batch.vjp_with_inputs(weights)
+    probabilities, pullback = batch.vjp(weights)
+    return probabilities, lambda cotangent: (pullback(cotangent), np.empty((0, 0)))
 
 
 def _bits(outcomes: int) -> Floats:

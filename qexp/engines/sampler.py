@@ -20,7 +20,7 @@ from qexp.engines.aer import check_width
 from qexp.engines.base import Engine
 from qexp.engines.gates import Gate, parse
 from qexp.engines.ledger import Ledger, cost, kept_folder
-from qexp.engines.shift import NOISE, ShiftProgram, Skeleton, slotted
+from qexp.engines.shift import NOISE, ShiftProgram, Skeleton
 from qexp.environment import cores
 from qexp.errors import UserError, require
 from qexp.progress import bar
@@ -116,8 +116,7 @@ class SamplerEngine(Engine):
     ) -> ShiftProgram:
         """Transpile a circuit of standard gates whose angles are constant or linear in one parameter."""
         check_width(circuit.num_qubits, density=self.noise is not None)
-        slots = slotted(parse(circuit, inputs, weights))
-        return ShiftProgram(slots, _Runner(self, slots.skeleton))
+        return ShiftProgram(parse(circuit, inputs, weights), lambda slots: _Runner(self, slots.skeleton))
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates`; empty with nothing to transpile for."""

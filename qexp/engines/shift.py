@@ -8,7 +8,7 @@ circuits with that angle moved by ±π/2, with or without noise; the chain rule 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, Quan
 from qexp.arrays import Floats, Ints
 from qexp.engines.base import Batch
 from qexp.engines.gates import STANDARD, Angle, Gate, GateList, checked, decompose
+from qexp.engines.observables import Observables
 
 NOISE = "noise"
 """The name of a marker, not a gate: it stands on each qubit of a user's gate, after its last piece."""
@@ -80,6 +81,7 @@ def slotted(source: GateList) -> Slots:
                 piece = piece._replace(angles=(Angle(0.0, 1.0, len(free) - 1),))
             gates.append(piece)
         gates += [Gate(NOISE, (qubit,)) for qubit in gate.qubits]
+    gates += source.basis
     offset, slope, parameter = np.array(free, dtype=float).reshape(-1, 3).T
     skeleton = Skeleton(source.qubits, len(free), tuple(gates))
     return Slots(source, skeleton, offset, slope, parameter.astype(np.int64))
@@ -96,16 +98,23 @@ class Runner(Protocol):
         """(n, outcomes) probabilities for each (n, slots) chunk of a request for so many circuits."""
 
 
-@dataclass(frozen=True)
 class ShiftProgram:
-    """A `Program` on top of a `Runner`."""
+    """A `Program` on top of the `Runner` that `runner_for` makes."""
 
-    slots: Slots
-    runner: Runner
+    def __init__(self, source: GateList, runner_for: Callable[[Slots], Runner]) -> None:
+        self.slots, self._runner_for = slotted(source), runner_for
+        self.runner = runner_for(self.slots)
+        self._bases = {"Z" * source.qubits: self}
 
     def bind(self, X: Floats) -> "ShiftBatch":
         """Check and keep the (rows, inputs) angles."""
-        return ShiftBatch(self.slots, self.runner, self.slots.source.check_inputs(X).copy())
+        return ShiftBatch(self.slots, self.runner, self.slots.source.check_inputs(X).copy(), self)
+
+    def in_basis(self, basis: str) -> "ShiftProgram":
+        """The same circuit, with qubit i measured along `basis[i]`."""
+        if basis not in self._bases:
+            self._bases[basis] = ShiftProgram(self.slots.source.in_basis(basis), self._runner_for)
+        return self._bases[basis]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +124,13 @@ class ShiftBatch(Batch):
     slots: Slots
     runner: Runner
     X: Floats
+    program: ShiftProgram
+
+    def _own_observables(self, observables: Any) -> Observables:
+        return Observables.of(observables).on(self.slots.source.qubits)
+
+    def _in_basis(self, basis: str) -> "ShiftBatch":
+        return self.program.in_basis(basis).bind(self.X)
 
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""

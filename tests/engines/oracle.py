@@ -4,7 +4,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit.quantum_info import DensityMatrix, Kraus, random_quantum_channel
+from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, random_quantum_channel
 
 from qexp.circuits.channels import Noise
 
@@ -59,6 +59,12 @@ def exact(model, X, w, noise=None):
             state = state.evolve(Kraus(list(noise.kraus)), [qubit])
         rows.append(state.probabilities())
     return np.array(rows)
+
+
+def states(model, X, w):
+    circuit, inputs, weights = model
+    assigned = (dict(zip([*inputs, *weights], [*row, *w], strict=True)) for row in X)
+    return np.array([Statevector(circuit.assign_parameters(row, strict=False)).data for row in assigned])
 
 
 def differences(function, at):

@@ -10,7 +10,7 @@ from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, random_quantu
 
 from qexp.circuits.channels import CHANNELS, Noise
 from qexp.engines import BatchedEngine
-from qexp.engines.batched import engine, plan
+from qexp.engines.batched import batches, plan
 from qexp.engines.gates import STANDARD
 
 GATES = sorted(name for name, gate in STANDARD.items() if isinstance(gate, Gate) and gate.num_qubits)
@@ -146,13 +146,13 @@ def test_a_wide_circuit():
 
 @pytest.mark.parametrize("states", [1, 3])
 def test_a_tape_too_short_for_the_circuit_gives_the_same_gradient(monkeypatch, states):
-    monkeypatch.setattr(engine, "_TAPE_BYTES", states * 4**3 * 8 * engine.LANES)
+    monkeypatch.setattr(batches, "_TAPE_BYTES", states * 4**3 * 8 * batches.LANES)
     assert check(ring_circuit(3, "ry"), random_noise(0, "gate")).room == states
 
 
 def test_states_and_gates_too_large_to_keep_are_computed_again(monkeypatch):
-    monkeypatch.setattr(engine, "_KEPT_BYTES", 0)
-    monkeypatch.setattr(engine, "_FUSED_GATES", 0)
+    monkeypatch.setattr(batches, "_KEPT_STATE_BYTES", 0)
+    monkeypatch.setattr(batches, "_KEPT_GATE_BYTES", 0)
     assert check(recurrent_circuit(0)).plan.fused
     check(ring_circuit(3, "ry"))
 

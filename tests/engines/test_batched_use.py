@@ -15,8 +15,8 @@ from qiskit.circuit import ParameterVector
 
 from qexp.circuits.channels import Noise
 from qexp.engines import BatchedEngine
-from qexp.engines.batched import engine, jit, pure
-from qexp.engines.batched.angles import bind_rows
+from qexp.engines.batched import batches, jit, pure
+from qexp.engines.batched.angles import tile_rows
 from qexp.engines.batched.threads import run_chunks
 from qexp.errors import UserError
 
@@ -102,7 +102,7 @@ def test_read_only_arrays_compile_nothing_new():
         for array in given:
             array.setflags(write=writeable)
         program().bind(given[0]).vjp(given[1])[1](given[2])
-    assert [len(kernel.signatures) for kernel in (bind_rows, pure.forward, pure.backward)] == [1, 1, 1]
+    assert [len(kernel.signatures) for kernel in (tile_rows, pure.forward, pure.backward)] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_an_angle_that_overflows_is_refused():
     steep = QuantumCircuit(1)
     steep.rx(100 * X[0], 0)
     with pytest.raises(UserError, match="overflows"):
-        BatchedEngine().compile(steep, X, []).bind([[1e308, 0]])
+        BatchedEngine().compile(steep, X, []).bind([[1e308, 0]]).probabilities([])
 
 
 def test_width_limits():
@@ -151,7 +151,7 @@ def test_compiling_again_shares_the_plan_until_the_circuit_changes():
 @EITHER_STATE
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch, noise):
     whole = everything(program(noise=noise).bind(rows(301)), 301)
-    monkeypatch.setattr(engine, "_CHUNK_COST", 1)
+    monkeypatch.setattr(batches, "_CHUNK_COST", 1)
     results = []
     for threads in 1, 3:
         monkeypatch.setenv("QEXP_THREADS", str(threads))
@@ -184,14 +184,14 @@ def test_chunks_run_side_by_side_and_another_threads_error_reaches_the_caller():
         run_chunks(work, 2, 2)
 
 
-def test_a_batch_keeps_two_doubles_for_each_input_angle():
+def test_a_batch_keeps_one_copy_of_its_rows():
     compiled, angles = program(), rows(100_000)
     compiled.bind(angles)
     tracemalloc.start()
     compiled.bind(angles)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 2 * angles.nbytes <= peak < 2.2 * angles.nbytes
+    assert angles.nbytes <= peak < 1.1 * angles.nbytes
 
 
 def test_shots_are_seeded_binomial_and_fresh_and_leave_the_gradient_exact():
@@ -222,7 +222,7 @@ from qexp.engines import BatchedEngine
 from qexp.engines.batched import angles, pure
 probabilities, pullback = BatchedEngine().compile(QuantumCircuit(1), [], []).bind([[]]).vjp([])
 pullback(probabilities)
-assert all(kernel.stats.cache_hits for kernel in (angles.bind_rows, pure.forward, pure.backward))
+assert all(kernel.stats.cache_hits for kernel in (angles.tile_rows, pure.forward, pure.backward))
 assert "qiskit_aer" not in sys.modules
 """
     path = os.pathsep.join(sys.path)

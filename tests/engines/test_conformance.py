@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
+from qiskit.quantum_info import Pauli, SparsePauliOp
 
 from qexp import engines
 from qexp.circuits.channels import CHANNELS, Noise
 from qexp.errors import UserError
-from tests.engines.oracle import GATES, differences, exact, random_noise, recurrent, run, values
+from tests.engines.oracle import GATES, differences, exact, random_noise, recurrent, run, states, values
 
 SHOTS = 2000
 PLACEMENTS = ["readout", "gate"]
@@ -208,3 +209,49 @@ def test_a_seed_repeats_a_run_and_nothing_else_repeats(kind):
     X, w = values(MODEL)
     batch = engine.compile(*MODEL).bind(X)
     assert not np.array_equal(batch.probabilities(w), batch.probabilities(w))
+
+
+OBSERVABLES = ["ZIZ", SparsePauliOp(["XYI", "IZX", "YYY", "III"], [0.5, -0.3, 0.4, 0.2]), {"IXI": 1.0}]
+MATRICES = [Pauli("ZIZ").to_matrix(), OBSERVABLES[1].to_matrix(), Pauli("IXI").to_matrix()]
+
+
+def test_expectations_and_their_gradients(engine):
+    def expected(X, w):
+        vectors = states(MODEL, X, w)
+        return np.einsum("ri,oij,rj->ro", vectors.conj(), MATRICES, vectors).real
+
+    X, w = values(MODEL, rows=2)
+    batch, cotangent = engine.compile(*MODEL).bind(X), np.array([[1.0, -0.5, 0.3], [0.2, 0.7, -1.0]])
+    tolerance = 0.25 if engine.shots else 1e-8
+    np.testing.assert_allclose(batch.expectations(w, OBSERVABLES), expected(X, w), atol=tolerance / 2)
+    got, pullback = batch.expectations_vjp(w, OBSERVABLES)
+    np.testing.assert_allclose(got, expected(X, w), atol=tolerance / 2)
+    by_weight, by_input = pullback(cotangent)
+    wanted = differences(lambda at: (expected(X, at) * cotangent).sum(), w)
+    np.testing.assert_allclose(by_weight, wanted, atol=tolerance)
+    np.testing.assert_allclose(
+        by_input, differences(lambda at: (expected(at, w) * cotangent).sum(), X), atol=tolerance
+    )
+
+
+@pytest.mark.parametrize(("placement", "expected"), [("gate", 1.0), ("readout", 0.4)])
+def test_a_change_of_basis_is_free_of_gate_noise_and_comes_before_readout_noise(engine, placement, expected):
+    circuit = QuantumCircuit(1)
+    circuit.h(0)
+    noisy = replace(engine, noise=Noise.named("bit_flip", 0.3, placement))
+    got = noisy.compile(circuit, [], []).bind([[]]).expectations([], "X")
+    assert got[0, 0] == pytest.approx(expected, abs=0.11 if engine.shots else 1e-12)
+
+
+@pytest.mark.parametrize("simulator", ["BatchedEngine"])
+def test_the_state_after_every_standard_gate_has_its_global_phase(simulator):
+    for name, gate in GATES.items():
+        x, w = ParameterVector("x", 3), ParameterVector("w", 4)
+        circuit = QuantumCircuit(max(3, gate.num_qubits), global_phase=0.3 + x[1])
+        circuit.u(0.7, w[2], 0.2, circuit.qubits)
+        angles = [x[0], 0.5 - 2 * w[1], x[2] / 3, w[3]][: len(gate.params)]
+        circuit.append(gate.base_class(*angles), circuit.qubits[::-1][: gate.num_qubits])
+        model = circuit, list(x), list(w)
+        X, weights = values(model, rows=9, seed=len(name))
+        got = getattr(engines, simulator)().compile(*model).bind(X).states(weights)
+        np.testing.assert_allclose(got, states(model, X, weights), atol=1e-10, err_msg=name)

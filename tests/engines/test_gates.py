@@ -29,7 +29,7 @@ def test_angles_index_the_inputs_then_the_weights_whatever_their_names():
     circuit.barrier()
     circuit.crx(0.5, 1, 0)
     circuit.measure_all()
-    assert parse(circuit, [x2, x10], [w]) == (
+    assert parse(circuit, [x2, x10], [w])[:4] == (
         2,
         2,
         1,

@@ -11,11 +11,11 @@ from qexp.engines.batched.lanes import (
     allocate,
     as_doubles,
     as_lanes,
-    gather,
+    fill,
     lane_sum,
-    scatter,
 )
 from qexp.engines.batched.plan import Plan, X, Y
+from qexp.engines.batched.tiles import read_rows
 from qexp.errors import UserError
 
 # Taylor series in the squared angle, highest term first; exact to rounding within pi/2 of zero.
@@ -56,22 +56,31 @@ def shared_angle(plan: Plan, index: int, weights: Floats) -> float:
 
 
 @kernel
-def bind_rows(plan: Plan, X: Floats, table: Floats) -> None:
-    """Fill the (tiles, plan.bound, 2, LANES) table with the cosines and sines of (rows, inputs) X."""
-    width = X.shape[1]
-    for tile in range(len(table)):
-        doubles, trig, squares = as_doubles(table[tile]), as_lanes(table[tile]), 0.0
+def tile_rows(X: Floats, tiles: Floats) -> bool:
+    """Copy (rows, inputs) X into (tiles, inputs, LANES), and say whether all of it is finite."""
+    columns, width, zero = as_lanes(tiles), X.shape[1], 0.0
+    for tile in range(len(tiles)):
+        own = columns[tile * width : (tile + 1) * width]
+        read_rows(X, tile, own)
+        for index in range(width):
+            zero += 0.0 * own[index]
+    return lane_sum(zero) == 0
+
+
+@part
+def bind_tile(plan: Plan, columns: LanesArray, trig: LanesArray) -> None:
+    """Fill `trig` with the cosines and sines, interleaved, of a tile's own angles."""
+    doubles, squares = as_doubles(trig), 0.0
+    for index in range(plan.bound):
+        angle = plan.angles[index]
+        value = trig[2 * index] = angle.slope * columns[angle.source] + angle.offset
+        squares += value * value
+    if lane_sum(squares) > _LARGE**2:
         for index in range(plan.bound):
-            angle = plan.angles[index]
-            column = gather(as_doubles(X), tile * LANES * width + angle.source, width, len(X) - tile * LANES)
-            value = trig[2 * index] = angle.slope * column + angle.offset
-            squares += value * value
-        if lane_sum(squares) > _LARGE**2:
-            for index in range(plan.bound):
-                for at in range(2 * index * LANES, (2 * index + 1) * LANES):
-                    doubles[at] = _wrapped(doubles[at])
-        for index in range(plan.bound):
-            trig[2 * index], trig[2 * index + 1] = cos_sin(trig[2 * index])
+            for at in range(2 * index * LANES, (2 * index + 1) * LANES):
+                doubles[at] = _wrapped(doubles[at])
+    for index in range(plan.bound):
+        trig[2 * index], trig[2 * index + 1] = cos_sin(trig[2 * index])
 
 
 @allocator
@@ -103,12 +112,11 @@ def rotated(axis: int, cos: Lanes, sin: Lanes, x: Lanes, y: Lanes, z: Lanes) -> 
 
 
 @part
-def collect_inputs(plan: Plan, by_angle: LanesArray, gradient: Floats, tile: int) -> None:
-    """Move a tile's gradient in its own angles to the (rows, inputs) gradient."""
-    doubles, width, count = as_doubles(gradient), gradient.shape[1], len(gradient) - tile * LANES
+def collect_inputs(plan: Plan, by_angle: LanesArray, by_input: LanesArray) -> None:
+    """Turn a tile's gradient in its own angles into that in its inputs."""
+    fill(by_input, 0.0)
     for index in range(plan.bound):
-        start, slope = tile * LANES * width + plan.angles[index].source, plan.angles[index].slope
-        scatter(doubles, start, width, count, gather(doubles, start, width, count) + slope * by_angle[index])
+        by_input[plan.angles[index].source] += plan.angles[index].slope * by_angle[index]
         by_angle[index] = 0.0
 
 

@@ -1,27 +1,31 @@
 """From a list of gates and a noise channel to the cheapest plan."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from math import pi
+from functools import cache, lru_cache, partial
+from math import fsum, pi
 
 import numpy as np
 from qiskit.quantum_info import PTM, Kraus
 from qiskit.synthesis import OneQubitEulerDecomposer
 
+from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
 from qexp.engines.batched.plan import CHANNEL, PHASES, SHRINK, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Schedule
-from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose
+from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose, lost_phase
 
 # A plan's phases are tabulated for each address, so past this many they would crowd the memory.
 _MOST_PHASES = 2**22
 
 
 @lru_cache(maxsize=64)
-def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
-    """The plan, and an estimate of its time for one row in the units of `Schedule.cost`."""
+def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tuple[Plan, float]:
+    """The plan, and an estimate of its time for one row in the units of `Schedule.cost`.
+
+    A `whole` plan gives the state, up to `global_phase`. Any other gives only its outcome probabilities.
+    """
     qubits, inputs = circuit.qubits, circuit.inputs
     operations: list[Local | CX] = []
     noisy = noise is not None and noise.placement == "gate"
@@ -29,21 +33,38 @@ def compile_plan(circuit: GateList, noise: Noise | None) -> tuple[Plan, float]:
         operations += _operations(gate)
         if noisy:
             operations += [Local(qubit, Factor(CHANNEL)) for qubit in gate.qubits]
+    for gate in circuit.basis:
+        operations += _operations(gate)
     if noise and noisy:
         return _noisy_plan(Schedule(operations, qubits, inputs), inputs, noise)
 
     unitary, confusion = noise.measurement() if noise else (None, np.empty((0, 0)))
-    basis = [] if unitary is None else _euler(unitary)
+    basis = [] if unitary is None else _euler(unitary)[0]
     operations += [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
-    candidates = [
-        Schedule(operations, qubits, inputs),
-        Schedule(operations, qubits, inputs, phases=True),
-        Schedule(_in_x_basis(operations, qubits), qubits, inputs, phases=True, hadamard=True),
-    ]
+    scheduled = partial(Schedule, qubits=qubits, inputs=inputs, whole=whole, loaded=circuit.loaded)
+    candidates = [scheduled(operations), scheduled(operations, phases=True)]
+    if not circuit.loaded:
+        candidates.append(scheduled(_in_x_basis(operations, qubits), phases=True, hadamard=True))
     if 2**qubits == SIZE:
-        candidates.append(Schedule(operations, qubits, inputs, dense=True))
+        candidates.append(scheduled(operations, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
     return pack(schedule, inputs, confusion.T.copy(), scale=0.5), schedule.cost
+
+
+@lru_cache(maxsize=64)
+def global_phase(circuit: GateList) -> tuple[float, Floats]:
+    """The phase that a whole plan leaves out: a constant, and a slope for each input and each weight."""
+    angles = list(circuit.phase)
+    for gate in circuit.gates:
+        angles += lost_phase(gate)
+        angles += [
+            Angle(_fixed(name)[1]) for name, on, turns in decompose(gate) if len(on) == 1 and not turns
+        ]
+    slopes = np.zeros(circuit.inputs + circuit.weights)
+    for _, slope, parameter in angles:
+        if parameter is not None:
+            slopes[parameter] += slope
+    return fsum(angle.offset for angle in angles), slopes
 
 
 def _noisy_plan(schedule: Schedule, inputs: int, noise: Noise) -> tuple[Plan, float]:
@@ -67,17 +88,18 @@ def _operations(gate: Gate) -> Iterator[Local | CX]:
         elif name in ROTATIONS:
             yield Local(qubits[0], Factor(ROTATIONS.index(name), angles[0]))
         else:
-            yield from (Local(qubits[0], factor) for factor in _fixed(name))
+            yield from (Local(qubits[0], factor) for factor in _fixed(name)[0])
 
 
 @cache
-def _fixed(name: str) -> list[Factor]:
+def _fixed(name: str) -> tuple[list[Factor], float]:
     return _euler(STANDARD[name].to_matrix())
 
 
-def _euler(unitary: np.ndarray) -> list[Factor]:
-    theta, phi, lam = OneQubitEulerDecomposer("ZYZ").angles(unitary)
-    return [Factor(Z, Angle(lam)), Factor(Y, Angle(theta)), Factor(Z, Angle(phi))]
+def _euler(unitary: np.ndarray) -> tuple[list[Factor], float]:
+    """A one-qubit gate as three rotations and a global phase."""
+    theta, phi, lam, phase = OneQubitEulerDecomposer("ZYZ").angles_and_phase(unitary)
+    return [Factor(Z, Angle(lam)), Factor(Y, Angle(theta)), Factor(Z, Angle(phi))], phase
 
 
 def _in_x_basis(operations: list[Local | CX], qubits: int) -> Iterator[Local | CX]:

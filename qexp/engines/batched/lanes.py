@@ -128,6 +128,33 @@ def scatter(context: Any, doubles: types.Array, start: Any, stride: Any, count: 
 
 
 @intrinsic
+def transpose(context: Any, source: Any, step: Any, target: Any, stride: Any) -> Any:
+    """Transpose a square of doubles whose rows are `step` apart into one whose rows are `stride` apart."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> None:
+        def row(argument: int, index: int) -> ir.Value:
+            data = context.make_array(signature.args[argument])(context, builder, values[argument]).data
+            apart = values[argument + 1]
+            start = builder.gep(data, [builder.mul(apart, apart.type(index))])
+            return builder.bitcast(start, _VECTOR.as_pointer())
+
+        rows = [builder.load(row(0, index), align=8) for index in range(LANES)]
+        numbers = ir.VectorType(ir.IntType(32), LANES)
+        for bit in (1 << power for power in range(LANES.bit_length() - 1)):
+            # Swap this bit of the row's number with that of the column's.
+            low = numbers([LANES + (lane ^ bit) if lane & bit else lane for lane in range(LANES)])
+            high = numbers([LANES + lane if lane & bit else lane ^ bit for lane in range(LANES)])
+            rows = [
+                builder.shuffle_vector(rows[index & ~bit], rows[index | bit], high if index & bit else low)
+                for index in range(LANES)
+            ]
+        for index, vector in enumerate(rows):
+            builder.store(vector, row(2, index), align=8)
+
+    return types.void(source, types.int64, target, types.int64), lower
+
+
+@intrinsic
 def lane_sum(context: Any, value: Any) -> Any:
     """The total over a tile's rows."""
 

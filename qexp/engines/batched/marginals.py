@@ -5,7 +5,7 @@ import numpy as np
 from qexp.arrays import Ints
 from qexp.engines.batched.jit import allocator, part
 from qexp.engines.batched.lanes import LanesArray
-from qexp.engines.batched.plan import HADAMARD, Plan
+from qexp.engines.batched.plan import HADAMARD, MARGINALS, Plan
 
 
 @part
@@ -31,19 +31,19 @@ def unfold(marginals: LanesArray, outcomes: LanesArray) -> None:
 
 
 @allocator
-def flips(plan: Plan, width: int) -> Ints:
+def flips(plan: Plan, reading: int) -> Ints:
     """For each qubit, the address bits that its Z flips before the plan's last step, a Hadamard transform.
 
     Marginals can then be read without that step. Empty if they are not wanted, or there is no such step.
     """
     size = len(plan.addresses)
     usable = (
-        width < size
+        reading == MARGINALS
         and not len(plan.channel)
         and plan.length
         and plan.steps[plan.length - 1].kind == HADAMARD
     )
-    masks = np.zeros(width if usable else 0, dtype=np.int64)
+    masks = np.zeros(int(np.log2(size) + 0.5) if usable else 0, dtype=np.int64)
     for outcome in range(size):
         address = np.int64(plan.addresses[outcome])
         if not address & (address - 1):

@@ -1,7 +1,7 @@
 """Kernels for noise after every gate."""
 
 from qexp.arrays import Floats
-from qexp.engines.batched.angles import collect_inputs, collect_weights, shared_trig
+from qexp.engines.batched.angles import bind_tile, collect_inputs, collect_weights, shared_trig
 from qexp.engines.batched.bloch import compose, share
 from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, as_lanes, copy, fill
@@ -11,13 +11,15 @@ from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write
 
 
 @kernel
-def forward(plan: Plan, table: Floats, weights: Floats, probabilities: Floats) -> None:
+def forward(plan: Plan, tiles: Floats, weights: Floats, probabilities: Floats) -> None:
     """Fill the (rows, outcomes) probabilities of some tiles."""
     trig, trail, maps = _shared_maps(plan, weights)
+    bound = allocate(2 * plan.bound)
     size = len(plan.addresses)
     state, outcomes = allocate(size * size), allocate(size)
-    for tile in range(len(table)):
-        _bind_maps(plan, as_lanes(table[tile]), trig, trail, maps)
+    for tile in range(len(tiles)):
+        bind_tile(plan, as_lanes(tiles[tile]), bound)
+        _bind_maps(plan, bound, trig, trail, maps)
         start(state, size)
         for index in range(len(plan.steps)):
             apply(plan.steps[index], maps[12 * index :], state, size)
@@ -33,28 +35,30 @@ def forward(plan: Plan, table: Floats, weights: Floats, probabilities: Floats) -
 @kernel
 def backward(
     plan: Plan,
-    table: Floats,
+    tiles: Floats,
     weights: Floats,
     cotangent: Floats,
     ring: Floats,
     by_weight: Floats,
     by_input: Floats,
 ) -> None:
-    """Add some tiles' gradient to (weights,) `by_weight`, and to (rows, inputs) `by_input` if it has rows.
+    """Add some tiles' gradient to `by_weight`, and fill (rows, inputs) `by_input` if it has rows.
 
     A channel cannot be undone, so a (states, 4**qubits, LANES) ring tapes the states before steps with
     parameters. When the sweep has used them up, the circuit runs again as far as the sweep has come.
     """
     trig, trail, maps = _shared_maps(plan, weights)
+    bound = allocate(2 * plan.bound)
     steps, size = plan.steps, len(plan.addresses)
     state, adjoint, tape, room = allocate(size * size), allocate(size * size), as_lanes(ring), len(ring)
     outcomes, by_map, by_angle = allocate(size), allocate(12 * len(steps)), allocate(len(plan.angles))
     fill(by_map, 0.0)
     fill(by_angle, 0.0)
-    inputs = len(by_input) > 0
+    inputs, by_column = len(by_input) > 0, allocate(tiles.shape[1])
     earliest = earliest_step(plan, inputs)
-    for tile in range(len(table)):
-        _bind_maps(plan, as_lanes(table[tile]), trig, trail, maps)
+    for tile in range(len(tiles)):
+        bind_tile(plan, as_lanes(tiles[tile]), bound)
+        _bind_maps(plan, bound, trig, trail, maps)
         read_rows(cotangent, tile, outcomes)
         fill(adjoint, 0.0)
         for outcome in range(size):
@@ -69,12 +73,11 @@ def backward(
                 taped, left = taped - 1, left - 1
                 add_outer(step, tape[taped % room * len(state) :], adjoint, size, by_map[12 * index :])
                 if step.has_inputs:
-                    share(
-                        plan, step, as_lanes(table[tile]), trig, trail, by_map[12 * index :], by_angle, inputs
-                    )
+                    share(plan, step, bound, trig, trail, by_map[12 * index :], by_angle, inputs)
             apply_transposed(step, maps[12 * index :], adjoint, size)
         if inputs:
-            collect_inputs(plan, by_angle, by_input, tile)
+            collect_inputs(plan, by_angle, by_column)
+            write_rows(by_column, by_input, tile)
     for index in range(earliest, len(steps)):
         if steps[index].has_weights and not steps[index].has_inputs:
             share(plan, steps[index], trig, trig, trail, by_map[12 * index :], by_angle, inputs)

@@ -52,6 +52,7 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
         fused=int(fused.sum()),
         phases=int(steps["size"][diagonal].sum()),
         matrices=int(dense.sum()),
+        loaded=schedule.loaded,
     )
 
 

@@ -29,6 +29,12 @@ STEP = np.dtype(
 FACTOR = np.dtype([("axis", "u4"), ("angle", "u4"), ("mask", "u4")])
 ANGLE = np.dtype([("source", "i8"), ("slope", "f8"), ("offset", "f8")])  # A constant's source is -1.
 
+# A Pauli string sends address a to a ^ flip, with the sign of the parity of a & mask, and times i if odd.
+TERM = np.dtype([("flip", "u4"), ("mask", "u4"), ("odd", "u4"), ("column", "u4"), ("coefficient", "f8")])
+
+# What a kernel reads from the final state. Amplitudes are real and imaginary parts in turn.
+PROBABILITIES, MARGINALS, EXPECTATIONS, AMPLITUDES = range(4)
+
 # Arrays of these records, and single ones, whose fields kernels read as attributes.
 Table: TypeAlias = Any
 Step: TypeAlias = Any
@@ -49,6 +55,7 @@ class Plan(NamedTuple):
         fused: How many gates depend on inputs and on no weight. They have the first slots.
         phases: The total size of the diagonal steps.
         matrices: How many steps are dense.
+        loaded: How many of the last inputs are the real amplitudes of the first addresses at the start.
     """
 
     steps: Table
@@ -61,3 +68,4 @@ class Plan(NamedTuple):
     fused: int
     phases: int
     matrices: int
+    loaded: int

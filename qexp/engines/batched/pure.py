@@ -3,11 +3,22 @@
 from typing import NamedTuple
 
 from qexp.arrays import Floats
-from qexp.engines.batched import dense, marginals, phases
-from qexp.engines.batched.angles import collect_inputs, collect_weights, shared_trig
+from qexp.engines.batched import dense, expectations, marginals, phases
+from qexp.engines.batched.angles import bind_tile, collect_inputs, collect_weights, shared_trig
 from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import LanesArray, aligned, allocate, as_doubles, as_lanes, copy, fill
-from qexp.engines.batched.plan import DENSE, GROW, PHASES, TURN, Plan, Step
+from qexp.engines.batched.plan import (
+    AMPLITUDES,
+    DENSE,
+    EXPECTATIONS,
+    GROW,
+    MARGINALS,
+    PHASES,
+    TURN,
+    Plan,
+    Step,
+    Table,
+)
 from qexp.engines.batched.rotations import add_axis_gradient, compose, grow, share_axis_gradient, turn
 from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write_rows
 
@@ -21,92 +32,113 @@ class _Shared(NamedTuple):
     sin: Floats
     matrices: Floats
     spare: LanesArray
+    bound: LanesArray
 
 
 @kernel
 def forward(
     plan: Plan,
-    table: Floats,
-    fused: Floats,
+    tiles: Floats,
+    kept: Floats,
     ready: bool,
     weights: Floats,
-    probabilities: Floats,
+    reading: int,
+    terms: Table,
+    results: Floats,
     states: Floats,
 ) -> None:
     """Run some tiles.
 
     Args:
         plan: The circuit.
-        table: The tiles' bound angles.
-        fused: (tiles, plan.fused, 4, LANES) gates that depend on inputs and on no weight; or no tiles.
-        ready: Whether `fused` holds them already, or is to be filled.
+        tiles: (tiles, inputs, LANES).
+        kept: For each tile, the cosines, sines and gates that depend on inputs alone; or no tiles.
+        ready: Whether `kept` holds them already, or is to be filled.
         weights: (weights,).
-        probabilities: (rows, outcomes), or (rows, qubits) for the marginals, to be filled; or no rows.
-        states: (tiles, outcomes + 1, 2, LANES), to be filled with the final states; or no tiles.
+        reading: What to read from the final states, such as `PROBABILITIES`.
+        terms: The observables, if that is `EXPECTATIONS`.
+        results: (rows, values), to be filled; or no rows.
+        states: (tiles, 2 * outcomes + 1, LANES), to be filled with the final states; or no tiles.
     """
-    scratch, outcomes = allocate(2 * len(plan.addresses)), allocate(len(plan.addresses))
-    shared, ones = _prepare(plan, weights, scratch), allocate(probabilities.shape[1])
-    masks = marginals.flips(plan, len(ones))
-    for tile in range(len(table)):
-        bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
-        _compose_tile(plan, bound, own, shared, ready)
+    size = len(plan.addresses)
+    scratch, outcomes, values = allocate(2 * size), allocate(size), allocate(results.shape[1])
+    shared, masks = _prepare(plan, weights, scratch), marginals.flips(plan, reading)
+    for tile in range(len(tiles)):
+        columns, bound = as_lanes(tiles[tile]), as_lanes(kept[tile]) if len(kept) else shared.bound
+        own = bound[2 * plan.bound :]
+        _compose_tile(plan, columns, bound, shared, ready)
         state = aligned(states[tile], len(scratch)) if len(states) else scratch
         state[0], state[1] = 1.0, 0.0
+        for address in range(plan.loaded):
+            state[2 * address], state[2 * address + 1] = columns[len(columns) - plan.loaded + address], 0.0
         for index in range(plan.length - (len(masks) > 0)):
             _do(plan, plan.steps[index], own, shared, state)
-        if len(masks):
-            marginals.correlate(state, masks, ones)
-        else:
-            for outcome in range(len(outcomes)):
+        if reading == EXPECTATIONS:
+            expectations.measure(state, terms, values)
+        elif reading == AMPLITUDES:
+            for outcome in range(size):
                 a = 2 * plan.addresses[outcome]
-                outcomes[outcome] = state[a] * state[a] + state[a + 1] * state[a + 1]
+                values[2 * outcome], values[2 * outcome + 1] = state[a], state[a + 1]
+        elif len(masks):
+            marginals.correlate(state, masks, values)
+        else:
+            squares = outcomes if reading == MARGINALS else values
+            for outcome in range(size):
+                a = 2 * plan.addresses[outcome]
+                squares[outcome] = state[a] * state[a] + state[a + 1] * state[a + 1]
             if len(plan.channel):
-                _confuse(outcomes, plan.channel)
-            if len(ones) < len(outcomes):
-                marginals.fold(outcomes, ones)
-        write_rows(ones if len(ones) < len(outcomes) else outcomes, probabilities, tile)
+                _confuse(squares, plan.channel)
+            if reading == MARGINALS:
+                marginals.fold(outcomes, values)
+        write_rows(values, results, tile)
 
 
 @kernel
 def backward(
     plan: Plan,
-    table: Floats,
-    fused: Floats,
+    tiles: Floats,
+    kept: Floats,
     weights: Floats,
+    reading: int,
+    terms: Table,
     cotangent: Floats,
     states: Floats,
     by_weight: Floats,
     by_input: Floats,
 ) -> None:
-    """Add some tiles' gradient to (weights,) `by_weight`, and to (rows, inputs) `by_input` if it has rows."""
+    """Add some tiles' gradient to `by_weight`, and fill (rows, inputs) `by_input` if it has rows."""
     steps, size, inputs = plan.steps, len(plan.addresses), len(by_input) > 0
     scratch, adjoint, outcomes = allocate(2 * size), allocate(2 * size), allocate(size)
-    shared, ones = _prepare(plan, weights, scratch), allocate(cotangent.shape[1])
-    masks = marginals.flips(plan, len(ones))
+    shared, masks = _prepare(plan, weights, scratch), marginals.flips(plan, reading)
+    values, by_column = allocate(cotangent.shape[1]), allocate(tiles.shape[1])
     by_axis, pulls, by_angle = allocate(4 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
     outers = allocate(2 * size * plan.matrices)
     for sums in (by_axis, pulls, outers, by_angle):
         fill(sums, 0.0)
     earliest, last = earliest_step(plan, inputs), plan.length - 1 - (len(masks) > 0)
-    for tile in range(len(table)):
-        bound, own = as_lanes(table[tile]), as_lanes(fused[tile]) if len(fused) else shared.gates
-        _compose_tile(plan, bound, own, shared, len(fused) > 0)
-        read_rows(cotangent, tile, ones if len(ones) < size else outcomes)
+    for tile in range(len(tiles)):
+        columns, bound = as_lanes(tiles[tile]), as_lanes(kept[tile]) if len(kept) else shared.bound
+        own = bound[2 * plan.bound :]
+        _compose_tile(plan, columns, bound, shared, len(kept) > 0)
+        read_rows(cotangent, tile, values)
         state = aligned(states[tile], len(scratch))
         if last > earliest:  # The sweep will undo steps, and the kept state must outlast it.
             copy(state, scratch, len(state))
             state = scratch
-        if len(masks):
-            marginals.pull(state, masks, ones, adjoint)
+        if reading == EXPECTATIONS:
+            expectations.pull(state, terms, values, adjoint)
+        elif len(masks):
+            marginals.pull(state, masks, values, adjoint)
         else:
-            if len(ones) < size:
-                marginals.unfold(ones, outcomes)
+            by_outcome = outcomes if reading == MARGINALS else values
+            if reading == MARGINALS:
+                marginals.unfold(values, outcomes)
             if len(plan.channel):
-                _confuse(outcomes, plan.channel.T)
+                _confuse(by_outcome, plan.channel.T)
             for outcome in range(size):
-                a, twice = 2 * plan.addresses[outcome], 2.0 * outcomes[outcome]
+                a, twice = 2 * plan.addresses[outcome], 2.0 * by_outcome[outcome]
                 adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
-        for index in range(last, earliest - 1, -1):
+        for index in range(last, max(earliest, 0) - 1, -1):
             step = steps[index]
             if step.has_weights or (step.has_inputs and inputs):
                 if step.kind == PHASES:
@@ -121,7 +153,9 @@ def backward(
                 for side in range(2):
                     _undo(plan, step, own, shared, adjoint if side else state)
         if inputs:
-            collect_inputs(plan, by_angle, by_input, tile)
+            collect_inputs(plan, by_angle, by_column)
+            _collect_amplitudes(columns, state, adjoint, by_column, plan.loaded)
+            write_rows(by_column, by_input, tile)
     _share(plan, shared, scratch, outers, pulls, by_axis, by_angle)
     collect_weights(plan, by_angle, by_weight)
 
@@ -129,6 +163,7 @@ def backward(
 @allocator
 def _prepare(plan: Plan, weights: Floats, state: LanesArray) -> _Shared:
     trig, gates = shared_trig(plan, weights), allocate(4 * len(plan.steps))
+    bound = allocate(2 * plan.bound + 4 * plan.fused)
     cos, sin = phases.tabulate(plan, weights)
     matrices = as_doubles(allocate(2 * dense.TABLE // dense.SIZE * plan.matrices))
     for step in plan.steps:
@@ -140,15 +175,31 @@ def _prepare(plan: Plan, weights: Floats, state: LanesArray) -> _Shared:
             for member in plan.steps[step.first : step.last]:
                 turn(member, state, gates, 1.0)
             dense.tabulate(state, matrices[2 * dense.TABLE * step.slot :])
-    return _Shared(trig, gates, cos, sin, matrices, allocate(3 * dense.SIZE))
+    return _Shared(trig, gates, cos, sin, matrices, allocate(3 * dense.SIZE), bound)
 
 
 @part
-def _compose_tile(plan: Plan, bound: LanesArray, own: LanesArray, shared: _Shared, ready: bool) -> None:
+def _compose_tile(plan: Plan, columns: LanesArray, bound: LanesArray, shared: _Shared, ready: bool) -> None:
+    """Work out a tile's cosines and sines and its gates. Those that no weight changes follow in `bound`."""
+    own = bound[2 * plan.bound :]
+    if not ready:
+        bind_tile(plan, columns, bound)
     for index in range(plan.length):
         step = plan.steps[index]
         if step.has_inputs and (step.has_weights or not ready):
             compose(plan, step, bound, shared.trig, shared.gates if step.has_weights else own)
+
+
+@part
+def _collect_amplitudes(
+    columns: LanesArray, state: LanesArray, adjoint: LanesArray, by_column: LanesArray, count: int
+) -> None:
+    """The gradient in the loaded amplitudes, once every step is undone."""
+    first, sign = len(columns) - count, 0.0 * state[0]
+    for address in range(count):  # Undoing may have negated both the state and its adjoint.
+        sign += columns[first + address] * state[2 * address]
+    for address in range(count):
+        by_column[first + address] += sign * adjoint[2 * address]
 
 
 @part

@@ -57,6 +57,8 @@ class Schedule:
         phases: Gather Z rotations that all rows share into diagonal steps, across CX gates.
         dense: Keep gates on inputs apart from those that all rows share, and make runs of these dense.
         hadamard: End with a Hadamard gate on each qubit.
+        whole: Keep the last Z rotations, which change no outcome's probability.
+        loaded: The qubits whose starting state is given, least significant first.
 
     Attributes:
         flips: For each qubit, the address of the outcome in which it alone is 1.
@@ -71,6 +73,8 @@ class Schedule:
         phases: bool = False,
         dense: bool = False,
         hadamard: bool = False,
+        whole: bool = False,
+        loaded: tuple[int, ...] = (),
     ) -> None:
         self.steps: list[Fused] = []
         self.flips, self._masks = [0] * qubits, [0] * qubits
@@ -78,20 +82,25 @@ class Schedule:
         self._pending: list[list[Factor]] = [[] for _ in range(qubits)]
         self._phases: list[Factor] = []
         self._size, self._inputs, self._gathers, self._dense = 1, inputs, phases, dense
+        self.loaded = 2 ** len(loaded) if loaded else 0
+        for bit, qubit in enumerate(loaded):
+            self.flips[qubit] = self._masks[qubit] = 1 << bit
+            self._size = self._sizes[qubit] = self.loaded
         for operation in operations:
             if isinstance(operation, Local):
                 self._push(*operation)
             else:
                 self._relabel(*operation)
         for chain in self._pending:
-            while not hadamard and chain and chain[-1].axis == Z:  # No measurement sees these.
+            while not (hadamard or whole) and chain and chain[-1].axis == Z:
                 chain.pop()
         self._flush_all(range(qubits))
         self.steps.sort(key=lambda step: step.size)
         if dense:
             self.steps = list(self._with_matrices())
-        if hadamard:
+        if hadamard or whole:
             self._flush_phases()
+        if hadamard:
             self.steps.append(Fused(HADAMARD, self._size, []))
             self.flips = self._masks
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from qexp.arrays import Floats
 from qexp.engines.batched.jit import part
-from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, as_lanes, gather, parity, scatter
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, gather, parity, scatter, transpose
 from qexp.engines.batched.plan import Plan
 
 
@@ -38,31 +38,34 @@ def hadamard(values: LanesArray, count: int, stride: int) -> None:
 
 
 @part
-def write_rows(outcomes: LanesArray, rows: Floats, tile: int) -> None:
-    """Copy a tile's outcomes into its part of the (rows, outcomes) array."""
-    width, count = len(outcomes), len(rows) - tile * LANES
-    if min(width, count) >= LANES:  # Whole vectors halve the time.
-        target, blocks = as_lanes(rows)[tile * width :], width // LANES
-        for block in range(blocks):
-            source = as_doubles(outcomes[block * LANES :])
-            for lane in range(LANES):
-                target[lane * blocks + block] = gather(source, lane, LANES, LANES)
-    elif count > 0:
-        for outcome in range(width):
-            scatter(as_doubles(rows), tile * LANES * width + outcome, width, count, outcomes[outcome])
+def write_rows(columns: LanesArray, rows: Floats, tile: int) -> None:
+    """Copy a tile's columns into its part of the (rows, columns) array."""
+    width, count = len(columns), len(rows) - tile * LANES
+    if count <= 0:
+        return
+    target, squared = as_doubles(rows)[tile * LANES * width :], width - width % LANES if count >= LANES else 0
+    for column in range(0, squared, LANES):
+        transpose(as_doubles(columns[column:]), LANES, target[column:], width)
+    for column in range(squared, width):
+        scatter(target, column, width, count, columns[column])
 
 
 @part
-def read_rows(rows: Floats, tile: int, outcomes: LanesArray) -> None:
+def read_rows(rows: Floats, tile: int, columns: LanesArray) -> None:
     """The reverse of `write_rows`. Lanes past the last row are zero, and so add nothing to a gradient."""
-    width, count = len(outcomes), len(rows) - tile * LANES
-    for outcome in range(width):
-        outcomes[outcome] = gather(as_doubles(rows), tile * LANES * width + outcome, width, count)
+    width, count = len(columns), len(rows) - tile * LANES
+    source, squared = as_doubles(rows)[tile * LANES * width :], width - width % LANES if count >= LANES else 0
+    for column in range(0, squared, LANES):
+        transpose(source[column:], width, as_doubles(columns[column:]), LANES)
+    for column in range(squared, width):
+        columns[column] = gather(source, column, width, count)
 
 
 @part
 def earliest_step(plan: Plan, inputs: bool) -> int:
     """The step at which a backward sweep may stop, as none before it has a wanted parameter."""
+    if inputs and plan.loaded:
+        return -1
     for index in range(plan.length):
         if plan.steps[index].has_weights or (inputs and plan.steps[index].has_inputs):
             return index

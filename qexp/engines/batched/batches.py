@@ -1,0 +1,232 @@
+"""Programs and batches: the checks, the memory and the chunks round the kernels."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from qexp.arrays import Floats
+from qexp.circuits.channels import Noise
+from qexp.engines.base import NO_STATES, Batch, Gradients, States
+from qexp.engines.batched import expectations, noisy, pure
+from qexp.engines.batched.angles import tile_rows
+from qexp.engines.batched.compiler import compile_plan, global_phase
+from qexp.engines.batched.lanes import LANES
+from qexp.engines.batched.plan import AMPLITUDES, EXPECTATIONS, MARGINALS, PROBABILITIES, TERM, Table
+from qexp.engines.batched.threads import run_chunks
+from qexp.engines.gates import GateList, checked, shaped
+from qexp.engines.observables import Observables
+from qexp.engines.shots import Shots
+from qexp.environment import cores
+from qexp.errors import require
+
+_CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
+_KEPT_GATE_BYTES = (
+    2**25
+)  # Cosines, sines and gates that a batch may hold; past this each call works them out.
+_KEPT_STATE_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
+_TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
+_SCRATCH_BYTES = 2**31  # The working memory of all threads together.
+
+_NO_TILES, _NO_TERMS, _NO_ROWS = np.empty((0, 0, LANES)), np.empty(0, TERM), np.empty((0, 0))
+
+
+def is_mixed(noise: Noise | None) -> bool:
+    """Whether this noise needs a density matrix."""
+    return noise is not None and noise.placement == "gate"
+
+
+def _read_only(array: Floats) -> Floats:
+    """A view of one type whatever the caller's array, since Numba compiles a kernel again for each type."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+class BatchedProgram:
+    """A compiled circuit. A `whole` one gives states, and not only their outcome probabilities."""
+
+    def __init__(self, circuit: GateList, noise: Noise | None, shots: Shots, *, whole: bool = False) -> None:
+        self.circuit, self.noise, self.shots, self.mixed = circuit, noise, shots, is_mixed(noise)
+        self.plan, cost = compile_plan(circuit, noise, whole=whole)
+        self.outcomes = 2**circuit.qubits
+        self.state_shape = 2 * self.outcomes + 1, LANES  # with room to start on a cache line
+        self.kept_shape = 2 * self.plan.bound + 4 * self.plan.fused, LANES
+        self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
+        self.exact = noise is None and shots.shots is None
+        self.state_bytes = 8 * LANES * self.outcomes * (self.outcomes if self.mixed else 2)
+        self.room = 1
+        if self.mixed:
+            taped = np.count_nonzero(self.plan.steps["has_inputs"] | self.plan.steps["has_weights"])
+            self.room = int(max(1, min(taped, _TAPE_BYTES // self.state_bytes)))
+        # Chunks depend on the circuit alone, so sums have one order whatever the number of threads.
+        self.chunk_tiles = max(2, int(_CHUNK_COST / (LANES * (cost + self.outcomes))))
+        self._bases: dict[str, BatchedProgram] = {}
+        self._terms: WeakKeyDictionary[Observables, Table] = WeakKeyDictionary()
+
+    @cached_property
+    def threads(self) -> int:
+        """As many as there are cores, and as fit in memory."""
+        return max(1, min(cores(), _SCRATCH_BYTES // ((4 + self.room) * self.state_bytes)))
+
+    @cached_property
+    def whole(self) -> "BatchedProgram":
+        """The same circuit with the last phases that no outcome's probability shows."""
+        return BatchedProgram(self.circuit, self.noise, self.shots, whole=True)
+
+    def in_basis(self, basis: str) -> "BatchedProgram":
+        """The same circuit, with qubit i measured along `basis[i]`."""
+        if basis not in self._bases:
+            self._bases[basis] = BatchedProgram(self.circuit.in_basis(basis), self.noise, self.shots)
+        return self._bases[basis]
+
+    def terms(self, observables: Observables) -> Table:
+        """The observables as the kernels read them."""
+        if (terms := self._terms.get(observables)) is None:
+            terms = self._terms[observables] = expectations.tabulate(observables, self.plan)
+        return terms
+
+    def bind(self, X: Floats) -> "BatchedBatch":
+        """Check the (rows, inputs) X, and copy it into tiles."""
+        X = shaped(X, "input angles", (None, self.circuit.inputs))
+        tiles = np.empty((-(-len(X) // LANES), self.circuit.inputs, LANES))
+        if not tile_rows(_read_only(X), tiles):
+            self.circuit.check_inputs(X)  # names the value that is not finite
+        return BatchedBatch(self, tiles, len(X))
+
+
+class BatchedBatch(Batch):
+    """A circuit with its rows bound. Results are fresh arrays, and threads may share a batch."""
+
+    def __init__(self, program: BatchedProgram, tiles: Floats, rows: int) -> None:
+        self._program, self._tiles, self._rows = program, tiles, rows
+        self._kept, self._used = _NO_TILES, False
+        self._chunks = -(-len(tiles) // program.chunk_tiles)
+
+    def probabilities(self, weights: Floats) -> Floats:
+        return self._forward(self._own(weights), PROBABILITIES, _NO_TERMS, self._program.outcomes)
+
+    def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        probabilities, pullback = self._vjp(weights, PROBABILITIES, _NO_TERMS, self._program.outcomes, False)
+        return probabilities, lambda cotangent: pullback(cotangent)[0]
+
+    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Gradients]:
+        return self._vjp(weights, PROBABILITIES, _NO_TERMS, self._program.outcomes, True)
+
+    def marginals(self, weights: Floats) -> Floats:
+        if not self._program.folds:
+            return super().marginals(weights)
+        return self._forward(self._own(weights), MARGINALS, _NO_TERMS, self._program.circuit.qubits)
+
+    def marginals_vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        if not self._program.folds:
+            return super().marginals_vjp(weights)
+        marginals, pullback = self._vjp(weights, MARGINALS, _NO_TERMS, self._program.circuit.qubits, False)
+        return marginals, lambda cotangent: pullback(cotangent)[0]
+
+    def states(self, weights: Floats) -> States:
+        program, weights = self._program, self._own(weights)
+        require(program.exact, NO_STATES)
+        states = self._whole._forward(weights, AMPLITUDES, _NO_TERMS, 2 * program.outcomes).view(complex)
+        constant, slopes = global_phase(program.circuit)
+        if constant or slopes.any():
+            inputs = program.circuit.inputs
+            phases = (slopes[:inputs] @ self._tiles).ravel()[: self._rows] + slopes[inputs:] @ weights
+            states *= np.exp(1j * (phases + constant))[:, None]
+        return states
+
+    def expectations(self, weights: Floats, observables: Any) -> Floats:
+        if not self._program.exact:
+            return super().expectations(weights, observables)
+        read = self._own_observables(observables)
+        batch = self if read.diagonal else self._whole
+        return batch._forward(self._own(weights), EXPECTATIONS, batch._program.terms(read), read.count)
+
+    def expectations_vjp(
+        self, weights: Floats, observables: Any, *, inputs: bool = True
+    ) -> tuple[Floats, Gradients]:
+        if not self._program.exact:
+            return super().expectations_vjp(weights, observables, inputs=inputs)
+        read = self._own_observables(observables)
+        batch = self if read.diagonal else self._whole
+        return batch._vjp(weights, EXPECTATIONS, batch._program.terms(read), read.count, inputs)
+
+    def _own_observables(self, observables: Any) -> Observables:
+        return Observables.of(observables).on(self._program.circuit.qubits)
+
+    def _in_basis(self, basis: str) -> "BatchedBatch":
+        return BatchedBatch(self._program.in_basis(basis), self._tiles, self._rows)
+
+    @cached_property
+    def _whole(self) -> "BatchedBatch":
+        return BatchedBatch(self._program.whole, self._tiles, self._rows)
+
+    def _own(self, weights: Floats) -> Floats:
+        """A copy: optimisers update theirs in place, and a read-only array would compile a new kernel."""
+        return self._program.circuit.check_weights(weights).copy()
+
+    def _each_chunk(self, work: Callable[[int, slice, slice], None]) -> None:
+        """Call `work` with each chunk's index, tiles and rows."""
+
+        def run(chunk: int) -> None:
+            start, stop = chunk * self._program.chunk_tiles, (chunk + 1) * self._program.chunk_tiles
+            work(chunk, slice(start, stop), slice(start * LANES, stop * LANES))
+
+        run_chunks(run, self._chunks, self._program.threads)
+
+    def _forward(
+        self, weights: Floats, reading: int, terms: Table, width: int, states: Floats = _NO_TILES
+    ) -> Floats:
+        program, plan, tiles, kept = self._program, self._program.plan, self._tiles, self._kept
+        results, ready = np.empty((self._rows, width)), kept is not _NO_TILES
+        if program.mixed:
+            self._each_chunk(lambda _, part, rows: noisy.forward(plan, tiles[part], weights, results[rows]))
+            return program.shots.sample(results)
+        # A second call means a fit, which repays keeping what depends on the inputs alone.
+        if self._used and not ready and 8 * LANES * len(tiles) * program.kept_shape[0] <= _KEPT_GATE_BYTES:
+            kept = np.empty((len(tiles), *program.kept_shape))
+        if self._chunks == 1:  # A minibatch is over so soon that slicing would show.
+            pure.forward(plan, tiles, kept, ready, weights, reading, terms, results, states)
+        else:
+            self._each_chunk(
+                lambda _, part, rows: pure.forward(
+                    plan, tiles[part], kept[part], ready, weights, reading, terms, results[rows], states[part]
+                )
+            )
+        self._kept, self._used = kept, True
+        return program.shots.sample(results)
+
+    def _vjp(
+        self, weights: Floats, reading: int, terms: Table, width: int, inputs: bool
+    ) -> tuple[Floats, Gradients]:
+        program, plan, weights = self._program, self._program.plan, self._own(weights)
+        keeps = not program.mixed and len(self._tiles) * program.state_bytes <= _KEPT_STATE_BYTES
+        final = np.empty((len(self._tiles), *program.state_shape)) if keeps else _NO_TILES
+
+        def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
+            cotangent = _read_only(checked(cotangent, "cotangents", (self._rows, width)))
+            by_weight = np.zeros((self._chunks, len(weights)))
+            by_input = np.empty((self._rows, program.circuit.inputs)) if inputs else _NO_ROWS
+            if keeps and self._chunks == 1:
+                total, tiles, kept = by_weight[0], self._tiles, self._kept
+                pure.backward(plan, tiles, kept, weights, reading, terms, cotangent, final, total, by_input)
+                return total, by_input
+
+            def work(chunk: int, part: slice, rows: slice) -> None:
+                tiles, kept, states = self._tiles[part], self._kept[part], final[part]
+                gradients = by_weight[chunk], by_input[rows]
+                if program.mixed:
+                    ring = np.empty((program.room, program.outcomes**2, LANES))  # NumPy asks for huge pages.
+                    noisy.backward(plan, tiles, weights, cotangent[rows], ring, *gradients)
+                    return
+                if not keeps:
+                    states, unread = np.empty((len(tiles), *program.state_shape)), np.empty((0, width))
+                    pure.forward(plan, tiles, kept, len(kept) > 0, weights, reading, terms, unread, states)
+                pure.backward(plan, tiles, kept, weights, reading, terms, cotangent[rows], states, *gradients)
+
+            self._each_chunk(work)
+            return by_weight.sum(axis=0), by_input
+
+        return self._forward(weights, reading, terms, width, final), pullback
