@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from qexp.architectures.base import Bound, Context
+from qexp.architectures.base import Context
 from qexp.architectures.blueprint import Blueprint
+from qexp.architectures.hybrid import Hybrid, ToBoth
 from qexp.architectures.recurrent import QsvmRqnnV1
 from qexp.arrays import Floats
 from qexp.circuits.readouts import Pullback, Readout, outcomes, softmax
@@ -22,25 +22,8 @@ _FLOOR = 1e-3
 _KNEE, _LARGEST_SCALE = 2.5, 0.5
 
 
-class _Parts(NamedTuple):
-    """The model that a weight vector stands for.
-
-    Attributes:
-        mapping: (components, components).
-        prototypes: (classes, components), as angles.
-        gains: (classes, 1) factors on both of a class's sets of angles; a scattered class learns a low one.
-    """
-
-    gates: Floats
-    mapping: Floats
-    prototypes: Floats
-    gains: Floats
-    biases: Floats
-    beta: float
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LearntSimilarity(Blueprint):
+class LearntSimilarity(Hybrid):
     """Angles are a trainable linear map of the row, compared with a trainable prototype of each class.
 
     The class probabilities are the softmax of beta log P(000) + bias. Each weight is a departure from a
@@ -52,73 +35,63 @@ class LearntSimilarity(Blueprint):
     strength: float
     scale: float
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        width = len(self.inputs) // 2
+        return width * width + self.classes * width + self.classes, self.classes + 1
+
     def start(self, centroids: Floats, rng: np.random.Generator) -> Floats:
-        return np.zeros(sum(self._sizes()))
+        return np.zeros(len(self.weights) + sum(self.sizes))
 
-    def prepare(self, context: Context) -> Callable[[Floats], Bound]:
-        program = context.engine.compile(self.circuit, self.inputs, self.weights)
-        stretch = _stretch(_squashed(context.centroids))
-        centroids = _squashed(context.centroids) @ stretch
+    def encode(self, rows: Floats, context: Context) -> Floats:
+        # With a column of ones, one product gives every circuit's angles, the prototypes' included.
+        return np.column_stack([_features(rows, context.centroids), np.ones(len(rows))])
 
-        def bind(rows: Floats) -> Bound:
-            # With a column of ones, one product gives every circuit's angles, the prototypes' included.
-            features = np.column_stack([_squashed(rows) @ stretch, np.ones(len(rows))])
+    def before(self, context: Context) -> Callable[[Floats, Floats], tuple[Floats, Pullback]]:
+        centroids = _features(context.centroids, context.centroids)
+        classes, width = centroids.shape
 
-            def angles(table: Floats) -> Floats:
-                return (features @ table.reshape(len(table), -1)).reshape(-1, len(self.inputs))
+        def angles(features: Floats, weights: Floats) -> tuple[Floats, Pullback]:
+            mixing, shifts = weights[: width * width], weights[width * width : -classes]
+            gains = np.exp(_WIDTH * weights[-classes:])[:, None]  # a scattered class learns a low one
+            mapping = self.scale * (np.eye(width) + _MAP * mixing.reshape(width, width))
+            prototypes = centroids @ mapping + self.scale * shifts.reshape(classes, width)
+            # From a row and a 1 to, for each class, the row's angles and then the prototype's.
+            table = np.zeros((width + 1, classes, 2, width))
+            table[:-1, :, 0], table[-1, :, 1] = gains * mapping[:, None], gains * prototypes
 
-            def outputs(weights: Floats) -> Floats:
-                parts = self._parts(weights, centroids)
-                probabilities = program.bind(angles(_table(parts))).probabilities(parts.gates)
-                similarities = self.readout(probabilities, self.classes)[0] + _FLOOR
-                return softmax(parts.beta * np.log(similarities) + parts.biases)[0]
+            def pullback(d_angles: Floats) -> Floats:
+                d_table = (features.T @ d_angles.reshape(len(features), -1)).reshape(table.shape)
+                d_prototypes = gains * d_table[-1, :, 1]
+                d_mapping = (gains * d_table[:-1, :, 0]).sum(axis=1) + centroids.T @ d_prototypes
+                d_gains = _WIDTH * (table * d_table).sum(axis=(0, 2, 3))
+                return np.concatenate(
+                    [self.scale * _MAP * d_mapping.ravel(), self.scale * d_prototypes.ravel(), d_gains]
+                )
 
-            def vjp(weights: Floats) -> tuple[Floats, Pullback]:
-                table = _table(parts := self._parts(weights, centroids))
-                probabilities, to_angles = program.bind(angles(table)).vjp_with_inputs(parts.gates)
-                similarities, to_probabilities = self.readout(probabilities, self.classes)
-                logs = np.log(similarities := similarities + _FLOOR)
-                shares, to_logits = softmax(parts.beta * logs + parts.biases)
+            return (features @ table.reshape(width + 1, -1)).reshape(-1, 2 * width), pullback
 
-                def pullback(cotangent: Floats) -> Floats:
-                    d_logits = to_logits(cotangent)
-                    d_gates, d_angles = to_angles(to_probabilities(parts.beta * d_logits / similarities))
-                    d_table = (features.T @ d_angles.reshape(len(rows), -1)).reshape(table.shape)
-                    d_prototypes = parts.gains * d_table[-1, :, 1]
-                    d_mapping = (parts.gains * d_table[:-1, :, 0]).sum(axis=1) + centroids.T @ d_prototypes
-                    return np.r_[
-                        d_gates,
-                        self.scale * _MAP * d_mapping.ravel(),
-                        self.scale * d_prototypes.ravel(),
-                        _WIDTH * (table * d_table).sum(axis=(0, 2, 3)),
-                        d_logits.sum(axis=0),
-                        _BETA * parts.beta * np.vdot(d_logits, logs),
-                    ]
+        return angles
 
-                return shares, pullback
+    def after(self, values: Floats, weights: Floats) -> tuple[Floats, ToBoth]:
+        # log P(000) is near -(scale * distance / 2)^2, so the logits start as a unit Gaussian's.
+        beta, similarities = 2 / self.scale**2 * np.exp(_BETA * weights[-1]), values + _FLOOR
+        logs = np.log(similarities)
+        shares, to_logits = softmax(beta * logs + weights[:-1])
 
-            return Bound(outputs, vjp)
+        def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
+            d_logits = to_logits(cotangent)
+            d_beta = _BETA * beta * np.vdot(d_logits, logs)
+            return beta * d_logits / similarities, np.append(d_logits.sum(axis=0), d_beta)
 
-        return bind
+        return shares, pullback
 
     def penalty(self, weights: Floats) -> tuple[float, Floats]:
         return self.strength * float(weights @ weights), 2 * self.strength * weights
 
-    def resources(self) -> dict[str, int]:
-        return super().resources() | {"classical_parameters": sum(self._sizes()[1:])}
 
-    def _sizes(self) -> list[int]:
-        width = len(self.inputs) // 2
-        return [len(self.weights), width * width, self.classes * width, self.classes, self.classes, 1]
-
-    def _parts(self, weights: Floats, centroids: Floats) -> _Parts:
-        gates, mixing, shifts, widths, biases, beta = np.split(weights, np.cumsum(self._sizes()[:-1]))
-        width = centroids.shape[1]
-        mapping = self.scale * (np.eye(width) + _MAP * mixing.reshape(width, width))
-        prototypes = centroids @ mapping + self.scale * shifts.reshape(centroids.shape)
-        # log P(000) is near -(scale * distance / 2)^2, so the logits start as a unit Gaussian's.
-        sharpness = 2 / self.scale**2 * np.exp(_BETA * beta[0])
-        return _Parts(gates, mapping, prototypes, np.exp(_WIDTH * widths)[:, None], biases, sharpness)
+def _features(rows: Floats, centroids: Floats) -> Floats:
+    return _squashed(rows) @ _stretch(_squashed(centroids))
 
 
 def _squashed(components: Floats) -> Floats:
@@ -132,14 +105,6 @@ def _stretch(centroids: Floats) -> Floats:
     if len(centroids) == 2 or not spread.any():
         return identity
     return identity + 2 * spread.T @ spread / np.linalg.norm(spread, 2) ** 2
-
-
-def _table(parts: _Parts) -> Floats:
-    """(components + 1, classes, 2, components): from a row and a 1 to its angles and the prototypes'."""
-    classes, width = parts.prototypes.shape
-    table = np.zeros((width + 1, classes, 2, width))
-    table[:-1, :, 0], table[-1, :, 1] = parts.gains * parts.mapping[:, None], parts.gains * parts.prototypes
-    return table
 
 
 @dataclass(frozen=True, kw_only=True)

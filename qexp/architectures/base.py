@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -12,17 +11,26 @@ from qexp.arrays import Floats
 from qexp.circuits.encodings import ENCODINGS
 from qexp.circuits.readouts import Pullback
 from qexp.engines.base import Engine
+from qexp.errors import require
 from qexp.storable import Storable
 
 Task = Literal["classification", "anomaly"]
+LossName = Literal["cross_entropy", "squared", "linear"]
+ClassWeight = Literal["balanced", "none"]
 
 
-@dataclass(frozen=True)
-class Bound:
-    """A network with its rows bound: functions of the weights alone."""
+class Bound(NamedTuple):
+    """A network with its rows bound: functions of the weights alone.
+
+    Attributes:
+        outputs: The (rows, outputs) values that the loss sees.
+        vjp: The outputs, and the map from their cotangent to the gradient in the weights.
+        scores: What a fitted model reports. For most networks these are the outputs.
+    """
 
     outputs: Callable[[Floats], Floats]
     vjp: Callable[[Floats], tuple[Floats, Pullback]]
+    scores: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +57,26 @@ class Network(Storable, ABC):
     def start(self, centroids: Floats, rng: np.random.Generator) -> Floats:
         """Weights to start training from."""
 
+    def encode(self, rows: Floats, context: Context) -> Floats:
+        """The work on (rows, components) that no weight touches. A fit does it once for each row."""
+        return rows
+
     @abstractmethod
+    def compile(self, context: Context) -> Callable[[Floats], Bound]:
+        """The function that binds encoded rows."""
+
     def prepare(self, context: Context) -> Callable[[Floats], Bound]:
-        """Compile, and return the function that binds (rows, components)."""
+        """Compile, and return the function that encodes and binds (rows, components)."""
+        bind = self.compile(context)
+        return lambda rows: bind(self.encode(rows, context))
+
+    def fitted_to(self, rows: Floats) -> Self:
+        """The network with what it takes straight from its training rows, such as their range."""
+        return self
+
+    def as_classifier(self, classes: int) -> Self:
+        """The network with outputs that are scores from 0 to 1, one for each class."""
+        return self
 
     @abstractmethod
     def resources(self) -> dict[str, int]:
@@ -62,9 +87,9 @@ class Network(Storable, ABC):
         """The width of its circuit; 0 with none."""
         return 0
 
-    def penalty(self, weights: Floats) -> tuple[float, Floats | float]:
-        """A term added to the loss, and its gradient."""
-        return 0.0, 0.0
+    def penalty(self, weights: Floats) -> tuple[float, Floats] | None:
+        """A term added to the loss, and its gradient; None where there is none."""
+        return None
 
 
 class Architecture(ABC):
@@ -75,26 +100,40 @@ class Architecture(ABC):
         multiclass: It can design for over two classes; otherwise each is trained against the rest.
         reconstructs: An anomaly model's outputs are a reconstruction, rather than the score itself.
         encodes: Its components pass through the chosen encoding.
+        pads: Rows with fewer features than the estimator's `components` are padded to that many.
+        loss: What a classifier minimises. Declare it as a field to make it a setting.
+        class_weight: `balanced` makes all classes count alike in that loss, and `none` all rows.
     """
 
     task: ClassVar[Task] = "classification"
     multiclass: ClassVar[bool] = False
     reconstructs: ClassVar[bool] = True
     encodes: ClassVar[bool] = True
+    pads: ClassVar[bool] = True
+    loss: LossName = "cross_entropy"
+    class_weight: ClassWeight = "balanced"
 
     @abstractmethod
     def design(self, components: int, classes: int) -> Network:
         """The network for rows of this width."""
 
+    def blueprint(self, components: int, classes: int = 2) -> Network:
+        """`design`, made ready for the task. It is designed anew each time, so edits are always seen."""
+        network = self.design(components, classes)
+        require(
+            isinstance(network, Network),
+            f"{type(self).__name__}.design returned {type(network).__name__}: return a Blueprint.",
+        )
+        return network.as_classifier(classes) if self.task == "classification" else network
+
     def width(self, features: int) -> int:
         """How many components rows with this many features are padded to."""
         return features
 
-    def blueprint(self, components: int, classes: int = 2) -> Network:
-        """`design`, built once, so that an engine compiles it once for all folds."""
-        return _design(self, components, classes)
+    def components_needed(self) -> int | None:
+        """The one number of components that it takes; None if it designs for any."""
+        return None
 
-
-@lru_cache(maxsize=64)
-def _design(architecture: Architecture, components: int, classes: int) -> Network:
-    return architecture.design(components, classes)
+    def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:
+        """The weights that training starts from; by default the network's own."""
+        return network.start(centroids, rng)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,14 +11,24 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qexp.architectures.base import Bound, Context, Network
 from qexp.architectures.feeds import Feed
 from qexp.arrays import Floats
-from qexp.circuits.readouts import Pullback, Readout
+from qexp.circuits.entanglers import count_entanglers, without_entanglers
+from qexp.circuits.readouts import Readout, check_qubits
+from qexp.errors import require
+from qexp.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
 class Blueprint(Network):
     """A circuit whose `inputs` the feed fills from each row and whose `weights` are trained.
 
-    Parameters may be given by name.
+    The circuit may be anything that an engine compiles. Parameters may be given by name.
+
+    Example:
+        >>> from qexp.circuits.readouts import excited
+        >>> x, w, circuit = Parameter("x"), Parameter("w"), QuantumCircuit(1)
+        >>> _ = circuit.ry(w * x, 0)
+        >>> Blueprint(circuit, [x], [w], Readout(excited(1, [0]), "binary")).resources()
+        {'qubits': 1, 'weights': 1, 'entanglers': 0, 'depth': 1}
     """
 
     circuit: QuantumCircuit
@@ -27,12 +38,15 @@ class Blueprint(Network):
     feed: Feed = field(default_factory=Feed)
 
     def __post_init__(self) -> None:
+        # A copy, so that a fitted model stays as it is when its author goes on editing the circuit.
+        object.__setattr__(self, "circuit", self.circuit.copy())
         for role in "inputs", "weights":
             found = [
                 self.circuit.get_parameter(given, Parameter(given)) if isinstance(given, str) else given
                 for given in getattr(self, role)
             ]
             object.__setattr__(self, role, tuple(found))
+        check_qubits(self.qubits)
 
     @property
     def qubits(self) -> int:
@@ -41,24 +55,42 @@ class Blueprint(Network):
     def start(self, centroids: Floats, rng: np.random.Generator) -> Floats:
         return rng.uniform(-0.1, 0.1, len(self.weights))
 
-    def prepare(self, context: Context) -> Callable[[Floats], Bound]:
+    def fitted_to(self, rows: Floats) -> Self:
+        feed = self.feed.fitted_to(rows)
+        return self if feed is self.feed else replace(self, feed=feed)
+
+    def as_classifier(self, classes: int) -> Self:
+        copies = self.feed.copies(classes)
+        readout = self.readout.as_class_scores(copies)
+        outputs = 2 if readout.link == "binary" else copies * len(readout.ranges()[0])
+        require(
+            outputs == classes,
+            f"The read-out gives {counted(outputs, 'value')} for each row, and there are {classes} classes: "
+            "give it one observable for each class, or one with the link `binary`.",
+        )
+        return self if readout is self.readout else replace(self, readout=readout)
+
+    def encode(self, rows: Floats, context: Context) -> Floats:
+        """(rows, copies, inputs) angles."""
+        angles = np.asarray(self.feed.angles(rows, context))
+        shape = len(rows), self.feed.copies(len(context.centroids)), len(self.inputs)
+        require(
+            angles.shape == (shape[0] * shape[1], shape[2]),
+            f"The circuit has {counted(shape[2], 'input')}, and its feed made angles of shape {angles.shape} "
+            f"from {counted(len(rows), 'row')} of {counted(rows.shape[1], 'component')}. Give it an input "
+            "for each component.",
+        )
+        return angles.reshape(shape)
+
+    def compile(self, context: Context) -> Callable[[Floats], Bound]:
         program = context.engine.compile(self.circuit, self.inputs, self.weights)
-        copies = self.feed.copies(len(context.centroids))
-        marginal = self.readout.per_qubit is not None
-        read = self.readout.of_marginals if marginal else self.readout
+        read, read_vjp = self.readout.read, self.readout.read_vjp
 
-        def bind(rows: Floats) -> Bound:
-            batch = program.bind(self.feed.angles(rows, context))
-            run, run_vjp = (
-                (batch.marginals, batch.marginals_vjp) if marginal else (batch.probabilities, batch.vjp)
-            )
-
-            def vjp(weights: Floats) -> tuple[Floats, Pullback]:
-                probabilities, to_weights = run_vjp(weights)
-                outputs, to_probabilities = read(probabilities, copies)
-                return outputs, lambda cotangent: to_weights(to_probabilities(cotangent))
-
-            return Bound(lambda weights: read(run(weights), copies)[0], vjp)
+        def bind(angles: Floats) -> Bound:
+            rows, copies, inputs = angles.shape
+            batch = program.bind(angles.reshape(rows * copies, inputs))
+            outputs = partial(read, batch, copies=copies)
+            return Bound(outputs, partial(read_vjp, batch, copies=copies), outputs)
 
         return bind
 
@@ -66,14 +98,10 @@ class Blueprint(Network):
         return {
             "qubits": self.qubits,
             "weights": len(self.weights),
-            "entanglers": self.circuit.num_nonlocal_gates(),
+            "entanglers": count_entanglers(self.circuit),
             "depth": self.circuit.depth(),
         }
 
     def without_entanglers(self) -> Self:
-        """The same model with every gate on two or more qubits removed."""
-        circuit = self.circuit.copy_empty_like()
-        for instruction in self.circuit.data:
-            if len(instruction.qubits) == 1:
-                circuit.append(instruction)
-        return replace(self, circuit=circuit)
+        """The same model with every entangling gate removed."""
+        return replace(self, circuit=without_entanglers(self.circuit))

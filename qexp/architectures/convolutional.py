@@ -10,7 +10,7 @@ from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit, Qubit
 from qexp.architectures.base import Architecture
 from qexp.architectures.blueprint import Blueprint
 from qexp.circuits import blocks
-from qexp.circuits.readouts import Readout, excited
+from qexp.circuits.readouts import Readout, check_qubits, excited
 from qexp.errors import require
 
 
@@ -22,7 +22,7 @@ class Pqae(Architecture):
     task = "anomaly"
 
     def __post_init__(self) -> None:
-        require(self.stages >= 0, f"model.stages={self.stages}: give 0 or more.")
+        require(0 <= self.stages <= 4, f"model.stages={self.stages}: give 0 to 4, which is 16 qubits.")
 
     def width(self, features: int) -> int:
         return max(features, 2**self.stages)
@@ -81,6 +81,7 @@ class Vqc(Architecture):
 
 def _loaded(components: int) -> tuple[QuantumCircuit, ParameterVector, Iterator[Parameter]]:
     """A circuit with one component on each qubit, its inputs, and an endless supply of weights."""
+    check_qubits(components)
     circuit, inputs = QuantumCircuit(components), ParameterVector("z", components)
     for qubit, angle in enumerate(inputs):
         circuit.ry(angle, qubit)

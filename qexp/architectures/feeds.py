@@ -1,7 +1,8 @@
 """Feeds: maps from rows of components to the angles of a circuit's inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
@@ -23,6 +24,10 @@ class Feed(Storable):
         """(rows, components) -> (rows * copies, inputs)."""
         return context.angles(rows)
 
+    def fitted_to(self, rows: Floats) -> Self:
+        """The feed with what it takes from the (rows, components) that the model is trained on."""
+        return self
+
     def copies(self, classes: int) -> int:
         """How many times the model's circuit runs for each row."""
         return 1
@@ -30,6 +35,36 @@ class Feed(Storable):
     def own_circuits(self) -> int:
         """How many circuits the feed itself runs for each row."""
         return 0
+
+
+@dataclass(frozen=True, eq=False)
+class ByRange(Feed):
+    """Maps each component's training range onto [-pi/2, pi/2], and clips new rows at twice that."""
+
+    centre: Floats | float = 0.0
+    factor: Floats | float = 1.0
+
+    def fitted_to(self, rows: Floats) -> Self:
+        low, spread = rows.min(axis=0), np.ptp(rows, axis=0)
+        return replace(self, centre=low + spread / 2, factor=np.pi / np.where(spread > 0, spread, 1))
+
+    def angles(self, rows: Floats, context: Context | None = None) -> Floats:
+        return ((rows - self.centre) * self.factor).clip(-np.pi, np.pi)
+
+
+@dataclass(frozen=True, eq=False)
+class Standardised(Feed):
+    """Each component's distance from its training mean, in training deviations."""
+
+    mean: Floats | float = 0.0
+    deviation: Floats | float = 1.0
+
+    def fitted_to(self, rows: Floats) -> Self:
+        varies = np.ptp(rows, axis=0) > 0
+        return replace(self, mean=rows.mean(axis=0), deviation=np.where(varies, rows.std(axis=0), 1))
+
+    def angles(self, rows: Floats, context: Context) -> Floats:
+        return (rows - self.mean) / self.deviation
 
 
 @dataclass(frozen=True)

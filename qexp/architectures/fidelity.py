@@ -9,7 +9,7 @@ from qexp.architectures.base import Architecture, Context
 from qexp.architectures.blueprint import Blueprint
 from qexp.architectures.feeds import Feed
 from qexp.arrays import Floats
-from qexp.circuits.readouts import Readout, excited
+from qexp.circuits.readouts import Readout, check_qubits, excited
 from qexp.errors import require
 
 MOST_LATENT, LARGEST_SCALE = 4, 0.3
@@ -66,6 +66,7 @@ class FidelityAutoencoder(Architecture):
     def design(self, components: int, classes: int) -> Blueprint:
         latent = min(self.latent, components) if components > 1 else 0
         qubits = latent + (components + 1) // 2
+        check_qubits(qubits)
         inputs, circuit = ParameterVector("z", components + latent), QuantumCircuit(qubits)
         dropped, weights = range(latent, qubits), list[Parameter]()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
@@ -10,9 +11,14 @@ from qexp.architectures.blueprint import Blueprint
 from qexp.architectures.feeds import AgainstCentroids, SegmentOverlaps
 from qexp.circuits import blocks
 from qexp.circuits.readouts import Readout, excited, outcomes
-from qexp.errors import require
+from qexp.errors import require, unknown
 
 _LAYER_WEIGHTS: dict[blocks.Layer, int] = {blocks.ring_layer: 6, blocks.funnel_layer: 7}
+_AS_PRODUCT: dict[Callable, Callable] = {
+    blocks.ring_layer: blocks.ring_layer_as_product,
+    blocks.funnel_layer: blocks.funnel_layer_as_product,
+    blocks.encode_similarities: blocks.encode_similarities_as_product,
+}
 _TWO_QUBIT_SOFTMAX = Readout(excited(3, [0, 1]), "softmax")
 
 Load = tuple[Callable[[QuantumCircuit, blocks.Angles], None], ParameterVector]
@@ -20,14 +26,22 @@ Load = tuple[Callable[[QuantumCircuit, blocks.Angles], None], ParameterVector]
 
 @dataclass(frozen=True, kw_only=True)
 class Recurrent(Architecture):
-    """T `timesteps`, each followed by the same L `layers`."""
+    """T `timesteps`, each followed by the same L `layers`.
+
+    Attributes:
+        gate_order: How the paper's Eqs. 42, 61 and 62 are read: the gates act in the order that they
+            are `listed`, or as an operator `product`, whose rightmost factor acts first.
+    """
 
     timesteps: int = 4
     layers: int = 2
+    gate_order: Literal["listed", "product"] = "listed"
 
     def __post_init__(self) -> None:
         require(self.timesteps >= 1, f"model.timesteps={self.timesteps}: give 1 or more.")
         require(self.layers >= 1, f"model.layers={self.layers}: give 1 or more.")
+        if self.gate_order not in ("listed", "product"):
+            raise unknown("model.gate_order", self.gate_order, ["listed", "product"])
 
     def width(self, features: int) -> int:
         return features + -features % self.timesteps
@@ -41,10 +55,13 @@ class Recurrent(Architecture):
             f"Choose one of {divisors}, or change preprocessing.components.",
         )
         circuit, weights = QuantumCircuit(3), ParameterVector("w", _LAYER_WEIGHTS[layer] * self.layers)
+        readings = _AS_PRODUCT if self.gate_order == "product" else {}
+        shared = QuantumCircuit(3)
+        blocks.repeat(readings.get(layer, layer), shared, weights, self.layers)
         for step in range(self.timesteps):
             for load, angles in loads:
-                load(circuit, blocks.segments(angles, self.timesteps)[step])
-            blocks.repeat(layer, circuit, weights, self.layers)
+                readings.get(load, load)(circuit, blocks.segments(angles, self.timesteps)[step])
+            circuit.compose(shared, inplace=True, copy=False)
         return circuit, [angle for _, angles in loads for angle in angles], list(weights)
 
 

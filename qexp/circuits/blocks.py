@@ -31,6 +31,14 @@ def encode_similarities(circuit: QuantumCircuit, angles: Angles) -> None:
     circuit.ry(angles[2], 2)
 
 
+def encode_similarities_as_product(circuit: QuantumCircuit, angles: Angles) -> None:
+    """`encode_similarities` with each RZ before its RY."""
+    for qubit in range(2):
+        circuit.rz(angles[qubit], qubit)
+    for qubit in range(3):
+        circuit.ry(angles[qubit], qubit)
+
+
 def similarity_angles(similarities: Floats) -> Floats:
     """(..., 2) similarities to the two classes -> (..., 3): pi times each, and times their difference."""
     return np.pi * np.concatenate([similarities, similarities[..., :1] - similarities[..., 1:]], axis=-1)
@@ -59,6 +67,23 @@ def funnel_layer(circuit: QuantumCircuit, weights: Iterator[Parameter]) -> None:
     """Seven weights and four entanglers, which all meet on qubit 2."""
     rotations(circuit, weights, range(3))
     circuit.rx(next(weights), 2)
+    circuit.cx([0, 1], 2)
+    circuit.cz(2, [0, 1])
+
+
+def ring_layer_as_product(circuit: QuantumCircuit, weights: Iterator[Parameter]) -> None:
+    """`ring_layer` with its CX gates in reverse, as an operator product of them has it."""
+    rotations(circuit, weights, range(3))
+    circuit.cx([2, 1, 0], [0, 2, 1])
+
+
+def funnel_layer_as_product(circuit: QuantumCircuit, weights: Iterator[Parameter]) -> None:
+    """`funnel_layer` with its rotations in reverse: RX, then RZ, then RY."""
+    angles = [next(weights) for _ in range(7)]
+    circuit.rx(angles[6], 2)
+    for qubit in range(3):
+        circuit.rz(angles[3 + qubit], qubit)
+        circuit.ry(angles[qubit], qubit)
     circuit.cx([0, 1], 2)
     circuit.cz(2, [0, 1])
 

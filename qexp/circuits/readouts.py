@@ -1,24 +1,31 @@
-"""Read-outs: from outcome probabilities to a model's outputs, with their derivatives."""
+"""Read-outs: from what an engine measures to a model's outputs, with their derivatives."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from qiskit.quantum_info import SparsePauliOp
 
 from qexp.arrays import Floats
-from qexp.errors import unknown
+from qexp.circuits.observables import pauli_terms
+from qexp.errors import require, unknown
 from qexp.storable import Storable
 
 Pullback = Callable[[Floats], Floats]
 
 # Added before normalising, so that a row whose shots all missed scores the same for each class.
 FLOOR = 1e-14
+# A read-out has a line for each of the 2**qubits outcomes, and no engine returns more than this.
+MOST_QUBITS = 20
+
+_FAULT, _NORMAL, _DIFFERENCE = np.array([[-1.0, 1.0]]), np.array([1.0, 0.0]), np.array([[-1.0], [1.0]])
 
 
 def row_sums(values: Floats) -> Floats:
     """(rows, 1) sums; a product, because `sum` over a short last axis is several times slower."""
-    return values @ np.ones((values.shape[1], 1))
+    return values.dot(np.ones((values.shape[1], 1)))
 
 
 def identity(values: Floats) -> tuple[Floats, Pullback]:
@@ -28,7 +35,7 @@ def identity(values: Floats) -> tuple[Floats, Pullback]:
 
 def binary(values: Floats) -> tuple[Floats, Pullback]:
     """One probability p -> (1 - p, p)."""
-    return np.hstack([1 - values, values]), lambda cotangent: cotangent[:, 1:] - cotangent[:, :1]
+    return values.dot(_FAULT) + _NORMAL, lambda cotangent: cotangent.dot(_DIFFERENCE)
 
 
 def normalise(values: Floats) -> tuple[Floats, Pullback]:
@@ -55,46 +62,163 @@ class Readout(Storable):
 
     Attributes:
         observables: (2**qubits, values) what each outcome is worth.
+
+    Example:
+        >>> Readout(excited(2, [0]), "binary")(np.array([[0.1, 0.2, 0.3, 0.4]]))[0].round(1)
+        array([[0.4, 0.6]])
     """
 
-    observables: Floats
+    observables: Any
     link: str = "identity"
 
     def __post_init__(self) -> None:
         if self.link not in LINKS:
             raise unknown("read-out link", self.link, LINKS)
+        object.__setattr__(self, "observables", self._tidy(self.observables))
 
     def __call__(self, probabilities: Floats, copies: int = 1) -> tuple[Floats, Pullback]:
         """(rows * copies, 2**qubits) -> (rows, outputs); a row's copies stand side by side."""
-        return self._linked(probabilities @ self.observables, self.observables, copies)
+        return self._linked(probabilities.dot(self.observables), self.observables, copies)
+
+    def read(self, batch: Any, weights: Floats, copies: int) -> Floats:
+        """The (rows, outputs) of an engine's batch."""
+        if self._per_qubit is None:
+            return self(batch.probabilities(weights), copies)[0]
+        matrix, offset = self._per_qubit
+        return self._linked(batch.marginals(weights).dot(matrix) + offset, matrix, copies)[0]
+
+    def read_vjp(self, batch: Any, weights: Floats, copies: int) -> tuple[Floats, Pullback]:
+        """As `read`, with the map from the outputs' cotangent to the gradient in the weights."""
+        if self._per_qubit is None:
+            probabilities, to_weights = batch.vjp(weights)
+            outputs, to_measured = self(probabilities, copies)
+        else:
+            matrix, offset = self._per_qubit
+            marginals, to_weights = batch.marginals_vjp(weights)
+            outputs, to_measured = self._linked(marginals.dot(matrix) + offset, matrix, copies)
+        return outputs, lambda cotangent: to_weights(to_measured(cotangent))
+
+    @property
+    def qubits(self) -> int:
+        """How many qubits it reads."""
+        return len(self.observables).bit_length() - 1
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        """A lower and an upper bound on each value."""
+        return self.observables.min(axis=0), self.observables.max(axis=0)
+
+    def as_class_scores(self, copies: int) -> Self:
+        """The read-out with outputs from 0 to 1, as a classifier needs; itself if it has them.
+
+        An observable that leaves that range, such as Z, is mapped from its own range onto it.
+        """
+        low, high = self.ranges()
+        link = "binary" if self.link == "identity" and len(low) * copies == 1 else self.link
+        require(
+            link != "binary" or len(low) * copies == 1,
+            f"The read-out has {len(low) * copies} values, and the link `binary` takes one: use `normalise`.",
+        )
+        outside = low.min() < 0 or (high.max() > 1 and link != "normalise")
+        if outside and link != "softmax":
+            link = "normalise" if link == "identity" else link
+            spread = max(high.max() - low.min(), FLOOR)
+            return replace(self, observables=self._rescaled(low.min(), spread), link=link)
+        return self if link == self.link else replace(self, link=link)
 
     @cached_property
-    def per_qubit(self) -> tuple[Floats, Floats] | None:
+    def _per_qubit(self) -> tuple[Floats, Floats] | None:
         """The observables as marginals @ matrix + offset, if they are such sums and that saves work."""
-        width, offset = len(self.observables).bit_length() - 1, self.observables[0]
+        width, offset = self.qubits, self.observables[0]
+        if width <= 3:
+            return None
         matrix = self.observables[1 << np.arange(width)] - offset
-        sums = np.allclose(
-            excited(width, range(width)) @ matrix + offset, self.observables, rtol=0, atol=1e-14
-        )
-        return (matrix, offset) if sums and width > 3 else None
-
-    def of_marginals(self, marginals: Floats, copies: int = 1) -> tuple[Floats, Pullback]:
-        """The same outputs from (rows * copies, qubits) probabilities of 1, where `per_qubit` allows."""
-        assert self.per_qubit
-        matrix, offset = self.per_qubit
-        return self._linked(marginals.dot(matrix) + offset, matrix, copies)
+        rebuilt = excited(width, range(width)) @ matrix + offset
+        return (matrix, offset) if np.abs(rebuilt - self.observables).max() <= 1e-14 else None
 
     def _linked(self, values: Floats, matrix: Floats, copies: int) -> tuple[Floats, Pullback]:
         width = matrix.shape[1]
         outputs, pullback = LINKS[self.link](values.reshape(-1, copies * width))
         return outputs, lambda cotangent: pullback(cotangent).reshape(-1, width).dot(matrix.T)
 
+    def _tidy(self, observables: Any) -> Any:
+        table = np.asarray(observables, dtype=float)
+        table = table[:, None] if table.ndim == 1 else table
+        require(
+            table.ndim == 2 and len(table).bit_count() == 1 and table.size and np.isfinite(table).all(),
+            f"The read-out's observables have shape {table.shape}: give (2**qubits, values) finite numbers.",
+        )
+        return table
+
+    def _rescaled(self, low: float, spread: float) -> Any:
+        return (self.observables - low) / spread
+
+
+@dataclass(frozen=True, eq=False)
+class PauliReadout(Readout):
+    """Expectations of sums of Pauli strings, passed through one of `LINKS`.
+
+    Attributes:
+        observables: Each is a label such as "IZX" (qubit 0 is rightmost), a mapping from labels to
+            real coefficients, or a `SparsePauliOp`.
+
+    Example:
+        >>> PauliReadout([{"ZI": 0.5, "IX": 0.5}]).ranges()
+        (array([-1.]), array([1.]))
+    """
+
+    @property
+    def qubits(self) -> int:
+        return len(next(iter(self.observables[0])))
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        centres = np.array([terms.get("I" * self.qubits, 0.0) for terms in self.observables])
+        reaches = np.array([sum(map(abs, terms.values())) for terms in self.observables]) - np.abs(centres)
+        return centres - reaches, centres + reaches
+
+    def read(self, batch: Any, weights: Floats, copies: int) -> Floats:
+        values = batch.expectations(weights, self._operators)
+        return self._linked(values, np.eye(len(self._operators)), copies)[0]
+
+    def read_vjp(self, batch: Any, weights: Floats, copies: int) -> tuple[Floats, Pullback]:
+        values, to_weights = batch.expectations_vjp(weights, self._operators)
+        outputs, to_values = self._linked(values, np.eye(len(self._operators)), copies)
+        return outputs, lambda cotangent: to_weights(to_values(cotangent))
+
+    @cached_property
+    def _operators(self) -> list[SparsePauliOp]:
+        return [SparsePauliOp.from_list(list(terms.items())) for terms in self.observables]
+
+    def _tidy(self, observables: Any) -> Any:
+        several = not isinstance(observables, str | Mapping | SparsePauliOp)
+        sums = [pauli_terms(observable) for observable in (observables if several else [observables])]
+        require(
+            len({len(label) for terms in sums for label in terms}) == 1,
+            "A read-out needs one or more observables, all on the same number of qubits.",
+        )
+        return sums
+
+    def _rescaled(self, low: float, spread: float) -> Any:
+        constant = "I" * self.qubits
+        shifted = [terms | {constant: terms.get(constant, 0.0) - low} for terms in self.observables]
+        return [{label: value / spread for label, value in terms.items()} for terms in shifted]
+
+
+def check_qubits(qubits: int) -> None:
+    """Refuse a circuit that is too wide for any engine, before anything of that size is built."""
+    require(
+        qubits <= MOST_QUBITS,
+        f"The circuit has {qubits} qubits, and an engine takes {MOST_QUBITS}: use fewer, as with "
+        "preprocessing.components=8.",
+    )
+
 
 def outcomes(width: int, states: Sequence[int]) -> Floats:
-    """Observables for the probability of each of these basis states."""
+    """Observables for the probability of each of these basis states, as (2**width, states)."""
+    check_qubits(width)
     return (np.arange(2**width)[:, None] == np.asarray(states)).astype(float)
 
 
 def excited(width: int, qubits: Sequence[int]) -> Floats:
-    """Observables for the probability that each of these qubits reads 1."""
+    """Observables for the probability that each of these qubits reads 1, as (2**width, qubits)."""
+    check_qubits(width)
     return (np.arange(2**width)[:, None] >> np.asarray(qubits) & 1).astype(float)

@@ -25,12 +25,16 @@ class Dense(Network):
         tables = [rng.uniform(-1, 1, (wide + 1) * out) / np.sqrt(wide) for wide, out in pairwise(self.widths)]
         return np.concatenate(tables)
 
-    def prepare(self, context: Context) -> Callable[[Floats], Bound]:
+    def compile(self, context: Context) -> Callable[[Floats], Bound]:
         widths = np.array(self.widths)
 
         def bind(given: Floats) -> Bound:
             rows = np.array(given, np.float64, order="C")
-            return Bound(lambda w: self._vjp(rows, w, widths)[0], lambda w: self._vjp(rows, w, widths))
+
+            def outputs(weights: Floats) -> Floats:
+                return self._vjp(rows, weights, widths)[0]
+
+            return Bound(outputs, lambda weights: self._vjp(rows, weights, widths), outputs)
 
         return bind
 

@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from qexp.architectures import Architecture, Blueprint, FidelityAutoencoder, QsvmRqnnV1
-from qexp.architectures.adaptive import LearntSimilarity
 from qexp.architectures.base import Context, Network
+from qexp.architectures.hybrid import Hybrid
 from qexp.arrays import Floats, Ints
 from qexp.circuits.encodings import ENCODINGS
 from qexp.engines import BatchedEngine
@@ -42,9 +42,12 @@ class NetworkEstimator(EngineEstimator):
     Attributes:
         architecture: The model; None for the estimator's default. So too `optimizer` and `engine`.
         encoding: The map from components to angles, one of `ENCODINGS`.
-        components: Rows are padded with zeros to this width; by default, to what the model needs.
+        components: The most features that rows may have. For the papers' models, fewer are padded with
+            zeros to this width.
         entangle: False removes the entangling gates, as a control.
         scorer_: The fitted model.
+        weights_: Its trained weights, the circuit's first and in the order of its parameters. Where each
+            class is trained against the rest, there is a row for each class.
         losses_: The loss history of each network in it.
     """
 
@@ -88,13 +91,18 @@ class NetworkEstimator(EngineEstimator):
         )
         if self.encoding not in ENCODINGS:
             raise unknown("encoding", self.encoding, ENCODINGS)
-        width = self.components or architecture.width(features)
-        require(features <= width, f"The rows have {features} features, which is over components={width}.")
-        network = architecture.blueprint(width, classes)
+        network = architecture.blueprint(self._width(features), classes)
         if self.entangle:
             return network
         require(isinstance(network, Blueprint), "This model has no circuit to take entangling gates from.")
         return network.without_entanglers()
+
+    @property
+    def weights_(self) -> Floats:
+        """(weights,) trained weights, or (classes, weights) for one network against the rest."""
+        check_is_fitted(self, "scorer_")
+        weights = np.array([member.weights for member in self.scorer_.networks()])
+        return weights[0] if len(weights) == 1 else weights
 
     def under_control(self, control: Control) -> Self:
         """An unfitted copy with `no_entanglement`, or one that stays `untrained`."""
@@ -111,30 +119,44 @@ class NetworkEstimator(EngineEstimator):
         if not isinstance(network, Blueprint):
             return 0, 0
         slots = slotted(parse(network.circuit, network.inputs, network.weights))
-        shifted = (
-            len(slots.of_inputs) if isinstance(network, LearntSimilarity) else int((~slots.of_inputs).sum())
-        )
-        plain, differentiated = optimizer.passes() if network.weights else (0, 0)
+        # Where weights move the angles of inputs too, every angle of the circuit is shifted.
+        moves_inputs = isinstance(network, Hybrid) and network.sizes[0] > 0
+        shifted = len(slots.of_inputs) if moves_inputs else int((~slots.of_inputs).sum())
+        plain, differentiated = optimizer.rows_run(rows) if network.weights else (0, 0)
         copies, fed = network.feed.copies(classes), network.feed.own_circuits()
-        feeds = differentiated if isinstance(optimizer, Adam) else min(1, plain + differentiated)
-        fitting = copies * (plain + differentiated * (1 + 2 * shifted)) + fed * feeds
-        offset = (copies + fed) * (classes == 1)  # an autoencoder ends by scoring its training rows
-        return members * rows * (fitting + offset), members * (copies + fed)
+        fitting = copies * (plain + differentiated * (1 + 2 * shifted))
+        if plain or differentiated:
+            fitting += fed * rows
+        if classes == 1:  # an autoencoder ends by scoring its training rows
+            fitting += (copies + fed) * rows
+        return members * fitting, members * (copies + fed)
+
+    def _width(self, features: int) -> int:
+        """How many components the network takes, for rows with this many features."""
+        architecture = self.part("architecture")
+        if self.components is None:
+            return architecture.width(features)
+        require(
+            features <= self.components,
+            f"The rows have {features} features, which is over components={self.components}.",
+        )
+        return self.components if architecture.pads else architecture.width(features)
 
     def _begin(self, X: Floats, classes: int) -> tuple[Network, Floats, np.random.Generator]:
-        network = self.network(X.shape[1], classes)
+        network, rows = self.network(X.shape[1], classes), padded(X, self._width(X.shape[1]))
         self.losses_: list[list[float]] = []
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        return network, padded(X, self.components or self.part("architecture").width(X.shape[1])), rng
+        return network.fitted_to(rows), rows, rng
 
     def _train(
         self, network: Network, rows: Floats, centroids: Floats, loss: losses.Loss, targets: Floats, rng: Any
     ) -> Trained:
-        weights, history = network.start(centroids, rng), []
+        weights, history = self.part("architecture").first_weights(network, centroids, rng), []
         if len(weights):
             context = Context(self.part("engine"), self.encoding, centroids)
             objective = Objective(network, context, rows, loss, targets)
-            weights, history = self.part("optimizer").minimise(objective, weights, rng)
+            with np.errstate(all="ignore"):  # the objective says in words what NumPy would warn of
+                weights, history = self.part("optimizer").minimise(objective, weights, rng)
         self.losses_.append(history)
         return Trained(network, weights, self.encoding, centroids, loss is losses.squared_error)
 
@@ -144,7 +166,13 @@ class NetworkEstimator(EngineEstimator):
 
 
 class QuantumClassifier(ClassifierMixin, NetworkEstimator):
-    """Minimises the class-weighted negative log-likelihood. By default: `QsvmRqnnV1` with `Cobyla`."""
+    """Minimises its architecture's loss on labelled rows. By default: `QsvmRqnnV1` with `Cobyla`.
+
+    Example:
+        >>> rows = np.random.default_rng(0).normal(size=(40, 4))
+        >>> QuantumClassifier(random_state=0).fit(rows, rows[:, 0] > 0).weights_.shape
+        (12,)
+    """
 
     _defaults = {"architecture": _V1, "optimizer": _COBYLA, "engine": _BATCHED}  # noqa: RUF012
 
@@ -174,13 +202,18 @@ class QuantumClassifier(ClassifierMixin, NetworkEstimator):
         self.classes_, labels = np.unique(given, return_inverse=True)
         count = len(self.classes_)
         require(count > 1, "The training rows hold only one class, and a classifier needs two.")
-        native = count == 2 or self.part("architecture").multiclass
+        architecture = self.part("architecture")
+        if architecture.loss not in losses.CLASS_LOSSES:
+            raise unknown("loss", architecture.loss, losses.CLASS_LOSSES)
+        if architecture.class_weight not in ("balanced", "none"):
+            raise unknown("class_weight", architecture.class_weight, ["balanced", "none"])
+        native = count == 2 or architecture.multiclass
         network, rows, rng = self._begin(rows, count if native else 2)
 
         def train(labels: Ints, classes: int) -> Trained:
             centroids = np.array([rows[labels == label].mean(axis=0) for label in range(classes)])
-            targets = losses.class_weighted(labels, classes)
-            return self._train(network, rows, centroids, losses.negative_log_likelihood, targets, rng)
+            targets = losses.class_targets(labels, classes, balanced=architecture.class_weight == "balanced")
+            return self._train(network, rows, centroids, losses.CLASS_LOSSES[architecture.loss], targets, rng)
 
         if native:
             self.scorer_ = train(labels, count)

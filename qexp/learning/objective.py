@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
+from math import isfinite
 
 import numpy as np
 
 from qexp.architectures.base import Bound, Context, Network
 from qexp.arrays import Floats, Ints
+from qexp.errors import UserError
 from qexp.learning.losses import Loss
 
 # A row takes up to a circuit for each class. Bound angles are kept for this many: about 750 MB of V1's.
@@ -21,34 +23,66 @@ def chunks(network: Network, rows: int, classes: int) -> list[slice]:
 
 
 class Objective:
-    """The mean loss over the rows, plus the network's penalty."""
+    """The mean loss over the rows, plus the network's penalty.
+
+    Raises:
+        UserError: From `value` and `gradient`, where either is not finite. No optimiser recovers from
+            that, and NLopt would never return.
+    """
 
     def __init__(self, network: Network, context: Context, rows: Floats, loss: Loss, targets: Floats) -> None:
         self.network, self.rows, self.loss, self.targets = network, rows, loss, targets
-        self._bind, self._classes = network.prepare(context), len(context.centroids)
+        self._bind, self._classes = network.compile(context), len(context.centroids)
         self.context, self._parts = context, chunks(network, len(rows), self._classes)
 
     def value(self, weights: Floats) -> float:
         """The loss over all rows."""
         total = sum(self.loss(bound.outputs(weights), targets)[0] for bound, targets in self._all_rows())
-        return total / len(self.rows) + self.network.penalty(weights)[0]
+        value = total / len(self.rows)
+        if penalty := self.network.penalty(weights):
+            value += penalty[0]
+        if not isfinite(value):
+            raise _not_finite("loss", value)
+        return value
 
     def gradient(self, weights: Floats, subset: Ints | None = None) -> tuple[float, Floats]:
         """The loss and its gradient, over all rows or a minibatch."""
-        parts = self._all_rows() if subset is None else [self._batch(subset)]
-        count = len(self.rows if subset is None else subset)
-        total, slope = self.network.penalty(weights)
-        for bound, targets in parts:
-            outputs, pullback = bound.vjp(weights)
-            value, cotangent = self.loss(outputs, targets)
-            total, slope = total + value / count, slope + pullback(cotangent()) / count
-        return total, np.asarray(slope)
+        if subset is None:
+            sums = [self._summed(bound, targets, weights) for bound, targets in self._all_rows()]
+            total, slope, count = sum(part[0] for part in sums), sum(part[1] for part in sums), len(self.rows)
+        else:
+            bound = self._bind(self._encoded_subset(subset))
+            (total, slope), count = self._summed(bound, self.targets.take(subset, 0), weights), len(subset)
+        value, gradient = total / count, np.divide(slope, count)
+        if penalty := self.network.penalty(weights):
+            value, gradient = value + penalty[0], gradient + penalty[1]
+        if not isfinite(value):
+            raise _not_finite("loss", value)
+        if not isfinite(square := gradient.dot(gradient)):
+            raise _not_finite("loss's gradient", square)
+        return value, gradient
 
-    def _batch(self, subset: Ints) -> tuple[Bound, Floats]:
-        return self._bind(self.rows.take(subset, 0)), self.targets.take(subset, 0)  # quicker than indexing
+    def _summed(self, bound: Bound, targets: Floats, weights: Floats) -> tuple[float, Floats]:
+        outputs, pullback = bound.vjp(weights)
+        value, cotangent = self.loss(outputs, targets)
+        if not isfinite(value):  # said here, before the engine refuses the cotangent in its own terms
+            raise _not_finite("loss", value)
+        return value, pullback(cotangent())
+
+    def _encoded_subset(self, subset: Ints) -> Floats:
+        if self._encoded is None:
+            return self.network.encode(self.rows.take(subset, 0), self.context)
+        return self._encoded.take(subset, 0)  # quicker than indexing
+
+    @cached_property
+    def _encoded(self) -> Floats | None:
+        """Every row, encoded once for all minibatches; None if they are too many to keep."""
+        if len(self.rows) * self._classes > KEPT_CIRCUITS:
+            return None
+        return np.concatenate([self.network.encode(self.rows[part], self.context) for part in self._parts])
 
     def _bound(self, rows: slice) -> tuple[Bound, Floats]:
-        return self._bind(self.rows[rows]), self.targets[rows]
+        return self._bind(self.network.encode(self.rows[rows], self.context)), self.targets[rows]
 
     def _all_rows(self) -> Iterable[tuple[Bound, Floats]]:
         return chain(self._kept, map(self._bound, self._parts[len(self._kept) :]))
@@ -56,3 +90,10 @@ class Objective:
     @cached_property
     def _kept(self) -> list[tuple[Bound, Floats]]:
         return [self._bound(part) for part in self._parts if part.stop * self._classes <= KEPT_CIRCUITS]
+
+
+def _not_finite(what: str, value: float) -> UserError:
+    return UserError(
+        f"The {what} became {value}, so the fit stopped. Scale the rows to about unit size, lower the "
+        "optimiser's step, or check that the model's outputs suit its loss."
+    )

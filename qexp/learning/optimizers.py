@@ -1,12 +1,14 @@
 """Optimisers. Each returns the weights it found and its loss history."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 
 import numpy as np
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 from qexp.errors import require
 from qexp.learning.objective import Objective
 from qexp.progress import bar
@@ -21,14 +23,18 @@ class Optimizer(ABC):
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            require(0 < value < np.inf, f"optimizer.{setting.name}={value}: give a number above 0.")
+            require(
+                isinstance(value, Integral if setting.type is int else Real) and 0 < value < np.inf,
+                f"optimizer.{setting.name}={value}: give a {'whole ' if setting.type is int else ''}number "
+                "above 0.",
+            )
 
     @abstractmethod
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found: ...
 
     @abstractmethod
-    def passes(self) -> tuple[int, int]:
-        """The most passes over the rows that it makes: for the loss alone, and with its gradient."""
+    def rows_run(self, rows: int) -> tuple[int, int]:
+        """The most rows that it runs, given so many to fit: for the loss alone, and with its gradient."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +44,7 @@ class Untrained(Optimizer):
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
         return start, []
 
-    def passes(self) -> tuple[int, int]:
+    def rows_run(self, rows: int) -> tuple[int, int]:
         return 0, 0
 
 
@@ -71,8 +77,8 @@ class Cobyla(Optimizer):
                 search.optimize(start)
         return points[int(np.argmin(losses))], losses
 
-    def passes(self) -> tuple[int, int]:
-        return self.evaluations, 0
+    def rows_run(self, rows: int) -> tuple[int, int]:
+        return self.evaluations * rows, 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,8 +111,8 @@ class Lbfgs(Optimizer):
         best = min(runs, key=lambda run: min(value for value, _ in run))
         return min(best, key=lambda step: step[0])[1], [value for value, _ in best]
 
-    def passes(self) -> tuple[int, int]:
-        return 0, self.starts * self.evaluations
+    def rows_run(self, rows: int) -> tuple[int, int]:
+        return 0, self.starts * self.evaluations * rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,25 +124,58 @@ class Adam(Optimizer):
     batch_size: int = 64
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
-        from qexp.learning.adam import adam_step
+        from qexp.learning.adam import AdamState
 
-        rows, weights, losses = len(objective.rows), start, []
-        mean, square, step = np.zeros_like(start), np.zeros_like(start), 0
+        rows, state, losses = len(objective.rows), AdamState(start, self.learning_rate), []
         with bar("Adam", self.epochs) as advance:
             for _ in range(self.epochs):
                 total, order = 0.0, rng.permutation(rows)
                 for first in range(0, rows, self.batch_size):
                     subset = order[first : first + self.batch_size]
-                    value, gradient = objective.gradient(weights, subset)
-                    total, step = total + value * len(subset), step + 1
-                    rate = self.learning_rate / (1 - 0.9**step)
-                    weights = adam_step(weights, gradient, mean, square, rate, 1 - 0.999**step)
+                    value, gradient = objective.gradient(state.weights, subset)
+                    state.step(gradient)
+                    total += value * len(subset)
                 losses.append(total / rows)
                 advance(1)
-        return weights, losses
+        return state.weights, losses
 
-    def passes(self) -> tuple[int, int]:
-        return 0, self.epochs
+    def rows_run(self, rows: int) -> tuple[int, int]:
+        return 0, self.epochs * rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdamUntilFlat(Optimizer):
+    """Adam on minibatches drawn with replacement, until the loss stops falling or the `steps` run out.
+
+    The loss is flat once its mean over the last `window` steps is within half a standard error of its
+    mean over the `window` before. The history has each step's loss.
+    """
+
+    learning_rate: float = 0.01
+    steps: int = 10_000
+    batch_size: int = 32
+    window: int = 200
+
+    def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
+        from qexp.learning.adam import AdamState, is_flat
+
+        state, losses = AdamState(start, self.learning_rate), np.empty(self.steps)
+        with bar("Adam", self.steps) as advance:
+            for step, subset in enumerate(self.minibatches(len(objective.rows), rng)):
+                losses[step], gradient = objective.gradient(state.weights, subset)
+                state.step(gradient)
+                advance(1)
+                if step > 2 * self.window and is_flat(losses[: step + 1], self.window):
+                    break
+        return state.weights, losses[: state.steps].tolist()
+
+    def minibatches(self, rows: int, rng: np.random.Generator) -> Iterator[Ints]:
+        """The row numbers of each step. They are drawn many at a time, as each draw is slow."""
+        for done in range(0, self.steps, 256):
+            yield from rng.integers(rows, size=(min(256, self.steps - done), self.batch_size))
+
+    def rows_run(self, rows: int) -> tuple[int, int]:
+        return 0, self.steps * self.batch_size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,5 +208,5 @@ class Spsa(Optimizer):
             )
             return np.asarray(search.minimize(loss, start.copy()).x), losses  # type: ignore[arg-type]
 
-    def passes(self) -> tuple[int, int]:
-        return 2 * self.iterations + 1, 0
+    def rows_run(self, rows: int) -> tuple[int, int]:
+        return (2 * self.iterations + 1) * rows, 0

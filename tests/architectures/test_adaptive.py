@@ -82,7 +82,7 @@ def test_scores_follow_the_documented_formula(classes):
 )
 def test_gradient_with_its_penalty_matches_finite_differences(classes, noise):
     network, centroids, rows, weights = problem(classes, penalty=0.05)
-    targets = losses.class_weighted(np.arange(len(rows)) % classes, classes)
+    targets = losses.class_targets(np.arange(len(rows)) % classes, classes)
     context = Context(BatchedEngine(noise=noise), "raw", centroids)
     objective = Objective(network, context, rows, losses.negative_log_likelihood, targets)
     value, gradient = objective.gradient(weights)

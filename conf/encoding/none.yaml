@@ -1,0 +1,2 @@
+# Each component is an angle, unchanged.
+name: none
