@@ -71,14 +71,27 @@ def extract(
     return pd.DataFrame(table, columns=[names[index] for index in chosen], copy=False)
 
 
+def calculate(x: Floats, features: Sequence[str] | None = None) -> pd.Series:
+    """The features of one (samples,) series by name: all, or at least these."""
+    from tsfresh.feature_extraction import EfficientFCParameters, extract_features
+
+    settings = EfficientFCParameters()
+    if features is not None:
+        # A calculator keeps all its parameters, since some values depend on which others are asked for.
+        calculators = {name.partition("__")[0] for name in features}
+        settings = {name: parameters for name, parameters in settings.items() if name in calculators}
+    long = pd.DataFrame({"series": 0, "x": x})
+    with np.errstate(all="ignore"):
+        found = extract_features(long, settings, column_id="series", n_jobs=0, disable_progressbar=True)
+    return found.iloc[0].rename(lambda name: name.removeprefix("x__"))
+
+
 def _names(cache: Cache) -> list[str]:
     """The features' names, which are stored too, so that a warm call need not import tsfresh."""
     key = content_key(b"names")
     if stored := cache.get(key):
         return json.loads(stored)
-    from qexp.preprocessing.calculators import calculate
-
-    names = list(calculate(np.sin(np.arange(50.0))))
+    names = list(calculate(np.sin(np.arange(50.0))).index)
     cache.put(key, json.dumps(names).encode())
     return names
 
@@ -118,20 +131,21 @@ def _work(
     rows: list[int], series: Floats, cache: Cache, features: Sequence[str] | None, *, wait: bool
 ) -> list[tuple[int, Floats | str | None]]:
     """For each row: its features, why it has none, or None if another worker has it."""
-    from qexp.preprocessing.calculators import calculate, one_thread
+    import tsfresh  # noqa: F401  (it loads the libraries whose threads are limited below)
+    from threadpoolctl import threadpool_limits
 
     def whole(x: Floats) -> bytes:
-        return np.fromiter(calculate(x).values(), np.float64).tobytes()
+        return calculate(x).to_numpy(np.float64).tobytes()
 
     def one(x: Floats) -> Floats | str | None:
         try:
             if features is not None:
-                found = calculate(x, set(features))
-                return np.array([found[name] for name in features], np.float64)
+                return calculate(x, features)[list(features)].to_numpy(np.float64)
             stored = cache.fill(content_key(x.tobytes()), partial(whole, x), wait=wait)
         except (ValueError, ArithmeticError, IndexError) as error:
             return str(error)
         return None if stored is None else np.frombuffer(stored)
 
-    with one_thread():
+    # One thread is faster on these small problems, and fixes the order of the sums.
+    with threadpool_limits(1):
         return [(row, one(_continuous(samples))) for row, samples in zip(rows, series, strict=True)]

@@ -1,74 +1,156 @@
 """Features that depend on one row alone, and so may be computed before any split."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats
 from qexp.data import statistics
 from qexp.data.dataset import Dataset
+from qexp.data.lengths import of_one_length
 from qexp.errors import UserError, require, unknown
+from qexp.storable import Storable
 
-KINDS = ("auto", "samples", "statistics", "tsfresh")
+
+@dataclass(frozen=True, kw_only=True)
+class Features(Storable):
+    """A way to turn each signal into numbers. A new kind is a dataclass that overrides `compute`.
+
+    A saved detector holds its features, so the fields must be plain data.
+
+    Example:
+        >>> @dataclass(frozen=True, kw_only=True)
+        ... class Swing(Features):
+        ...     def compute(self, dataset, channel, wanted):
+        ...         return pd.DataFrame({"swing": np.ptp(dataset.signals[:, channel], axis=1)})
+        >>> data = Dataset(X=pd.DataFrame(index=[0]), signals=np.array([[[1.0, 4, 2]]]), channels=("x",))
+        >>> row_features(data, Swing())
+           swing
+        0    3.0
+    """
+
+    def resolved(self, dataset: Dataset) -> Self:
+        """These features with what they take from the training data, such as its rate, filled in."""
+        return self
+
+    def compute(self, dataset: Dataset, channel: int, wanted: Sequence[str] | None) -> pd.DataFrame:
+        """The (rows, features) of `dataset.signals[:, channel]`, in which NaN is a gap.
+
+        Args:
+            dataset: The signals.
+            channel: The index of one of their channels.
+            wanted: The features that will be used; None for all. It is no error to return more.
+        """
+        raise NotImplementedError
 
 
-def resolve(dataset: Dataset, kind: str) -> str:
-    """What `kind` means for this data: columns, samples, statistics or tsfresh."""
-    if kind not in (*KINDS, "columns"):
-        raise unknown("kind of features", kind, KINDS)
+@dataclass(frozen=True, kw_only=True)
+class Samples(Features):
+    """The samples themselves, by position."""
+
+    def compute(self, dataset: Dataset, channel: int, wanted: Sequence[str] | None) -> pd.DataFrame:
+        """See `Features.compute`."""
+        assert dataset.signals is not None
+        series = dataset.signals[:, channel]
+        names = [f"sample_{position}" for position in range(series.shape[1])]
+        return pd.DataFrame(np.where(np.isinf(series), np.nan, series), columns=names, copy=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistics(Features):
+    """The nine statistics of `qexp.data.statistics`, which also explains `rectified`."""
+
+    rectified: bool = True
+
+    def compute(self, dataset: Dataset, channel: int, wanted: Sequence[str] | None) -> pd.DataFrame:
+        """See `Features.compute`."""
+        assert dataset.signals is not None
+        table = statistics.statistics(dataset.signals[:, channel], rectified=self.rectified)
+        return pd.DataFrame(table, columns=statistics.NAMES, copy=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tsfresh(Features):
+    """tsfresh's efficient features; see `qexp.preprocessing.extraction`."""
+
+    def compute(self, dataset: Dataset, channel: int, wanted: Sequence[str] | None) -> pd.DataFrame:
+        """See `Features.compute`."""
+        from qexp.preprocessing.extraction import extract
+
+        def describe(row: int) -> str:
+            ids = ", ".join(f"{name} {values.iloc[row]}" for name, values in dataset.ids.items())
+            return f"Series {row + 1}" + (f" ({ids})" if ids else "")
+
+        assert dataset.signals is not None
+        return extract(dataset.signals[:, channel], features=wanted, describe=describe)
+
+
+NAMED = {
+    "samples": Samples(),
+    "statistics": Statistics(),
+    "cwru_statistics": Statistics(rectified=False),
+    "tsfresh": Tsfresh(),
+}
+
+
+def resolve(dataset: Dataset, features: str | Features) -> str | Features:
+    """What `features` means for this data, as a detector stores it.
+
+    Args:
+        dataset: A table or signals.
+        features: `auto`, a key of `NAMED`, or any `Features`.
+
+    Returns:
+        `columns` for a table; else a key of `NAMED`, or the resolved `Features`.
+    """
+    if not isinstance(features, Features) and features not in ("auto", "columns", *NAMED):
+        raise unknown("kind of features", features, ("auto", *NAMED))
     if dataset.signals is None:
+        name = type(features).__name__.lower() if isinstance(features, Features) else features
         require(
-            kind in ("auto", "columns"),
-            f"'{kind}' features are computed from signals, and this data set is a table. Use "
+            features in ("auto", "columns"),
+            f"'{name}' features are computed from signals, and this data set is a table. Use "
             "preprocessing=pca, or read signals with dataset=series or dataset=recordings.",
         )
         return "columns"
-    require(kind != "columns", "This data set holds signals, not columns. Leave the features at 'auto'.")
-    if kind != "auto":
-        return kind
+    if isinstance(features, Features):
+        return features.resolved(dataset)
+    require(features != "columns", "This data set holds signals, not columns. Leave the features at 'auto'.")
+    if features != "auto":
+        return features
     # A window starts at an arbitrary phase, so its samples mean nothing by position.
-    aligned = dataset.recording is None and not np.isnan(dataset.signals[:, :, -1]).any()
-    return "samples" if aligned else "statistics"
+    return "samples" if dataset.recording is None and of_one_length(dataset.signals) else "statistics"
 
 
-def row_features(dataset: Dataset, kind: str, *, columns: Sequence[str] | None = None) -> pd.DataFrame:
+def row_features(
+    dataset: Dataset, features: str | Features, *, columns: Sequence[str] | None = None
+) -> pd.DataFrame:
     """One row of features for each row of the data set.
 
     Args:
         dataset: A table or signals.
-        kind: One of `KINDS`, or what `resolve` returned.
+        features: What `resolve` takes, or what it returned.
         columns: Compute only these features, in this order.
 
     Returns:
-        (rows, features). A feature that is not finite is NaN. With several channels, a name is
+        (rows, features). A feature that is undefined is NaN. With several channels, a name is
         `CHANNEL__FEATURE`.
     """
-    kind = resolve(dataset, kind)
+    features = resolve(dataset, features)
     if dataset.signals is None:
         return dataset.X if columns is None else _pick(dataset.X, columns)
+    kind = features if isinstance(features, Features) else NAMED[features]
     parts = []
     for index in range(dataset.signals.shape[1]):
         prefix = f"{dataset.channels[index]}__" if dataset.signals.shape[1] > 1 else ""
         wanted = None if columns is None else _of_channel(columns, prefix, dataset.channels)
         if wanted != []:
-            part = _channel_features(dataset, dataset.signals[:, index], kind, wanted)
-            parts.append(part.add_prefix(prefix))
+            parts.append(kind.compute(dataset, index, wanted).add_prefix(prefix))
     table = pd.concat(parts, axis=1) if parts else pd.DataFrame(index=range(len(dataset)))
     table = table.set_axis(dataset.X.index)
     return table if columns is None else _pick(table, columns)
-
-
-def _channel_features(dataset: Dataset, series: Floats, kind: str, wanted: list[str] | None) -> pd.DataFrame:
-    if kind == "statistics":
-        return pd.DataFrame(statistics.statistics(series), columns=statistics.NAMES, copy=False)
-    if kind == "samples":
-        infinite = np.isinf(series)
-        names = [f"sample_{position}" for position in range(series.shape[1])]
-        return pd.DataFrame(np.where(infinite, np.nan, series), columns=names, copy=False)
-    from qexp.preprocessing.extraction import extract
-
-    return extract(series, features=wanted, describe=lambda row: _describe(dataset, row))
 
 
 def _of_channel(columns: Sequence[str], prefix: str, channels: Sequence[str]) -> list[str]:
@@ -85,8 +167,3 @@ def _pick(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
             "the training data."
         )
     return table[list(columns)]
-
-
-def _describe(dataset: Dataset, row: int) -> str:
-    ids = ", ".join(f"{name} {values.iloc[row]}" for name, values in dataset.ids.items())
-    return f"Series {dataset.X.index[row] + 1}" + (f" ({ids})" if ids else "")

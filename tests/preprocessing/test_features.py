@@ -37,7 +37,7 @@ def plain_tsfresh(series):
 
 def test_auto():
     ragged = noise(2, 9)
-    ragged[0, 7:] = np.nan
+    ragged[0, 4:] = np.nan
     assert resolve(Dataset(X=pd.DataFrame({"a": [1.0]})), "auto") == "columns"
     assert resolve(signals(noise(2, 9)), "auto") == "samples"
     assert resolve(signals(ragged), "auto") == "statistics"
@@ -61,12 +61,34 @@ def test_statistics_match_scipy_and_skip_gaps():
     for found, x in zip(row_features(signals(array), "statistics").to_numpy(), array, strict=True):
         x = x[~np.isnan(x)]
         sd, rms = x.std(ddof=1), np.sqrt(np.mean(x**2))
-        shape = [stats.moment(x, 3) / sd**3, stats.moment(x, 4) / sd**4 - 3, x.max() / rms, rms / x.mean()]
+        shape = [
+            stats.moment(x, 3) / sd**3,
+            stats.moment(x, 4) / sd**4 - 3,
+            x.max() / rms,
+            rms / abs(x).mean(),
+        ]
         np.testing.assert_allclose(found, [x.max(), x.min(), x.mean(), sd, rms, *shape], rtol=1e-10)
 
 
+def test_form_factor_is_steady_on_vibration_and_signed_only_as_the_cwru_tables_have_it():
+    array = noise(50, 1000) - 0.3
+    np.testing.assert_allclose(
+        row_features(signals(array), "statistics")["form"], np.sqrt(np.pi / 2), atol=0.06
+    )
+    published = np.sqrt(np.mean(array**2, axis=1)) / array.mean(axis=1)
+    np.testing.assert_allclose(row_features(signals(array), "cwru_statistics")["form"], published)
+
+
+def test_a_few_short_series_do_not_change_the_features_of_all():
+    array = noise(50, 60)
+    array[3, -1] = array[7, 20:] = np.nan
+    assert resolve(signals(array), "auto") == "samples"
+    array[::2, 40:] = np.nan
+    assert resolve(signals(array), "auto") == "statistics"
+
+
 def test_undefined_statistics_are_gaps():
-    table = row_features(signals(np.array([[0.1] * 6, [1, -1] * 3, [np.nan] * 6])), "statistics")
+    table = row_features(signals(np.array([[0.1] * 6, [1, -1] * 3, [np.nan] * 6])), "cwru_statistics")
     assert table.loc[0, "sd"] == 0
     gaps = [list(table.columns[row]) for row in table.isna().to_numpy()]
     assert gaps == [["skewness", "kurtosis"], ["form"], list(table)]
@@ -94,32 +116,18 @@ def test_tsfresh_values_with_gaps_constants_ties_and_unequal_lengths():
     assert row_features(signals(np.full((1, 9), np.nan)), "tsfresh").isna().all(axis=None)
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-@pytest.mark.parametrize("seed", range(4))
-def test_dickey_fuller_shortcut_chooses_the_same_lag(seed):
-    from statsmodels.tsa.stattools import adfuller
-
-    from qexp.preprocessing.calculators import _best_lag
-
-    x = np.convolve(np.random.default_rng(seed).normal(size=300), np.ones(1 + seed), "same")
-    assert [_best_lag(x), _best_lag(x.cumsum())] == [adfuller(x)[2], adfuller(x.cumsum())[2]]
-    assert _best_lag(np.sin(np.arange(300.0))) is None
-
-
 def test_only_missing_series_and_chosen_features_are_computed(monkeypatch):
-    from qexp.preprocessing import calculators
-
-    array, counts, calculate = noise(4, 30), [], calculators.calculate
+    array, counts, calculate = noise(4, 30), [], extraction.calculate
     extraction.extract(array[:2])
 
     def counting(*arguments):
         counts.append(len(features := calculate(*arguments)))
         return features
 
-    monkeypatch.setattr(calculators, "calculate", counting)
+    monkeypatch.setattr(extraction, "calculate", counting)
     extraction.extract(array[[2, 1, 0, 2]])
     extraction.extract(array, features=["mean", "quantile__q_0.1"])
-    assert counts == [777, 2]
+    assert counts == [777, 9]  # the mean, and tsfresh's eight quantiles
 
 
 def test_workers_give_the_same_values_and_a_warm_call_needs_no_tsfresh(tmp_path, monkeypatch):
