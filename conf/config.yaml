@@ -5,7 +5,7 @@ defaults:
   - resampling: none
   - encoding: arctan
   - optimizer: cobyla
-  - protocol: cv
+  - protocol: auto
   - engine: aer
   - noise: none
   # A data set and a model come after the groups whose defaults they may change.

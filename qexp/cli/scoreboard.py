@@ -1,54 +1,50 @@
 """The scores of a run or a sweep, as the terminal shows them."""
 
 import shlex
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from qexp.cli.terminal import errors, say, show_table
+from qexp.cli.terminal import errors, output, say, show_table
 from qexp.evaluation.summary import Scorecard, Summary
+from qexp.evaluation.verdict import classical_references, is_detected
 from qexp.tracking.outcome import Outcome
-from qexp.wording import METRIC_LABELS
+from qexp.wording import METRIC_LABELS, counted
 
-MOST_ROWS = 40
+MOST_ROWS, MOST_INPUTS = 40, 30
 
-_REFERENCES = {"constant": 'always "fault"', "mean_square": "mean(x^2)"}
+_COMPARED = ("f1", "roc_auc", "pr_auc", "false_alarm_rate")
 
 
 def show_run(outcome: Outcome, run_id: str | None) -> None:
-    """Each metric with its interval, beside the references on the same folds."""
+    """What the model saw, its metrics, the references on the same folds and, last, the verdict."""
     summary = outcome.summary
     assert summary is not None
-    splits = len(summary.choices)
-    counts = f"{summary.rows:,} rows, {summary.positives:,} positive{'s' * (summary.positives != 1)}"
-    macro = ", macro means" * (len(summary.classes) > 2)
-    say(
-        "",
-        f"{outcome.name}: {counts}, {splits} test fold{'s' * (splits > 1)}{macro}",
-        "",
-    )
+    counts = [counted(summary.rows, "row"), counted(summary.positives, "positive")]
+    counts.append(counted(len(summary.choices), "test fold"))
+    if len(summary.classes) > 2:
+        counts.append("macro means")
+    say("")
+    _paragraphs(f"{outcome.name}: {', '.join(counts)}", *_setting(summary))
+    say("")
     names = [name for name in METRIC_LABELS if summary.positives or name in summary.model.metrics]
     show_table(
-        [
-            "",
-            f"{outcome.params['model']}\n[95 %]",
-            *(_REFERENCES.get(name, name) for name in summary.references),
-        ],
-        [
-            [
-                METRIC_LABELS[name],
-                _estimate(summary.model, name),
-                *(_mean(card, name) for card in summary.references.values()),
-            ]
-            for name in names
-        ],
+        ["", f"{outcome.params['model']} [95 %]"],
+        [[METRIC_LABELS[name], _estimate(summary.model, name)] for name in names],
     )
+    _show_references(summary, [name for name in _COMPARED if name in names])
     _show_noise(summary, outcome.params["noise.placement"])
-    say("", *(f"Note: {note}" for note in summary.notes))
+    say("")
+    _paragraphs(*(f"Note: {note}" for note in summary.notes))
     if run_id:
-        scoring = f"; `qexp predict {run_id[:8]} FILE --out CSV` scores new rows" * (
-            outcome.tags["qexp.detector"] == "true"
-        )
-        say(f"Run {run_id}, fitted in {summary.fit_seconds:.2g} s a fold.", f"`qexp ui` opens it{scoring}.")
+        say(f"Run {run_id}, fitted in {summary.fit_seconds:.2g} s a fold.")
+        if outcome.tags.get("qexp.detector") == "true":
+            say(f"`qexp ui` opens it; `qexp predict {run_id[:8]} FILE --out CSV` scores new rows.")
+        else:
+            say("`qexp ui` opens it.")
+    if summary.verdict:
+        say("", "Verdict")
+        _paragraphs(*summary.verdict, first="- ")
 
 
 def show_sweep(outcomes: Sequence[Outcome]) -> None:
@@ -56,11 +52,10 @@ def show_sweep(outcomes: Sequence[Outcome]) -> None:
     rows = [_sweep_row(outcome.name, outcome.summary) for outcome in outcomes if outcome.summary]
     if rows and len(outcomes) <= MOST_ROWS:
         say("")
-        show_table(["job", "faults", "F1 [95 %]", "ROC\nAUC", 'F1 always\n"fault"', "F1 of\nbaseline"], rows)
-        say("The baseline is logistic regression, or for an anomaly model the Mahalanobis distance.")
-    say(
-        "", f"`qexp report {shlex.quote(outcomes[0].experiment)} --out report` writes the tables and figures."
-    )
+        show_table(["job", "F1 [95 %]", "ROC\nAUC", "F1 of best\nreference", "fault is\ndetected"], rows)
+        _paragraphs("A fault is detected if the model or a classical reference is clearly above chance.")
+    command = f"qexp report {shlex.quote(outcomes[0].experiment)} --out report"
+    say("", f"`{command}` writes the verdict, tables and figures.")
 
 
 def show_failures(failures: Sequence[Outcome], sweep: bool) -> None:
@@ -69,21 +64,65 @@ def show_failures(failures: Sequence[Outcome], sweep: bool) -> None:
     for outcome in failures:
         causes[outcome.error].append(outcome.name)
     if sweep and failures:
-        errors.print(f"\n{len(failures)} job{'s' * (len(failures) > 1)} failed:")
+        errors.print(f"\n{counted(len(failures), 'job')} failed:")
     for cause, names in causes.items():
         errors.print("\n".join([f"qexp: {cause}", *(f"  {name}" for name in names if sweep)]), soft_wrap=True)
 
 
+def _paragraphs(*texts: str, first: str = "") -> None:
+    """Broken between words at the terminal's width. In a log, each is one line."""
+    width = min(output.width, 100) if output.is_terminal else 10**6
+    for text in texts:
+        say(*textwrap.wrap(text, width, initial_indent=first, subsequent_indent="  ", break_on_hyphens=False))
+
+
+def _setting(summary: Summary) -> list[str]:
+    """The inputs, what the model sees of them, and the split."""
+    lines = []
+    if summary.inputs:
+        names = ", ".join(summary.inputs[:MOST_INPUTS])
+        if len(summary.inputs) > MOST_INPUTS:
+            names += f" and {len(summary.inputs) - MOST_INPUTS:,} more, which summary.json lists"
+        lines.append(f"{counted(len(summary.inputs), 'input')}: {names}.")
+    if summary.directions is not None and summary.kept_variance is not None:
+        directions = counted(summary.directions, "direction")
+        lines.append(
+            f"The model sees {directions}, with {100 * summary.kept_variance:.1f} % of the variance."
+        )
+    elif summary.directions is not None:
+        lines.append(f"The model sees {counted(summary.directions, 'direction')}.")
+    elif summary.inputs:
+        lines.append("The model sees every direction, with all of the variance.")
+    if summary.evidence is not None:
+        protocol = f"protocol={summary.protocol}. " if summary.protocol else ""
+        lines.append(protocol + summary.evidence.split)
+    return lines
+
+
+def _show_references(summary: Summary, metrics: list[str]) -> None:
+    rows = []
+    for name, card in summary.references.items():
+        sees = (
+            "components"
+            if name.endswith("_reduced") or name in ("mean_square", "untrained")
+            else "all inputs"
+        )
+        named = ['always "fault"', ""] if name == "constant" else [name, sees]
+        rows.append([*named, *(_mean(card, metric) for metric in metrics)])
+    if rows:
+        say("")
+        show_table(["reference", "sees", *(METRIC_LABELS[metric] for metric in metrics)], rows)
+
+
 def _sweep_row(name: str, summary: Summary) -> list[str]:
-    baseline = next(name for name in summary.references if name != "constant")
-    return [
-        name,
-        f"{summary.positives:,}",
-        _estimate(summary.model, "f1"),
-        _mean(summary.model, "roc_auc"),
-        _mean(summary.references["constant"], "f1"),
-        _mean(summary.references[baseline], "f1"),
+    rivals = [
+        card.metrics["f1"].mean for card in classical_references(summary).values() if "f1" in card.metrics
     ]
+    detected = "no verdict"
+    if not summary.leaking and "roc_auc" in summary.model.metrics:
+        detected = "yes" if is_detected(summary) else "no"
+    best = f"{max(rivals):.3f}" if rivals else "undefined"
+    return [name, _estimate(summary.model, "f1"), _mean(summary.model, "roc_auc"), best, detected]
 
 
 def _show_noise(summary: Summary, placement: str) -> None:

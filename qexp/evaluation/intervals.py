@@ -1,9 +1,19 @@
-"""Uncertainty of a mean over folds that share training rows."""
+"""Intervals for a score, and the paired test of a difference between two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from qexp.arrays import Floats
+from qexp.evaluation.summary import Estimate
+
+LEVEL = 0.05
+# Each fold's test rows train the other folds, so a variance that takes the folds as independent is too small:
+# by half where the labels mean nothing, and hardly at all where no one row moves the fit. This factor lies
+# between the two, and scripts/simulate_verdicts.py measures the coverage that it gives.
+SHARED_TRAINING = 1.6
 
 
 def corrected_error(values: Floats, test_train_ratio: float) -> float:
@@ -21,7 +31,78 @@ def wilson_interval(share: float, count: float) -> tuple[float, float]:
     """The 95 % interval of a share of `count` independent trials."""
     if count <= 0:
         return 0.0, 1.0
-    spread = ndtri(0.975) ** 2 / count
+    share, spread = min(max(share, 0), 1), ndtri(0.975) ** 2 / count
     centre = share + spread / 2
     half = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
     return float((centre - half) / (1 + spread)), float((centre + half) / (1 + spread))
+
+
+def sampling_variance(influence: Floats, units: int) -> tuple[float, float]:
+    """The variance that comes from testing on these rows and not others, and its degrees of freedom.
+
+    Args:
+        influence: (slices,) how much each slice moves a score.
+        units: How many independent units the rarest class has.
+    """
+    freedom = max(min(len(influence), units) - 1, 1)
+    return float((influence**2).sum() * (freedom + 1) / freedom), freedom
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One score less another.
+
+    Attributes:
+        low: With `high`, the 95 % interval.
+        p: Of the two-sided test that the difference is 0.
+    """
+
+    mean: float
+    low: float
+    high: float
+    p: float
+
+    @classmethod
+    def of(cls, mean: float, variance: float, freedom: float) -> "Difference":
+        """By Student's t distribution."""
+        error = np.sqrt(variance)
+        half = stdtrit(freedom, 0.975) * error
+        p = 2 * stdtr(freedom, -abs(mean) / error)
+        return cls(mean, max(float(mean - half), -1), min(float(mean + half), 1), float(p))
+
+
+def can_pair(estimates: Sequence[Estimate]) -> bool:
+    """Whether these estimates, of runs on one data set, hold what `paired_difference` needs."""
+    return len({len(estimate.influence) for estimate in estimates}) == 1 and bool(estimates[0].influence)
+
+
+def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Difference:
+    """The first of each pair less the second, over one or more pairs of runs on one data set.
+
+    Two things could make the difference come out otherwise: other test rows, and other fits. The first is
+    measured over the slices of the data, which are many more than the folds and give the test its power.
+    The second is whatever the folds, or else the runs, differ by beyond that.
+
+    Example:
+        >>> ahead = Estimate(mean=0.9, low=0.8, high=1, folds=[], influence=[0.01, -0.01] * 10, units=99)
+        >>> behind = Estimate(mean=0.8, low=0.7, high=0.9, folds=[], influence=[0.011, -0.011] * 10, units=99)
+        >>> found = paired_difference([(ahead, behind)])
+        >>> round(found.low, 2), round(found.high, 2), found.p < 0.05
+        (0.08, 0.12, True)
+    """
+    means = np.array([first.mean - second.mean for first, second in pairs])
+    units = max(min(estimate.units for pair in pairs for estimate in pair), 1)
+    influence = np.mean([np.subtract(first.influence, second.influence) for first, second in pairs], axis=0)
+    sampling, freedom = sampling_variance(influence, units)
+    # Two models that agree on every row so far may still part on the next unit.
+    sampling = SHARED_TRAINING * sampling + (0.5 / units) ** 2
+    gaps = means
+    if all(len(first.folds) == len(second.folds) > 1 for first, second in pairs):
+        gaps = np.concatenate([np.subtract(first.folds, second.folds) for first, second in pairs])
+    if len(gaps) < 2:
+        return Difference.of(float(means.mean()), sampling, freedom)
+    # Several runs test the same rows, so their mean lessens the fits' variance but not the rows'.
+    fitting = max(np.var(gaps, ddof=1) / len(gaps) - sampling / len(pairs), 0)
+    total = sampling + fitting
+    satterthwaite = total**2 / (sampling**2 / freedom + fitting**2 / (len(gaps) - 1))
+    return Difference.of(float(means.mean()), total, min(satterthwaite, freedom))

@@ -1,18 +1,19 @@
-"""Metrics and curves, as pure functions of a table of per-row scores."""
+"""Metrics, as pure functions of a table of per-row scores."""
+
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.evaluation.intervals import corrected_interval, wilson_interval
 from qexp.evaluation.ranking import Ranking
-from qexp.evaluation.summary import Curves, Estimate, Scorecard
-from qexp.evaluation.thresholds import FEWEST_POSITIVES
+from qexp.evaluation.summary import Curves
 
 FoldScores = dict[str, np.ndarray]
 """One fold's part of a scores table."""
 
 _GRID = np.linspace(0, 1, 101)
+_FEWEST_FAULTS_FOR_A_CURVE = 3
 
 
 def joined(folds: list[FoldScores]) -> FoldScores:
@@ -30,17 +31,28 @@ def confusion(labels: Ints, predictions: Ints, classes: int) -> Ints:
     return np.bincount(labels * classes + predictions, minlength=classes**2).reshape(classes, classes)
 
 
+def judged_classes(counts: np.ndarray) -> np.ndarray:
+    """Which classes a mean is taken over: the fault of two, or else all that are present."""
+    return (counts.sum(axis=1) > 0) & (np.arange(len(counts)) >= (len(counts) == 2))
+
+
+def class_metrics(counts: np.ndarray) -> dict[str, Floats]:
+    """The precision, recall and F1 of each class against the rest. They are 0 where undefined."""
+    true, flagged, hits = counts.sum(axis=1), counts.sum(axis=0), np.diag(counts)
+    return {
+        "precision": _share(hits, flagged),
+        "recall": _share(hits, true),
+        "f1": _share(2 * hits, true + flagged),
+    }
+
+
 def counted_metrics(counts: Ints) -> dict[str, float]:
     """Those that the confusion matrix defines; means over the classes present if there are over two."""
-    true, flagged, hits = counts.sum(axis=1), counts.sum(axis=0), np.diag(counts)
+    true, hits = counts.sum(axis=1), np.diag(counts)
     metrics = {"false_alarm_rate": 1 - hits[0] / true[0]} if true[0] else {}
-    judged = (true > 0) & (np.arange(len(counts)) >= (len(counts) == 2))
     metrics["accuracy"] = hits.sum() / true.sum()
-    if judged.any():
-        true, flagged, hits = true[judged], flagged[judged], hits[judged]
-        metrics["precision"] = np.mean(hits / np.maximum(flagged, 1))
-        metrics["recall"] = np.mean(hits / true)
-        metrics["f1"] = np.mean(2 * hits / (true + flagged))
+    if (judged := judged_classes(counts)).any():
+        metrics |= {name: values[judged].mean() for name, values in class_metrics(counts).items()}
     return metrics
 
 
@@ -49,68 +61,84 @@ def lopsided(folds: list[FoldScores]) -> bool:
     return len({np.unique(fold["label"]).tobytes() for fold in folds}) > 1
 
 
-def scorecard(folds: list[FoldScores], classes: int, test_train_ratio: float, overlap: int = 0) -> Scorecard:
-    """Each metric's mean over the folds, with its interval.
+def score_column(label: int, classes: int) -> str:
+    """The column whose values rise with the chance of this class; with two classes, of the fault."""
+    return "score" if classes == 2 else f"score_{label}"
 
-    The interval is the corrected t interval over folds, widened where needed to Wilson's on the number
-    of rows: five folds that all score 1 are no proof of perfection. `lopsided` folds are scored as one,
-    since F1 in only those that hold a fault would overlook the false alarms in the others.
 
-    Args:
-        overlap: How many rows share samples with each, and so add no evidence of their own.
+class FoldMetrics:
+    """One fold's metrics, and what each of its rows contributes to them.
+
+    Attributes:
+        counts: The confusion matrix.
+        rankings: Of the fault, or of each class against the rest, wherever both sides are present.
     """
-    pooled, repeats = lopsided(folds), folds[-1]["repeat"][0] + 1
-    parts = [joined(folds)] if pooled else folds
-    counts = [confusion(part["label"], part["prediction"], classes) for part in parts]
-    values = [
-        counted_metrics(count) | _areas(part, classes) for count, part in zip(counts, parts, strict=True)
-    ]
-    total, metrics = np.sum(counts, axis=0), {}
-    for name in values[0] if total[1:].any() else ["false_alarm_rate"]:
-        each = np.array([part[name] for part in values])
-        mean = float(each.mean())
-        bounds = [mean, *_count_interval(name, mean, total / repeats / (overlap + 1))]
-        if len(each) > 1:
-            bounds += corrected_interval(each, test_train_ratio)
-        low, high = max(min(bounds), 0), min(max(bounds), 1)
-        metrics[name] = Estimate(mean=mean, low=low, high=high, folds=[] if pooled else each.tolist())
-    return Scorecard(metrics=metrics, confusion=total.tolist())
+
+    def __init__(self, fold: FoldScores, classes: int) -> None:
+        self.fold, self.classes = fold, classes
+        self.counts = confusion(fold["label"], fold["prediction"], classes)
+        sizes = self.counts.sum(axis=1)
+        self.rankings = {
+            label: Ranking.of(fold["label"] == label, fold[score_column(label, classes)])
+            for label in np.flatnonzero(judged_classes(self.counts) & (sizes < sizes.sum())).tolist()
+        }
+
+    @cached_property
+    def areas(self) -> dict[str, Floats]:
+        """The ROC AUC and PR AUC of each ranking."""
+        if not self.rankings:
+            return {}
+        return {
+            "roc_auc": np.array([ranking.roc_auc() for ranking in self.rankings.values()]),
+            "pr_auc": np.array([ranking.pr_auc() for ranking in self.rankings.values()]),
+        }
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """Each metric that is defined."""
+        return counted_metrics(self.counts) | {name: areas.mean() for name, areas in self.areas.items()}
+
+    @cached_property
+    def influence(self) -> dict[str, Floats]:
+        """(rows,) for each metric: its derivative by the weight of each row."""
+        labels, predictions = self.fold["label"], self.fold["prediction"]
+        influence = {name: cells[labels, predictions] for name, cells in self._cell_influence().items()}
+        areas = [
+            ranking.influence(labels == label, self.fold[score_column(label, self.classes)])
+            for label, ranking in self.rankings.items()
+        ]
+        if areas:
+            influence["roc_auc"], influence["pr_auc"] = np.mean(areas, axis=0)
+        return influence
+
+    def _cell_influence(self) -> dict[str, Floats]:
+        """(classes, classes) for each counted metric: its derivative by each count."""
+        true, flagged, hit = self.counts.sum(axis=1), self.counts.sum(axis=0), np.eye(self.classes)
+        judged, values = judged_classes(self.counts), class_metrics(self.counts)
+        weight = judged / max(judged.sum(), 1)
+        f1_weight = _share(weight, true + flagged)
+        f1_loss = values["f1"] * f1_weight
+        false_alarms = np.zeros_like(hit)
+        false_alarms[0] = (values["recall"][0] - hit[0]) / max(true[0], 1)
+        return {
+            "false_alarm_rate": false_alarms,
+            "accuracy": (hit - self.values["accuracy"]) / true.sum(),
+            "precision": (hit - values["precision"]) * _share(weight, flagged),
+            "recall": ((hit - values["recall"]) * _share(weight, true)).T,
+            "f1": 2 * hit * f1_weight - np.add.outer(f1_loss, f1_loss),
+        }
 
 
 def curves(folds: list[FoldScores], classes: int) -> Curves | None:
     """The mean of the folds' curves or, if a fold has too few faults, the curves of all their rows."""
-    if min(np.count_nonzero(fold["label"]) for fold in folds) < FEWEST_POSITIVES:
+    if min(np.count_nonzero(fold["label"]) for fold in folds) < _FEWEST_FAULTS_FOR_A_CURVE:
         folds = [joined(folds)]
-    points = [ranking.on_grid(_GRID) for fold in folds for ranking in _rankings(fold, classes)]
-    if not points:
+    rankings = [ranking for fold in folds for ranking in FoldMetrics(fold, classes).rankings.values()]
+    if not rankings:
         return None
-    recall, precision = np.mean(points, axis=0).round(5).tolist()
+    recall, precision = np.mean([ranking.on_grid(_GRID) for ranking in rankings], axis=0).round(5).tolist()
     return Curves(true_positive_rate=recall, precision=precision)
 
 
-def _rankings(fold: FoldScores, classes: int) -> list[Ranking]:
-    """Of the fault, or of each class against the rest, wherever both sides are present."""
-    columns = {1: "score"} if classes == 2 else {k: f"score_{k}" for k in range(classes)}
-    sides = [(fold["label"] == label, fold[column]) for label, column in columns.items()]
-    return [Ranking.of(members, scores) for members, scores in sides if members.any() and not members.all()]
-
-
-def _areas(fold: FoldScores, classes: int) -> dict[str, float]:
-    areas = [(ranking.roc_auc(), ranking.pr_auc()) for ranking in _rankings(fold, classes)]
-    return dict(zip(("roc_auc", "pr_auc"), np.mean(areas, axis=0), strict=True)) if areas else {}
-
-
-def _count_interval(name: str, value: float, counts: Floats) -> tuple[float, float]:
-    """Wilson's interval, on the number of rows that the metric rests on."""
-    rows, normal = counts.sum(), counts[0].sum()
-    faults, flagged = (rows - normal, counts[:, 1].sum()) if len(counts) == 2 else (rows, rows)
-    if name == "f1":  # F1 = 2J / (1 + J), and J is the hits' share of the rows that are faults or flagged
-        low, high = wilson_interval(value / (2 - value), rows - counts[0, 0] * (len(counts) == 2))
-        return 2 * low / (1 + low), 2 * high / (1 + high)
-    if name == "roc_auc":  # the number of trials that has Newcombe's variance of the Mann-Whitney statistic
-        pairs = normal * faults if len(counts) == 2 else rows**2 / 4
-        return wilson_interval(
-            value, pairs / (1 + (rows / 2 - 1) * ((1 - value) / (2 - value) + value / (1 + value)))
-        )
-    trials = {"accuracy": rows, "precision": flagged, "false_alarm_rate": normal}.get(name, faults)
-    return wilson_interval(value, trials)
+def _share(part: np.ndarray, whole: np.ndarray) -> Floats:
+    return part / np.where(whole > 0, whole, np.inf)

@@ -1,90 +1,194 @@
 """Deals rows into folds so that nothing which belongs together is parted."""
 
+from functools import cached_property
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Ints
+from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.evaluation.neighbours import Neighbours
+
+# The gap on each side of a block takes at most this share of the rows.
+LONGEST_GAP = 0.02
+# With fewer recordings of a class, whole ones cannot train, validate and test.
+FEWEST_RECORDINGS = 3
+
+Rule = Literal["groups", "time", "file order", "recordings", "shuffled"]
 
 
 class Partition:
     """The rule that a data set calls for.
 
-    - Groups stay whole. With a time too, each fold takes consecutive groups.
-    - Rows with a time are cut in contiguous blocks; within each class if the classes are separate periods.
-    - A class with a recording for each fold is split by recording, and any other in contiguous blocks.
-    - Other rows are shuffled within each class, and duplicates stay together.
+    - `groups` stay whole. With a time too, each fold takes consecutive groups.
+    - Rows with a `time`, or in `file order` where neighbours are plainly alike, are cut in contiguous blocks
+      with a gap between them. An episode, which is a run of fault rows, stays whole. If a class lies in one
+      period, each class is cut into blocks of its own.
+    - `recordings` stay whole in a class that has three or more. The others are cut in blocks.
+    - Other rows are `shuffled` within each class, and copies of a row stay together.
+
+    Args:
+        table: (rows, features), in which copies are looked for.
+        labels: (rows,) classes.
+        folds: How many folds the rows are meant for.
 
     Attributes:
-        notes: What a user should know about the rule.
+        confined: The classes that lie in one period or in under three recordings. They are trained and
+            tested on parts of the same ones.
     """
 
-    def __init__(self, data: Dataset, table: pd.DataFrame, labels: Ints, folds: int) -> None:
+    def __init__(self, data: Dataset, table: pd.DataFrame, labels: Ints, folds: int = 5) -> None:
         self.data, self.labels = data, labels
-        self.notes: list[str] = []
+        self.neighbours = Neighbours(data, labels)
+        self.rule = rule_for(data, self.neighbours)
         self.twins = _twins(table)
+        self.times = np.arange(len(labels), dtype=float) if data.time is None else data.time
+        self.confined: list[int] = []
         # A row is dealt whole with its unit, or else cut by its position within its stream.
         self.dealt = np.ones(len(labels), dtype=bool)
-        self.units = self.twins if data.groups is None else data.groups
-        self.streams, self.positions = np.zeros_like(labels), np.arange(len(labels), dtype=float)
-        if data.time is not None:
-            self._by_time(data.time, folds)
-        elif data.groups is None and data.recording is not None:
-            self._by_recording(data.recording, folds)
+        self.units, self.streams, self.positions = self.twins, np.zeros_like(labels), self.times
+        if self.rule == "groups":
+            self._by_group(folds)
+        elif self.rule == "recordings":
+            self._by_recording()
+        elif self.rule != "shuffled":
+            self._by_time(folds)
 
     def folds(self, rows: Ints, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:
         """Each row's fold. `shift` moves the blocks' boundaries at random, for a repeat."""
         dealt, folds = self.dealt[rows], np.empty(len(rows), dtype=int)
         folds[dealt] = _deal(self.units[rows[dealt]], self.labels[rows[dealt]], count, rng)
-        folds[~dealt] = self._cut(rows[~dealt], count, rng.random() if shift else 0.0)
+        cut = rows[~dealt]
+        along = progress(self.positions[cut], self.streams[cut], by_value=self.rule == "groups")
+        folds[~dealt] = (along + (rng.random() if shift else 0)) % 1 * count
         return folds
 
-    def apart(self, rows: Ints, others: Ints) -> Ints:
-        """The rows that neither duplicate one of the others nor share samples with one."""
+    def apart(self, rows: Ints, others: Ints, *, gap: bool = True) -> Ints:
+        """The rows that do not copy one of the others, share samples with one, or lie in the `gap` by one."""
         near = np.isin(self.twins[rows], self.twins[others])
-        if self.data.overlap and self.data.recording is not None and len(others):
-            order = np.argsort(self.data.recording, kind="stable")
-            places = np.argsort(order) + self.data.recording * (self.data.overlap + 1)
-            taken, ours = np.sort(places[others]), places[rows]
-            before = np.searchsorted(taken, ours - self.data.overlap)
-            near |= np.searchsorted(taken, ours + self.data.overlap, side="right") > before
+        if self.data.overlap and self.data.recording is not None:
+            in_order = np.arange(len(self.labels))
+            near |= _near(_places(in_order, self.data.recording), self.data.overlap, rows, others)
+        if gap and self.gaps.any():
+            near |= _near(self._places, self.gaps[rows], rows, others)
         return rows[~near]
 
-    def _by_recording(self, recording: Ints, folds: int) -> None:
+    @cached_property
+    def gaps(self) -> Ints:
+        """(rows,) how many rows must lie between each row and a held-out one, for it to train."""
+        if self.rule == "shuffled" or (self.rule == "recordings" and self.dealt.all()):
+            return np.zeros_like(self.labels)
+        longest = np.ceil(LONGEST_GAP * np.bincount(self._lines)[self._lines]).astype(int)
+        return np.minimum(max(self.neighbours.memory, int(self.rule != "recordings")), longest)
+
+    @cached_property
+    def episodes(self) -> Ints:
+        """(rows,) a code for each run of one class in time. A short lull does not end a run of faults."""
+        order = np.argsort(self.times, kind="stable")
+        labels = self.labels[order]
+        starts = np.flatnonzero(np.diff(labels, prepend=-1))
+        classes, lengths = labels[starts], np.diff(starts, append=len(labels))
+        runs = np.arange(len(starts))
+        lull = (classes[1:-1] == 0) & (classes[:-2] == classes[2:])
+        lull &= 4 * lengths[1:-1] <= np.minimum(lengths[:-2], lengths[2:])
+        for run in np.flatnonzero(lull):
+            runs[run + 1 : run + 3] = runs[run]
+        return np.repeat(runs, lengths)[np.argsort(order)]
+
+    @cached_property
+    def whole_episodes(self) -> Floats:
+        """(rows,) times, with each fault row moved to the start of its episode so that no cut parts one."""
+        starts = pd.Series(self.times).groupby(self.episodes).transform("min").to_numpy()
+        return np.where(np.isin(self.episodes, self.episodes[self.labels > 0]), starts, self.times)
+
+    @property
+    def _lines(self) -> Ints:
+        """Rows are neighbours only within one of these."""
+        return self.units if self.rule == "groups" else self.streams
+
+    @cached_property
+    def _places(self) -> Floats:
+        return _places(self.times, self._lines)
+
+    def _by_group(self, folds: int) -> None:
+        assert self.data.groups is not None
+        self.units = pd.factorize(self.data.groups, sort=True)[0]
+        if self.data.time is None:
+            return
+        starts = pd.Series(self.times).groupby(self.units).min()
+        self.dealt[:], self.positions = False, starts.rank(method="first").to_numpy()[self.units]
+        # Where a block would lack a class, the folds share out the groups of each kind.
+        blocks = (progress(self.positions, self.streams, by_value=True) * folds).astype(int)
+        if (pd.crosstab(blocks, self.labels).to_numpy() == 0).any():
+            self.streams = _rarest(self.units, self.labels)
+
+    def _by_recording(self) -> None:
+        recording = self.data.recording
+        assert recording is not None
         self.units, self.streams = recording, recording * (self.labels.max() + 1) + self.labels
         holds = np.zeros((recording.max() + 1, self.labels.max() + 1), dtype=bool)
         holds[recording, self.labels] = True
-        if (holds.sum(axis=0) < folds).any():
+        counts = holds.sum(axis=0)
+        self.confined = np.flatnonzero((counts > 0) & (counts < FEWEST_RECORDINGS)).tolist()
+        if self.confined:
             pure = holds & (holds.sum(axis=1, keepdims=True) == 1)
-            self.dealt = (pure & (pure.sum(axis=0) >= folds))[recording, self.labels]
-            self.notes.append(
-                "A class with fewer recordings than folds is tested on held-out blocks of the recordings "
-                "that it was trained on; a new recording may be harder."
-            )
+            self.dealt = (pure & (pure.sum(axis=0) >= FEWEST_RECORDINGS))[recording, self.labels]
 
-    def _by_time(self, time: np.ndarray, folds: int) -> None:
-        self.dealt[:] = False
-        self.positions = time
-        if self.data.groups is not None:
-            starts = pd.Series(time).groupby(self.units).min()
-            self.positions = starts.rank(method="first")[self.units].to_numpy()
-        blocks = self._cut(np.arange(len(time)), folds, 0.0)
-        holds = pd.crosstab(blocks, self.labels).to_numpy() > 0
-        spans = pd.Series(time).groupby(self.labels).agg(["min", "max"]).sort_values("min").to_numpy()
-        separate = len(spans) > 1 and (spans[1:, 0] > spans[:-1, 1]).all()
-        if separate or (holds.sum(axis=0) < 2).any():
-            self.streams = self.labels if self.data.groups is None else _rarest(self.units, self.labels)
-            self.notes.append("A class lies in a period of its own, so each was cut into its own blocks.")
+    def _by_time(self, folds: int) -> None:
+        self.dealt[:], self.positions = False, self.whole_episodes
+        rows, present = np.arange(len(self.labels)), np.unique(self.labels)
+        blocks = (progress(self.positions, self.streams) * folds).astype(int)
+        lost = set()
+        for block in np.unique(blocks):
+            trained = rows[blocks != block]
+            trained = trained[~_near(self._places, self.gaps[trained], trained, rows[blocks == block])]
+            lost |= set(np.setdiff1d(present, self.labels[trained]).tolist())
+        if lost and len(present) > 1:
+            self.confined, self.streams = sorted(lost), self.labels
+            self.positions = np.where(np.isin(self.labels, self.confined), self.times, self.positions)
+            del self.gaps, self._places  # they were for one stream
 
-    def _cut(self, rows: Ints, count: int, shift: float) -> Ints:
-        # Rows at one position, such as one group or one timestamp, share a rank and so a block.
-        ranks = pd.Series(self.positions[rows]).groupby(self.streams[rows]).rank(method="dense")
-        sizes = ranks.groupby(self.streams[rows]).transform("max").to_numpy()
-        return ((ranks.to_numpy() - 1 + np.floor(shift * sizes)) % sizes * count // sizes).astype(int)
+
+def rule_for(data: Dataset, neighbours: Neighbours) -> Rule:
+    """What a split of these rows must respect."""
+    if data.groups is not None:
+        return "groups"
+    if data.time is not None:
+        return "time"
+    if data.recording is not None:
+        return "recordings"
+    ordered = neighbours.alike if data.ordered is None else data.ordered
+    return "file order" if ordered else "shuffled"
+
+
+def progress(positions: Floats, streams: Ints, *, by_value: bool = False) -> Floats:
+    """How far through its stream each row lies, between 0 and 1. Rows at one position stay together.
+
+    Args:
+        by_value: Count each distinct position once, however many rows it has.
+    """
+    grouped = pd.Series(positions).groupby(streams)
+    if by_value:
+        return ((grouped.rank(method="dense") - 0.5) / grouped.transform("nunique")).to_numpy()
+    return ((grouped.rank(method="average") - 0.5) / grouped.transform("size")).to_numpy()
+
+
+def _places(times: np.ndarray, lines: Ints) -> Floats:
+    """Each row's rank in time within its line. The lines are set further apart than any gap."""
+    return pd.Series(times).groupby(lines).rank(method="min").to_numpy() + 4.0 * len(times) * lines
+
+
+def _near(places: Floats, reach: int | Ints, rows: Ints, others: Ints) -> np.ndarray:
+    """Which of the rows have one of the others within reach."""
+    taken, ours = np.sort(places[others]), places[rows]
+    return np.searchsorted(taken, ours + reach, side="right") > np.searchsorted(taken, ours - reach)
 
 
 def _twins(table: pd.DataFrame) -> Ints:
     """A code for each row, which its copies share. Coarse readings that merely coincide are not copies."""
+    if not table.shape[1]:
+        return np.arange(len(table))
     codes, rows = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0], len(table)
     others = np.bincount(codes)[codes] - 1
     chance, expected = others > 0, np.full(rows, float(rows))

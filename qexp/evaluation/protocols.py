@@ -2,19 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from qexp.arrays import Ints
+from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
-from qexp.evaluation.partition import Partition
+from qexp.evaluation.neighbours import Neighbours
+from qexp.evaluation.partition import FEWEST_RECORDINGS, rule_for
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.splits import Problem, Split
+from qexp.evaluation.splits import FORWARD_START, Problem, Split, forward_splits, parts
+from qexp.wording import counted
 
-VALIDATION_FOLDS = 5
 _NONE = np.empty(0, dtype=int)
+_SEPARATE = "separate groups, times or distinct rows"
+_MANY_COPIES = "Over a fifth of the rows copy or overlap a held-out row, and did not train."
+_ANOMALY_MODEL = "use an anomaly model such as model=qae_fidelity"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,129 +29,298 @@ class Protocol(ABC):
 
     folds: int = 5
     repeats: int = 1
+    name: ClassVar[str]
     leaking: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         require(self.folds >= 2, f"protocol.folds={self.folds}: give 2 or more.")
         require(self.repeats >= 1, f"protocol.repeats={self.repeats}: give 1 or more.")
 
+    def resolve(self, data: Dataset) -> "Protocol":
+        """The protocol that splits these rows: this one, unless it leaves the choice to the data."""
+        return self
+
     @abstractmethod
     def split(self, problem: Problem) -> Iterator[Split]:
         """The folds, one at a time. One with no test rows comes last, to fit the detector on."""
 
     def count(self) -> int:
-        """How many folds `split` yields."""
-        return self.repeats + (not self.leaking)
+        """How many folds `split` yields, at most."""
+        return self.folds * self.repeats + 1
 
     def check_sizes(self, problem: Problem) -> None:
         """Refuse a class that is too small to split."""
-        needed = problem.data.classes[:1] if problem.normal_only else problem.data.classes
-        other = "use an anomaly model such as model=qae_fidelity, which needs no faults"
+        needed = [problem.data.classes[label] for label in problem.needed]
+        other = f"{_ANOMALY_MODEL}, which needs no faults"
         if len(needed) > 2:
             other = f"set the normal class against all the others with dataset.negative={needed[0]}"
         for name, count in zip(needed, np.bincount(problem.labels, minlength=len(needed)), strict=False):
             fewer = f"Set protocol.folds={count}, add" if count >= 2 else "Add"
             require(
                 count >= self.folds,
-                f"Class '{name}' has {count} rows, too few to split into {self.folds} folds. {fewer} rows "
-                f"of it, or {other}.",
+                f"Class '{name}' has {counted(count, 'row')}, too few to split into {self.folds} folds. "
+                f"{fewer} rows of it, or {other}.",
             )
 
 
 @dataclass(frozen=True, kw_only=True)
-class CrossValidation(Protocol):
-    """Every row is tested once a repeat. A fifth of each training part is cut off for validation."""
+class SoundProtocol(Protocol):
+    """A protocol in which no test row influences the fit.
 
-    def count(self) -> int:
-        return self.folds * self.repeats + 1
+    Attributes:
+        validation_folds: One part in this many of the other rows is cut off to choose settings and the
+            threshold. With 0, they all train.
+        train_rows: Learn from only this many rows, the validation rows among them, for a learning curve.
+            The test rows stay the same, and a larger number adds to the rows of a smaller one.
+    """
+
+    validation_folds: int = 5
+    train_rows: int | None = None
+    forward: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            self.validation_folds == 0 or self.validation_folds >= 2,
+            f"protocol.validation_folds={self.validation_folds}: give 2 or more, or 0 for no validation.",
+        )
+        require(
+            self.train_rows is None or self.train_rows >= 4,
+            f"protocol.train_rows={self.train_rows}: give 4 or more, or null for all.",
+        )
 
     def split(self, problem: Problem) -> Iterator[Split]:
         self.check_sizes(problem)
-        partition = Partition(problem.data, problem.table, problem.labels, self.folds)
+        problem.partition(self.folds)
         for repeat in range(self.repeats):
-            rng = np.random.default_rng(derive(problem.seed, "split", repeat))
-            for number, test in enumerate(
-                self.tests(partition, rng, _needed(partition, problem), shift=repeat > 0)
-            ):
-                yield _fold((repeat, number), test, partition, problem)
-        yield _fold((self.repeats, 0), _NONE, partition, problem)
+            folds = self.tests(problem, repeat)
+            notes = self.notes(problem, folds)
+            for number, (rest, test) in enumerate(folds):
+                split = self._validated((repeat, number), rest, test, problem)
+                split.notes.extend(notes)
+                yield split
+        yield self._validated((self.repeats, 0), np.arange(len(problem.labels)), _NONE, problem)
 
-    def tests(
-        self, partition: Partition, rng: np.random.Generator, needed: Ints, *, shift: bool
-    ) -> list[Ints]:
-        """The test rows of each fold. Training needs the `needed` classes."""
-        folds = partition.folds(np.arange(len(partition.labels)), self.folds, rng, shift=shift)
-        filled, what = np.unique(folds), "separate groups, times or distinct rows"
-        require(len(filled) > 1, f"The data cannot be split: it needs at least two {what}.")
-        if len(filled) < self.folds:
-            partition.notes.append(f"The data has only enough {what} for {len(filled)} folds.")
-        return [np.flatnonzero(folds == fold) for fold in filled]
+    @abstractmethod
+    def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
+        """For each fold of one repeat, the rows that may be learnt from and the rows that test."""
+
+    def notes(self, problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
+        """What a user should know about these folds."""
+        if problem.data.test_rows is None:
+            return []
+        return [
+            f"protocol={self.name} mixes the data's own test rows with the others. To test on those alone, "
+            "set protocol=holdout."
+        ]
+
+    def _validated(self, place: tuple[int, int], rest: Ints, test: Ints, problem: Problem) -> Split:
+        """Cut validation rows from the rest, so that both parts hold each class if they can."""
+        partition, labels = problem.partition(self.folds), problem.labels
+        rng = np.random.default_rng(derive(problem.seed, "validation", *place))
+        if len(lost := np.setdiff1d(problem.needed, labels[rest])):
+            raise UserError(
+                f"Class '{problem.data.classes[lost[0]]}' cannot be split: all its rows are in one group or "
+                f"period, or are copies of test rows. Add rows of it from another, or {_ANOMALY_MODEL}."
+            )
+        rest = self._thinned(rest, problem, place)
+        train, validation = rest, _NONE
+
+        def left(held: Ints) -> Ints:
+            return partition.apart(rest[~np.isin(rest, held)], held)
+
+        if self.validation_folds and self.forward:
+            for earlier, latest in forward_splits(partition, rest, 1, 1 - 1 / self.validation_folds):
+                if problem.can_train_on(earlier):
+                    train, validation = earlier, latest
+        if self.validation_folds and not len(validation):
+            held = parts(partition, rest, self.validation_folds, rng)
+            held = [held[fold] for fold in rng.permutation(len(held))]
+            validation = _cover(held, labels, lambda rows: problem.can_train_on(left(rows)))
+            train = left(validation)
+        return Split(place, train, validation, test, rest, self.forward)
+
+    def _thinned(self, rows: Ints, problem: Problem, place: tuple[int, int]) -> Ints:
+        """`train_rows` of the rows, with the classes in proportion. An anomaly model counts normal rows."""
+        if self.train_rows is None:
+            return rows
+        rng = np.random.default_rng(derive(problem.seed, "train rows", *place))
+        rows = rng.permutation(rows)
+        by_class = pd.Series(rows).groupby(problem.labels[rows])
+        rank = by_class.cumcount().to_numpy()
+        # Two rows of each class come first: one to train and one to validate.
+        lateness = np.where(rank < 2, rank - 2, rank / by_class.transform("size").to_numpy())
+        rows = rows[np.argsort(lateness, kind="stable")]
+        learnt = np.cumsum(np.isin(problem.labels[rows], problem.needed))
+        require(
+            len(problem.needed) <= self.train_rows <= learnt[-1],
+            f"protocol.train_rows={self.train_rows}: a fold has {counted(learnt[-1], 'row')} to learn from. "
+            f"Give from {max(len(problem.needed), 4)} to that many, or null for all.",
+        )
+        return np.sort(rows[learnt <= self.train_rows])
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation(SoundProtocol):
+    """Every row is tested once a repeat."""
+
+    name = "cv"
+
+    def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
+        folds = self._dealt(problem, repeat, shift=repeat > 0)
+        if repeat and not all(problem.can_train_on(rest) for rest, _ in folds):
+            return self._dealt(problem, repeat, shift=False)
+        return folds
+
+    def notes(self, problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
+        notes = super().notes(problem, folds)
+        if len(folds) < self.folds:
+            notes.append(f"The data has only enough {_SEPARATE} for {len(folds)} folds.")
+        if min(len(rest) + len(test) for rest, test in folds) < 0.8 * len(problem.labels):
+            notes.append(_MANY_COPIES)
+        return notes
+
+    def _dealt(self, problem: Problem, repeat: int, *, shift: bool) -> list[tuple[Ints, Ints]]:
+        partition, rows = problem.partition(self.folds), np.arange(len(problem.labels))
+        rng = np.random.default_rng(derive(problem.seed, "split", repeat))
+        folds = partition.folds(rows, self.folds, rng, shift=shift)
+        require(len(np.unique(folds)) > 1, f"The data cannot be split: it needs at least two {_SEPARATE}.")
+        tests = [rows[folds == fold] for fold in np.unique(folds)]
+        return [(partition.apart(np.delete(rows, test), test), test) for test in tests]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Holdout(CrossValidation):
-    """The data set's published split, or else the last fold that tests every class, or several that do."""
+    """The data set's own test rows, or else the last fold that tests every class, or several that do."""
+
+    name = "holdout"
 
     def count(self) -> int:
         return self.repeats + 1
 
-    def tests(
-        self, partition: Partition, rng: np.random.Generator, needed: Ints, *, shift: bool
-    ) -> list[Ints]:
-        if partition.data.test_rows is not None:
-            return [partition.data.test_rows]
-        tests, labels = super().tests(partition, rng, needed, shift=shift), partition.labels
-        test = _cover(tests[::-1], labels, lambda held: np.isin(needed, np.delete(labels, held)).all())
+    def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
+        partition, labels = problem.partition(self.folds), problem.labels
+        rows, test = np.arange(len(labels)), problem.data.test_rows
+        if test is not None:
+            rest = partition.apart(np.delete(rows, test), test, gap=False)
+            require(
+                problem.can_train_on(rest),
+                "A class has no row outside the data's own test rows, or only copies of them. Add some, "
+                f"{_ANOMALY_MODEL}, or split all the rows afresh with protocol=cv.",
+            )
+            return [(rest, test)]
+        folds = [held for _, held in reversed(super().tests(problem, repeat))]
+        test = _cover(folds, labels, lambda held: problem.can_train_on(np.delete(rows, held)))
         require(
             len(np.unique(labels[test])) > labels.any(),
             "No holdout split can both train on each class and test it: a class lies in one group or "
-            "period. Add rows of it from another, or use an anomaly model such as model=qae_fidelity.",
+            f"period. Add rows of it from another, or {_ANOMALY_MODEL}.",
         )
-        return [test]
+        return [(partition.apart(np.delete(rows, test), test), test)]
+
+    def notes(self, problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
+        (rest, test), groups, notes = folds[0], problem.data.groups, []
+        if groups is not None and np.isin(groups[test], groups[rest]).any():
+            notes.append(
+                "The data's own test rows come from machines that also train, so a new machine may be "
+                "harder. protocol=cv tests on machines that were left out."
+            )
+        if len(rest) + len(test) < 0.8 * len(problem.labels):
+            notes.append(_MANY_COPIES)
+        return notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forward(SoundProtocol):
+    """Tests on later rows only: each of `folds` blocks is scored by a model of the rows before it.
+
+    Attributes:
+        start: The share of the rows that comes before the first test block.
+    """
+
+    start: float = FORWARD_START
+    name = "forward"
+    forward = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 < self.start < 1, f"protocol.start={self.start}: give a share between 0 and 1.")
+
+    def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
+        data, labels = problem.data, problem.labels
+        require(
+            data.ordered is not False or data.time is not None or data.recording is not None,
+            "protocol=forward needs rows in time order, and these have none. Name the column that holds "
+            "the time with dataset.time=COLUMN, or use protocol=cv.",
+        )
+        folds = forward_splits(problem.partition(self.folds), np.arange(len(labels)), self.folds, self.start)
+        folds = [(earlier, test) for earlier, test in folds if len(test) and problem.can_train_on(earlier)]
+        tested = np.unique(labels[np.concatenate([_NONE, *(test for _, test in folds)])])
+        require(
+            len(tested) > (not problem.normal_only) and tested[0] == 0,
+            "protocol=forward found no later rows to test: each class must occur before a test block, and "
+            f"again in one. Use protocol=cv, or {_ANOMALY_MODEL}.",
+        )
+        return folds
+
+    def notes(self, problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
+        notes = super().notes(problem, folds)
+        if len(folds) < self.folds:
+            notes.append(
+                f"Only {len(folds)} of the {self.folds} blocks could be tested: an episode stays whole, and "
+                "the rows before a block must hold each class that the model needs."
+            )
+        if problem.labels.any() and not any(problem.labels[test].any() for _, test in folds):
+            notes.append("Every fault comes before the first test block. protocol=cv tests them all.")
+        return notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(SoundProtocol):
+    """`holdout` for data with test rows of its own, `forward` for a healthy log, and otherwise `cv`."""
+
+    name = "auto"
+
+    def resolve(self, data: Dataset) -> SoundProtocol:
+        if data.test_rows is not None:
+            return Holdout(**asdict(self))
+        if _is_healthy_log(data):
+            return Forward(**asdict(self))
+        return CrossValidation(**asdict(self))
+
+    def split(self, problem: Problem) -> Iterator[Split]:
+        return self.resolve(problem.data).split(problem)
+
+    def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
+        return self.resolve(problem.data).tests(problem, repeat)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Paper(Protocol):
     """Resamples all rows, splits them at random, and chooses on the test rows. It leaks, by design."""
 
+    name = "paper"
     leaking = True
 
+    def count(self) -> int:
+        return self.repeats
+
     def split(self, problem: Problem) -> Iterator[Split]:
-        """All rows, once a repeat: they are parted only after resampling, by `Preparation.leaking_fold`."""
+        """All rows, once a repeat: they are parted only after resampling."""
         self.check_sizes(problem)
         everything = np.arange(len(problem.labels))
         for repeat in range(self.repeats):
-            yield Split((repeat, 0), everything, everything, everything)
+            yield Split((repeat, 0), everything, everything, everything, everything)
 
 
-def _fold(place: tuple[int, int], test: Ints, partition: Partition, problem: Problem) -> Split:
-    """Cut validation rows from what the test rows leave, so that both parts hold each class if they can."""
-    labels, rng = problem.labels, np.random.default_rng(derive(problem.seed, "validation", *place))
-    rest = partition.apart(np.delete(np.arange(len(labels)), test), test)
-    needed = _needed(partition, problem)
-    if len(lost := np.setdiff1d(needed, labels[rest])):
-        raise UserError(
-            f"Class '{partition.data.classes[lost[0]]}' cannot be split: all its rows are in one group or "
-            "period, or are copies of test rows. Add rows of it from another, or use an anomaly model "
-            "such as model=qae_fidelity."
-        )
-    folds = partition.folds(rest, VALIDATION_FOLDS, rng)
-
-    def left(held: Ints) -> Ints:
-        return partition.apart(rest[~np.isin(rest, held)], held)
-
-    parts = [rest[folds == fold] for fold in rng.permutation(VALIDATION_FOLDS)]
-    validation = _cover(parts, labels, lambda held: np.isin(needed, labels[left(held)]).all())
-    train = left(validation)
-    prepared = Split(place, train, validation, test)
-    prepared.notes.extend(partition.notes)
-    if len(train) + len(validation) + len(test) < 0.8 * len(labels):
-        prepared.notes.append("Over a fifth of the rows copy or overlap a held-out row, and did not train.")
-    return prepared
-
-
-def _needed(partition: Partition, problem: Problem) -> Ints:
-    return np.arange(1 if problem.normal_only else len(partition.data.classes))
+def _is_healthy_log(data: Dataset) -> bool:
+    """Whether the rows hold no fault and follow one another in time, on one machine."""
+    if data.y is not None and data.y.any():
+        return False
+    rule = rule_for(data, Neighbours(data, np.zeros(len(data), dtype=int)))
+    if rule == "recordings" and data.recording is not None:
+        return len(np.unique(data.recording)) < FEWEST_RECORDINGS
+    return rule in ("time", "file order")
 
 
 def _cover(parts: list[Ints], labels: Ints, allowed: Callable[[Ints], object]) -> Ints:

@@ -4,39 +4,42 @@ import hashlib
 
 import numpy as np
 
-from qexp.evaluation.metrics import FoldScores, curves, joined, lopsided, scorecard
+from qexp.evaluation.evidence import evidence_of
+from qexp.evaluation.metrics import FoldScores, curves, joined, lopsided
 from qexp.evaluation.result import Result
+from qexp.evaluation.scorecards import scorecard
 from qexp.evaluation.summary import NoisePoint, Scorecard, Summary
+from qexp.evaluation.verdict import verdict
 
 
 def summarise(result: Result) -> Summary:
-    """Every metric, with its interval."""
-    classes, ratio, everything = (
-        len(result.data.classes),
-        float(np.mean(result.tested)),
-        joined(result.scores),
-    )
+    """Every metric with its interval, and the verdict."""
+    data, everything = result.data, joined(result.scores)
+    assert data.y is not None
+    classes, ratio = len(data.classes), float(np.mean(result.tested))
     split = np.array([everything[name] for name in ("repeat", "fold", "row", "label")])
-
+    units = evidence = None
+    protocol = getattr(result, "protocol", None)
+    if not result.leaking:  # where it does leak, some test rows are synthetic
+        units, evidence = evidence_of(data, protocol, np.unique(everything["row"]))
     if lopsided(result.scores):
-        result.note(
-            "Some folds test no row of a class, so all folds were scored as one. The intervals count "
-            "rows as independent, and are too narrow if the faults come from a few machines or episodes."
-        )
+        result.note("Some folds test no row of a class, so all folds were scored as one.")
 
     def card(folds: list[FoldScores]) -> Scorecard:
-        return scorecard(folds, classes, ratio, result.data.overlap)
+        return scorecard(folds, classes, ratio, data.overlap, units=units)
 
-    return Summary(
+    summary = Summary(
         task=result.task,
         quantum=result.quantum,
         leaking=result.leaking,
-        classes=list(result.data.classes),
-        rows=len(result.data),
-        positives=0 if result.data.y is None else int(np.count_nonzero(result.data.y)),
+        classes=list(data.classes),
+        rows=len(data),
+        positives=int(np.count_nonzero(data.y)),
         data_hash=result.data_hash,
         split_hash=hashlib.sha256(split.astype("<i8").data).hexdigest(),
         test_train_ratio=ratio,
+        protocol=protocol,
+        evidence=evidence,
         model=card(result.scores),
         references={name: card(folds) for name, folds in result.references.items()},
         percentiles={percentile: card(folds) for percentile, folds in result.percentiles.items()},
@@ -57,3 +60,5 @@ def summarise(result: Result) -> Summary:
         requested_false_alarm_rate=result.requested_false_alarm_rate,
         notes=result.notes,
     )
+    summary.verdict = verdict(summary)
+    return summary

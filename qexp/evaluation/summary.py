@@ -13,12 +13,21 @@ _RENAMED_IN_FORMAT_2 = {"logistic": "logistic_reduced", "mahalanobis": "mahalano
 
 
 class Estimate(BaseModel):
-    """One metric: its mean over folds, a 95 % interval, and each fold's value unless they were pooled."""
+    """One metric: its mean over the folds, with a 95 % interval.
+
+    Attributes:
+        folds: Each fold's value, unless they were scored as one.
+        influence: How much each slice of the data moves the mean. All runs on one data set have the same
+            slices, so the differences between two runs' lists give a paired test.
+        units: How many independent units (rows, episodes or machines) the rarest class has.
+    """
 
     mean: float
     low: float
     high: float
     folds: list[float]
+    influence: list[float] = []
+    units: int = 0
 
 
 class Scorecard(BaseModel):
@@ -46,6 +55,25 @@ class Curves(BaseModel):
 
     true_positive_rate: list[float]
     precision: list[float]
+
+
+class Evidence(BaseModel):
+    """What the test rows amount to.
+
+    Attributes:
+        split: In words, how the rows were split.
+        unit: What is independent of the next one: a `row`, an `episode`, a `machine` or a `recording`.
+        units: How many of them hold a tested row of each class.
+        rows: How many rows of each class were tested.
+        confined: The classes that lie in one period or in one or two recordings, so that the model is tested
+            on the period or recordings that it learnt from.
+    """
+
+    split: str
+    unit: Literal["row", "episode", "machine", "recording"]
+    units: list[int]
+    rows: list[int]
+    confined: list[int] = []
 
 
 class Summary(BaseModel):
@@ -88,6 +116,7 @@ class Summary(BaseModel):
     split_hash: str
     test_train_ratio: float
     protocol: str | None = None
+    evidence: Evidence | None = None
     model: Scorecard
     references: dict[str, Scorecard]
     percentiles: dict[int, Scorecard] = {}

@@ -6,7 +6,8 @@ from scipy import stats
 from sklearn import metrics
 
 from qexp.evaluation.intervals import corrected_interval, wilson_interval
-from qexp.evaluation.metrics import curves, scorecard
+from qexp.evaluation.metrics import FoldMetrics, curves
+from qexp.evaluation.scorecards import scorecard
 from qexp.evaluation.thresholds import Threshold, best_f1, within_budget
 
 
@@ -78,6 +79,40 @@ def test_perfect_folds_of_a_few_faults_still_leave_doubt():
     assert card.metrics["recall"].low == pytest.approx(
         stats.binomtest(5, 5).proportion_ci(method="wilson").low
     )
+
+
+def test_the_rarest_class_sets_the_width_of_a_macro_mean():
+    def lows(rare):
+        labels = np.repeat([0, 1, 2], [60, 60, rare])
+        return scorecard([fold(labels, np.eye(3)[labels])] * 5, 3, 0.25).metrics
+
+    five_of_five = stats.binomtest(5, 5).proportion_ci(method="wilson").low
+    assert lows(1)["recall"].low == pytest.approx((2 + five_of_five) / 3, abs=0.002)
+    assert lows(1)["f1"].low < 0.92 < 0.99 < lows(60)["f1"].low
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_rows_influence_is_the_derivative_of_scikit_learns_metric_by_its_weight(classes):
+    rng = np.random.default_rng(0)
+    labels, scores = tied(0, 24) if classes == 2 else (np.arange(24) % 3, rng.dirichlet([1, 1, 1], 24))
+    table, average = fold(labels, scores), "binary" if classes == 2 else "macro"
+    truth, flagged = labels if classes == 2 else np.eye(3)[labels], table["prediction"]
+
+    def weighted(weights):
+        counted = metrics.precision_recall_fscore_support(
+            labels, flagged, average=average, sample_weight=weights
+        )
+        return dict(zip(["precision", "recall", "f1"], counted, strict=False)) | {
+            "accuracy": np.average(labels == flagged, weights=weights),
+            "false_alarm_rate": np.average(flagged > 0, weights=weights * (labels == 0)),
+            "roc_auc": metrics.roc_auc_score(truth, scores, sample_weight=weights),
+            "pr_auc": metrics.average_precision_score(truth, scores, sample_weight=weights),
+        }
+
+    step = rng.normal(size=24)
+    more, less = weighted(1 + 1e-6 * step), weighted(1 - 1e-6 * step)
+    found = {name: values @ step for name, values in FoldMetrics(table, classes).influence.items()}
+    assert found == pytest.approx({name: (more[name] - less[name]) / 2e-6 for name in more}, abs=1e-7)
 
 
 @given(st.integers(0, 10**6))

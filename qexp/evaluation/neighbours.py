@@ -1,0 +1,168 @@
+"""How alike neighbouring rows are: whether a file is a log, and how far apart its rows are independent."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Floats, Ints
+from qexp.data.dataset import Dataset
+
+# Correlations between neighbours: over the first they are plainly alike, and under the second unrelated.
+ALIKE, UNRELATED = 0.3, 0.2
+# Where faults come singly, a neighbour's label gives nothing away. All that could leak is how often faults
+# occur at that time, and only through an input that is so smooth that it tells the time.
+SMOOTH = 0.9
+# These bound the cost on a large table, and leave far more than the judgement needs.
+MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
+MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
+
+
+class Neighbours:
+    """Compares each row with the ones that follow it in its machine or recording.
+
+    Only rows of one class are compared, since a fault makes rows alike whether or not they are neighbours.
+
+    Args:
+        labels: (rows,) classes.
+
+    Example:
+        >>> steps = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 3)))
+        >>> labels = np.zeros(500, dtype=int)
+        >>> Neighbours(Dataset(X=steps), labels).alike, Neighbours(Dataset(X=steps.cumsum()), labels).alike
+        (False, True)
+    """
+
+    def __init__(self, data: Dataset, labels: Ints) -> None:
+        keys = [key for key in (data.time, data.recording, data.groups) if key is not None]
+        order = np.lexsort(keys) if keys else np.arange(len(labels))
+        self._labels, self._values = labels[order], _measurements(data)[order]
+        self._categories = [column.cat.codes.to_numpy()[order] for _, column in _categorical(data).items()]
+        self._strata = self._labels
+        for codes in data.recording, data.groups:
+            if codes is not None:
+                self._strata = _crossed(self._strata, codes[order])
+
+    @cached_property
+    def memory(self) -> int:
+        """The first distance, of 2, 4, 8 and so on, at which rows are unrelated; 0 if neighbours are."""
+        residuals, lag, related = _centred(self._values, self._strata), 1, False
+        while lag < len(residuals) and _exceeds(*_correlations(residuals, self._strata, lag), UNRELATED):
+            lag, related = 2 * lag, True
+        return lag if related else 0
+
+    @cached_property
+    def alike(self) -> bool:
+        """Whether neighbours are plainly alike, for a reason other than that the table was sorted."""
+        strata = self._strata
+        for column in [*self._categories, *self._values.T]:
+            if _lies_in_levels(column, strata):
+                strata = _crossed(strata, pd.factorize(column)[0])
+        rising, counters = _monotonic(self._values, strata)
+        values, sort_keys = self._values[:, ~rising], self._values[:, rising & ~counters]
+        if not _exceeds(*_correlations(_centred(values, strata), strata, 1), self._bound()):
+            return False
+        normal = np.flatnonzero(self._labels == 0)
+        sorted_by_class = self._labels.any() and len(normal) and np.ptp(normal) == len(normal) - 1
+        if sorted_by_class or sort_keys.size:
+            return _alike_in_stretches(values, strata, sort_keys)
+        return True
+
+    def _bound(self) -> float:
+        """The correlation over which neighbours could give one another away."""
+        by_chance = ((np.bincount(self._labels) / len(self._labels)) ** 2).sum()
+        if by_chance == 1:
+            return ALIKE
+        persistence = (np.mean(self._labels[1:] == self._labels[:-1]) - by_chance) / (1 - by_chance)
+        return ALIKE if persistence > UNRELATED else SMOOTH
+
+
+def _categorical(data: Dataset) -> pd.DataFrame:
+    return data.X.select_dtypes("category").iloc[:, :MOST_COLUMNS]
+
+
+def _measurements(data: Dataset) -> Floats:
+    """(rows, columns): the numbers of a table, or each signal's mean and deviation. Gaps are the median."""
+    table = data.X.select_dtypes("number")
+    values = table.iloc[:, :: table.shape[1] // MOST_COLUMNS + 1].to_numpy(dtype=float)
+    if data.signals is not None:
+        samples = np.nan_to_num(data.signals[:, :MOST_COLUMNS, :MOST_SAMPLES])
+        values = np.hstack([values, samples.mean(axis=2), samples.std(axis=2)])
+    known = np.isfinite(values)
+    if not known.all():
+        gaps = pd.DataFrame(np.where(known, values, np.nan))
+        values = gaps.fillna(gaps.median()).fillna(0).to_numpy()
+    return values
+
+
+def _crossed(first: Ints, second: Ints) -> Ints:
+    """A code for each pair of codes."""
+    return pd.factorize(first * (second.max() + 1) + second)[0]
+
+
+def _centred(values: Floats, strata: Ints) -> Floats:
+    """Less the mean of each row's stratum. Extremes are clipped, so that a wild cell decides nothing."""
+    if not values.size:
+        return values
+    low, high = np.percentile(values[:: len(values) // MOST_PAIRS + 1], [5, 95], axis=0)
+    scaled = pd.DataFrame((values.clip(low, high) - low) / np.where(high > low, high - low, 1))
+    return (scaled - scaled.groupby(strata).transform("mean")).to_numpy()
+
+
+def _pairs(strata: Ints, lag: int) -> Ints:
+    """The first rows of pairs that lie `lag` apart in one stratum."""
+    first = np.flatnonzero(strata[:-lag] == strata[lag:])
+    return first[:: len(first) // MOST_PAIRS + 1]
+
+
+def _correlations(residuals: Floats, strata: Ints, lag: int) -> tuple[Floats, int]:
+    """Each column's correlation at this lag, and the number of pairs. A copy of a row is no neighbour."""
+    first = _pairs(strata, lag)
+    first = first[(residuals[first] != residuals[first + lag]).any(axis=1)]
+    earlier, later = residuals[first], residuals[first + lag]
+    scale = np.sqrt((earlier**2).sum(axis=0) * (later**2).sum(axis=0))
+    return (earlier * later).sum(axis=0) / np.where(scale > 1e-18, scale, np.inf), len(first)
+
+
+def _exceeds(correlations: Floats, pairs: int, bound: float) -> bool:
+    """Whether some correlation is over the bound, and four standard errors from none."""
+    return pairs > 0 and bool((correlations > max(bound, 4 / np.sqrt(pairs))).any())
+
+
+def _lies_in_levels(column: np.ndarray, strata: Ints) -> bool:
+    """Whether the column has a few values, each of which fills one stretch of a stratum."""
+    changes = np.count_nonzero((column[1:] != column[:-1]) & (strata[1:] == strata[:-1]))
+    if not 0 < changes < min(MOST_LEVELS * (strata.max() + 1), len(column) / 10):
+        return False
+    return changes <= _crossed(strata, pd.factorize(column)[0]).max() - strata.max()
+
+
+def _monotonic(values: Floats, strata: Ints) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns nearly always move one way, and which of those are counters, with equal steps."""
+    first = _pairs(strata, 1)
+    steps = values[first + 1] - values[first]
+    up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    one_way = np.maximum(up, down) > 0.9 * (up + down)
+    if not len(first):
+        return one_way, one_way
+    usual = np.median(steps, axis=0)
+    return one_way, one_way & (usual != 0) & (np.isclose(steps, usual).mean(axis=0) > 0.9)
+
+
+def _alike_in_stretches(values: Floats, strata: Ints, sort_keys: Floats) -> bool:
+    """Whether neighbours are alike within most short stretches, beyond what the sort keys explain.
+
+    Sorting makes a column follow a smooth curve, or step from one level to the next, with independent
+    scatter about it. In a log the scatter itself carries over from row to row.
+    """
+    length = max(SHORTEST_STRETCH, min(len(values) // STRETCHES, MOST_PAIRS // STRETCHES))
+    starts = np.linspace(0, max(len(values) - length, 0), min(len(values) // length, STRETCHES) or 1)
+    found, pairs = [], 0
+    for start in starts.astype(int):
+        rows = slice(start, start + length)
+        known = np.column_stack([strata[rows, None] == np.unique(strata[rows]), sort_keys[rows]])
+        residuals = values[rows] - known @ np.linalg.lstsq(known, values[rows])[0]
+        correlations, count = _correlations(residuals, strata[rows], 1)
+        found.append(correlations)
+        pairs += count
+    return _exceeds(np.median(found, axis=0), pairs, ALIKE)

@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from qexp.data.dataset import Dataset
+from qexp.evaluation.neighbours import Neighbours
+
+ROWS = 900
+EPISODES = (np.arange(ROWS) % 100 >= 80).astype(int)
+
+
+def neighbours(table, labels):
+    return Neighbours(Dataset(X=table.reset_index(drop=True)), np.asarray(labels, dtype=int))
+
+
+def log(correlation, seed=0):
+    """Four inputs of noise, and one whose neighbours have this correlation."""
+    table = pd.DataFrame(np.random.default_rng(seed).normal(size=(ROWS, 5)), columns=list("abcde"))
+    return table.assign(e=lfilter([1], [1, -correlation], table["e"]))
+
+
+@pytest.mark.parametrize("labels", [EPISODES, np.zeros(ROWS), np.arange(ROWS) > 600])
+@pytest.mark.parametrize("extra", [{}, {"hours": np.arange(ROWS)}, {"energy": np.exp(log(0)["a"]).cumsum()}])
+def test_one_slow_input_makes_a_log(labels, extra):
+    table = log(0.8).assign(**extra)
+    table.loc[7, "e"], table.loc[8, "e"] = 1e30, np.nan
+    assert neighbours(table, labels).alike
+    assert not neighbours(log(0).assign(**extra), labels).alike
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("healthy", [False, True])
+@pytest.mark.parametrize("keys", [["kind"], ["a"], ["kind", "a"], ["size"], ["size", "a"], ["site"]], ids=str)
+def test_a_sorted_table_is_no_log(keys, healthy, seed):
+    table, rng = log(0, seed), np.random.default_rng(seed + 9)
+    kind, site = rng.integers(4, size=ROWS), rng.integers(5, size=ROWS)
+    table = table.assign(kind=kind, site=pd.Categorical(site), size=(2 * table["b"]).round())
+    table = table.assign(c=table["a"] ** 2 + 0.3 * table["c"] + 3 * kind, d=table["d"] + 2 * (site % 2))
+    table = table.sort_values(keys, ascending=bool(seed % 2))
+    if healthy:
+        assert not neighbours(table, np.zeros(ROWS)).alike
+    else:  # three kinds of fault under one label
+        assert not neighbours(table.drop(columns="kind"), table["kind"] > 0).alike
+
+
+def test_rows_that_are_each_written_twice_are_no_log():
+    assert not neighbours(log(0).iloc[np.arange(ROWS) // 2], np.zeros(ROWS)).alike
+
+
+def test_faults_that_come_singly_need_an_input_that_tells_the_time():
+    single = np.random.default_rng(1).random(ROWS) < 0.1
+    assert (neighbours(log(0.6), single).alike, neighbours(log(0.99), single).alike) == (False, True)
+
+
+def test_memory_is_the_distance_at_which_rows_become_unrelated():
+    # 0.7 ** lag falls under 0.2 at a lag of 5.
+    assert [neighbours(log(correlation), EPISODES).memory for correlation in (0, 0.7)] == [0, 8]

@@ -1,0 +1,100 @@
+"""The verdict on users' files, under default settings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qexp.evaluation.summary import Estimate, Evidence, Scorecard, Summary
+from qexp.evaluation.verdict import is_detected, verdict
+
+
+@pytest.fixture
+def judged(summary_of, tmp_path):
+    def run(values, labels, *words, **columns):
+        table = pd.DataFrame(values).round(3).add_prefix("s").assign(**columns, fault=labels)
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        return summary_of(
+            "dataset=table", f"dataset.path={tmp_path / 'rows.csv'}", "dataset.label=fault", *words
+        )
+
+    return run
+
+
+def walks(rows=1200):
+    return np.random.default_rng(0).normal(size=(rows, 6)).cumsum(axis=0)
+
+
+def test_labels_that_are_unrelated_to_drifting_sensors_are_not_detected(judged):
+    summary = judged(walks(), (np.arange(1200) % 100 >= 75).astype(int), "model=svm")
+    area = summary.model.metrics["roc_auc"]
+    assert area.low < 0.5 < area.high
+    assert summary.verdict[0].startswith("Nothing is detected")
+    assert "dataset.time=none" in summary.evidence.split
+
+
+def test_one_episode_cannot_be_told_from_drift(judged):
+    labels = (np.arange(600) >= 420).astype(int)
+    summary = judged(walks(600) + 200 * labels[:, None], labels, "model=logistic")
+    assert summary.model.metrics["roc_auc"].mean > 0.99
+    assert "one episode cannot be told from drift" in summary.verdict[0]
+    assert not is_detected(summary)
+
+
+def test_intervals_count_machines_and_the_verdict_says_that_they_are_few(judged):
+    rng, machine = np.random.default_rng(0), np.arange(600) % 12
+    values = rng.normal(size=(12, 3))[machine] + 0.1 * rng.normal(size=(600, 3)) + 20 * (machine < 6)[:, None]
+    summary = judged(values, (machine < 6).astype(int), "model=logistic", "dataset.group=unit", unit=machine)
+    recall = summary.model.metrics["recall"]
+    assert recall.low < 0.7 < 0.9 < recall.mean
+    assert summary.verdict[0].startswith("Faults are detected")
+    assert summary.verdict[-1].startswith("Few machines limit the answer")
+
+
+def card(value, spread=0.003, seed=0, **means):
+    influence = (spread * np.random.default_rng(seed).normal(size=30)).tolist()
+    metrics = {
+        name: Estimate(mean=mean, low=mean - 0.1, high=mean + 0.1, folds=[], influence=influence, units=200)
+        for name, mean in ({"f1": value, "roc_auc": value} | means).items()
+    }
+    return Scorecard(metrics=metrics, confusion=[[800, 200], [0, 200]])
+
+
+def said(model, rows=200, task="classification", **fields):
+    evidence = Evidence(split="", unit="row", units=[1000, rows], rows=[1000, rows])
+    known = {"quantum": True, "leaking": False, "classes": ["ok", "worn"], "references": {}}
+    summary = Summary.model_construct(model=model, task=task, evidence=evidence, **(known | fields))
+    return " ".join(verdict(summary))
+
+
+@pytest.mark.parametrize(
+    ("own", "words"),
+    [
+        (card(0.8, seed=1), "falls behind"),
+        (card(0.9), "matches"),
+        (card(0.88, seed=1), "cannot be told apart from"),
+        (card(0.99, seed=1), "beats"),
+    ],
+)
+def test_the_model_is_set_against_the_best_classical_reference(own, words):
+    references = {"constant": card(0.5), "logistic": card(0.7), "boosting": card(0.9), "untrained": card(1)}
+    assert f"quantum model {words} the best classical reference, gradient boosting" in said(
+        own, references=references
+    )
+
+
+def test_the_reduction_is_blamed_only_for_what_it_costs():
+    def with_reduced(own, reduced):
+        return said(
+            card(own), references={"logistic": card(1), "logistic_reduced": card(reduced)}, directions=8
+        )
+
+    assert "The reduction lost the fault" in with_reduced(0.47, 0.48)
+    assert "The reduction limits the model" in with_reduced(0.8, 0.85)
+    assert "reduction" not in with_reduced(0.47, 1)
+
+
+def test_few_faults_a_missed_false_alarm_rate_and_a_leak_are_named():
+    assert "Too few faults limit the answer: class 'worn' has 7 tested rows" in said(card(0.9), rows=7)
+    assert "20 % against 1 %" in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.01)
+    assert "False alarms" not in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.15)
+    assert said(card(1), leaking=True).startswith("No verdict")
