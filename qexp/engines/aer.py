@@ -1,27 +1,31 @@
 """The engine that runs circuits on Qiskit Aer: exactly, with noise, or on a model of a device."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit.circuit import Instruction, Parameter, QuantumCircuit
 from qiskit.quantum_info import Kraus, SuperOp
 from qiskit.synthesis import OneQubitEulerDecomposer
+from qiskit_aer import AerSimulator
+from qiskit_aer.library import SaveProbabilities, SaveStatevector
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
-from qexp.engines import devices
-from qexp.engines.aer_core import Channels, simulate
-from qexp.engines.base import Engine
-from qexp.engines.gates import Angle, Gate, parse
-from qexp.engines.shift import NOISE, ShiftProgram, Skeleton, Slots
+from qexp.circuits.limits import check_qubits
+from qexp.engines import aer_runs, devices
+from qexp.engines.base import NO_STATES, Engine, Program, States
+from qexp.engines.gates import Angle, Gate
+from qexp.engines.parsing import parse
+from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, at_markers
 from qexp.engines.shots import Shots
+from qexp.engines.written import as_written
 from qexp.errors import require
 
-STATEVECTOR_QUBITS, DENSITY_QUBITS = 20, 12
-"""The widest circuits. A density matrix of 12 qubits takes 256 MB, and seconds for each circuit."""
+DENSITY_QUBITS = 12
+"""The widest density matrix, which takes 256 MB, and seconds for each circuit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,16 +36,24 @@ class AerEngine(Engine):
         device: A fake IBM device, such as `fake_manila`, whose gates and errors to simulate. Read-out
             `noise` then acts just before the device's own read-out error; gate `noise` is refused.
         layout: The device's qubit for each of the circuit's; None lets the transpiler choose.
+        options: For `AerSimulator`, such as `{"method": "matrix_product_state"}` or `{"device": "GPU"}`.
     """
 
     device: str | None = None
     layout: tuple[int, ...] | None = None
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.layout is not None:
             object.__setattr__(self, "layout", tuple(self.layout))
         devices.check_options(on_device=self.device is not None, layout=self.layout, noise=self.noise)
+        object.__setattr__(self, "options", dict(self.options or {}))
+        aer_runs.check_options(self.options, mixed=self._gate_noise or self.device is not None)
+
+    @property
+    def _gate_noise(self) -> bool:
+        return self.noise is not None and self.noise.placement == "gate"
 
     @cached_property
     def _shots(self) -> Shots:
@@ -49,16 +61,13 @@ class AerEngine(Engine):
 
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
-    ) -> ShiftProgram:
-        """Prepare a circuit of standard gates whose angles are constant or linear in one parameter."""
-        check_width(circuit.num_qubits, density=self.noise is not None and self.noise.placement == "gate")
-        return ShiftProgram(parse(circuit, inputs, weights), self._runner)
-
-    def _runner(self, slots: Slots) -> "_Runner":
-        placed = None
-        if self.device is not None:
-            placed = devices.place(slots.skeleton, devices.fake_device(self.device), self.layout)
-        return _Runner(slots, self.noise, placed, self._shots)
+    ) -> Program:
+        mixed = self._gate_noise or self.options.get("method") == "density_matrix"
+        parsed = parse(circuit, inputs, weights, check_width=partial(check_width, density=mixed))
+        method = "density_matrix" if mixed else self.options.get("method", "statevector")
+        # A device has gates of its own, which its transpiler makes from plain rotations.
+        native = _native_gates(method) if self.device is None else frozenset()
+        return as_written(parsed, lambda gates: ShiftProgram(gates, partial(_Runner, self), native=native))
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates` on the device; empty with none."""
@@ -70,75 +79,104 @@ class AerEngine(Engine):
 
 def check_width(qubits: int, *, density: bool) -> None:
     """Refuse a circuit whose state, or density matrix, is too large to hold for many rows."""
-    limit = DENSITY_QUBITS if density else STATEVECTOR_QUBITS
-    remedy = "with this noise: use fewer, or read-out noise on engine=aer" if density else "qubits: use fewer"
-    require(qubits <= limit, f"The circuit has {qubits} qubits, and this engine's limit is {limit} {remedy}.")
+    check_qubits(qubits)
+    require(
+        qubits <= DENSITY_QUBITS or not density,
+        f"The circuit has {qubits} qubits, and this engine's limit is {DENSITY_QUBITS} with this noise: use "
+        "fewer, or read-out noise on engine=aer.",
+    )
 
 
-class _Runner:
-    def __init__(
-        self, slots: Slots, noise: Noise | None, placed: devices.Placed | None, shots: Shots
-    ) -> None:
-        self._skeleton, self._live, self._placed, self._shots = slots.skeleton, slots.of_inputs, placed, shots
-        width = slots.skeleton.qubits
-        self.chunk = max(1, min(2048, 2**18 // max(2**width, slots.skeleton.slots)))
-        self._measured = tuple(range(width))
-        self._channels: Channels = {}
-        self._confusion: Floats | None = None
+@cache
+def _native_gates(method: str) -> frozenset[str]:
+    """What Aer runs whole. `slotted` still splits a free controlled rotation, which Aer would bind to 0."""
+    return frozenset(AerSimulator(method=method).configuration().basis_gates)
 
-        if placed is not None:
-            self._skeleton, self._measured, self._confusion = (
-                placed.skeleton,
-                placed.measured,
-                placed.confusion,
-            )
-            self._live = np.count_nonzero(placed.slopes[slots.of_inputs], axis=0) > 0
-            self._channels = _device_channels(placed)
-        if noise is not None and noise.placement == "readout":
+
+class _Runner(Runner):
+    def __init__(self, engine: AerEngine, slots: Slots) -> None:
+        noise, skeleton, width = engine.noise, slots.skeleton, slots.skeleton.qubits
+        self._engine = engine
+        self.chunk = max(1, min(2048, 2**18 // max(2**width, skeleton.slots)))
+        self._placed, self._confusion, measured, kraus = None, None, tuple(range(width)), None
+        if engine.device is not None:
+            placed = self._placed = devices.place(skeleton, devices.fake_device(engine.device), engine.layout)
+            skeleton, measured, self._confusion = placed.skeleton, placed.measured, placed.confusion
+        self._swept = noise is not None and noise.placement == "readout"
+        if noise is not None and self._swept:
             unitary, confusion = noise.measurement()
             basis = () if unitary is None else tuple(map(Angle, OneQubitEulerDecomposer("U").angles(unitary)))
-            rotations = tuple(Gate("u", (qubit,), basis) for qubit in self._measured if basis)
-            self._skeleton = self._skeleton._replace(gates=self._skeleton.gates + rotations)
-            self._confusion = confusion @ (placed.confusion if placed else np.array([np.eye(2)] * width))
-        elif noise is not None:
-            channel = SuperOp(Kraus(list(noise.kraus))).data
-            if np.abs(channel - np.eye(4)).max() > 1e-15:  # A sweep's strength 0 needs no density matrix.
-                self._channels = {(NOISE, (qubit,)): channel for qubit in range(width)}
-        self._swept = noise is not None and noise.placement == "readout"
+            rotations = tuple(Gate("u", (qubit,), basis) for qubit in measured if basis)
+            skeleton = skeleton._replace(gates=skeleton.gates + rotations)
+            self._confusion = confusion @ (self._placed.confusion if self._placed else [np.eye(2)] * width)
+        elif noise is not None and np.abs(SuperOp(Kraus(list(noise.kraus))).data - np.eye(4)).max() > 1e-15:
+            kraus = noise  # A sweep's strength 0 needs no density matrix.
+        method = "density_matrix" if kraus or self._placed else engine.options.get("method", "statevector")
+        self._simulation = _Simulation(
+            skeleton,
+            measured,
+            kraus,
+            self._placed,
+            tuple(sorted({**engine.options, "method": method}.items())),
+        )
 
     def run(self, chunks: Iterable[Floats], circuits: int) -> Iterator[Floats]:
         for angles in chunks:
             if self._placed is not None:
                 angles = self._placed.angles(angles)
             if self._swept:
-                probabilities = _before_readout(
-                    self._skeleton, self._placed, len(angles), angles.tobytes(), self._live.tobytes()
-                )
+                probabilities = _before_readout(self._simulation, len(angles), angles.tobytes())
             else:
-                probabilities = simulate(self._skeleton, angles, self._live, self._channels, self._measured)
+                probabilities = self._simulation.probabilities(angles)
             if self._confusion is not None:
                 probabilities = _misread(probabilities, self._confusion)
             # A density matrix's diagonal can round to just below 0, which a logarithm would not forgive.
-            yield self._shots.sample(np.maximum(probabilities, 0))
+            yield self._engine._shots.sample(np.maximum(probabilities, 0))
+
+    def states(self, angles: Floats) -> States:
+        engine, skeleton = self._engine, self._simulation.skeleton
+        require(engine.noise is None and engine.shots is None and engine.device is None, NO_STATES)
+        circuit = skeleton.unmeasured({})
+        circuit.append(SaveStatevector(skeleton.qubits, label="saved"), circuit.qubits)
+        return aer_runs.simulate(circuit, angles, dict(self._simulation.options))
 
 
-@lru_cache(maxsize=64)
-def _device_channels(placed: devices.Placed) -> dict[tuple[str, tuple[int, ...]], NDArray[np.complex128]]:
-    return {where: error.to_quantumchannel().data for where, error in placed.errors.items()}
+@dataclass(frozen=True)
+class _Simulation:
+    """All that decides the probabilities before read-out, but for the angles."""
+
+    skeleton: Skeleton
+    measured: tuple[int, ...]
+    gate_noise: Noise | None
+    placed: devices.Placed | None
+    options: tuple[tuple[str, Any], ...]
+
+    def probabilities(self, angles: Floats) -> Floats:
+        return aer_runs.simulate(_circuit(self), angles, dict(self.options))
 
 
 @lru_cache(maxsize=16)
-def _before_readout(
-    skeleton: Skeleton, placed: devices.Placed | None, circuits: int, angles: bytes, live: bytes
-) -> Floats:
-    """`simulate`, remembered: every channel and strength of a read-out sweep measures the same states."""
-    return simulate(
-        skeleton,
-        np.frombuffer(angles).reshape(circuits, skeleton.slots),
-        np.frombuffer(live, dtype=bool),
-        _device_channels(placed) if placed else {},
-        placed.measured if placed else range(skeleton.qubits),
-    )
+def _circuit(simulation: _Simulation) -> QuantumCircuit:
+    """Channels are written into the circuit, since a `NoiseModel` is not applied to all that is saved."""
+    skeleton, channels = simulation.skeleton, {}
+    if simulation.placed is not None:
+        channels = {where: _channel(error) for where, error in simulation.placed.errors.items()}
+    elif simulation.gate_noise is not None:
+        channels = at_markers(_channel(Kraus(list(simulation.gate_noise.kraus))), skeleton.qubits)
+    circuit = skeleton.unmeasured(channels)
+    circuit.append(SaveProbabilities(len(simulation.measured), label="saved"), simulation.measured)
+    return circuit
+
+
+def _channel(channel: Any) -> Instruction:
+    """Aer's `superop` instruction. From Kraus operators it would work this matrix out for each row."""
+    return Instruction("superop", channel.num_qubits, 0, [SuperOp(channel).data])
+
+
+@lru_cache(maxsize=16)
+def _before_readout(simulation: _Simulation, circuits: int, angles: bytes) -> Floats:
+    """Remembered, since every channel and strength of a read-out sweep measures the same states."""
+    return simulation.probabilities(np.frombuffer(angles).reshape(circuits, simulation.skeleton.slots))
 
 
 def _misread(probabilities: Floats, confusion: Floats) -> Floats:

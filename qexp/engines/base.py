@@ -90,6 +90,10 @@ class Batch(Protocol):
         """The observables, checked against the circuit."""
         return Observables.of(observables)
 
+    def _differentiating(self, columns: Sequence[int]) -> "Batch":
+        """The same batch, for a caller that needs the gradient in only these of the inputs."""
+        return self
+
     def _in_basis(self, basis: str) -> "Batch":
         """The same rows, with qubit i measured along `basis[i]`."""
         require(set(basis) == {"Z"}, "This engine measures Z alone: give observables of I and Z.")
@@ -137,7 +141,17 @@ class Engine(ABC):
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
     ) -> Program:
-        """Prepare a circuit of standard gates whose angles are constant or linear in one parameter."""
+        """Prepare a circuit as it was written.
+
+        An angle may be any real formula of the parameters. A transpiled circuit's qubits keep the numbers
+        that they had before transpiling. If the circuit ends in measurements, its outcomes are those of
+        the measured bits.
+
+        Args:
+            circuit: It may measure only at the end, and reset or encode amplitudes only at the start.
+            inputs: The parameters that take the columns of the rows, in order.
+            weights: The others.
+        """
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates` on this engine's device; empty with none."""

@@ -16,7 +16,8 @@ from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_reado
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
-from qexp.engines.gates import Angle, Gate, parse
+from qexp.engines.gates import Angle, Gate
+from qexp.engines.parsing import parse
 from qexp.engines.shift import Skeleton, slotted
 from qexp.errors import UserError, require, unknown
 
@@ -123,7 +124,7 @@ def _touched(physical: QuantumCircuit) -> list[int]:
 
 def skeleton_of(circuit: QuantumCircuit) -> Skeleton:
     """A circuit's skeleton, which is the same whichever of its parameters are inputs."""
-    return slotted(parse(circuit, circuit.parameters, ())).skeleton
+    return slotted(parse(circuit, circuit.parameters, ()).gates).skeleton
 
 
 def footprint(physical: QuantumCircuit) -> dict[str, int]:

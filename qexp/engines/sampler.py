@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,12 @@ from qexp.arrays import Floats
 from qexp.cache import content_key
 from qexp.engines import devices, primitives
 from qexp.engines.aer import check_width
-from qexp.engines.base import Engine
-from qexp.engines.gates import Gate, parse
+from qexp.engines.base import Engine, Program
+from qexp.engines.gates import Gate
 from qexp.engines.ledger import Ledger, cost, kept_folder
-from qexp.engines.shift import NOISE, ShiftProgram, Skeleton
+from qexp.engines.parsing import parse
+from qexp.engines.shift import NOISE, Runner, ShiftProgram, Skeleton
+from qexp.engines.written import as_written
 from qexp.environment import cores
 from qexp.errors import UserError, require
 from qexp.progress import bar
@@ -113,10 +115,13 @@ class SamplerEngine(Engine):
 
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
-    ) -> ShiftProgram:
-        """Transpile a circuit of standard gates whose angles are constant or linear in one parameter."""
-        check_width(circuit.num_qubits, density=self.noise is not None)
-        return ShiftProgram(parse(circuit, inputs, weights), lambda slots: _Runner(self, slots.skeleton))
+    ) -> Program:
+        parsed = parse(
+            circuit, inputs, weights, check_width=partial(check_width, density=self.noise is not None)
+        )
+        return as_written(
+            parsed, lambda gates: ShiftProgram(gates, lambda slots: _Runner(self, slots.skeleton))
+        )
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates`; empty with nothing to transpile for."""
@@ -170,7 +175,7 @@ def _local(
     return AerSampler(options={"backend_options": options}), skeleton.circuit(measured, channel)
 
 
-class _Runner:
+class _Runner(Runner):
     def __init__(self, engine: SamplerEngine, skeleton: Skeleton) -> None:
         self._engine, self._placed = engine, None
         # A call's samples, and their frequencies, must fit in memory and within IBM's limit for a job.

@@ -5,8 +5,8 @@ angle of its own, a *slot*. The derivative in a slot is then exactly half the di
 circuits with that angle moved by ±π/2, with or without noise; the chain rule does the rest.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
@@ -15,12 +15,16 @@ from numpy.typing import NDArray
 from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, QuantumCircuit
 
 from qexp.arrays import Floats, Ints
-from qexp.engines.base import Batch
-from qexp.engines.gates import STANDARD, Angle, Gate, GateList, checked, decompose
+from qexp.engines.base import NO_STATES, Batch, States
+from qexp.engines.gates import STANDARD, Angle, Gate, GateList, checked, decompose, lost_phase
 from qexp.engines.observables import Observables
+from qexp.errors import UserError
 
 NOISE = "noise"
 """The name of a marker, not a gate: it stands on each qubit of a user's gate, after its last piece."""
+
+# Each angle of these turns about one Pauli string, so that the shift rule holds for the gate as it is.
+_SHIFTABLE = frozenset(["rx", "ry", "rz", "p", "u", "u1", "u2", "u3", "rxx", "ryy", "rzz", "rzx"])
 
 
 class Skeleton(NamedTuple):
@@ -30,38 +34,58 @@ class Skeleton(NamedTuple):
     slots: int
     gates: tuple[Gate, ...]
 
-    def circuit(self, measured: Sequence[int], noise: Instruction | None = None) -> QuantumCircuit:
-        """The Qiskit circuit, with `noise` at each marker and `measured` read into the register `meas`.
+    def unmeasured(self, after: Mapping[tuple[str, tuple[int, ...]], Instruction]) -> QuantumCircuit:
+        """The Qiskit circuit, with `after[name, qubits]` following each such gate or marker.
 
         Slot i is the parameter whose `index` is i.
         """
         circuit, slots = QuantumCircuit(self.qubits), ParameterVector("slot", self.slots)
         for name, qubits, angles in self.gates:
-            if name != NOISE:
+            if name == "barrier":
+                circuit.barrier(qubits)
+            elif name != NOISE:
                 values = [offset if slot is None else slots[slot] for offset, _, slot in angles]
                 circuit.append(STANDARD[name].base_class(*values), qubits, copy=False)
-            elif noise is not None:
-                circuit.append(noise, qubits, copy=False)
+            if (name, qubits) in after:
+                circuit.append(after[name, qubits], qubits, copy=False)
+        return circuit
+
+    def circuit(self, measured: Sequence[int], noise: Instruction | None = None) -> QuantumCircuit:
+        """The Qiskit circuit, with `noise` at each marker and `measured` read into the register `meas`."""
+        circuit = self.unmeasured({} if noise is None else at_markers(noise, self.qubits))
         circuit.add_register(ClassicalRegister(len(measured), "meas"))
         circuit.barrier()
         circuit.measure(measured, circuit.clbits)
         return circuit
 
 
+def at_markers(noise: Instruction, qubits: int) -> dict[tuple[str, tuple[int, ...]], Instruction]:
+    """What has `Skeleton.unmeasured` put this channel at every `NOISE` marker."""
+    return {(NOISE, (qubit,)): noise for qubit in range(qubits)}
+
+
 @dataclass(frozen=True, eq=False)
 class Slots:
-    """A skeleton, and for each of its slots the angle `slope * value[parameter] + offset`."""
+    """A skeleton, and for each of its slots the angle `slope * value[parameter] + offset`.
+
+    The skeleton differs from the source by a global phase, which is the sum of `phases`.
+    """
 
     source: GateList
     skeleton: Skeleton
     offset: Floats
     slope: Floats
     parameter: Ints
+    phases: tuple[Angle, ...]
 
     @property
     def of_inputs(self) -> NDArray[np.bool_]:
         """(slots,) whether each slot depends on an input, and not on a weight."""
         return self.parameter < self.source.inputs
+
+    def moved_by(self, columns: Sequence[int]) -> Ints:
+        """The slots that depend on a weight or on one of these inputs."""
+        return np.flatnonzero(~self.of_inputs | np.isin(self.parameter, columns))
 
     def angles(self, X: Floats, weights: Floats) -> Floats:
         """(rows, slots) angles for (rows, inputs) inputs."""
@@ -70,39 +94,57 @@ class Slots:
 
 
 @lru_cache(maxsize=64)
-def slotted(source: GateList) -> Slots:
-    """Decompose a circuit and number its slots."""
+def slotted(source: GateList, native: frozenset[str] = frozenset()) -> Slots:
+    """Decompose a circuit's gates, but for the `native` ones, and number its slots."""
     gates: list[Gate] = []
     free: list[Angle] = []
+    phases: list[Angle] = []
+
+    def slot(angle: Angle) -> Angle:
+        if angle.parameter is None:
+            return angle
+        free.append(angle)
+        return Angle(0.0, 1.0, len(free) - 1)
+
     for gate in source.gates:
-        for piece in decompose(gate):
-            if piece.angles and piece.angles[0].parameter is not None:
-                free.append(piece.angles[0])
-                piece = piece._replace(angles=(Angle(0.0, 1.0, len(free) - 1),))
-            gates.append(piece)
+        if gate.name == "barrier":
+            gates += [gate] if gate.qubits else []
+            continue
+        whole = gate.name in native and (
+            gate.name in _SHIFTABLE or all(angle.parameter is None for angle in gate.angles)
+        )
+        if not whole:
+            phases += lost_phase(gate)
+        for name, qubits, angles in [gate] if whole else decompose(gate):
+            gates.append(Gate(name, qubits, tuple(map(slot, angles))))
         gates += [Gate(NOISE, (qubit,)) for qubit in gate.qubits]
     gates += source.basis
     offset, slope, parameter = np.array(free, dtype=float).reshape(-1, 3).T
     skeleton = Skeleton(source.qubits, len(free), tuple(gates))
-    return Slots(source, skeleton, offset, slope, parameter.astype(np.int64))
+    return Slots(source, skeleton, offset, slope, parameter.astype(np.int64), tuple(phases))
 
 
 class Runner(Protocol):
     """Runs one skeleton at many angles."""
 
-    @property
-    def chunk(self) -> int:
-        """The most circuits to run at once."""
+    chunk: int
+    """The most circuits to run at once."""
 
     def run(self, chunks: Iterable[Floats], circuits: int) -> Iterator[Floats]:
         """(n, outcomes) probabilities for each (n, slots) chunk of a request for so many circuits."""
 
+    def states(self, angles: Floats) -> States:
+        """(n, outcomes) amplitudes for one chunk, which only an exact simulator can give."""
+        raise UserError(NO_STATES)
+
 
 class ShiftProgram:
-    """A `Program` on top of the `Runner` that `runner_for` makes."""
+    """A `Program` on top of the `Runner` that `runner_for` makes, and that runs `native` gates whole."""
 
-    def __init__(self, source: GateList, runner_for: Callable[[Slots], Runner]) -> None:
-        self.slots, self._runner_for = slotted(source), runner_for
+    def __init__(
+        self, source: GateList, runner_for: Callable[[Slots], Runner], *, native: frozenset[str] = frozenset()
+    ) -> None:
+        self.slots, self._runner_for, self._native = slotted(source, native), runner_for, native
         self.runner = runner_for(self.slots)
         self._bases = {"Z" * source.qubits: self}
 
@@ -113,7 +155,9 @@ class ShiftProgram:
     def in_basis(self, basis: str) -> "ShiftProgram":
         """The same circuit, with qubit i measured along `basis[i]`."""
         if basis not in self._bases:
-            self._bases[basis] = ShiftProgram(self.slots.source.in_basis(basis), self._runner_for)
+            self._bases[basis] = ShiftProgram(
+                self.slots.source.in_basis(basis), self._runner_for, native=self._native
+            )
         return self._bases[basis]
 
 
@@ -125,12 +169,25 @@ class ShiftBatch(Batch):
     runner: Runner
     X: Floats
     program: ShiftProgram
+    columns: Sequence[int] | None = None  # The inputs to differentiate, if not all.
 
     def _own_observables(self, observables: Any) -> Observables:
         return Observables.of(observables).on(self.slots.source.qubits)
 
     def _in_basis(self, basis: str) -> "ShiftBatch":
-        return self.program.in_basis(basis).bind(self.X)
+        return replace(self.program.in_basis(basis).bind(self.X), columns=self.columns)
+
+    def _differentiating(self, columns: Sequence[int]) -> "ShiftBatch":
+        return replace(self, columns=columns)
+
+    def states(self, weights: Floats) -> States:
+        source, weights = self.slots.source, self.slots.source.check_weights(weights)
+        result = np.empty((len(self.X), 2**source.qubits), dtype=complex)
+        for part in self._parts(len(self.X)):
+            result[part] = self.runner.states(self.slots.angles(self.X[part], weights))
+        constant, slopes = source.total_phase(self.slots.phases)
+        phases = constant + self.X @ slopes[: source.inputs] + slopes[source.inputs :] @ weights
+        return result * np.exp(1j * phases)[:, None]
 
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
@@ -143,12 +200,13 @@ class ShiftBatch(Batch):
 
     def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
         """The probabilities, and the map from their cotangent to the gradient in the weights."""
-        probabilities, pullback = self._vjp(weights, np.flatnonzero(~self.slots.of_inputs))
+        probabilities, pullback = self._vjp(weights, self.slots.moved_by(()))
         return probabilities, lambda cotangent: pullback(cotangent)[0]
 
     def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
         """As `vjp`, but the pullback also returns the (rows, inputs) gradient in the inputs."""
-        return self._vjp(weights, np.arange(self.slots.skeleton.slots))
+        every = range(self.X.shape[1])
+        return self._vjp(weights, self.slots.moved_by(every if self.columns is None else self.columns))
 
     def _parts(self, circuits: int) -> Iterator[Ints]:
         size = self.runner.chunk
@@ -161,7 +219,7 @@ class ShiftBatch(Batch):
         circuits = 2 * len(moved) * rows
 
         def shifts() -> Iterator[tuple[Ints, Ints, Ints]]:
-            # Slot by slot, so that most weights are the same throughout a chunk and can be fused.
+            # Slot by slot, so that most weights are the same throughout a chunk and need no binding.
             for part in self._parts(circuits):
                 which, down, row = np.unravel_index(part, (len(moved), 2, rows))
                 yield moved[which], 1 - 2 * down, row

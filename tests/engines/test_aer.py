@@ -1,26 +1,25 @@
-import itertools
-
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
+from qiskit.circuit import Parameter
+from qiskit_aer import AerSimulator
 
 from qexp.circuits.channels import CHANNELS, Noise
-from qexp.engines import AerEngine, aer, aer_core
+from qexp.engines import AerEngine, aer_runs
 from qexp.errors import UserError
-from tests.engines.oracle import exact, random_noise, recurrent, run, values
+from tests.engines.oracle import GATES, exact, random_noise, recurrent, run, states, values
 
 
 @pytest.fixture
 def simulations(monkeypatch):
     """(circuits, whether it was a density matrix) for each simulation."""
-    calls = []
+    calls, simulate = [], aer_runs.simulate
 
-    def spy(skeleton, angles, live, channels, measured):
-        calls.append((len(angles), bool(channels)))
-        return aer_core.simulate(skeleton, angles, live, channels, measured)
+    def spy(circuit, angles, options):
+        calls.append((len(angles), options["method"] == "density_matrix"))
+        return simulate(circuit, angles, options)
 
-    monkeypatch.setattr(aer, "simulate", spy)
+    monkeypatch.setattr(aer_runs, "simulate", spy)
     return calls
 
 
@@ -28,10 +27,10 @@ def simulations(monkeypatch):
     "noise", [None, random_noise("gate"), Noise.named("bit_flip", 1e-9, "gate"), random_noise("readout")]
 )
 @pytest.mark.parametrize("rows", [1, 5])
-def test_circuits_too_wide_to_fuse_on_several_threads(noise, rows, monkeypatch):
+def test_wide_circuits_in_several_calls_on_several_threads(noise, rows, monkeypatch):
     monkeypatch.setenv("QEXP_THREADS", "2")
-    monkeypatch.setattr(aer_core, "_THREADED_WORK", 0)
-    monkeypatch.setattr(aer_core, "_CALL_WORK", 400_000)
+    monkeypatch.setattr(aer_runs, "_THREADED_WORK", 0)
+    monkeypatch.setattr(aer_runs, "_CALL_WORK", 400_000)
     model = recurrent(qubits=6, steps=1)
     X, w = values(model, rows)
     np.testing.assert_allclose(
@@ -76,14 +75,47 @@ def test_only_gate_noise_has_the_density_matrix_width_limit():
         AerEngine(noise=Noise.named("bit_flip", 0.5, "gate")).compile(*model)
 
 
-def test_neighbouring_rotations_in_any_order():
-    for axes in itertools.product("xyz", repeat=3):
-        circuit, x = QuantumCircuit(1), ParameterVector("x", 3)
-        circuit.u(0.3, 0.9, 0, 0)
-        circuit.sx(0)
-        for axis, angle in zip(axes, x, strict=True):
-            getattr(circuit, f"r{axis}")(angle, 0)
-        circuit.h(0)
-        model = circuit, x[:2], x[2:]
-        X, w = values(model, rows=2)
-        np.testing.assert_allclose(run(AerEngine(), model, X, w), exact(model, X, w), atol=1e-12)
+def test_aer_is_given_the_gates_as_they_were_written(monkeypatch):
+    given, original = [], AerSimulator.run
+
+    def spy(self, circuit, **options):
+        given.append((self.options.max_memory_mb, [step.name for step in circuit.data]))
+        return original(self, circuit, **options)
+
+    monkeypatch.setattr(AerSimulator, "run", spy)
+    x, circuit = Parameter("x"), QuantumCircuit(3)
+    circuit.h(0)
+    circuit.rzz(x, 0, 1)
+    circuit.ccx(0, 1, 2)
+    circuit.cry(0.3, 2, 1)
+    run(AerEngine(options={"max_memory_mb": 500}), (circuit, [x], []), [[0.1], [0.2]], [])
+    assert given == [(500, ["h", "rzz", "ccx", "cry", "save_probabilities"])]
+
+
+@pytest.mark.parametrize("method", ["statevector", "density_matrix", "matrix_product_state"])
+def test_each_exact_method_runs_every_gate_bound_or_free(method):
+    x, circuit = Parameter("x"), QuantumCircuit(4)
+    circuit.u(0.7, 0.4, 0.2, circuit.qubits)
+    for shift, gate in enumerate(GATES.values()):
+        qubits = np.roll(range(4), shift)[: gate.num_qubits].tolist()
+        for angles in [0.3, -1.1, 0.8, 2.0], [x, 0.4, x / 2, -x]:
+            circuit.append(gate.base_class(*angles[: len(gate.params)]), qubits)
+            circuit.rx(0.5, qubits[0])
+    model, X = (circuit, [x], []), [[0.9], [-2.0]]
+    got = run(AerEngine(options={"method": method}), model, X, [])
+    np.testing.assert_allclose(got, np.abs(states(model, X, [])) ** 2, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fusion_enabel": True}, "Did you mean 'fusion_enable'"),
+        ({"shots": 10}, "engine.shots"),
+        ({"method": "stabilizer"}, "density_matrix"),
+        ({"method": "statevector"}, "one random trajectory"),
+        ({"device": "abacus"}, "abacus"),
+    ],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(options, message):
+    with pytest.raises(UserError, match=message):
+        run(AerEngine(options=options, noise=random_noise("gate")), (QuantumCircuit(1), [], []), [[]], [])

@@ -158,12 +158,13 @@ def test_a_batch_keeps_its_rows_and_shares_no_result(engine):
 
 def test_bad_circuits_and_values_are_refused(engine):
     a = Parameter("a")
-    squared, reset = QuantumCircuit(1), QuantumCircuit(1)
-    squared.rx(a * a, 0)
+    inverse, reset = QuantumCircuit(1), QuantumCircuit(1)
+    inverse.rx(1 / a, 0)
+    reset.h(0)
     reset.reset(0)
     X, w = values(MODEL)
     for model, rows, weights, message in [
-        ((squared, [a], []), [[0.0]], [], "linear"),
+        ((inverse, [a], []), [[1.0], [0.0]], [], "no finite real value in row 1"),
         ((reset, [], []), [[]], [], "reset"),
         ((QuantumCircuit(40), [], []), [[]], [], "40"),
         (MODEL, X[:, 1:], w, "shape"),
@@ -243,7 +244,7 @@ def test_a_change_of_basis_is_free_of_gate_noise_and_comes_before_readout_noise(
     assert got[0, 0] == pytest.approx(expected, abs=0.11 if engine.shots else 1e-12)
 
 
-@pytest.mark.parametrize("simulator", ["BatchedEngine"])
+@pytest.mark.parametrize("simulator", ["BatchedEngine", "AerEngine"])
 def test_the_state_after_every_standard_gate_has_its_global_phase(simulator):
     for name, gate in GATES.items():
         x, w = ParameterVector("x", 3), ParameterVector("w", 4)

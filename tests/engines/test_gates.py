@@ -6,7 +6,9 @@ from qiskit.circuit import Parameter
 from qiskit.circuit.library import RYGate, UnitaryGate, real_amplitudes
 from qiskit.quantum_info import Operator, random_unitary
 
-from qexp.engines.gates import STANDARD, Angle, Gate, decompose, parse
+from qexp.circuits.amplitudes import AmplitudeEncoding
+from qexp.engines.gates import STANDARD, Angle, Gate, decompose
+from qexp.engines.parsing import parse
 from qexp.errors import UserError
 
 x, w = Parameter("x"), Parameter("w")
@@ -29,12 +31,13 @@ def test_angles_index_the_inputs_then_the_weights_whatever_their_names():
     circuit.barrier()
     circuit.crx(0.5, 1, 0)
     circuit.measure_all()
-    assert parse(circuit, [x2, x10], [w])[:4] == (
+    assert parse(circuit, [x2, x10], [w]).gates[:4] == (
         2,
         2,
         1,
         (
             Gate("u", (1,), (Angle(1, 2, 0), Angle(0, -0.25, 2), Angle(0, 1, 1))),
+            Gate("barrier", (0, 1)),
             Gate("crx", (1, 0), (Angle(0.5),)),
         ),
     )
@@ -51,7 +54,7 @@ def test_composite_gates_unroll_to_the_same_operator():
     circuit.cx(0, 2, ctrl_state=0)
     circuit.append(RYGate(ansatz.parameters[0]).control(2, annotated=False), [0, 1, 2])
     values = [0.3, -1.2, 2.0, 0.7]
-    gates = parse(circuit, [], ansatz.parameters).gates
+    gates = parse(circuit, [], ansatz.parameters).gates.gates
     assert operator(gates, 3, values).equiv(Operator(circuit.assign_parameters(values)))
 
 
@@ -73,17 +76,15 @@ def conditional(circuit):
 @pytest.mark.parametrize(
     ("build", "named"),
     [
-        (lambda c: c.reset(0), "'reset'"),
-        (lambda c: c.initialize([0, 1], 0), "'reset'"),
+        (lambda c: (c.h(0), c.reset(0)), "'reset'"),
+        (lambda c: (c.h(0), c.initialize([0, 1], 0)), "'reset'"),
         (lambda c: c.delay(10, 0), "'delay'"),
         (conditional, "'if_else'"),
         (lambda c: c.append(QiskitGate("opaque", 1, []), [0]), "'opaque'"),
-        (lambda c: (c.measure(0, 0), c.h(0)), "'h' follows a 'measure'"),
-        (lambda c: c.ry(x * x, 0), "'ry' is not real and linear"),
-        (lambda c: c.ry(abs(x), 0), "not real and linear"),
-        (lambda c: c.ry(x.sin(), 0), "not real and linear"),
-        (lambda c: c.ry(1 / x, 0), "not real and linear"),
-        (lambda c: c.rz(x + w, 0), "'rz' has several parameters"),
+        (lambda c: (c.measure(0, 0), c.h(0)), "'h' follows a 'measure'.*mid-circuit"),
+        (lambda c: c.ry(1j * x * w, 0), "not real"),
+        (lambda c: (c.h(0), c.append(AmplitudeEncoding([x, w]), [0])), "'amplitude_encoding' comes after"),
+        (lambda c: c.ry(x * Parameter("other"), 0), "'other', which is not listed"),
         (lambda c: c.rx(Parameter("stray"), 0), "'stray', which is not listed"),
         (lambda c: c.rx(Parameter("x"), 0), "'x', which is not listed"),
         (lambda c: c.rx(np.nan, 0), "not finite"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
-from math import fsum, pi
+from math import pi
 
 import numpy as np
 from qiskit.quantum_info import PTM, Kraus
@@ -31,7 +31,7 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
     noisy = noise is not None and noise.placement == "gate"
     for gate in circuit.gates:
         operations += _operations(gate)
-        if noisy:
+        if noisy and gate.name != "barrier":
             operations += [Local(qubit, Factor(CHANNEL)) for qubit in gate.qubits]
     for gate in circuit.basis:
         operations += _operations(gate)
@@ -54,17 +54,13 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
 @lru_cache(maxsize=64)
 def global_phase(circuit: GateList) -> tuple[float, Floats]:
     """The phase that a whole plan leaves out: a constant, and a slope for each input and each weight."""
-    angles = list(circuit.phase)
+    angles = []
     for gate in circuit.gates:
         angles += lost_phase(gate)
         angles += [
             Angle(_fixed(name)[1]) for name, on, turns in decompose(gate) if len(on) == 1 and not turns
         ]
-    slopes = np.zeros(circuit.inputs + circuit.weights)
-    for _, slope, parameter in angles:
-        if parameter is not None:
-            slopes[parameter] += slope
-    return fsum(angle.offset for angle in angles), slopes
+    return circuit.total_phase(angles)
 
 
 def _noisy_plan(schedule: Schedule, inputs: int, noise: Noise) -> tuple[Plan, float]:

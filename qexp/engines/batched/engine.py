@@ -6,13 +6,14 @@ from functools import cached_property
 
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp.engines.base import Engine
+from qexp.circuits.limits import check_qubits
+from qexp.engines.base import Engine, Program
 from qexp.engines.batched.batches import BatchedProgram, is_mixed
-from qexp.engines.gates import parse
+from qexp.engines.parsing import parse
 from qexp.engines.shots import Shots
+from qexp.engines.written import as_written
 from qexp.errors import require
 
-MOST_QUBITS = 20
 MOST_NOISY_QUBITS = 10
 
 
@@ -26,19 +27,19 @@ class BatchedEngine(Engine):
 
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
-    ) -> "BatchedProgram":
-        """Prepare a circuit of standard gates whose angles are constant or linear in one parameter."""
-        qubits = circuit.num_qubits
-        require(
-            qubits <= MOST_QUBITS,
-            f"The circuit has {qubits} qubits, and the batched engine takes {MOST_QUBITS}: use fewer.",
+    ) -> Program:
+        parsed = parse(
+            circuit, inputs, weights, check_width=self._check_width, loads=not is_mixed(self.noise)
         )
+        return as_written(parsed, lambda gates: BatchedProgram(gates, self.noise, self._shots))
+
+    def _check_width(self, qubits: int) -> None:
+        check_qubits(qubits)
         require(
             qubits <= MOST_NOISY_QUBITS or not is_mixed(self.noise),
             f"The circuit has {qubits} qubits, and the batched engine takes {MOST_NOISY_QUBITS} with "
             "noise.placement=gate: use fewer, or noise.placement=readout.",
         )
-        return BatchedProgram(parse(circuit, inputs, weights), self.noise, self._shots)
 
     @cached_property
     def _shots(self) -> Shots:

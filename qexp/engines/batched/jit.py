@@ -9,7 +9,9 @@ import numba.extending
 
 F = TypeVar("F", bound=Callable)
 
-_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+# The modules that kernels are made of, and those that define their tables.
+_TEXTS = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+_SOURCES = crc32(b"".join(text for text in _TEXTS if b"batched.jit import" in text or b"np.dtype(" in text))
 
 
 def _compile(function: F, **options: Any) -> F:

@@ -1,0 +1,172 @@
+"""Angles and amplitudes that are formulas of inputs and weights, as a table of elementary operations.
+
+A `Tape` holds each operation once, however many formulas share it. `batched/tape.py` evaluates the table
+for many rows at a time, and differentiates it in reverse.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+from qiskit.circuit import Parameter, ParameterExpression
+
+from qexp.arrays import Floats
+from qexp.errors import UserError
+
+OPERATIONS = range(17)
+CONSTANT, ADD, SUBTRACT, MULTIPLY, POWER, ATAN2, HYPOT = OPERATIONS[:7]
+SIN, COS, TAN, ASIN, ACOS, ATAN, EXP, LOG, ABS, SIGN = OPERATIONS[7:]
+NODE = np.dtype([("operation", "u4"), ("left", "u4"), ("right", "u4"), ("constant", "f8")])
+
+# What a value depends on. These are bits, so that a formula's is the OR of its parts'.
+NOTHING, INPUTS, WEIGHTS, BOTH = range(4)
+
+_FUNCTIONS = {"sin": SIN, "cos": COS, "tan": TAN, "asin": ASIN, "acos": ACOS, "atan": ATAN}
+_FUNCTIONS |= {"exp": EXP, "log": LOG, "Abs": ABS, "sign": SIGN, "Add": ADD, "Mul": MULTIPLY, "Pow": POWER}
+
+Tree: TypeAlias = float | Parameter | tuple
+"""A number, a parameter, or an operation followed by its arguments."""
+
+
+@lru_cache(maxsize=4096)
+def _tree(expression: ParameterExpression) -> Tree:
+    """Read an expression by way of SymPy, which is Qiskit's public view of its structure."""
+    parameters = {parameter.name: parameter for parameter in expression.parameters}
+
+    def read(node: Any) -> Tree:
+        kind = type(node).__name__
+        if node.is_Symbol:
+            return parameters[node.name]
+        if node.is_number and node.is_real:
+            return float(node)
+        if kind in ("conjugate", "re"):  # Every part is real, or else its evaluation is refused.
+            return read(node.args[0])
+        if kind == "im":
+            return 0.0
+        if kind not in _FUNCTIONS:
+            raise UserError(f"The formula {expression} is not real: write it with real numbers alone.")
+        return (_FUNCTIONS[kind], *map(read, node.args))
+
+    return read(expression.sympify())
+
+
+class Tape:
+    """Values in the order of their evaluation, by number: the inputs, the weights, and then the nodes.
+
+    Args:
+        index: Each parameter's number.
+        inputs: How many of the parameters are inputs.
+
+    Attributes:
+        uses: What each value depends on.
+        subject: What the next nodes are part of, for the message if one of them has no finite value.
+    """
+
+    def __init__(self, index: Mapping[Parameter, int], inputs: int) -> None:
+        self._index, self._inputs = index, inputs
+        self.uses = [INPUTS] * inputs + [WEIGHTS] * (len(index) - inputs)
+        self.subject: object = None
+        self._nodes: dict[tuple[int, int, int, float], int] = {}
+        self._subjects: list[object] = []
+
+    def formula(self, value: float | ParameterExpression) -> int:
+        """The number of an expression's value."""
+        if not isinstance(value, ParameterExpression):
+            return self.constant(float(value))
+        for parameter in value.parameters:
+            if parameter not in self._index:
+                raise UserError(
+                    f"The formula {value} has parameter '{parameter}', which is not listed: add it to the "
+                    "inputs or the weights."
+                )
+        if isinstance(value, Parameter):
+            return self._index[value]
+        self.subject = value
+        return self._add(_tree(value))
+
+    def constant(self, value: float) -> int:
+        """The number of a constant."""
+        return self._node((CONSTANT, 0, 0, value), NOTHING)
+
+    def apply(self, operation: int, left: int, right: int | None = None) -> int:
+        """The number of an operation's result."""
+        right = left if right is None else right
+        return self._node((operation, left, right, 0.0), self.uses[left] | self.uses[right])
+
+    def scaled(self, value: int, factor: float) -> int:
+        """The number of a value times a constant."""
+        return self.apply(MULTIPLY, self.constant(factor), value)
+
+    def formulas(self, outputs: Sequence[int], *, inputs: bool = True) -> "Formulas":
+        """What evaluates these values. Without `inputs`, it takes rows that have no columns."""
+        first, nodes = len(self._index), list(self._nodes)
+        needed = set(outputs)
+        for (operation, left, right, _), number in reversed(self._nodes.items()):
+            if number in needed and operation != CONSTANT:
+                needed.update((left, right))
+        kept = sorted(number for number in needed if number >= first)
+        order = [*range(0 if inputs else self._inputs, first), *kept]
+        position = {number: at for at, number in enumerate(order)}
+        records = [
+            (operation, position.get(left, 0), position.get(right, 0), constant)
+            for operation, left, right, constant in (nodes[number - first] for number in kept)
+        ]
+        return Formulas(
+            np.array(records, NODE),
+            np.array([position[number] for number in outputs], np.uint32),
+            [self._subjects[number - first] for number in kept],
+        )
+
+    def _add(self, tree: Tree) -> int:
+        if isinstance(tree, float):
+            return self.constant(tree)
+        if not isinstance(tree, tuple):
+            return self._index[tree]
+        operation, arguments = tree[0], [self._add(argument) for argument in tree[1:]]
+        if len(arguments) == 1:
+            return self.apply(operation, arguments[0])
+        return reduce(lambda left, right: self.apply(operation, left, right), arguments)
+
+    def _node(self, node: tuple[int, int, int, float], uses: int) -> int:
+        if node not in self._nodes:
+            self._nodes[node] = len(self.uses)
+            self.uses.append(uses)
+            self._subjects.append(self.subject)
+        return self._nodes[node]
+
+
+class Formulas:
+    """Some values of a `Tape`, as a function of checked (rows, inputs) X and (weights,) weights."""
+
+    def __init__(self, nodes: np.ndarray, outputs: np.ndarray, subjects: list[object]) -> None:
+        from qexp.engines.batched import tape  # Numba loads only for a circuit that has formulas.
+
+        self._nodes, self._outputs, self._subjects = nodes, outputs, subjects
+        self._evaluate, self._differentiate = tape.evaluate, tape.differentiate
+
+    def __call__(self, X: Floats, weights: Floats) -> Floats:
+        """(rows, outputs) values."""
+        values = np.empty((len(X), len(self._outputs)))
+        row, node = self._evaluate(self._nodes, self._outputs, X, weights, values)
+        if node < 0:
+            return values
+        subject, where = self._subjects[node], f" in row {row}" if X.shape[1] else ""
+        if isinstance(subject, str):
+            raise UserError(
+                f"The {subject} cannot be normalised{where}, as they are all 0 or of extreme size: scale the "
+                "inputs, or add a constant one."
+            )
+        raise UserError(
+            f"The formula {subject} has no finite real value{where}: keep its parameters in its domain."
+        )
+
+    def pull(self, X: Floats, weights: Floats, cotangent: Floats, *, inputs: bool) -> tuple[Floats, Floats]:
+        """The gradients in the weights and, if asked for, in X, from the (rows, outputs) cotangent."""
+        by_weight, by_input = np.empty(len(weights)), np.empty(X.shape if inputs else (0, 0))
+        if not self._differentiate(self._nodes, self._outputs, X, weights, cotangent, by_weight, by_input):
+            raise UserError(
+                "A formula in the circuit has no finite slope at these values, as a square root has none at "
+                "0: keep the inputs and weights inside its domain."
+            )
+        return by_weight, by_input
