@@ -22,7 +22,7 @@ from qexp.engines.parsing import parse
 from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, at_markers
 from qexp.engines.shots import Shots
 from qexp.engines.written import as_written
-from qexp.errors import require
+from qexp.errors import UserError, require
 
 DENSITY_QUBITS = 12
 """The widest density matrix, which takes 256 MB, and seconds for each circuit."""
@@ -50,6 +50,10 @@ class AerEngine(Engine):
         devices.check_options(on_device=self.device is not None, layout=self.layout, noise=self.noise)
         object.__setattr__(self, "options", dict(self.options or {}))
         aer_runs.check_options(self.options, mixed=self._gate_noise or self.device is not None)
+
+    @property
+    def exact(self) -> bool:
+        return self.shots is None and self.noise is None and self.device is None
 
     @property
     def _gate_noise(self) -> bool:
@@ -134,11 +138,14 @@ class _Runner(Runner):
             yield self._engine._shots.sample(np.maximum(probabilities, 0))
 
     def states(self, angles: Floats) -> States:
-        engine, skeleton = self._engine, self._simulation.skeleton
-        require(engine.noise is None and engine.shots is None and engine.device is None, NO_STATES)
+        require(self._engine.exact, NO_STATES)
+        skeleton = self._simulation.skeleton
         circuit = skeleton.unmeasured({})
         circuit.append(SaveStatevector(skeleton.qubits, label="saved"), circuit.qubits)
-        return aer_runs.simulate(circuit, angles, dict(self._simulation.options))
+        options = dict(self._simulation.options)
+        if options["method"] == "density_matrix":
+            raise UserError("engine.options.method=density_matrix gives no state vectors: leave it out.")
+        return aer_runs.simulate(circuit, angles, options)
 
 
 @dataclass(frozen=True)

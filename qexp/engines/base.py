@@ -137,6 +137,11 @@ class Engine(ABC):
     def __post_init__(self) -> None:
         require(self.shots is None or self.shots >= 1, f"engine.shots={self.shots}: give 1 or more, or null.")
 
+    @property
+    def exact(self) -> bool:
+        """Whether it is a simulator with no shots, noise or device, so that its batches give `states`."""
+        return False
+
     @abstractmethod
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]

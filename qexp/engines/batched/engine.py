@@ -25,6 +25,10 @@ class BatchedEngine(Engine):
     and the gradient remains that of the exact ones.
     """
 
+    @property
+    def exact(self) -> bool:
+        return self.shots is None and self.noise is None
+
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
     ) -> Program:
