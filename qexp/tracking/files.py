@@ -1,51 +1,62 @@
-"""A run's files: in place where they are on this machine, and through MLflow elsewhere."""
+"""Where runs' files are on this machine, when the place that MLflow recorded is not the answer.
 
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+MLflow records absolute paths, which name the old place after a store's folder has been moved or copied.
+"""
+
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-from urllib.parse import unquote
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from qexp.tracking.location import Location
+
+if TYPE_CHECKING:
+    from mlflow.entities import Experiment, Run
+
+# The folders that MLflow itself uses: for files that clients write, and for those that a server is sent.
+DIRECT, SERVED = "mlruns", "mlartifacts"
 
 
-def upload(folder: Path, artifact_uri: str) -> None:
-    """Store all that is in the folder, whose files must not be changed afterwards."""
-    if target := _on_disk(artifact_uri):
-        shutil.copytree(folder, target, copy_function=_link, dirs_exist_ok=True)
-    else:
-        _repository(artifact_uri).log_artifacts(str(folder))
+def new_artifact_location(number: int, location: Location) -> str:
+    """Make the folder for a new experiment's files, beside the database, and return its URI."""
+    folder = location.folder / DIRECT / str(number)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.as_uri()
 
 
-@contextmanager
-def download(artifact_uri: str, name: str) -> Iterator[Path]:
-    """A file or folder, for the length of the block."""
-    if source := _on_disk(artifact_uri):
-        (source / name).stat()
-        yield source / name
-    else:
-        with TemporaryDirectory() as scratch:
-            yield Path(_repository(artifact_uri).download_artifacts(name, scratch))
+def local_folder(run: "Run", location: Location) -> Path | None:
+    """The folder with a run's files. None if only MLflow can fetch them."""
+    beside = folder_beside(run, location)
+    if beside and beside.is_dir():  # it has the run's id in its path, so it can be no other run's
+        return beside
+    return served_folder(run, location) or _recorded(run.info.artifact_uri)
 
 
-def _link(source: str, target: str) -> None:
-    Path(target).unlink(missing_ok=True)  # from a delivery that was cut short
-    try:
-        os.link(source, target)
-    except OSError:  # another file system, or one without links
-        shutil.copyfile(source, target)
+def recorded_elsewhere(experiment: "Experiment", location: Location) -> bool:
+    """Whether an experiment of an SQLite store sends its files to another `mlruns` than the one beside it."""
+    recorded = _recorded(experiment.artifact_location)
+    if not location.file or not recorded or recorded.parent.name != DIRECT:
+        return False
+    return recorded.parent.resolve() != (location.folder / DIRECT).resolve()
 
 
-def _on_disk(uri: str) -> Path | None:
+def folder_beside(run: "Run", location: Location) -> Path | None:
+    """The run's `mlruns/EXPERIMENT/RUN/artifacts` in the folder where the store is now. It may not exist."""
+    recorded = _recorded(run.info.artifact_uri)
+    if location.is_database and recorded and recorded.parts[-4:-3] == (DIRECT,):
+        return location.folder.joinpath(*recorded.parts[-4:])
+    return None
+
+
+def served_folder(run: "Run", location: Location) -> Path | None:
+    """Where `mlflow ui` would keep the run's files, if its experiment expects a server and there is none."""
+    parts = urlsplit(run.info.artifact_uri)
+    if location.is_database and parts.scheme == "mlflow-artifacts" and not parts.netloc:
+        return location.folder / SERVED / parts.path.lstrip("/")
+    return None
+
+
+def _recorded(uri: str) -> Path | None:
     if uri.startswith("file:///"):
-        return Path(unquote(uri.removeprefix("file://"), errors="surrogateescape"))
-    return Path(uri) if uri.startswith("/") else None
-
-
-def _repository(uri: str) -> Any:
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    from qexp.tracking.remote import client_uri
-
-    return get_artifact_repository(uri, client_uri())
+        return Path(url2pathname(uri.removeprefix("file://")))
+    return Path(uri) if Path(uri).is_absolute() else None

@@ -1,6 +1,7 @@
-"""Folders under `.qexp` that belong to a command while it lives, and then to whoever tidies up.
+"""Folders under `.qexp` that belong to one command for as long as it runs.
 
-Each has a file lock, which the system frees however the command ends.
+Each has a file lock, which the system frees however the command ends. A later command that can take the
+lock knows that the folder is abandoned.
 """
 
 from collections.abc import Iterator
@@ -12,12 +13,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from qexp.tracking.location import WORKSPACE
 
-_LOCK = "claim.lock"
+_LOCK = "claim.lock"  # the name is stored format: an earlier release's folders hold it
 
 
-def workspace_lock(name: str = "folders") -> BaseFileLock:
+def workspace_lock(name: str = "folders", workspace: Path = WORKSPACE) -> BaseFileLock:
     """For steps that the commands in one working directory must take in turn."""
-    return FileLock(WORKSPACE.absolute() / f"{name}.lock")
+    return FileLock(workspace.absolute() / f"{name}.lock")
 
 
 @contextmanager
@@ -53,6 +54,6 @@ def abandoned_folders(root: Path) -> Iterator[Path]:
 def _release(folder: Path, lock: BaseFileLock) -> None:
     with workspace_lock():
         lock.release()
-        (folder / _LOCK).unlink(missing_ok=True)
         with suppress(OSError):
+            (folder / _LOCK).unlink(missing_ok=True)
             folder.rmdir()

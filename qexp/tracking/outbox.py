@@ -14,40 +14,43 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from qexp.atomic import atomic
-from qexp.tracking.identity import digest
-from qexp.tracking.location import DATABASE, WORKSPACE, database, shown_uri
+from qexp.tracking.location import Location
 from qexp.tracking.locked_folders import abandoned_folders, new_folder
 from qexp.tracking.outcome import Outcome
+from qexp.tracking.source import source_tags
 
-# Tags: the result that a run came from, and the mark of a job that needs only one finished run.
-RESULT_ID, SWEPT = "qexp.parcel", "qexp.swept"
-# A cluster's tasks may outlive their command, so a younger draft may still be being written.
+# The tag of a job that needs only one finished run, as a sweep's jobs do.
+SWEPT = "qexp.swept"
+# These two names are stored format: the tag that says which result a run came from, and a result's file.
+RESULT_ID, _OUTCOME = "qexp.parcel", "entry.json"
+# A cluster's tasks may outlive their command, so a younger result may still be being written.
 _STALE_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Outbox:
-    """A folder with one result for each finished job."""
+    """A folder with one result for each job that has ended. A result is a folder: an `Outcome`, and files."""
 
     folder: Path
 
     def post(self, outcome: Outcome, files: Mapping[str, bytes]) -> None:
         """Add a result, whole or not at all."""
+        outcome = outcome.model_copy(update={"tags": source_tags() | outcome.tags})
         with atomic(self.folder / f"{outcome.ended}-{uuid4().hex}") as result:
             (result / "files").mkdir(parents=True)
-            (result / "entry.json").write_text(outcome.model_dump_json(), encoding="utf-8")
+            (result / _OUTCOME).write_text(outcome.model_dump_json(), encoding="utf-8")
             for name, content in files.items():
-                (result / "files" / name).parent.mkdir(exist_ok=True)
+                (result / "files" / name).parent.mkdir(parents=True, exist_ok=True)
                 (result / "files" / name).write_bytes(content)
 
     def results(self) -> list[Path]:
-        """Those that are waiting, oldest first."""
+        """The results that are waiting, oldest first."""
         return sorted(self.folder.glob("[0-9]*"))
 
     @staticmethod
     def outcome(result: Path) -> Outcome:
-        """What a result says."""
-        return Outcome.model_validate_json((result / "entry.json").read_bytes())
+        """How a result's job ended."""
+        return Outcome.model_validate_json((result / _OUTCOME).read_bytes())
 
     @staticmethod
     def discard(result: Path) -> None:
@@ -63,12 +66,12 @@ def own_outbox() -> Iterator[Outbox]:
 
 
 def abandoned_results() -> Iterator[Path]:
-    """Those of commands that ended before the store had everything. Their scraps are removed."""
+    """The results that earlier commands did not log. Half-written ones are removed."""
     for folder in abandoned_folders(_root()):
-        for scrap in folder.glob(".*"):
+        for partial in folder.glob(".*"):
             with suppress(OSError):
-                if time.time() - scrap.stat().st_mtime > _STALE_SECONDS:
-                    shutil.rmtree(scrap)
+                if time.time() - partial.stat().st_mtime > _STALE_SECONDS:
+                    shutil.rmtree(partial)
         for result in Outbox(folder).results():
             try:
                 Outbox.outcome(result)
@@ -79,5 +82,5 @@ def abandoned_results() -> Iterator[Path]:
 
 
 def _root() -> Path:
-    """Each store has its own results. The default store's are still found after the folder has moved."""
-    return WORKSPACE / "outbox" / ("local" if database() == DATABASE.absolute() else digest(shown_uri())[:16])
+    location = Location.current()
+    return location.workspace / "outbox" / location.label

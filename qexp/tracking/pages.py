@@ -1,31 +1,71 @@
-"""Makes MLflow's pages open on a table of runs with the columns that matter."""
+"""Makes MLflow's pages open on a table of runs that starts with what differs, and then the scores."""
 
 import json
+from collections.abc import Collection, Mapping, Sequence
 
+VIEW = "mlflow.sharedViewState.qexp"
+_GROUPS = ("model", "dataset", "protocol", "resampling", "encoding")
 _METRICS = (
     "test_f1",
     "interval/f1_low",
     "interval/f1_high",
+    "test_roc_auc",
     "constant/f1",
     "logistic/f1",
-    "test_roc_auc",
+    "boosting/f1",
+    "knn/f1",
+    "mahalanobis/f1",
     "positives",
 )
-_PARAMS = ("model", "dataset", "protocol", "resampling", "encoding")
-_VIEW = {
-    "selectedColumns": [
-        *(f"metrics.`{name}`" for name in _METRICS),
-        *(f"params.`{name}`" for name in _PARAMS),
-    ]
-}
-
-PAGE_TAGS = {
-    "mlflow.experimentKind": "custom_model_development",
-    "mlflow.sharedViewState.qexp": json.dumps(_VIEW),
-}
+_MOST_SETTINGS = 4
+# In pixels. MLflow's own widths leave room for three columns.
+_NAME_WIDTH, _LETTER_WIDTH, _PADDING = 300, 7, 40
 
 
-def runs_page(server: str, experiment_id: str) -> str:
-    """The address of an experiment's runs, in that view."""
-    query = "workflowType=machine_learning&viewStateShareKey=qexp"
+def new_experiment_tags() -> dict[str, str]:
+    """The tags of an experiment that has no run yet."""
+    return {"mlflow.experimentKind": "custom_model_development", VIEW: view(_GROUPS[:2])}
+
+
+def view(settings: Sequence[str]) -> str:
+    """The value of the `VIEW` tag for a table with these settings before the scores."""
+    names = [("params", name) for name in settings[:_MOST_SETTINGS]] + [("metrics", m) for m in _METRICS]
+    columns = {f"{kind}.`{name}`": _width(kind, name) for kind, name in names}
+    widths = {"attributes.`Run Name`": _NAME_WIDTH, "runDateAndNestInfo": 130} | columns | {"duration": 80}
+    return json.dumps({"selectedColumns": list(columns), "columnOrder": list(widths), "columnWidths": widths})
+
+
+def differing(runs: Sequence[Mapping[str, str]], swept: Collection[str]) -> list[str]:
+    """The fewest settings that tell these runs apart: those that were swept first, then groups.
+
+    Example:
+        >>> runs = [{"model": "qnn", "model.layers": "2"}, {"model": "svm", "model.C": "1"}]
+        >>> differing(runs, swept=[])
+        ['model']
+    """
+    names = dict.fromkeys([*swept, *_GROUPS, *sorted({name for run in runs for name in run}, key=_depth)])
+    chosen: list[str] = []
+    distinct = 1
+    for name in names:
+        rows = len({tuple(run.get(each) for each in [*chosen, name]) for run in runs})
+        if rows > distinct:
+            chosen.append(name)
+            distinct = rows
+    return chosen or list(_GROUPS[:2])
+
+
+def runs_page(server: str, experiment_id: str, *, arranged: bool) -> str:
+    """The address of an experiment's runs: in that view if it has been `arranged`, or else in MLflow's."""
+    query = "workflowType=machine_learning"
+    if arranged:
+        query += "&viewStateShareKey=qexp"
     return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
+
+
+def _depth(name: str) -> tuple[int, str]:
+    return name.count("."), name
+
+
+def _width(kind: str, name: str) -> int:
+    letters = max(len(name), 12 if kind == "params" else 8)
+    return _PADDING + _LETTER_WIDTH * letters

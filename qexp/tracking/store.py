@@ -1,167 +1,145 @@
-"""The MLflow store: one run for each job."""
+"""The MLflow store: one run for each job. Here `Experiment` and `Run` are MLflow's own classes."""
 
 import json
 import re
 import shutil
-import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-from uuid import uuid4
+from typing import TYPE_CHECKING
 
 from qexp.errors import UserError, require, unknown
 from qexp.evaluation.summary import FORMAT, Record, Summary
-from qexp.tracking.backend import Backend, Draft, Experiment, Run, StoreError
-from qexp.tracking.database import create_database
-from qexp.tracking.files import download
-from qexp.tracking.local import Local
-from qexp.tracking.location import database, redacted, shown_uri
+from qexp.job import Job
+from qexp.tracking import latest, pages
+from qexp.tracking.client import StoreError
+from qexp.tracking.connection import CONTINUED_IN, Connection, made_by_qexp
+from qexp.tracking.delivery import HAS_JOB, log_result
+from qexp.tracking.fields import LONGEST_TAG
+from qexp.tracking.location import Location
 from qexp.tracking.locked_folders import workspace_lock
-from qexp.tracking.outbox import RESULT_ID, SWEPT, Outbox, abandoned_results
-from qexp.tracking.outcome import CODE, ERROR, KEY, SUMMARY, Outcome, metric_points
-from qexp.tracking.pages import PAGE_TAGS
+from qexp.tracking.outbox import Outbox, abandoned_results
+from qexp.tracking.outcome import CODE, ERROR, JOB, KEY, SUMMARY
+from qexp.tracking.source import source_tags
 
-_PLANNED, _LONGEST_TAG = "qexp.planned", 5000
+if TYPE_CHECKING:
+    from mlflow.entities import Experiment, Run
+
+_PLANNED = "qexp.planned"  # an experiment's tag, which holds its sweeps
 
 
 class Store:
-    """Opening it also logs the jobs that an earlier command finished and could not log."""
+    """The runs in `mlflow.db`, or at `MLFLOW_TRACKING_URI`.
+
+    Opening it also logs the results that an earlier command could not log.
+
+    Args:
+        create: Jobs will be logged, so make `mlflow.db` if there is none.
+
+    Attributes:
+        location: Where the store is.
+        client: MLflow's own client for this store.
+    """
 
     def __init__(self, *, create: bool = False) -> None:
-        self._ids: dict[str, str] = {}
-        self._errors, self._path = Local.errors, database()
-        self._backend: Backend
-        if self._path:
-            require(
-                create or self._path.exists(),
-                f"There is no {self._path.name} here: run qexp first, or change directory.",
-            )
-            with self._reachable():
-                create_database(self._path)
-                self._backend = Local(self._path)
-        else:
-            from qexp.tracking.remote import Remote
-
-            self._backend, self._errors = Remote(), Remote.errors
-        self._experiments()
+        self.location = Location.current()
+        self._connection = Connection(self.location, create=create)
+        self.client = self._connection.client
         for result in abandoned_results():
             with suppress(UserError):  # it waits, and must not block every other command
                 self.deliver(result)
 
-    @property
-    def client(self) -> Any:
-        """MLflow's own client for this store."""
-        from qexp.tracking.remote import Remote
-
-        return Remote().client
-
     def experiment_id(self, name: str) -> str:
-        """The experiment with this name, made if need be."""
-        if name not in self._ids:
-            require(name.strip() and len(name) <= 256, "Give an experiment a name of 1 to 256 characters.")
-            if found := self._experiments().get(name):
-                require(
-                    found.lifecycle_stage == "active",
-                    f"The experiment '{name}' was deleted: give experiment=OTHER, or restore it with "
-                    f"`mlflow experiments restore -x {found.experiment_id}`.",
-                )
-                self._ids[name] = found.experiment_id
-            else:
-                with self._reachable():
-                    made = self._backend.create_experiment(name)
-                    for key, value in PAGE_TAGS.items():
-                        self._backend.tag_experiment(made, key, value)
-                self._ids[name] = made
-        return self._ids[name]
+        """The id of the experiment with this name, which is made if need be."""
+        return self._target(name).experiment_id
 
     def plan(self, name: str, grids: Sequence[dict[str, list[str]]]) -> None:
-        """Remember what a sweep means to run, so that a report can show what is missing."""
-        experiment = self.experiment_id(name)
-        with workspace_lock("store"), self._reachable():
-            planned = self.planned(self._experiments()[name])
+        """Remember the values of each axis of a sweep, so that a report can show what is missing."""
+        with self._connection.writing() as client, workspace_lock("store", self.location.workspace):
+            experiment = self._target(name)
+            planned = self.planned(experiment)
             for grid in grids:  # a tag is short, so it loses very long axes, and then the oldest grids
-                short = {key: axis for key, axis in grid.items() if len(json.dumps(axis)) < _LONGEST_TAG / 5}
+                short = {key: axis for key, axis in grid.items() if len(json.dumps(axis)) < LONGEST_TAG / 5}
                 planned = [*(other for other in planned if other != short), short]
-            while len(json.dumps(planned)) > _LONGEST_TAG:
+            while len(json.dumps(planned)) > LONGEST_TAG:
                 del planned[0]
-            self._backend.tag_experiment(experiment, _PLANNED, json.dumps(planned))
+            client.set_experiment_tag(experiment.experiment_id, _PLANNED, json.dumps(planned))
+            if swept := _swept(grids):
+                self._connection.set_view(experiment, pages.view(swept))
 
     @staticmethod
-    def planned(experiment: Experiment) -> list[dict[str, list[str]]]:
+    def planned(experiment: "Experiment") -> list[dict[str, list[str]]]:
         """The values of each axis of the experiment's sweeps."""
         return json.loads(experiment.tags.get(_PLANNED, "[]"))
 
-    def finished(self, name: str, keys: Collection[str]) -> dict[str, Run]:
-        """The experiment's finished runs, by key, for at least these keys."""
-        with self._reachable():
-            runs = self._backend.runs(self.experiment_id(name), keys)
-        return {run.data.tags[KEY]: run for run in runs if run.info.status == "FINISHED"}
+    def finished(self, name: str, keys: Collection[str]) -> dict[str, "Run"]:
+        """The experiment's finished runs that have these keys, by key. Use `summary` for their results."""
+        runs = self._connection.finished(self._target(name), keys)
+        return {run.data.tags[KEY]: run for run in runs if not self._connection.emptied(run)}
 
     def deliver(self, result: Path) -> str:
-        """Log a result, remove it, and return its run's id.
-
-        Doing so again after a failure at any point leaves one run. So does a sweep's job that two
-        commands have both finished. The job's earlier failures go to MLflow's bin.
-        """
-        outcome = Outbox.outcome(result)
-        experiment, draft = self.experiment_id(outcome.experiment), _draft(outcome, result)
-        with workspace_lock("store"), self._reachable():
-            run_id, outdated = None, []
-            for run in self._backend.runs(experiment, [outcome.key]):
-                status, ours = run.info.status, run.data.tags.get(RESULT_ID) == draft.token
-                if (ours and status == draft.status) or (status == "FINISHED" and SWEPT in outcome.tags):
-                    run_id = run.info.run_id
-                elif ours or status == "FAILED":
-                    outdated.append(run.info.run_id)
-            run_id = run_id or self._backend.add(experiment, draft)
-            for each in outdated:
-                self._backend.delete(each)
+        """Log a result from an outbox, remove it, and return its run's id."""
+        outcome, result_id = Outbox.outcome(result), result.name.partition("-")[2]
+        with self._connection.writing(), workspace_lock("store", self.location.workspace):
+            experiment = self._target(outcome.experiment)
+            run_id = log_result(self._connection, experiment, outcome, result_id, result / "files")
         Outbox.discard(result)
         return run_id
 
-    def experiment(self, name: str | None) -> Experiment:
-        """The experiment with this name; by default, the one with the newest run."""
-        active = {key: each for key, each in self._experiments().items() if each.lifecycle_stage == "active"}
+    def experiment(self, name: str | None) -> "Experiment":
+        """The experiment with this name; by default, the one that the last command ran into."""
+        active = {each.name: each for each in self._connection.experiments()}
         if name is None:
-            newest = self.find("latest").info.experiment_id
-            return next(each for each in active.values() if each.experiment_id == newest)
+            command = latest.last_command()
+            names = [each for each in (command.keys if command else ()) if each in active]
+            require(len(names) < 2, f"The last command ran into {', '.join(names)}: name one of them.")
+            if names:
+                return active[names[0]]
+            newest = latest.recent_runs(self._connection, 1)[0].info.experiment_id
+            found = next(each for each in active.values() if each.experiment_id == newest)
+            return active.get(found.tags.get(CONTINUED_IN), found)
         if name not in active:
             raise unknown("study or experiment in this store", name, sorted(active.keys() - {"Default"}))
         return active[name]
 
-    def records(self, experiment: Experiment) -> list[Record]:
-        """The experiment's finished and failed jobs."""
-        with self._reachable():
-            runs = self._backend.runs(experiment.experiment_id, None)
+    def records(self, experiment: "Experiment") -> list[Record]:
+        """The experiment's finished and failed jobs. One whose summary cannot be read counts as failed."""
+        runs = self._connection.runs(experiment)
         runs = [run for run in runs if run.info.status in ("FINISHED", "FAILED")]
-        if self._path:
-            return list(map(self._record, runs))
-        with ThreadPoolExecutor(8) as pool:  # each summary is a request
+        if self.location.is_database:
+            return [self._record(run) for run in runs]
+        with self._connection.reading(), ThreadPoolExecutor(8) as pool:  # each file is a request
             return list(pool.map(self._record, runs))
 
-    def summary(self, run: Run) -> Summary:
+    def summary(self, run: "Run") -> Summary:
         """A finished run's result."""
-        with self.files(run, SUMMARY) as path:
-            stored = path.read_bytes()
-        with suppress(ValueError):
-            if (summary := Summary.model_validate_json(stored)).format <= FORMAT:
+        with self.files(run, SUMMARY) as path, suppress(ValueError):
+            if (summary := Summary.read(path.read_bytes())).format <= FORMAT:
                 return summary
-        raise UserError(
-            f"Run {run.info.run_id} is damaged or was made by a newer qexp: upgrade, or delete the run."
-        )
+        raise _unreadable(run, SUMMARY)
 
-    def find(self, reference: str) -> Run:
-        """The finished run with this id or start of one, or the `latest`."""
-        found: list[Run] = []
-        if re.fullmatch("latest|[0-9a-f]+", reference):  # anything else is no id, and must not reach a query
-            with self._reachable():
-                found = self._backend.newest(reference.removeprefix("latest"))
+    def job(self, run: "Run") -> Job | None:
+        """The job that a run came from. None for a run of an earlier release, which stored none."""
+        if HAS_JOB not in run.data.tags:
+            return None
+        with self.files(run, JOB) as path, suppress(ValueError):
+            return Job.model_validate_json(path.read_bytes())
+        raise _unreadable(run, JOB)
+
+    def find(self, reference: str, *, controls: bool = False) -> "Run":
+        """The finished run with this id or start of one, or the `latest`.
+
+        Args:
+            reference: Hex digits, or `latest` for the last command's run.
+            controls: `latest` may be a control, such as an untrained model.
+        """
         if reference == "latest":
-            require(found, "The store has no finished run yet: run qexp first.")
-            return found[0]
+            return latest.latest_run(self._connection, controls=controls)
+        found = []
+        if re.fullmatch("[0-9a-f]+", reference):  # anything else is no id, and must not reach a query
+            found = self._connection.newest(2, finished=True, prefix=reference)
         require(
             found,
             f"'{reference}' is no detector folder and no finished run: give a folder, a run's id, or latest.",
@@ -169,78 +147,82 @@ class Store:
         require(len(found) == 1, f"Several runs start with '{reference}': give more of the id.")
         return found[0]
 
-    @contextmanager
-    def files(self, run: Run, name: str) -> Iterator[Path]:
-        """A run's file or folder, on this machine."""
-        with ExitStack() as stack:
-            with self._reachable():
-                try:
-                    path = stack.enter_context(download(run.info.artifact_uri, name))
-                except FileNotFoundError as error:
-                    raise UserError(
-                        f"Run {run.info.run_id} has lost {error.filename}: put it back, or delete the run."
-                    ) from None
-            yield path
+    def files(self, run: "Run", name: str) -> AbstractContextManager[Path]:
+        """A run's file or folder, on this machine for the length of a `with` block."""
+        return self._connection.download(run, name)
 
-    def log_report(self, experiment: Experiment, files: Sequence[Path], root: Path) -> None:
-        """Keep a report's files as a run of their own, in an experiment beside the one that they describe."""
-        now = time.time_ns() // 10**6
-        with TemporaryDirectory() as scratch, self._reachable():
-            folder = Path(scratch, "report")
+    def arrange_view(self, experiment: "Experiment") -> bool:
+        """Put the settings in which the newest runs differ first in the table of runs.
+
+        Returns:
+            Whether the experiment has qexp's view. One that holds no job of qexp's is left without.
+        """
+        runs = self._connection.newest(100, finished=False, experiment=experiment)
+        if not runs or self._connection.read_only:
+            return pages.VIEW in experiment.tags
+        settings = pages.differing([run.data.params for run in runs], _swept(self.planned(experiment)))
+        self._connection.set_view(experiment, pages.view(settings))
+        return True
+
+    def log_report(self, experiment: "Experiment", files: Sequence[Path], root: Path) -> None:
+        """Keep a report's files as a run of their own, in the experiment `reports`."""
+        reports = self._target("reports")
+        require(made_by_qexp(reports), "The experiment 'reports' was not made by qexp.")
+        with TemporaryDirectory() as scratch, self._connection.writing() as client:
             for file in files:
-                (folder / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, folder / file.relative_to(root))
-            draft = Draft(
-                token=uuid4().hex,
-                name=experiment.name,
-                status="FINISHED",
-                started=now,
-                ended=now,
-                files=folder,
-            )
-            self._backend.add(self.experiment_id("reports"), draft)
+                copy = Path(scratch, "report") / file.relative_to(root)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+            with workspace_lock("store", self.location.workspace):
+                reports = self._connection.follow_move(reports)
+            run = client.create_run(reports.experiment_id, tags=source_tags(), run_name=experiment.name)
+            self._connection.upload(run, reports, Path(scratch, "report"))
+            client.set_terminated(run.info.run_id)
 
-    def _experiments(self) -> dict[str, Experiment]:
-        with self._reachable():
-            return {experiment.name: experiment for experiment in self._backend.experiments()}
+    def _target(self, name: str) -> "Experiment":
+        require(name.strip() and len(name) <= 256, "Give an experiment a name of 1 to 256 characters.")
+        found = self._connection.experiment(name)
+        if found is None:
+            return self._connection.create_experiment(name, pages.new_experiment_tags())
+        require(
+            found.lifecycle_stage == "active",
+            f"The experiment '{name}' was deleted. Restore it with `mlflow experiments restore -x "
+            f"{found.experiment_id}`.\nOr give experiment=OTHER.",
+        )
+        return found
 
-    def _record(self, run: Run) -> Record:
+    def _record(self, run: "Run") -> Record:
+        summary, job, error = None, None, run.data.tags.get(ERROR)
+        try:
+            if run.info.status == "FINISHED":
+                summary = self.summary(run)
+            job = self.job(run)
+        except UserError as failure:
+            if isinstance(failure, StoreError):
+                self._connection.check()  # an outage must not pass for a failed job
+            if summary is None:
+                error = error or str(failure)
         return Record(
             run_id=run.info.run_id,
             params=run.data.params,
             started=run.info.start_time,
             code=run.data.tags.get(CODE, ""),
-            summary=self.summary(run) if run.info.status == "FINISHED" else None,
-            error=run.data.tags.get(ERROR),
+            summary=summary,
+            job=job,
+            error=error,
         )
 
-    @contextmanager
-    def _reachable(self) -> Iterator[None]:
-        try:
-            yield
-        except UserError:
-            raise
-        except self._errors as error:
-            cause = " ".join(redacted(str(error)).split())[:300]
-            remedy = (
-                "that it is a writable MLflow store" if self._path else "the server and MLFLOW_TRACKING_URI"
-            )
-            place = self._path or shown_uri()
-            raise StoreError(f"The store at {place} failed: {cause}\nCheck {remedy}.") from None
+
+def _swept(grids: Sequence[dict[str, list[str]]]) -> list[str]:
+    """The settings that take more than one value in these grids."""
+    values: dict[str, set[str]] = {}
+    for grid in grids:
+        for name, axis in grid.items():
+            values.setdefault(name, set()).update(axis)
+    return [name for name, axis in values.items() if len(axis) > 1]
 
 
-def _draft(outcome: Outcome, result: Path) -> Draft:
-    """The outcome within MLflow's limits, where one bad name would have the whole run refused."""
-    token = result.name.partition("-")[2]
-    error = {ERROR: redacted(outcome.error)[-4000:]} if outcome.error else {}
-    return Draft(
-        token=token,
-        name=outcome.name,
-        status="FINISHED" if outcome.summary else "FAILED",
-        started=outcome.started,
-        ended=outcome.ended,
-        files=result / "files",
-        params={re.sub(r"[^\w. -]", "_", name)[:250]: value[:6000] for name, value in outcome.params.items()},
-        tags=outcome.tags | {KEY: outcome.key, RESULT_ID: token} | error,
-        points=metric_points(outcome.summary) if outcome.summary else [],
+def _unreadable(run: "Run", name: str) -> UserError:
+    return UserError(
+        f"Run {run.info.run_id} has a {name} that is damaged or from a newer qexp: upgrade, or delete it."
     )

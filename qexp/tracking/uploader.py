@@ -1,4 +1,4 @@
-"""Carries results from an outbox to the store while jobs are still running."""
+"""Logs the results in an outbox while jobs are still running."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
 
-from qexp.tracking.backend import StoreError
+from qexp.errors import UserError
+from qexp.tracking.client import StoreError, client_settings
 from qexp.tracking.outbox import Outbox
 from qexp.tracking.outcome import Outcome
 from qexp.tracking.store import Store
@@ -30,7 +31,7 @@ class Uploader:
         self._waiting: dict[Path, tuple[str, str]] = {}
         self.outcomes: dict[tuple[str, str], Outcome] = {}
         self.run_ids: dict[tuple[str, str], str] = {}
-        self.failure: StoreError | None = None
+        self.failure: UserError | None = None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -42,18 +43,21 @@ class Uploader:
                 self._round(stop)
 
         background = Thread(target=rounds, daemon=True)
-        background.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            background.join(1)  # a server that hangs must not hold up Ctrl-C
-        background.join()
+        # The settings are held here, so that the thread never changes the environment under a job.
+        with client_settings(self._store.location):
+            background.start()
+            try:
+                yield
+            finally:
+                stop.set()
+                background.join(1)  # a server that hangs must not hold up Ctrl-C
+            background.join()
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._round(Event()) and time.monotonic() < deadline:
             time.sleep(RETRY_SECONDS)
 
     def _round(self, stop: Event) -> bool:
+        """Deliver what is waiting. Returns False if the store failed, so that another try may help."""
         for result in self._outbox.results():
             if result not in self._waiting:
                 outcome = Outbox.outcome(result)
@@ -62,7 +66,7 @@ class Uploader:
                 self._on_outcome(outcome)
         self.failure = None
         for result, job in list(self._waiting.items()):
-            if stop.is_set() or self.failure:
+            if stop.is_set():
                 break
             try:
                 self.run_ids[job] = self._store.deliver(result)
@@ -70,4 +74,7 @@ class Uploader:
             except StoreError as error:
                 # To the back, in case the store refuses this one alone.
                 self.failure, self._waiting[result] = error, self._waiting.pop(result)
-        return self.failure is None
+                return False
+            except UserError as error:  # as when its experiment has been deleted
+                self.failure = error
+        return True

@@ -85,7 +85,7 @@ def test_a_server_that_stays_down_gets_the_work_later(qexp, gate, server, monkey
     assert not litter()
 
 
-def test_plain_mlflow_ui_finds_a_moved_store(qexp, tmp_path, monkeypatch):
+def test_plain_mlflow_ui_shows_a_moved_stores_runs_and_the_files_of_new_ones(qexp, tmp_path, monkeypatch):
     def fetched(path):
         with suppress(OSError), urlopen(f"http://127.0.0.1:5001/{path}") as answer:
             return answer.read()
@@ -95,10 +95,12 @@ def test_plain_mlflow_ui_finds_a_moved_store(qexp, tmp_path, monkeypatch):
     monkeypatch.chdir("first")
     qexp("model=logistic")
     monkeypatch.chdir((tmp_path / "first").rename(tmp_path / "why? 50% é"))
+    old = Store().find("latest").info.run_id
+    qexp("model=logistic")
     run = Store().find("latest").info.run_id
     ui = subprocess.Popen([sys.executable, "-m", "mlflow", "ui", "--port", "5001", "--workers", "1"])
     try:
-        assert b"logistic on bearing_sim" in until(lambda: fetched(f"api/2.0/mlflow/runs/get?run_id={run}"))
+        assert b"logistic on bearing_sim" in until(lambda: fetched(f"api/2.0/mlflow/runs/get?run_id={old}"))
         assert json.loads(fetched(f"get-artifact?path=summary.json&run_uuid={run}"))["rows"] == 1000
     finally:
         for child in psutil.Process(ui.pid).children(recursive=True):

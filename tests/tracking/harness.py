@@ -16,7 +16,7 @@ from mlflow.entities import ViewType
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.tracking.location import sqlite_uri
 from qexp.tracking.outbox import SWEPT
-from qexp.tracking.outcome import KEY, SUMMARY, Outcome
+from qexp.tracking.outcome import JOB, KEY, SUMMARY, Outcome
 
 # A model that can be held, failed or killed: it acts on its `act`, then fits.
 PUPPET = """\
@@ -99,10 +99,14 @@ def until(condition, seconds=180):
 
 
 def stored(experiment="qexp", uri=None, view=ViewType.ACTIVE_ONLY):
-    """The experiment's runs, as MLflow itself reads them."""
+    """The experiment's runs, with those from before any move, as MLflow itself reads them."""
     client = MlflowClient(uri or sqlite_uri(Path("mlflow.db")))
-    found = client.get_experiment_by_name(experiment)
-    return client.search_runs([found.experiment_id], run_view_type=view, max_results=5000) if found else []
+    ids = [
+        each.experiment_id
+        for each in client.search_experiments()
+        if each.name.partition(" (before the move")[0] == experiment
+    ]
+    return client.search_runs(ids, run_view_type=view, max_results=5000) if ids else []
 
 
 def numbers(experiment="qexp", uri=None):
@@ -117,8 +121,8 @@ def litter():
     return [*Path(".qexp").glob("launch/*"), *Path(".qexp").glob("outbox/*/*")]
 
 
-def post(outbox, key, *, error=None, swept=True, experiment="qexp", **params):
-    """Post a made-up job and return its result."""
+def post(outbox, key, *, error=None, swept=True, experiment="qexp", job=None, scores=None, **params):
+    """Post a made-up job and return its result. `scores` changes fields of its summary."""
     estimate = Estimate(mean=0.5, low=0.4, high=0.6, folds=[0.25, 0.75])
     summary = Summary(
         task="classification",
@@ -134,7 +138,7 @@ def post(outbox, key, *, error=None, swept=True, experiment="qexp", **params):
         references={},
         losses=[[3, 2, 1]],
         fit_seconds=0.1,
-    )
+    ).model_copy(update=scores)
     now = time.time_ns() // 10**6
     outcome = Outcome(
         experiment=experiment,
@@ -148,6 +152,9 @@ def post(outbox, key, *, error=None, swept=True, experiment="qexp", **params):
         error=error,
     )
     before = set(outbox.results())
-    outbox.post(outcome, {} if error else {SUMMARY: summary.model_dump_json().encode()})
+    files = {} if error else {SUMMARY: summary.model_dump_json().encode()}
+    if job:
+        files[JOB] = job.model_dump_json().encode()
+    outbox.post(outcome, files)
     (result,) = set(outbox.results()) - before
     return result

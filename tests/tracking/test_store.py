@@ -1,43 +1,24 @@
+import getpass
+import json
+import logging
 import os
-import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
 
 from qexp.errors import UserError
-from qexp.tracking import uploader
-from qexp.tracking.backend import StoreError
-from qexp.tracking.location import sqlite_uri
-from qexp.tracking.outbox import Outbox, own_outbox
+from qexp.job import Job
+from qexp.tracking import schema, uploader
+from qexp.tracking.client import StoreError
+from qexp.tracking.outbox import own_outbox
 from qexp.tracking.outcome import SUMMARY
 from qexp.tracking.store import Store
-from tests.tracking.harness import litter, numbers, post, stored
-
-
-@pytest.fixture(autouse=True)
-def _empty_folder(tmp_path, monkeypatch):
-    (tmp_path / "here").mkdir()
-    monkeypatch.chdir(tmp_path / "here")
-
-
-@pytest.fixture(params=["tables", "client"])
-def store(request, monkeypatch):
-    """Both ways to a store, on one kind of database."""
-    made = Store(create=True)
-    if request.param == "client":
-        monkeypatch.setattr("qexp.tracking.store.database", lambda: None)
-        return Store()
-    return made
-
-
-@pytest.fixture
-def outbox():
-    with own_outbox() as made:
-        yield made
+from tests.tracking.harness import litter, numbers, post, stored, until
 
 
 def test_mlflow_reads_what_was_delivered(store, outbox):
@@ -49,8 +30,7 @@ def test_mlflow_reads_what_was_delivered(store, outbox):
     history = store.client.get_metric_history(run_id, "folds/f1")
     assert sorted((point.step, point.value) for point in history) == [(0, 0.25), (1, 0.75)]
     assert [file.path for file in store.client.list_artifacts(run_id)] == [SUMMARY]
-    assert store.find("latest").data == store.find(run_id[:8]).data
-    assert store.find("latest").data.metrics == run.data.metrics
+    assert store.find(run_id[:8]).data.metrics == run.data.metrics
     assert not outbox.results()
 
 
@@ -69,7 +49,15 @@ def test_a_later_attempt_replaces_a_failure(store, outbox):
     assert list(numbers()) == list(store.finished("qexp", ["a"])) == ["a"]
 
 
-@pytest.mark.parametrize("step", ["shutil.copytree", "qexp.tracking.outbox.Outbox.discard"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "mlflow.MlflowClient.log_batch",
+        "mlflow.MlflowClient.log_artifacts",
+        "mlflow.MlflowClient.set_terminated",
+        "qexp.tracking.outbox.Outbox.discard",
+    ],
+)
 def test_a_delivery_that_is_cut_short_leaves_one_run(store, monkeypatch, step):
     def cut(*arguments, **options):
         raise KeyboardInterrupt
@@ -81,6 +69,7 @@ def test_a_delivery_that_is_cut_short_leaves_one_run(store, monkeypatch, step):
     (record,) = Store().records(store.experiment("qexp"))
     assert record.summary.rows == 10
     assert list(numbers()) == ["a"]
+    assert len(store.client.get_metric_history(record.run_id, "loss")) == 3
     assert not litter()
 
 
@@ -101,29 +90,13 @@ def test_a_result_for_a_deleted_experiment_waits_and_blocks_nothing(store):
     assert list(Store().finished("qexp", ["a"])) == ["a"]
 
 
-def test_over_a_thousand_runs_are_all_found(store, outbox):
-    keys, result = [str(number) for number in range(1010)], post(outbox, "0")
-    first = store.deliver(result)
-    with closing(sqlite3.connect("mlflow.db")) as database, database:
-        for key in keys[1:]:
-            database.execute(
-                "INSERT INTO runs (run_uuid, name, status, start_time, lifecycle_stage, artifact_uri, "
-                "user_id, experiment_id) SELECT ?, name, status, start_time, lifecycle_stage, artifact_uri, "
-                "user_id, experiment_id FROM runs WHERE run_uuid = ?",
-                [key, first],
-            )
-            database.execute("INSERT INTO tags (key, value, run_uuid) VALUES ('qexp.key', ?, ?)", [key, key])
-    assert store.finished("qexp", keys).keys() == set(keys)
-    assert len(store.records(store.experiment("qexp"))) == 1010
-
-
 def test_a_living_commands_outbox_is_left_alone(outbox):
     result = post(outbox, "a")
     Store(create=True)
     assert outbox.results() == [result]
 
 
-def test_scraps_and_damaged_results_are_cleared_away():
+def test_half_written_and_damaged_results_are_cleared_away():
     with own_outbox() as outbox:
         (post(outbox, "a") / "entry.json").write_text("")
         post(outbox, "b")
@@ -137,57 +110,21 @@ def test_results_outlast_a_store_that_is_down(monkeypatch):
     store, seen = Store(create=True), []
     monkeypatch.setattr(uploader, "PATIENCE_SECONDS", 0)
     with own_outbox() as outbox:
-        carrier = uploader.Uploader(store, outbox, seen.append)
-        with carrier.running():
+        logger = uploader.Uploader(store, outbox, seen.append)
+        with logger.running():
             Path("mlflow.db").rename("away.db")
             post(outbox, "a")
-    assert isinstance(carrier.failure, StoreError)
+    assert isinstance(logger.failure, StoreError)
     assert [outcome.key for outcome in seen] == ["a"]
     Path("away.db").rename("mlflow.db")
     assert list(Store().finished("qexp", ["a"])) == ["a"]
-
-
-@pytest.mark.parametrize("name", ["why?a=b", "50%25 done%20", "it's #1 é"])
-def test_a_moved_store_keeps_its_files_whatever_the_folder_is_called(tmp_path, monkeypatch, name):
-    with own_outbox() as outbox:
-        Store(create=True).deliver(post(outbox, "a"))
-        post(outbox, "b")
-    monkeypatch.chdir(shutil.move(tmp_path / "here", tmp_path / name))
-    assert len(Store().records(Store().experiment(None))) == 2
-    for run in stored():
-        found = download_artifacts(f"{run.info.artifact_uri}/{SUMMARY}")
-        assert Path(found).is_relative_to(tmp_path / name)
-    assert [path.name for path in tmp_path.iterdir()] == [name]
-
-
-def test_a_cached_empty_store_names_no_other_folder(tmp_path, monkeypatch):
-    Store(create=True)
-    monkeypatch.chdir(tmp_path)
-    Store(create=True)
-    assert str(tmp_path.parent).encode() not in Path("mlflow.db").read_bytes()
-    (default,) = MlflowClient(sqlite_uri(Path("mlflow.db"))).search_experiments()
-    assert default.artifact_location == str(tmp_path / "mlruns" / "0")
-
-
-def test_a_named_sqlite_file_keeps_its_files_beside_it(tmp_path, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/team/runs.db")
-    run_id = Store(create=True).deliver(post(Outbox(tmp_path), "a"))
-    assert (tmp_path / "team" / "mlruns" / "1" / run_id / "artifacts" / SUMMARY).exists()
-    assert not Path("mlflow.db").exists()
-
-
-def test_a_file_that_is_no_store_is_refused_and_kept():
-    Path("mlflow.db").write_text("my notes")
-    with pytest.raises(StoreError, match="not a database"):
-        Store(create=True)
-    assert Path("mlflow.db").read_text() == "my notes"
 
 
 def test_lost_and_newer_results_are_named(outbox):
     store = Store(create=True)
     run = store.find(store.deliver(post(outbox, "a")))
     (path,) = Path("mlruns").rglob(SUMMARY)
-    path.write_text(path.read_text().replace('"format":1', '"format":99'))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(UserError, match="newer qexp"):
         store.summary(run)
     path.unlink()
@@ -199,3 +136,132 @@ def test_a_plan_grows_and_drops_only_an_axis_that_is_too_long(store):
     store.plan("qexp", [{"model": ["a"], "seed": [str(seed) for seed in range(2000)]}])
     store.plan("qexp", [{"model": ["b", "a"]}, {"model": ["a"]}])
     assert store.planned(store.experiment("qexp")) == [{"model": ["b", "a"]}, {"model": ["a"]}]
+
+
+def test_a_run_says_who_made_it_from_which_commit_and_what_it_found(store, outbox):
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@localhost"]
+    subprocess.run([*git, "init", "-q", "-b", "trial"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Begin"], check=True)
+    scores = {
+        "training_score": 0.9,
+        "validation_score": 0.7,
+        "verdict": ["qsvm_rqnn_v1 detects faults.", "It ties."],
+        "notes": ["Dropped ![x](y) and <b>."],
+    }
+    run = store.find(store.deliver(post(outbox, "a", scores=scores)))
+    assert (run.data.metrics["training_score"], run.data.metrics["validation_score"]) == (0.9, 0.7)
+    assert run.data.tags["mlflow.note.content"] == (
+        "qsvm_rqnn_v1 detects faults. It ties.\n\nDropped !\\[x\\](y) and &lt;b>."
+    )
+    assert run.data.tags["mlflow.source.git.commit"] == Path(".git/refs/heads/trial").read_text().strip()
+    assert run.data.tags["mlflow.source.git.branch"] == "trial"
+    assert (run.data.tags["mlflow.source.name"], run.info.user_id) == ("qexp", getpass.getuser())
+
+
+def test_a_record_carries_its_job_where_there_is_one(store, outbox):
+    sections = {name: {} for name in Job.model_fields}
+    training = {"engine": None, "noise": "none"}
+    job = Job.model_validate(sections | {"training": training, "control": "none", "seed": 7})
+    store.deliver(post(outbox, "a", job=job))
+    store.deliver(post(outbox, "b"))
+    assert [record.job for record in store.records(store.experiment("qexp"))] == [job, None]
+
+
+def test_resuming_finds_the_same_runs_with_and_without_the_query(store, outbox, monkeypatch):
+    kept = store.deliver(post(outbox, "a"))
+    store.deliver(post(outbox, "failed", error="no"))
+    store.deliver(post(outbox, "unasked"))
+    store.deliver(post(outbox, "elsewhere", experiment="other"))
+    store.client.delete_run(store.deliver(post(outbox, "deleted")))
+    keys = ["a", "failed", "elsewhere", "deleted", "new"]
+    queried = store.finished("qexp", keys)
+    monkeypatch.setattr(schema, "KNOWN_REVISIONS", set())
+    for asked in keys, [*keys, *map(str, range(100))]:
+        searched = store.finished("qexp", asked)
+        assert [run.info.run_id for run in searched.values()] == [kept]
+        assert searched["a"].data.metrics
+        assert {key: run.info for key, run in searched.items()} == {"a": queried["a"].info}
+
+
+def test_over_a_thousand_runs_are_all_found(store, outbox, monkeypatch):
+    keys, first = [str(number) for number in range(1010)], store.deliver(post(outbox, "0"))
+    with closing(sqlite3.connect("mlflow.db")) as database, database:
+        for key in keys[1:]:
+            database.execute(
+                "INSERT INTO runs (run_uuid, name, status, start_time, lifecycle_stage, artifact_uri, "
+                "user_id, experiment_id) SELECT ?, name, status, start_time, lifecycle_stage, artifact_uri, "
+                "user_id, experiment_id FROM runs WHERE run_uuid = ?",
+                [key, first],
+            )
+            database.execute("INSERT INTO tags (key, value, run_uuid) VALUES ('qexp.key', ?, ?)", [key, key])
+    assert store.finished("qexp", keys).keys() == set(keys)
+    assert len(store.records(store.experiment("qexp"))) == 1010
+
+
+def test_an_emptied_summary_spoils_no_other_record_and_its_job_runs_again(store, outbox):
+    emptied = store.deliver(post(outbox, "a"))
+    store.deliver(post(outbox, "b"))
+    next(Path("mlruns").glob(f"*/{emptied}/artifacts/{SUMMARY}")).write_text("")
+    bad, good = store.records(store.experiment("qexp"))
+    assert (bad.summary, good.summary.rows) == (None, 10)
+    assert "damaged" in bad.error
+    assert list(store.finished("qexp", ["a", "b"])) == ["b"]
+    assert store.deliver(post(outbox, "a")) != emptied
+    assert sorted(numbers()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("trouble", ["deleted experiment", "refused files"])
+def test_one_result_that_the_store_refuses_blocks_no_other(store, monkeypatch, trouble):
+    def refuse(client, run_id, folder):
+        if client.get_run(run_id).info.run_name == "job bad":
+            raise RuntimeError("a plug-in's own error")
+        upload(client, run_id, folder)
+
+    upload = MlflowClient.log_artifacts
+    if trouble == "refused files":
+        monkeypatch.setattr(MlflowClient, "log_artifacts", refuse)
+    else:
+        store.client.delete_experiment(store.client.create_experiment("other"))
+    monkeypatch.setattr(uploader, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(uploader, "RETRY_SECONDS", 0.01)
+    with own_outbox() as outbox:
+        bad = post(outbox, "bad", experiment="other")
+        good = post(outbox, "good")
+        logger = uploader.Uploader(store, outbox, lambda outcome: None)
+        with logger.running():
+            until(lambda: not good.exists(), 30)
+    assert logger.failure
+    assert list(Store().finished("qexp", ["good"])) == ["good"]
+    assert outbox.results() == [bad]
+
+
+def test_a_job_may_change_directory_while_results_are_logged(store, outbox, tmp_path, monkeypatch):
+    (tmp_path / "job").mkdir()
+    monkeypatch.chdir(tmp_path / "job")
+    assert store.summary(store.find(store.deliver(post(outbox, "a")))).rows == 10
+    assert not list(Path().iterdir())
+
+
+def test_using_the_store_leaves_the_hosts_mlflow_settings(outbox):
+    before = dict(os.environ), logging.getLogger("mlflow").level
+    Store(create=True).deliver(post(outbox, "a"))
+    assert (dict(os.environ), logging.getLogger("mlflow").level) == before
+
+
+def test_importing_the_store_sets_nothing_and_opening_it_starts_no_telemetry():
+    script = """
+import os, sys
+import qexp.tracking.store, qexp.tracking.uploader, qexp.tracking.ui
+assert "mlflow" not in sys.modules and not [name for name in os.environ if name.startswith("MLFLOW")]
+
+class Watch:
+    def find_spec(self, name, *rest):
+        if name == "mlflow":
+            sys.exit(os.environ.get("MLFLOW_DISABLE_TELEMETRY") != "true")
+
+sys.meta_path.insert(0, Watch())
+with qexp.tracking.client.client_settings():
+    sys.exit("MLflow was not imported")
+"""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW")}
+    subprocess.run([sys.executable, "-c", script], env=clean, check=True)
