@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -52,7 +54,7 @@ def client_settings(location: Location | None = None) -> Iterator[None]:
             else:
                 continue
             os.environ[name] = value
-        import_module("mlflow")
+        _import_mlflow()
         logger = logging.getLogger("mlflow")
         if "MLFLOW_LOGGING_LEVEL" not in os.environ and logger.level != logging.CRITICAL:
             undo.callback(logger.setLevel, logger.level)
@@ -122,6 +124,14 @@ def all_pages(search: Callable[..., Any], *arguments: Any, **options: Any) -> It
         yield from page
         if not (token := page.token):
             return
+
+
+def _import_mlflow() -> None:
+    fresh = "mlflow" not in sys.modules
+    import_module("mlflow")
+    # MLflow imports Polars where it is installed, after which Ctrl-C would no longer end a wait.
+    if fresh and sys.platform != "win32":
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def _credentials(location: Location) -> dict[str, str]:
