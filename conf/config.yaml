@@ -11,14 +11,24 @@ defaults:
   # A data set and a model come after the groups whose defaults they may change.
   - dataset: bearing_sim
   - model: qsvm_rqnn_v1
-  - resources: null # what a launcher asks for; qexp picks the file with the launcher's name
+  # qexp picks the file with the launcher's name, and the one with the sweeper's, where they exist.
+  - resources: null # what a launcher asks for
+  - objective: null # tells a sweeper that a higher score is better
   - study: null
+  - override hydra/sweeper: resume
+  - override hydra/job_logging: warnings
+  - override hydra/hydra_logging: plugins
+
+hydra:
+  job:
+    name: qexp
+    chdir: false
 
 seed: 0
 control: none # or no_entanglement, untrained, shuffled_labels
 experiment: null # the MLflow experiment; by default the study's name, or qexp
 
-training:
+training: # any other key is a setting of the training engine, as in training.shots=256
   engine: batched # fits the model and scores the validation rows: batched, aer or sampler
   noise: none # done again under each noise setting: none, threshold, or weights (and threshold)
 

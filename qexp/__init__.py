@@ -4,11 +4,12 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from qexp.cli.api import run
     from qexp.evaluation.detector_files import load_detector
     from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
     from qexp.preprocessing.resampling import QSMOTE
 
-__all__ = ["QSMOTE", "QuantumAutoencoder", "QuantumClassifier", "load_detector"]
+__all__ = ["QSMOTE", "QuantumAutoencoder", "QuantumClassifier", "load_detector", "run"]
 
 # Each is imported when first asked for, so that `qexp --help` loads none of their libraries.
 _MODULES = {
@@ -16,6 +17,7 @@ _MODULES = {
     "QuantumAutoencoder": "learning.estimators",
     "QuantumClassifier": "learning.estimators",
     "load_detector": "evaluation.detector_files",
+    "run": "cli.api",
 }
 
 

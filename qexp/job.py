@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 Settings = dict[str, Any]
 """A section of the configuration. Its `_target_` names the class that the other keys are passed to."""
@@ -26,7 +26,9 @@ class Training(BaseModel):
 
 
 class Job(BaseModel):
-    """The composed configuration of one run.
+    """The composed configuration of one run. Each run stores its own as `job.json`.
+
+    A token or a password among the settings is never part of it: `***` stands in its place.
 
     Attributes:
         choices: The name chosen in each group, such as `{"model": "qsvm_rqnn_v1"}`.
@@ -49,4 +51,4 @@ class Job(BaseModel):
     search: Settings
     training: Training
     control: Control
-    seed: int
+    seed: NonNegativeInt

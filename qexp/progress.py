@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from qexp.escapes import visible
+
+# The one terminal belongs to the process, so a bar deep in the library finds it here.
 _displays: list[Progress] = []
 
 
@@ -26,11 +29,11 @@ def display(console: Console) -> Iterator[None]:
 @contextmanager
 def bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yield `advance(steps)`, which is cheap enough to call for each step of an optimiser."""
-    if not _displays or _displays[-1].disable:
+    if not _displays or _displays[-1].disable or total == 0:
         yield lambda steps: None
         return
     shown = _displays[-1]
-    task = shown.add_task(description, total=total)
+    task = shown.add_task(visible(description), total=total)
     try:
         yield lambda steps: shown.advance(task, steps)
     finally:

@@ -5,4 +5,4 @@ hydra:
     name: qexp
     timeout_min: 240
     cpus_per_task: 1
-    mem_gb: 4
+    mem_gb: null # 4, unless mem_per_cpu or mem_per_gpu is given

@@ -1,84 +1,156 @@
 """Runs one job, in the command's own process or in a launcher's worker, and posts its result."""
 
-import json
-import sys
 import time
 import traceback
-from functools import lru_cache
+from collections.abc import Sequence
+from contextlib import ExitStack, chdir
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
 
 import yaml
-from pydantic import BaseModel
 
+from qexp.cli import terminal
 from qexp.cli.artifacts import artifacts
 from qexp.cli.building import build_experiment
+from qexp.cli.jobs import with_secrets
 from qexp.cli.objects import build
+from qexp.cli.request import Cell
+from qexp.cli.secrets import Secrets, redact
+from qexp.cli.user_code import UserCode
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
+from qexp.evaluation.result import Result
 from qexp.job import Job
 from qexp.preprocessing.features import row_features
 from qexp.tracking.outbox import Outbox
-from qexp.tracking.outcome import Outcome
+from qexp.tracking.outcome import JOB, Outcome
+
+_DATA_SETS_KEPT = 2
 
 
-class PlannedJob(BaseModel):
-    """A job, and the outcome that their result completes."""
+@dataclass
+class PlannedJob:
+    """A job, and the outcome that its result completes.
+
+    Attributes:
+        secrets: What stands behind each `***` in the job.
+        own_code: The hash of the user's code, as it was when the job was keyed.
+        cell: The settings that it came from, if it is part of a sweep.
+    """
 
     job: Job
     outcome: Outcome
+    secrets: Secrets = field(default_factory=dict, repr=False)
+    own_code: str = ""
+    cell: Cell | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a job has no result: a line or two if the user can mend it, and otherwise a traceback."""
+
+    message: str
+    user_error: bool
+
+    @classmethod
+    def of(cls, error: BaseException, secrets: Secrets) -> "Failure":
+        """The error as it may be shown and stored."""
+        # scikit-learn checks an estimator's settings only as it fits, with an error of a private class.
+        short = isinstance(error, UserError | OSError) or type(error).__name__ == "InvalidParameterError"
+        text = str(error) if short else "".join(traceback.format_exception(error))
+        return cls(redact(text, secrets), short)
+
+    def mark(self, outcome: Outcome) -> None:
+        """Make the outcome that of a failed job."""
+        outcome.error, outcome.user_error, outcome.summary = self.message, self.user_error, None
+
+
+class Runner:
+    """Runs jobs one after another, and holds what they share. It lives as long as a command or a worker.
+
+    Attributes:
+        folders: Those of `--config-dir`.
+        resources: Whatever is entered here, such as a provider's session, is closed after the last job.
+    """
+
+    def __init__(self, folders: Sequence[Path] = ()) -> None:
+        self.folders, self.user_code = folders, UserCode(folders)
+        self.resources = ExitStack()
+        self._data: dict[str, Dataset] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.resources.close()
+
+    def data(self, planned: PlannedJob) -> Dataset:
+        """The job's data, which is read again only if other data sets have come between."""
+        key = repr((planned.job.dataset, planned.job.preprocessing.get("features") == "tsfresh"))
+        data = self._data.pop(key, None)
+        if data is None:
+            if len(self._data) == _DATA_SETS_KEPT:
+                del self._data[next(iter(self._data))]
+            data = load_data(with_secrets(planned.job, planned.secrets))
+        self._data[key] = data
+        return data
+
+    def execute(
+        self, planned: PlannedJob, outbox: Outbox, folder: Path | None = None
+    ) -> tuple[Outcome, Result | None]:
+        """Post the job's result, or why it has none, and return both.
+
+        Args:
+            folder: The working directory during the fit, if `hydra.job.chdir` asks for another.
+        """
+        outcome, result = planned.outcome.model_copy(deep=True), None
+        files = {JOB: planned.job.model_dump_json(indent=2).encode()}
+        outcome.started = time.time_ns() // 10**6
+        try:
+            if outcome.error is None:
+                result = self._result(planned, folder)
+                files |= _record(result, outcome)
+        except (Exception, SystemExit) as error:  # one job's failure must not stop the others
+            Failure.of(error, planned.secrets).mark(outcome)
+            result = None
+        outcome.ended = time.time_ns() // 10**6
+        outbox.post(outcome, files)
+        return outcome, result
+
+    def _result(self, planned: PlannedJob, folder: Path | None) -> Result:
+        data = self.data(planned)
+        require(
+            planned.outcome.tags["data_hash"] == data.digest,
+            "The data changed while the sweep ran: run the command again.",
+        )
+        experiment = build_experiment(with_secrets(planned.job, planned.secrets))
+        with chdir(folder or Path.cwd()):
+            return experiment.run(data, lambda line: terminal.warn(redact(line, planned.secrets)))
 
 
 def load_data(job: Job) -> Dataset:
-    """The job's data, with any costly features extracted into the cache, where workers find them."""
-    return _load(json.dumps(job.dataset), job.preprocessing.get("features") == "tsfresh")
-
-
-def forget_data() -> None:
-    """Read files anew, since they may have changed since this process last read them."""
-    _load.cache_clear()
-
-
-@lru_cache(maxsize=2)
-def _load(source: str, extract: bool) -> Dataset:
-    built = build(json.loads(source), "dataset")
+    """Read the job's data, and extract any costly features into the cache, where workers find them."""
+    built = build(job.dataset, "dataset")
     data = built.load() if hasattr(built, "load") else built
     require(
         isinstance(data, Dataset),
         "A data set's `_target_` must give a Dataset, or an object whose load() does.",
     )
-    if extract:
+    if job.preprocessing.get("features") == "tsfresh":
         row_features(data, "tsfresh")
     return data
 
 
-def execute(planned: PlannedJob, outbox: Outbox) -> None:
-    """Post the job's result, or why it has none."""
-    outcome, files = planned.outcome.model_copy(deep=True), dict[str, bytes]()
-    outcome.started = time.time_ns() // 10**6
-    try:
-        require(outcome.error is None, str(outcome.error))
-        if load_data(planned.job).digest != outcome.tags["data_hash"]:
-            forget_data()  # a worker may have served an earlier command
-        data = load_data(planned.job)
-        require(
-            outcome.tags["data_hash"] == data.digest,
-            "The data changed while the sweep ran: run the command again.",
-        )
-        result = build_experiment(planned.job).run(
-            data, lambda line: print(line, file=sys.stderr, flush=True)
-        )
-        outcome.summary, files = artifacts(result, outcome.params["noise.placement"])
-        files["settings.yaml"] = yaml.dump(
-            outcome.params, allow_unicode=True, Dumper=yaml.CSafeDumper
-        ).encode()
-        outcome.tags |= {
-            "leaking": str(outcome.summary.leaking).lower(),
-            "qexp.detector": str(result.detector is not None).lower(),
-        }
-        if outcome.summary.notes:
-            outcome.tags["mlflow.note.content"] = "\n\n".join(outcome.summary.notes)[:4000]
-    except Exception as error:  # one job's failure must not stop the others
-        # scikit-learn checks an estimator's settings only as it fits, and keeps that error's class private.
-        outcome.user_error = isinstance(error, UserError) or type(error).__name__ == "InvalidParameterError"
-        outcome.error, outcome.summary = str(error) if outcome.user_error else traceback.format_exc(), None
-    outcome.ended = time.time_ns() // 10**6
-    outbox.post(outcome, files)
+def forget_data() -> None:
+    """Nothing is kept outside a `Runner`."""
+
+
+def _record(result: Result, outcome: Outcome) -> dict[str, bytes]:
+    """Complete the outcome with the result, and return the run's files."""
+    outcome.summary, files = artifacts(result, outcome.params["noise.placement"])
+    if outcome.summary.protocol and outcome.params.get("protocol") == "auto":
+        outcome.params["protocol"] = outcome.summary.protocol
+    outcome.tags["leaking"] = str(outcome.summary.leaking).lower()
+    outcome.tags["qexp.detector"] = str(result.detector is not None).lower()
+    return files | {"settings.yaml": yaml.safe_dump(outcome.params, allow_unicode=True).encode()}

@@ -1,94 +1,150 @@
-"""Starts the workers that `hydra/launcher` asks for."""
+"""Runs a sweep's jobs where `hydra/launcher` asks: here, on all cores, on Slurm or elsewhere."""
 
 import os
+import pickle
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, wait
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
+from multiprocessing import Pipe
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
-from hydra.types import HydraContext, RunMode
+from hydra.core.utils import configure_log, env_override
+from hydra.types import HydraContext
 from joblib.externals.loky import ProcessPoolExecutor
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from qexp.cli import slurm
-from qexp.cli.composition import Composer
+from qexp.cli import slurm, terminal
+from qexp.cli.composition import short_errors
 from qexp.cli.execution import PlannedJob
 from qexp.cli.signals import follow, shielding_children
-from qexp.cli.worker import THREAD_LIMITS, Queue
+from qexp.cli.worker import THREAD_LIMITS, Queue, run_in_hydra
 from qexp.environment import cores
-from qexp.errors import UserError, require
+from qexp.errors import require
 from qexp.tracking.location import WORKSPACE
 from qexp.tracking.locked_folders import abandoned_folders, new_folder
 from qexp.tracking.outbox import Outbox
 
+if TYPE_CHECKING:
+    from qexp.cli.application import Application
+
 _LAUNCHES = WORKSPACE / "launch"
 
 
-def launch(
-    jobs: Sequence[PlannedJob],
-    outbox: Outbox,
-    composer: Composer,
-    launcher: str,
-    words: Sequence[str],
-    tasks: int,
-) -> str:
-    """Run the jobs, each of which posts its own result, and return why any may not have."""
-    with new_folder(_LAUNCHES) as folder:
-        queue = Queue(folder, outbox, composer.folders, Path.cwd(), list(sys.path))
-        unfinished = False
-        try:
-            queue.fill(jobs)
-            config = _configuration(composer, launcher, words, _LAUNCHES / folder.name)
-            if launcher == "joblib":
-                trouble = _on_cores(queue, config.hydra.launcher.n_jobs, len(jobs))
-            elif launcher == "submitit_slurm":
-                trouble = slurm.run(queue, config, min(tasks, len(jobs)))
+class Launch:
+    """One batch of jobs on its way through a launcher.
+
+    Args:
+        config: The sweep's configuration.
+    """
+
+    def __init__(self, application: "Application", context: HydraContext, config: DictConfig) -> None:
+        self._application, self._context, self._config = application, context, config
+        self._request = application.request
+        self._name = self._request.first.choices["hydra/launcher"]
+
+    def run(self, jobs: Sequence[PlannedJob], outbox: Outbox) -> str:
+        """Run the jobs, each of which posts its own result, and return why any may not have."""
+        invocation, queued = self._application.invocation(), []
+        tidy()
+        for planned in jobs:
+            invocation.check()
+            if self._name == "basic" or planned.outcome.error:
+                run_in_hydra(planned, self._job_config(planned), self._context, invocation.runner, outbox)
+                if self._application.output:  # back from the job's log to the sweep's
+                    configure_log(self._config.hydra.hydra_logging, self._config.hydra.verbose)
             else:
-                trouble = _through_hydra(queue, composer, config, min(tasks, len(jobs)))
-            unfinished = launcher != "joblib" and bool(queue.jobs("waiting") or queue.jobs("taken"))
-        finally:
-            if not unfinished:
-                _empty(folder)
-    return f"{trouble} Logs: {_LAUNCHES / folder.name}" if unfinished else trouble
+                queued.append(planned)
+        invocation.check()
+        return self._through_queue(queued, outbox) if queued else ""
+
+    def _job_config(self, planned: PlannedJob) -> DictConfig | None:
+        """Composing it takes as long as a small fit, so it is done only where Hydra has a use for it."""
+        assert planned.cell is not None
+        return self._application.job_config(planned.cell) if self._application.output else None
+
+    def _through_queue(self, jobs: Sequence[PlannedJob], outbox: Outbox) -> str:
+        tasks = self._config.launch.tasks
+        require(isinstance(tasks, int) and tasks >= 1, f"launch.tasks={tasks}: give 1 or more.")
+        context = pickle.dumps(self._context) if self._application.output else None
+        with new_folder(_LAUNCHES) as folder:
+            queue = Queue(folder, outbox, self._request.composer.folders, Path.cwd(), list(sys.path), context)
+            unfinished = False
+            try:
+                with env_override(queue.fill((planned, self._job_config(planned)) for planned in jobs)):
+                    if self._name == "joblib":
+                        trouble = _on_cores(queue, self._settings(only="n_jobs")["n_jobs"], len(jobs))
+                    elif self._name == "submitit_slurm":
+                        trouble = slurm.run(queue, self._settings(), min(tasks, len(jobs)))
+                    else:
+                        trouble = self._through_plugin(queue, min(tasks, len(jobs)))
+                unfinished = self._name != "joblib" and bool(queue.jobs("waiting") or queue.jobs("taken"))
+            finally:
+                if not unfinished:
+                    _empty(folder)
+        return f"{trouble} Logs: {_LAUNCHES / folder.name}" if unfinished else trouble
+
+    def _settings(self, *, only: str | None = None) -> dict[str, Any]:
+        """Those of `hydra.launcher`. One that the workers would ignore is refused."""
+        settings: Any = OmegaConf.to_container(self._config.hydra.launcher, resolve=True)
+        for word in self._request.composer.hydra_words:
+            name = word.partition("=")[0].partition("hydra.launcher.")[2]
+            ignored = name == "submitit_folder" or (name and only and name != only)
+            require(not ignored, f"hydra.launcher.{name} does not apply to qexp's workers: leave it out.")
+        return {name: value for name, value in settings.items() if name != "_target_"}
+
+    def _through_plugin(self, queue: Queue, tasks: int) -> str:
+        """The plug-in launches the workers as if they were the jobs, in a configuration with no callbacks."""
+        request = self._request
+        quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
+        logs = f"hydra.sweep.dir='{(_LAUNCHES / queue.folder.name).as_posix()}/logs'"
+        chosen = [word for word in self._config.hydra.overrides.task if word.startswith("study=")]
+        config = deepcopy(
+            request.composer.compose(
+                [*chosen, *quiet, logs, "hydra.sweep.subdir=.", "hydra.job.chdir=false"]
+            ).config
+        )
+        HydraConfig.instance().set_config(config)
+        with short_errors():
+            launcher = Plugins.instance().instantiate_launcher(
+                hydra_context=_without_callbacks(self._context),
+                task_function=partial(_work, queue),
+                config=config,
+            )
+        try:
+            for returned in launcher.launch([[] for _ in range(tasks)], initial_job_idx=0):
+                _ = returned.return_value
+        except Exception as error:  # what finished is already posted
+            return f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}."
+        return ""
 
 
-def tidy() -> list[str]:
-    """Remove what earlier launches left, and return the Slurm jobs of those that still run."""
-    running = []
+def _without_callbacks(context: HydraContext) -> HydraContext:
+    """A context for the workers themselves. The user's callbacks are for the jobs that they run."""
+    return replace(context, callbacks=type(context.callbacks)())
+
+
+def tidy() -> None:
+    """Remove what earlier launches left, and name the Slurm jobs of those that still run."""
     for folder in abandoned_folders(_LAUNCHES):
         if job := slurm.running_job(folder):
-            running.append(job)
+            terminal.say(
+                f"Slurm job {job} of an earlier command still runs, and later commands here log its "
+                f"results. `scancel {job}` stops it."
+            )
         else:
             _empty(folder)
-    return running
 
 
 def _empty(folder: Path) -> None:
     for part in filter(Path.is_dir, folder.iterdir()):
         shutil.rmtree(part, ignore_errors=True)
-
-
-def _configuration(composer: Composer, launcher: str, words: Sequence[str], folder: Path) -> DictConfig:
-    ready = [f"resources={launcher}"] * (launcher in composer.options("resources"))
-    quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
-    setup_globals()
-    try:
-        overrides = [*ready, *quiet, f"hydra.sweep.dir={folder.as_posix()}/logs", *words]
-        config = composer.loader.load_configuration("config", overrides, RunMode.MULTIRUN)
-    except HydraException as error:
-        cause = " ".join(
-            f"{error} {error.__cause__ or ''}".split("To append")[0].split("full_key")[0].split()
-        )
-        raise UserError(f"The launcher cannot be set up: {cause}") from None
-    HydraConfig.instance().set_config(config)
-    return config
 
 
 def _on_cores(queue: Queue, n_jobs: int, jobs: int) -> str:
@@ -100,40 +156,31 @@ def _on_cores(queue: Queue, n_jobs: int, jobs: int) -> str:
         if queue.jobs("waiting") == waiting:
             return "The workers could not start."
     for taken in queue.jobs("taken"):  # one worker's death ends all: alone, only the job at fault dies again
-        _in_processes(partial(queue.run, taken), 1)
+        _in_processes(partial(queue.retry, taken), 1)
     return "Its worker crashed or was killed, perhaps for lack of memory."
 
 
 def _in_processes(work: Callable[[], None], workers: int) -> None:
     share = str(max(1, cores() // workers))
+    lifeline, our_end = Pipe(duplex=False)
     pool = ProcessPoolExecutor(
-        workers, initializer=follow, initargs=[os.getpid()], env=dict.fromkeys(THREAD_LIMITS, share)
+        workers, initializer=follow, initargs=[lifeline], env=dict.fromkeys(THREAD_LIMITS, share)
     )
-    try:
-        with shielding_children():
-            futures = [pool.submit(work) for _ in range(workers)]
-        for future in futures:
-            future.result()
-    except BrokenExecutor:
-        pass  # the queue shows what is left
-    finally:
-        pool.shutdown(kill_workers=True)
+    with lifeline, our_end:
+        try:
+            with shielding_children():
+                futures = [pool.submit(work) for _ in range(workers)]
+            # Not one endless wait: some libraries, as they load, set Ctrl-C to restart such a wait.
+            while wait(futures, timeout=0.2).not_done:
+                pass
+            for future in futures:
+                future.result()
+        except BrokenExecutor:
+            pass  # the queue shows what is left
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
-def _through_hydra(queue: Queue, composer: Composer, config: DictConfig, tasks: int) -> str:
-    launcher = Plugins.instance().instantiate_launcher(
-        hydra_context=HydraContext(composer.loader, Callbacks(config)),
-        task_function=partial(_hydra_task, queue),
-        config=config,
-    )
-    try:
-        for returned in launcher.launch([[f"+task={task}"] for task in range(tasks)], initial_job_idx=0):
-            _ = returned.return_value
-    except Exception as error:  # what finished is already posted
-        return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}."
-    return ""
-
-
-def _hydra_task(queue: Queue, config: DictConfig) -> None:
+def _work(queue: Queue, config: DictConfig) -> None:
     os.environ.setdefault("QEXP_THREADS", "1")  # tasks may share a machine
     queue.drain()

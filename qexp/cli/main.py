@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 from qexp.cli.commands import COMMANDS, describe, run_command
 from qexp.errors import UserError, unknown
+from qexp.escapes import visible
 
 HELP = """\
 Find out whether a small quantum model detects faults or anomalies in your data.
 
-usage: qexp [-m] [KEY=VALUE ...] [--config-dir DIR] [--cfg job]
+usage: qexp [-m] [KEY=VALUE ...] [OPTIONS]
        qexp COMMAND [--help]
 
 Run an experiment:
@@ -28,6 +29,7 @@ Options:
   -m, --multirun      sweep over comma-separated values
   --config-dir DIR    add your own models, data sets and studies
   --cfg job           show every setting, and run nothing
+  --hydra-help        Hydra's other flags, which all apply
   --version
 
 Commands:
@@ -53,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        print(f"qexp: {error}", file=sys.stderr)
+        print(f"qexp: {visible(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("qexp: stopped. Finished jobs are kept; run a sweep again to resume it.", file=sys.stderr)
@@ -72,7 +74,7 @@ def _dispatch(words: list[str]) -> int:
     elif words and words[0].isalpha():
         raise unknown("command", words[0], COMMANDS)
     else:
-        from qexp.cli.run import run
+        from qexp.cli.application import run_application
 
-        return run(words)
+        return run_application(words)
     return 0

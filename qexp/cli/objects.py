@@ -9,8 +9,9 @@ from typing import Any, get_origin, get_type_hints
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from qexp.errors import UserError, unknown
+from qexp.errors import UserError, require, unknown
 
+_HYDRA_KEYS = {"_partial_", "_args_", "_recursive_", "_convert_"}
 _LENIENT = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
@@ -20,19 +21,42 @@ def build(node: Any, where: str) -> Any:
         return [build(item, where) for item in node]
     if not isinstance(node, dict):
         return node
+    if node.keys() & _HYDRA_KEYS:
+        return _instantiated(node, where)
     arguments = {name: build(value, f"{where}.{name}") for name, value in node.items() if name != "_target_"}
-    return call(locate(node["_target_"]), arguments, f"{where}.") if "_target_" in node else arguments
+    if "_target_" not in node:
+        return arguments
+    require(isinstance(node["_target_"], str), f"{where}._target_ must be the dotted name of a class.")
+    return call(locate(node["_target_"]), arguments, f"{where}.")
+
+
+def _instantiated(node: dict[str, Any], where: str) -> Any:
+    """Hydra builds what uses its other special keys. It checks no argument, and is too slow for every job."""
+    from hydra.errors import InstantiationException
+    from hydra.utils import instantiate
+
+    try:
+        return instantiate({"_convert_": "all"} | node)
+    except InstantiationException as error:
+        raise UserError(f"{where} cannot be built: {' '.join(str(error).split())}") from None
 
 
 @cache
 def locate(target: str) -> Callable[..., Any]:
     """The class or function with this dotted name."""
     try:
-        return resolve_name(target)
+        found = resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(
-            f"_target_ '{target}' cannot be imported: {error}. Is its module in --config-dir?"
-        ) from None
+        missing = getattr(error, "name", None) if isinstance(error, ImportError) else None
+        if isinstance(error, ImportError) and missing and not f"{target}.".startswith(f"{missing}."):
+            remedy = f"Install or repair {missing.partition('.')[0]}, which its module imports."
+        else:
+            remedy = "Check its spelling, and that its module is installed or in --config-dir."
+        raise UserError(f"_target_ '{target}' cannot be imported: {error}. {remedy}") from None
+    except SyntaxError as error:
+        raise UserError(f"_target_ '{target}' cannot be imported: {error}. Mend that line.") from None
+    require(callable(found), f"_target_ '{target}' is no class or function: give the dotted name of one.")
+    return found
 
 
 def call(target: Callable[..., Any], arguments: dict[str, Any], prefix: str) -> Any:
@@ -56,13 +80,21 @@ def converted(target: Callable[..., Any], name: str, value: Any, key: str) -> An
     adapter, hint = _adapter(target, name)
     if adapter is None or not isinstance(value, str | int | float | list | dict | None):
         return value
+    given = value
+    if get_origin(hint) is tuple and isinstance(value, str | int | float):
+        given = [value]
+    elif hint in (str, str | None) and isinstance(value, list) and key.startswith("dataset."):
+        given = "[" + ",".join(map(str, value)) + "]"  # a name such as [kW], which was read as a list
     try:
-        return adapter.validate_python(
-            [value] if get_origin(hint) is tuple and isinstance(value, str | int | float) else value
-        )
+        return adapter.validate_python(given)
     except ValidationError as error:
-        expected = error.errors()[0]["msg"].split(", unable")[0].replace("Input should be", "give")
-        raise UserError(f"{key}={'null' if value is None else value} is not valid: {expected}.") from None
+        shown = "null" if value is None else value
+        raise UserError(f"{key}={shown} is not valid: {expectation(error)}.") from None
+
+
+def expectation(error: ValidationError) -> str:
+    """What Pydantic wanted, as a remedy."""
+    return error.errors()[0]["msg"].split(", unable")[0].replace("Input should be", "give")
 
 
 _signature = cache(inspect.signature)
@@ -70,9 +102,8 @@ _signature = cache(inspect.signature)
 
 @cache
 def _adapter(target: Callable[..., Any], name: str) -> tuple[TypeAdapter | None, Any]:
-    with suppress(
-        NameError, KeyError, PydanticUserError
-    ):  # no annotation, or one that is not for plain values
+    # There may be no annotation, or one that is not for plain values.
+    with suppress(NameError, KeyError, PydanticUserError):
         hint = get_type_hints(target.__init__ if inspect.isclass(target) else target)[name]
         return TypeAdapter(hint, config=_LENIENT), hint
     return None, None

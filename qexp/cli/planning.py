@@ -1,58 +1,110 @@
-"""From composed settings to jobs: checked, named, and keyed by everything that decides their numbers."""
+"""From cells to planned jobs: checked, named, and keyed by everything that decides their numbers."""
 
 import json
-import re
-import sys
 from collections.abc import Sequence
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from qexp.cli.building import build_experiment, unused_sections
-from qexp.cli.composition import Composed, Composer, leaves
-from qexp.cli.execution import PlannedJob, forget_data, load_data
-from qexp.cli.grid import SweepPlan, expand
-from qexp.cli.objects import locate
-from qexp.errors import UserError, unknown
-from qexp.job import Job
-from qexp.tracking.identity import code_hash, digest, files_hash, library_versions, run_key
+from qexp.cli.execution import Failure, PlannedJob, Runner
+from qexp.cli.jobs import Described, describe_cell, with_secrets
+from qexp.cli.request import Cell, read_request
+from qexp.errors import UserError
+from qexp.job import Job, Settings
+from qexp.tracking.identity import code_hash, library_versions, run_key
 from qexp.tracking.outcome import CODE, Outcome
 
-_SECRET = re.compile("token|password|secret|api_?key", re.IGNORECASE)
+CONFIG_FOLDERS = "qexp.config_dirs"
+"""The tag that lists a run's `--config-dir` folders, so that `qexp rerun` finds the user's code."""
+
+_STAND_IN_ENGINE = {"_target_": "qexp.engines.AerEngine"}
 
 
-def plan(grid: SweepPlan, composer: Composer) -> list[PlannedJob]:
-    """One job for each distinct cell. One whose settings or data are bad carries its error."""
-    # Every setting is checked before any data is read.
-    jobs = [_job(cell, grid, composer) for cell in grid.cells]
-    forget_data()
-    hashes: dict[str, str | UserError] = {}
-    for planned in jobs:
-        source = digest(planned.job.dataset, planned.job.preprocessing.get("features"))
-        if planned.outcome.error is None and source not in hashes:
+class Planner:
+    """Plans the jobs of one command. What jobs have in common is worked out once.
+
+    Args:
+        runner: Reads the data, and keeps it for the jobs.
+    """
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._checks: dict[str, list[str] | Failure] = {}
+        self._data_hashes: dict[str, str | Failure] = {}
+        self._tags = {CODE: code_hash(), "qexp.version": version("qexp")}
+        self._tags |= {f"version.{name}": number for name, number in library_versions().items()}
+        if runner.folders:
+            self._tags[CONFIG_FOLDERS] = json.dumps([_portable(folder) for folder in runner.folders])
+
+    def plan(self, described: Described, axes: Sequence[str] = (), cell: Cell | None = None) -> PlannedJob:
+        """The job with its name and parameters, or with the error in its settings. It has no key yet.
+
+        Args:
+            axes: The keys that tell it from the rest of its sweep.
+        """
+        job, shown, own_code = described.job, described.shown, ""
+        check = self._check(described)
+        if not isinstance(check, Failure):
+            job = _without(job, check)
+            shown = {key: value for key, value in shown.items() if key.partition(".")[0] not in check}
             try:
-                hashes[source] = load_data(planned.job).digest
+                hashes = self._runner.user_code.by_section(job)
+                own_code = self._runner.user_code.whole(job)
+                shown |= {f"{section}.code": code for section, code in hashes.items()}
             except UserError as error:
-                hashes[source] = error
-        if planned.outcome.error is None and isinstance(hashes[source], UserError):
-            planned.outcome.error = str(hashes[source])
-        if planned.outcome.error is None:
-            planned.outcome.tags["data_hash"] = str(hashes[source])
-        own = "" if planned.outcome.error else user_code(planned.job, composer.folders)
-        planned.outcome.key = run_key(
-            [planned.outcome.params, planned.job.model_dump()], str(hashes.get(source)), own
+                check = Failure.of(error, described.secrets)
+        params = job.choices | {key: as_text(value) for key, value in shown.items()}
+        outcome = Outcome(
+            experiment=described.experiment,
+            name=run_name(params, axes),
+            key="",
+            params=params,
+            tags=self._tags,
         )
-    return list({planned.outcome.key: planned for planned in jobs}.values())
+        if isinstance(check, Failure):
+            check.mark(outcome)
+        return PlannedJob(job, outcome, described.secrets, own_code, cell)
+
+    def add_key(self, planned: PlannedJob) -> None:
+        """Read the job's data, and complete its outcome with the key or with the data's error."""
+        job, outcome = planned.job, planned.outcome
+        if outcome.error is None:
+            source = repr((job.dataset, job.preprocessing.get("features")))
+            if source not in self._data_hashes:
+                try:
+                    self._data_hashes[source] = self._runner.data(planned).digest
+                except Exception as error:  # it fails only the jobs on this data
+                    self._data_hashes[source] = Failure.of(error, planned.secrets)
+            if isinstance(found := self._data_hashes[source], str):
+                outcome.tags["data_hash"] = found
+            else:
+                found.mark(outcome)
+        outcome.key = run_key(job.model_dump(), outcome.tags.get("data_hash", ""), planned.own_code)
+
+    def _check(self, described: Described) -> list[str] | Failure:
+        """The sections that the job does not use, or what is wrong with it. No seed changes either."""
+        key = repr([value for name, value in described.job if name != "seed"])
+        if key not in self._checks:
+            try:
+                job = _unconnected(with_secrets(described.job, described.secrets))
+                self._checks[key] = unused_sections(build_experiment(job))
+            except Exception as error:  # it fails only the jobs with these settings
+                self._checks[key] = Failure.of(error, described.secrets)
+        return self._checks[key]
 
 
 def compose_job(*words: str) -> Job:
-    """The job that these words of a command line describe."""
-    composer = Composer()
-    grid = expand(composer, words, sweep=False)
-    return _job(grid.cells[0], grid, composer).job
+    """The job that these words of a command line describe.
+
+    Example:
+        >>> compose_job("model=logistic", "seed=3").seed
+        3
+    """
+    request = read_request(words)
+    with Runner() as runner:
+        planned = Planner(runner).plan(describe_cell(request.only_cell(), request.composer))
+    return with_secrets(planned.job, planned.secrets)
 
 
 def as_text(value: Any) -> str:
@@ -60,85 +112,48 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _job(cell: Composed, grid: SweepPlan, composer: Composer) -> PlannedJob:
-    settings, error = cell.settings, None
-    experiment = settings.pop("experiment") or cell.choices.get("study", "qexp")
-    choices = {group: name for group, name in cell.choices.items() if group in settings}
-    settings.pop("launch")
-    shown = dict(leaves(settings))
-    trainer = settings["training"]["engine"]
-    if trainer not in composer.options("engine"):
-        raise unknown("training.engine", trainer, composer.options("engine"))
-    # One engine in both roles is one object, so that it has one budget.
-    same = trainer == choices["engine"]
-    settings["training"]["engine"] = (
-        None if same else composer.compose([f"engine={trainer}"]).settings["engine"]
-    )
-    job = _typed(choices, settings)
-    try:
-        for section in unused_sections(build_experiment(job)):
-            choices[section], settings[section] = "none", {"name": "raw"} if section == "encoding" else {}
-            shown = {key: value for key, value in shown.items() if not key.startswith(f"{section}.")}
-    except UserError as failure:
-        error = str(failure)
-    hidden = ("_target_", "encoding.name")
-    params = choices | {
-        k: "***" if _SECRET.search(k) else as_text(v) for k, v in shown.items() if not k.endswith(hidden)
-    }
-    tags = {CODE: code_hash(), "qexp.version": _version()} | {
-        f"version.{k}": v for k, v in library_versions().items()
-    }
-    outcome = Outcome(
-        experiment=experiment, name=_name(params, grid), key="", params=params, tags=tags, error=error
-    )
-    return PlannedJob(job=_typed(choices, settings), outcome=outcome)
+def run_name(params: dict[str, str], axes: Sequence[str]) -> str:
+    """What tells the job from the rest of its sweep, and then its model and data.
+
+    Example:
+        >>> run_name({"model": "qnn", "dataset": "cwru", "model.layers": "2"}, ["model.layers"])
+        'layers=2 qnn on cwru'
+    """
+    model = params.get("model", "model")
+    data = Path(params["dataset.path"]).name if "dataset.path" in params else params.get("dataset", "data")
+    paper = params.get("protocol") == "paper"
+    named = {"model", "dataset", "dataset.path", *(["protocol"] if paper else [])}
+    others = [f"{key.removeprefix('model.')}={params[key]}" for key in axes if key in params.keys() - named]
+    data_differs = "dataset" in axes or "dataset.path" in axes
+    if "model" in axes:
+        parts = [model, "on", data, *others] if data_differs else [model, *others, "on", data]
+    else:
+        parts = [data, *others, "with", model] if data_differs else [*others, model, "on", data]
+    ending = " (paper protocol: leaks)" if paper else ""
+    return " ".join(parts)[:200] + ending
 
 
-def _typed(choices: dict[str, str], settings: dict[str, Any]) -> Job:
-    try:
-        return Job(choices=choices, **settings)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key, expected = ".".join(map(str, first["loc"])), first["msg"].split(", unable")[0]
-        raise UserError(
-            f"{key}={first['input']} is not valid: {expected.replace('Input should be', 'give')}."
-        ) from None
+def _without(job: Job, unused: Sequence[str]) -> Job:
+    """The job with its unused sections emptied, so that jobs which differ only there are one job."""
+    emptied = {section: {"name": "raw"} if section == "encoding" else {} for section in unused}
+    return job.model_copy(update=emptied | {"choices": job.choices | dict.fromkeys(unused, "none")})
 
 
-def _name(params: dict[str, str], grid: SweepPlan) -> str:
-    """The model, the data, and whatever else tells the job from the rest of its sweep."""
-    data = Path(params["dataset.path"]).name if "dataset.path" in params else params["dataset"]
-    plain = {"model", "dataset", "dataset.path", "protocol" * (params["protocol"] == "paper")}
-    others = [
-        f"{key.removeprefix('model.')}={params[key]}" for key in grid.axes if key in params.keys() - plain
-    ]
-    return " ".join(
-        [params["model"], "on", data, *others, *["(paper protocol: leaks)"] * ("protocol" in plain)]
-    )[:240]
+def _unconnected(job: Job) -> Job:
+    """The job with a simulator in place of an engine that is given objects, such as a provider's session.
+
+    Making one may log in or start to bill, so it waits until the job runs.
+    """
+    engine = _STAND_IN_ENGINE if _has_objects(job.engine) else job.engine
+    training = job.training
+    if training.engine and _has_objects(training.engine):
+        training = training.model_copy(update={"engine": _STAND_IN_ENGINE})
+    return job.model_copy(update={"engine": engine, "training": training})
 
 
-@cache
-def _version() -> str:
-    return version("qexp")
+def _has_objects(engine: Settings) -> bool:
+    return any(isinstance(value, dict) and "_target_" in value for value in engine.values())
 
 
-def user_code(job: Job, folders: Sequence[Path]) -> str:
-    """A hash of the code outside qexp that these settings name."""
-    targets = [
-        value
-        for key, value in leaves(job.model_dump())
-        if key.endswith("_target_") and not value.startswith("qexp.")
-    ]
-    return digest([_target_hash(target, tuple(folders)) for target in targets])
-
-
-@cache
-def _target_hash(target: str, folders: tuple[Path, ...]) -> str:
-    """Of a target's module, its library's version, and the code in the user's config folders."""
-    module = sys.modules[locate(target).__module__]
-    files = {Path(module.__file__)} if getattr(module, "__file__", None) else set()  # type: ignore[arg-type]
-    if not any("site-packages" in file.parts for file in files):
-        patterns = [f"{depth}*.{kind}" for depth in ("", "*/", "*/*/") for kind in ("py", "qasm", "qpy")]
-        roots = [*folders, *(file.parent for file in files)]
-        files |= {file.absolute() for root in roots for pattern in patterns for file in root.glob(pattern)}
-    return digest(files_hash(files), getattr(sys.modules[module.__name__.split(".")[0]], "__version__", None))
+def _portable(folder: Path) -> str:
+    return (folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder).as_posix()

@@ -4,10 +4,10 @@ import gc
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection
 from types import FrameType
 
 
@@ -37,6 +37,9 @@ def interruptible() -> Iterator[Callable[[], None]]:
 @contextmanager
 def shielding_children() -> Iterator[None]:
     """Processes that start in the block never see Ctrl-C, which would have each print a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows, where `follow` is the first chance to ignore it
+        yield
+        return
     resource_tracker.ensure_running()  # starting it would lift the block
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
@@ -45,13 +48,14 @@ def shielding_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def follow(parent: int) -> None:
-    """In a worker: end as soon as the parent has, even by `kill -9`."""
+def follow(lifeline: Connection) -> None:
+    """In a worker: end as soon as the parent has, even by `kill -9`, which closes its end of the pipe."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        with suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(200_000)  # as in `main.program`, before the imports
     threading.Thread(target=watch, daemon=True).start()

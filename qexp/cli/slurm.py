@@ -10,16 +10,16 @@ import subprocess
 import time
 from dataclasses import fields
 from pathlib import Path
-
-from omegaconf import DictConfig, OmegaConf
+from typing import Any
 
 from qexp.cli.worker import THREAD_LIMITS, Queue
 from qexp.errors import UserError, require
 
 _LOGS = "logs"
+_USUAL_GIGABYTES = 4
 
 
-def run(queue: Queue, config: DictConfig, tasks: int) -> str:
+def run(queue: Queue, settings: dict[str, Any], tasks: int) -> str:
     """Submit the tasks and wait for them all. Returns why a job may be unfinished."""
     require(
         shutil.which("sbatch"), "There is no sbatch here: use a Slurm login node, or hydra/launcher=joblib."
@@ -29,7 +29,7 @@ def run(queue: Queue, config: DictConfig, tasks: int) -> str:
         f"Slurm reads the % in {queue.directory} as a pattern: run from a folder without one.",
     )
     try:
-        _submit(queue, config, tasks)
+        _submit(queue, slurm_options(settings), tasks)
         pause = 0.5
         while running_job(queue.folder):
             if not queue.jobs("waiting"):
@@ -63,20 +63,34 @@ def _submitted(folder: Path) -> str | None:
     return next((path.name.partition("_")[0] for path in (folder / _LOGS).glob("[0-9]*_submission.sh")), None)
 
 
-def _submit(queue: Queue, config: DictConfig, tasks: int) -> None:
-    import submitit
+def slurm_options(settings: dict[str, Any]) -> dict[str, Any]:
+    """The `hydra.launcher` settings as submitit names them."""
     from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
 
-    given = OmegaConf.to_container(config.hydra.launcher, resolve=True)
-    assert isinstance(given, dict)
+    require(
+        not settings["max_num_timeout"],
+        "hydra.launcher.max_num_timeout does not apply: run the command again to resume the sweep.",
+    )
     general = {field.name for field in fields(BaseQueueConf)}
     options = {
-        str(name) if name in general else f"slurm_{name!s}": value
-        for name, value in given.items()
-        if name not in ("_target_", "submitit_folder", "max_num_timeout")
+        name if name in general else f"slurm_{name}": value
+        for name, value in settings.items()
+        if name not in ("submitit_folder", "max_num_timeout")
     }
+    # Slurm takes one of --mem, --mem-per-cpu and --mem-per-gpu.
+    asked = [name for name in ("mem_gb", "mem_per_cpu", "mem_per_gpu") if settings[name] is not None]
+    more = settings["additional_parameters"]
+    asked += [name for name in more if name.replace("-", "_") in ("mem", "mem_per_cpu", "mem_per_gpu")]
+    require(len(asked) <= 1, f"Slurm takes one memory setting: give only one of {' and '.join(asked)}.")
+    if not asked:
+        options["mem_gb"] = _USUAL_GIGABYTES
     limits = [f"export {name}=${{SLURM_CPUS_PER_TASK:-1}}" for name in THREAD_LIMITS]
-    options["slurm_setup"] = [*limits, *(options["slurm_setup"] or [])]
+    return options | {"slurm_setup": [*limits, *(settings["setup"] or [])]}
+
+
+def _submit(queue: Queue, options: dict[str, Any], tasks: int) -> None:
+    import submitit
+
     executor = submitit.AutoExecutor(queue.folder / _LOGS, cluster="slurm")
     executor.update_parameters(**options)
     try:

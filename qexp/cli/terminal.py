@@ -1,21 +1,31 @@
-"""What the terminal shows. Users' text is never read as markup."""
+"""What the terminal shows. Users' text is never read as markup, nor obeyed as an escape sequence."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from qexp import progress
+from qexp.escapes import visible
 
 if TYPE_CHECKING:
     from qexp.tracking.outcome import Outcome
 
 
-output = Console(markup=False, highlight=False, emoji=False)
-errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+class _PlainConsole(Console):
+    """Rich passes each string that it prints, or lays out in a table, through `render_str`."""
+
+    def render_str(self, text: str, **options: Any) -> Text:  # type: ignore[override]
+        return super().render_str(visible(text), **options)
+
+
+output = _PlainConsole(markup=False, highlight=False, emoji=False)
+errors = _PlainConsole(markup=False, highlight=False, emoji=False, stderr=True)
 if not output.is_terminal:
     output.width = 1000
 
@@ -23,6 +33,11 @@ if not output.is_terminal:
 def say(*lines: str) -> None:
     """Print lines, and leave their wrapping to the terminal."""
     output.print("\n".join(lines), soft_wrap=True)
+
+
+def warn(line: str) -> None:
+    """Print a line to standard error."""
+    errors.print(line, soft_wrap=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -36,20 +51,15 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 @contextmanager
-def counter(total: int, sweep: bool) -> Iterator[Callable[["Outcome"], None]]:
-    """One bar for a whole sweep or, where the output is a log, a line for each job."""
-    if not sweep:
-        yield lambda outcome: None
-        return
-    numbers = iter(range(1, 10**9))
+def counter(total: int, *, start: int = 0) -> Iterator[Callable[["Outcome"], None]]:
+    """One bar for a batch of jobs or, where the output is a log, a line for each. `start` came before."""
+    numbers = itertools.count(start + 1)
     with progress.bar("Jobs", total) as advance:
 
         def count(outcome: "Outcome") -> None:
             advance(1)
             if not errors.is_terminal:
-                errors.print(
-                    f"[{next(numbers)}/{total}] {outcome.name}{' failed' * bool(outcome.error)}",
-                    soft_wrap=True,
-                )
+                ending = " failed" if outcome.error else ""
+                warn(f"[{next(numbers)}/{start + total}] {outcome.name}{ending}")
 
         yield count

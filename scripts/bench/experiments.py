@@ -1,23 +1,27 @@
 """The command line's jobs, planned or run in this process."""
 
 from qexp.cli.building import build_experiment
-from qexp.cli.composition import Composer
-from qexp.cli.execution import PlannedJob, load_data
+from qexp.cli.execution import PlannedJob, Runner, load_data
 from qexp.cli.grid import expand
-from qexp.cli.planning import plan
-from qexp.errors import require
+from qexp.cli.jobs import describe_cell
+from qexp.cli.planning import Planner, compose_job
+from qexp.cli.request import read_request
 from qexp.evaluation.result import Result
-
-_COMPOSER = Composer([])
 
 
 def jobs(*words: str) -> list[PlannedJob]:
-    """The jobs of `qexp -m WORDS`. Planning reads their data anew."""
-    return plan(expand(_COMPOSER, words, sweep=True), _COMPOSER)
+    """The jobs of `qexp -m WORDS`, with their keys. Planning reads their data anew."""
+    request = read_request(words, sweep=True)
+    plan = expand(request, request.first.config.hydra.sweeper.params)
+    with Runner() as runner:
+        planner = Planner(runner)
+        planned = [planner.plan(describe_cell(cell, request.composer), plan.axes) for cell in plan.cells]
+        for each in planned:
+            planner.add_key(each)
+    return planned
 
 
 def experiment(*words: str) -> Result:
     """Read the data, and fit and score one job, without logging it."""
-    (job,) = jobs(*words)
-    require(job.outcome.error is None, str(job.outcome.error))
-    return build_experiment(job.job).run(load_data(job.job))
+    job = compose_job(*words)
+    return build_experiment(job).run(load_data(job))

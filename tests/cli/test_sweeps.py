@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from qexp.cli.composition import Composer
-from qexp.cli.signals import interruptible
+from qexp.cli.signals import interruptible, shielding_children
+from qexp.reports.plan import missing
 from qexp.tracking import identity
+from qexp.tracking.store import Store
 from tests.tracking.harness import litter, members, numbers, puppet, started, stored, until
 
 SMALL = ["-m", "dataset.rows=100", "protocol.folds=2"]
@@ -44,16 +46,10 @@ def test_changed_data_is_run_again(qexp, pumps):
     assert "1 to run" in qexp(*words).out
 
 
-def test_changed_code_is_run_again(qexp, tmp_path, monkeypatch):
-    def forget():
-        from qexp.cli import planning
-
+def test_changed_code_is_run_again_but_not_a_changed_docstring(qexp, tmp_path, monkeypatch):
+    def rerun_after_adding(line, file):
+        file.write_text(file.read_text() + line)
         identity.code_hash.cache_clear()
-        planning._target_hash.cache_clear()
-
-    def rerun_after_editing(file):
-        file.write_text(file.read_text() + "# edited\n")
-        forget()
         return "1 to run" in qexp(*words).out
 
     words = puppet(tmp_path)
@@ -62,11 +58,56 @@ def test_changed_code_is_run_again(qexp, tmp_path, monkeypatch):
     monkeypatch.setattr(identity, "_PACKAGE", package)
     try:
         qexp(*words)
-        assert not rerun_after_editing(package / "cli" / "terminal.py")
-        assert rerun_after_editing(package / "learning" / "estimators.py")
-        assert rerun_after_editing(next(Path("mine").glob("*.py")))
+        assert not rerun_after_adding("edited = 1\n", package / "cli" / "terminal.py")
+        for file in package / "errors.py", next(Path("mine").glob("*.py")):
+            assert not rerun_after_adding('# A comment.\n"""A docstring."""\n', file)
+            assert rerun_after_adding("edited = 1\n", file)
     finally:
-        forget()
+        identity.code_hash.cache_clear()
+
+
+def test_runs_of_different_code_have_different_parameters(qexp, tmp_path):
+    words = puppet(tmp_path)
+    module, helper = next(Path("mine").glob("*.py")), Path("mine/puppet_strings.py")
+    module.write_text(module.read_text() + "def unused():\n    import puppet_strings\n")
+    for text, new in ("LENGTH = 1", 1), ("LENGTH = 2", 1), ("LENGTH = 1", 0):
+        helper.write_text(text)
+        assert f"{new} to run" in qexp(*words).out
+    assert len({run.data.params["model.code"] for run in stored()}) == 2
+    assert {run.data.params["model._target_"] for run in stored()} == {f"{module.stem}.Puppet"}
+
+
+def test_a_file_that_a_setting_names_is_part_of_the_job(qexp, tmp_path):
+    words = *puppet(tmp_path), "model.act=start.csv"
+    for weights in "1,2", "1,3":
+        Path("start.csv").write_text(weights)
+        assert "1 to run" in qexp(*words).out
+
+
+def test_swept_targets_are_told_apart_and_what_differs_comes_first(qexp):
+    targets = "sklearn.naive_bayes.GaussianNB", "sklearn.naive_bayes.BernoulliNB"
+    Path("lab/model").mkdir(parents=True)
+    Path("lab/model/svm.yaml").write_text(f"_target_: {targets[0]}\n")  # it hides qexp's own
+    qexp(*SMALL, "--config-dir", "lab", "model=svm", f"model._target_={','.join(targets)}")
+    assert {run.data.params["model._target_"] for run in stored()} == set(targets)
+    assert {run.info.run_name.split()[0] for run in stored()} == {f"_target_={name}" for name in targets}
+
+
+def test_the_plan_that_a_report_checks_holds_no_interpolation(qexp):
+    words = "seed=1,2", "dataset.seed=${seed}", "dataset.severity=${protocol.folds}"
+    qexp(*QUICK, *words)
+    store = Store()
+    (grid,) = store.planned(store.experiment("qexp"))
+    assert (grid["seed"], grid["dataset.severity"]) == (["1", "2"], ["2"])
+    assert not missing([grid], store.records(store.experiment("qexp")))
+
+
+def test_latest_follows_a_resumed_sweep(qexp):
+    for rows in 100, 120, 100:
+        qexp(*QUICK, f"dataset.rows={rows}")
+    assert Store().find("latest").data.params["dataset.rows"] == "100"
+    qexp("modle=qnn", status=2)
+    assert "in doubt" in qexp("export", "latest", "--out", "detector", status=2).err
 
 
 def test_a_worker_refuses_code_that_changed_after_its_job_was_keyed(qexp, monkeypatch):
@@ -182,3 +223,29 @@ def test_a_launchers_unknown_setting_is_named(qexp):
     shown = qexp(*QUICK, "hydra/launcher=joblib", "hydra.launcher.n_job=2", status=2).err
     assert "n_job" in shown
     assert "+hydra" not in shown
+    assert "does not apply" in qexp(*QUICK, *JOBLIB, "hydra.launcher.timeout=9", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("words", "flags"),
+    [
+        ([], ["--mem=4GB"]),
+        (["hydra.launcher.mem_gb=8"], ["--mem=8GB"]),
+        (["hydra.launcher.mem_per_cpu=2G"], ["--mem-per-cpu=2G"]),
+    ],
+)
+def test_slurm_is_given_one_memory_flag(qexp, tmp_path, monkeypatch, words, flags):
+    pytest.importorskip("submitit")
+    for name in "sbatch", "srun":  # they keep the script, and refuse it
+        Path(name).write_text('#!/bin/sh\ncat "$1" > script.txt\nexit 1\n')
+        Path(name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    assert "Slurm refused" in qexp(*QUICK, "hydra/launcher=submitit_slurm", *words, status=2).err
+    assert [word for word in Path("script.txt").read_text().split() if word.startswith("--mem")] == flags
+
+
+def test_workers_start_where_signals_cannot_be_masked(monkeypatch):
+    monkeypatch.delattr(signal, "pthread_sigmask")  # as on Windows
+    with shielding_children():
+        started_workers = True
+    assert started_workers

@@ -1,0 +1,269 @@
+"""The jobs of one command: planned, set against the store, run, logged and reported."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from qexp import progress
+from qexp.cli import scoreboard, terminal
+from qexp.cli.execution import PlannedJob, Runner
+from qexp.cli.grid import SweepPlan
+from qexp.cli.jobs import Described, describe_cell, objective_of
+from qexp.cli.planning import Planner, as_text
+from qexp.cli.request import Cell, Request
+from qexp.cli.secrets import MASK
+from qexp.data.overview import describe
+from qexp.errors import UserError, require
+from qexp.evaluation.result import Result
+from qexp.tracking.latest import record_jobs
+from qexp.tracking.outbox import SWEPT, Outbox, own_outbox
+from qexp.tracking.outcome import Outcome
+from qexp.tracking.store import Store
+from qexp.tracking.uploader import Uploader
+from qexp.wording import counted
+
+Identity = tuple[str, str]
+"""A job's experiment and key."""
+
+
+class Invocation:
+    """One command's jobs, which may come in one batch or, from a sweeper such as Optuna, in several.
+
+    Args:
+        check: Raises `KeyboardInterrupt` if the user has asked to stop.
+        job_config: Gives Hydra's configuration for a job of a sweep, which `${hydra:...}` reads.
+        quiet: Print nothing about the data.
+
+    Attributes:
+        outcomes: The latest that is known of each job, in the order of planning.
+        run_ids: The run that each job became.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        *,
+        check: Callable[[], None] = lambda: None,
+        job_config: Callable[[Cell], DictConfig] | None = None,
+        quiet: bool = False,
+    ) -> None:
+        self.request, self.check = request, check
+        self.runner = Runner(request.composer.folders)
+        self.outcomes: dict[Identity, Outcome] = {}
+        self.run_ids: dict[Identity, str] = {}
+        self._planner, self._job_config, self._quiet = Planner(self.runner), job_config, quiet
+        self._stack = ExitStack()
+        self._described_data: set[str] = set()
+        self._store_failure: UserError | None = None
+        self._in_batches, self._jobs_run = False, 0
+
+    def __enter__(self) -> Self:
+        self._stack.enter_context(self.runner)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    @cached_property
+    def store(self) -> Store:
+        """Opened when first needed, so that a command which is refused leaves no store behind."""
+        return Store(create=True)
+
+    def plan_one(self, described: Described) -> PlannedJob:
+        """Plan the job of a command that is no sweep."""
+        jobs = self._keyed([self._planner.plan(described)])
+        _require_one_sound(jobs)
+        return jobs[0]
+
+    def plan_sweep(self, plan: SweepPlan) -> list[PlannedJob]:
+        """One job for each distinct cell. One whose settings or data are bad carries its error."""
+        jobs = self._planned(plan.cells, plan.axes)
+        _require_one_sound(jobs)
+        if self.request.sweep:
+            for name in dict.fromkeys(planned.outcome.experiment for planned in jobs):
+                self.store.plan(name, planned_grids(plan, jobs, name))
+        return list({_identity(planned.outcome): planned for planned in jobs}.values())
+
+    def plan_batch(self, cells: Sequence[Cell]) -> list[PlannedJob]:
+        """A job for each cell that another sweeper has chosen."""
+        self._in_batches = True
+        fixed = {override.key for override in self.request.overrides if override.sweep is None}
+        jobs = self._planned(cells, [each.key for each, _ in cells[0].picks if each.key not in fixed])
+        require(
+            self.request.first.choices["hydra/sweeper"] == "basic"
+            or all(planned.job.choices.get("protocol") != "paper" for planned in jobs),
+            "protocol=paper has no validation rows, so a sweeper would optimise test scores: use another.",
+        )
+        return jobs
+
+    def unfinished(self, jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
+        """The jobs to run, each once. A sweep skips those that have a finished run."""
+        todo = {_identity(planned.outcome): planned for planned in jobs}
+        total = len(todo)
+        for name in dict.fromkeys(experiment for experiment, _ in todo):
+            self.store.experiment_id(name)
+            if not self.request.sweep:
+                continue
+            keys = [key for experiment, key in todo if experiment == name]
+            runs = self.store.finished(name, keys)
+            for key in keys:
+                outcome = todo[name, key].outcome
+                outcome.tags[SWEPT] = "true"
+                if key in runs:
+                    del todo[name, key]
+                    if self._in_batches or total <= scoreboard.MOST_ROWS:
+                        with suppress(UserError):  # a damaged run is shown without its scores
+                            outcome.summary = self.store.summary(runs[key])
+                    self.outcomes[name, key] = outcome
+        self._describe_data(list(todo.values()))
+        if self.request.sweep and not self._in_batches:
+            terminal.say(
+                f"{counted(total, 'job')}: {total - len(todo)} already finished, {len(todo)} to run."
+            )
+        return list(todo.values())
+
+    def run(self, jobs: Sequence[PlannedJob], launch: Callable[[Sequence[PlannedJob], Outbox], str]) -> None:
+        """Log each result while `launch` runs the jobs. It returns why any may not have posted a result."""
+        with self._logging(len(jobs)) as (outbox, uploader):
+            trouble = launch(jobs, outbox)
+        lost = {
+            "error": f"It did not finish. {trouble}\nRun the command again to retry.",
+            "user_error": False,
+        }
+        for planned in jobs:
+            if _identity(planned.outcome) not in uploader.outcomes:
+                self.outcomes[_identity(planned.outcome)] = planned.outcome.model_copy(update=lost)
+
+    def run_here(self, planned: PlannedJob, folder: Path | None = None) -> tuple[Outcome, Result | None]:
+        """Run and log one job in this process."""
+        self.unfinished([planned])
+        with self._logging(1) as (outbox, _):
+            ended = self.runner.execute(planned, outbox, folder)
+            self.check()
+        return ended
+
+    def objective(self, planned: PlannedJob) -> float | None:
+        """What the job returns to a sweeper."""
+        score = objective_of(self.outcomes[_identity(planned.outcome)])
+        require(
+            score is not None or self.request.first.choices["hydra/sweeper"] == "basic",
+            f"{planned.outcome.name} has no score on validation rows to optimise: use another protocol.",
+        )
+        return score
+
+    def require_logged(self) -> None:
+        """Raise the store's error, if any result is still waiting for it."""
+        if self._store_failure:
+            raise UserError(
+                f"{self._store_failure} The finished jobs are kept, and the next qexp command here logs them."
+            )
+
+    def conclude(self) -> int:
+        """Show the scores. Returns 0, or 2 if every failure is one that the user can mend, or else 1."""
+        outcomes = list(self.outcomes.values())
+        failures = [outcome for outcome in outcomes if outcome.error]
+        if self.request.sweep:
+            scoreboard.show_sweep(outcomes)
+        elif not failures:
+            scoreboard.show_run(outcomes[0], self.run_ids.get(_identity(outcomes[0])))
+        scoreboard.show_failures(failures, self.request.sweep)
+        self.require_logged()
+        if not failures:
+            return 0
+        return 2 if all(outcome.user_error for outcome in failures) else 1
+
+    def _planned(self, cells: Sequence[Cell], axes: Sequence[str]) -> list[PlannedJob]:
+        jobs = []  # every setting is checked before any data is read
+        with progress.display(terminal.errors), progress.bar("Planning", len(cells)) as advance:
+            for cell in cells:
+                if self._job_config and "${hydra:" in repr(cell.settings):
+                    HydraConfig.instance().set_config(self._job_config(cell))
+                jobs.append(self._planner.plan(describe_cell(cell, self.request.composer), axes, cell))
+                advance(1)
+        return self._keyed(jobs)
+
+    def _keyed(self, jobs: list[PlannedJob]) -> list[PlannedJob]:
+        with progress.display(terminal.errors):
+            for planned in jobs:
+                self._planner.add_key(planned)
+                self.outcomes.setdefault(_identity(planned.outcome), planned.outcome)
+        self.check()
+        record_jobs(list(self.outcomes))
+        return jobs
+
+    @cached_property
+    def _outbox(self) -> Outbox:
+        return self._stack.enter_context(own_outbox())
+
+    @contextmanager
+    def _logging(self, jobs: int) -> Iterator[tuple[Outbox, Uploader]]:
+        with progress.display(terminal.errors), ExitStack() as stack:
+            count: Callable[[Outcome], None] = lambda outcome: None  # noqa: E731
+            if self.request.sweep:
+                count = stack.enter_context(terminal.counter(jobs, start=self._jobs_run))
+            uploader = Uploader(self.store, self._outbox, count)
+            with uploader.running():
+                yield self._outbox, uploader
+        self._jobs_run += jobs
+        self.outcomes |= uploader.outcomes
+        self.run_ids |= uploader.run_ids
+        self._store_failure = uploader.failure
+
+    def _describe_data(self, jobs: Sequence[PlannedJob]) -> None:
+        for planned in [] if self._quiet else jobs:
+            outcome = planned.outcome
+            if outcome.error is None and outcome.tags["data_hash"] not in self._described_data:
+                self._described_data.add(outcome.tags["data_hash"])
+                name = outcome.params.get("dataset.path") or outcome.params.get("dataset", "")
+                terminal.say(f"Data: {name}", *(f"  {line}" for line in describe(self.runner.data(planned))))
+        sys.stdout.flush()
+
+
+def planned_grids(plan: SweepPlan, jobs: Sequence[PlannedJob], experiment: str) -> list[dict[str, list[str]]]:
+    """For each grid, the values of each key that was set, as the runs' parameters will spell them.
+
+    A report takes every combination for a planned job. So a key is left out if its value follows from the
+    other keys, as that of `model.layers=${model.timesteps}` does.
+
+    Args:
+        jobs: One for each of the plan's cells.
+    """
+    grids = []
+    for cells in plan.grids:
+        members = [jobs[cell.number] for cell in cells if jobs[cell.number].outcome.experiment == experiment]
+        spellings: dict[str, dict[str, set[str]]] = {}
+        unsettled = set()
+        for planned in members:
+            assert planned.cell is not None
+            for override, value in planned.cell.picks:
+                found = planned.outcome.params.get(override.key)
+                if (override.key, value) == ("protocol", "auto"):  # a run is logged under the one it used
+                    unsettled.add(override.key)
+                elif found not in (None, MASK):
+                    typed = as_text(value)
+                    actual = found if "${" in typed or MASK in str(found) else typed
+                    spellings.setdefault(override.key, {}).setdefault(typed, set()).add(str(actual))
+        if members:
+            grids.append(
+                {
+                    key: list(dict.fromkeys(min(actual) for actual in values.values()))
+                    for key, values in spellings.items()
+                    if key not in unsettled and all(len(actual) == 1 for actual in values.values())
+                }
+            )
+    return grids
+
+
+def _identity(outcome: Outcome) -> Identity:
+    return outcome.experiment, outcome.key
+
+
+def _require_one_sound(jobs: Sequence[PlannedJob]) -> None:
+    if all(planned.outcome.error and planned.outcome.user_error for planned in jobs):
+        raise UserError("\n".join(dict.fromkeys(str(planned.outcome.error) for planned in jobs)))
