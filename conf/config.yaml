@@ -1,7 +1,7 @@
 # The default experiment. `qexp list` shows the choices for each group.
 defaults:
   - _self_
-  - preprocessing: pca
+  - preprocessing: auto
   - resampling: none
   - encoding: arctan
   - optimizer: cobyla
@@ -34,9 +34,10 @@ training: # any other key is a setting of the training engine, as in training.sh
 
 threshold:
   _target_: qexp.evaluation.thresholds.Threshold
-  method: auto # best_f1 for a classifier, percentile for an anomaly model; or name one
+  method: auto # best_f1 for a classifier, percentile for an anomaly model; or one of these, or fixed (0.5)
   percentile: 95 # of the scores of normal rows
   false_alarm_rate: null # such as 0.01; overrides the method
+  fail_safe: true # a row far outside all training rows is never healthy
 
 search:
   trials: 20 # the most candidates that are tried on each fold, for settings with `choose` or a range

@@ -1,8 +1,9 @@
-"""Save a detector of each kind, and a run summary, for the tests to open in every later release.
+"""Save a detector of each kind, a run summary and the guides, for the tests to try in every later release.
 
 Run it once for a new format version: `python -m scripts.keep_format`.
 """
 
+import json
 import shutil
 from contextlib import chdir
 from pathlib import Path
@@ -11,34 +12,68 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+import qexp
 from qexp.cli.main import main
 from qexp.evaluation.detector_files import FORMAT_VERSION
 
-MODELS = "qsvm_rqnn_v1 qsvm_rqnn_v2 qsvm_qnn qsvm_rqnn_adaptive bqae2 cae2 nn qae_fidelity qsvc logistic"
+TWO_CLASSES = (
+    "qsvm_rqnn_v1 qsvm_rqnn_v2 qsvm_rqnn_adaptive bqae2 cae2 nn qae_fidelity qsvc logistic svm mahalanobis "
+    "constant"
+)
+SINCE_FORMAT_2 = "knn lof boosting qae_density qkernel_adaptive"
+TABLE = "dataset=table", "dataset.path=kept/rows.csv", "dataset.label=state"
+SERIES = "dataset=series", "dataset.path=kept/series.csv", "dataset.label=state", "model=logistic"
+WINDOWS = "dataset=recordings", "dataset.path=kept/signal.csv", "dataset.window=16", "model=mahalanobis"
+
+
+def cases() -> dict[str, tuple[str, ...]]:
+    """The command line that trains each detector."""
+    models = TWO_CLASSES.split() + (SINCE_FORMAT_2.split() if FORMAT_VERSION >= 2 else [])
+    found = {model: (*TABLE, "dataset.negative=ok", f"model={model}") for model in models}
+    found |= {f"{model}-3": (*TABLE, f"model={model}") for model in ("qsvm_qnn", "logistic", "svm")}
+    for model in "random_forest", "isolation_forest":
+        found[model] = (*TABLE, f"model={model}", "model.n_estimators=3")
+    found |= {"samples": SERIES, "statistics": (*SERIES, "preprocessing=statistics")}
+    return found | {"windows": (*WINDOWS, "dataset.time=time")}
+
+
+def write_inputs() -> None:
+    """A table of three classes, a file of series, and a recording."""
+    rng, state = np.random.default_rng(0), np.arange(60) % 3
+    rows = pd.DataFrame(rng.normal(size=(60, 4)) + state[:, None], columns=list("abcd")).round(2)
+    names = np.array(["ok", "hot", "worn"])[state]
+    rows.assign(mode=rng.choice(["idle", "load"], 60), spare=1.5, state=names).to_csv(
+        "kept/rows.csv", index=False
+    )
+    series = pd.DataFrame(rng.normal(size=(60, 12)) * (1 + state[:, None] % 2)).round(2).add_prefix("t")
+    series.assign(state=state % 2).to_csv("kept/series.csv", index=False)
+    signal = pd.DataFrame(rng.normal(size=(800, 2)), columns=["x", "y"]).round(2)
+    signal.assign(time=np.arange(800) / 100).to_csv("kept/signal.csv", index=False)
 
 
 def keep(archive: Path) -> None:
-    """Train on a small three-class table, in the working directory, and pack the results."""
-    rng, state = np.random.default_rng(0), np.arange(60) % 3
-    rows = pd.DataFrame(rng.normal(size=(60, 4)) + state[:, None], columns=list("abcd")).round(2)
-    rows = rows.assign(mode=rng.choice(["idle", "load"], 60), state=np.array(["ok", "hot", "worn"])[state])
+    """Train and score each case in the working directory, and pack the results."""
     Path("kept").mkdir()
-    rows.to_csv("kept/rows.csv", index=False)
-    for model in MODELS.split():
-        data = ["dataset=table", "dataset.path=kept/rows.csv", "dataset.label=state"]
-        data += ["dataset.negative=ok"] * (model != "qsvm_qnn")
-        for words in (
-            [f"model={model}", "protocol=holdout", *data],
-            ["export", "latest", "--out", f"kept/{model}"],
-            ["predict", f"kept/{model}", "kept/rows.csv", "--out", f"kept/{model}.csv"],
+    write_inputs()
+    inputs = {}
+    for name, words in cases().items():
+        path = next(word.partition("=")[2] for word in words if word.startswith("dataset.path="))
+        inputs[name] = Path(path).name
+        for command in (
+            [*words, "protocol=holdout"],
+            ["export", "latest", "--out", f"kept/{name}"],
+            ["predict", f"kept/{name}", path, "--out", f"kept/{name}.scores.csv"],
         ):
-            if main(words):
-                raise SystemExit(f"qexp {' '.join(words)} failed")
+            if main(command):
+                raise SystemExit(f"qexp {' '.join(command)} failed")
+    Path("kept/inputs.json").write_text(json.dumps(inputs), encoding="utf-8")
     shutil.copy(next(Path("mlruns").rglob("summary.json")), "kept")
+    for guide in (Path(qexp.__file__).parents[1] / "docs").glob("guide-*.md"):
+        shutil.copy(guide, "kept")
     shutil.make_archive(str(archive), "xztar", "kept")
 
 
 if __name__ == "__main__":
-    target = Path(__file__).parents[1] / "tests" / "stored" / f"format-{FORMAT_VERSION}"
+    target = Path(__file__).resolve().parents[1] / "tests" / "stored" / f"format-{FORMAT_VERSION}"
     with TemporaryDirectory() as scratch, chdir(scratch):
         keep(target)

@@ -1,4 +1,8 @@
 import os
+import re
+import shlex
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,3 +57,27 @@ def summary_of(result_of):
     from qexp.evaluation.summarise import summarise
 
     return lambda *words: summarise(result_of(*words))
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """`follow(page)` writes each file of a guide and runs each command, and returns the report."""
+    from qexp.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+
+    def run(guide):
+        for language, code in re.findall(r"```(\w+)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL):
+            if name := re.match(r"# (\S+/\S+)\n", code):
+                Path(name[1]).parent.mkdir(parents=True, exist_ok=True)
+                Path(name[1]).write_text(code)
+            elif language == "python":
+                exec(code, {})
+            else:
+                for line in code.splitlines():
+                    assert main(shlex.split(line)[1:]) == 0, line
+        return Path("report/index.html").read_text("utf-8")
+
+    return run

@@ -4,4 +4,4 @@ defaults:
   - override /optimizer: none
 
 model:
-  _target_: sklearn.covariance.EmpiricalCovariance
+  _target_: qexp.learning.baselines.Mahalanobis

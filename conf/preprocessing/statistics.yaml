@@ -1,6 +1,6 @@
 # Nine statistics of each series or window, then PCA.
 defaults:
-  - pca
+  - auto
   - _self_
 
 features: statistics

@@ -1,6 +1,6 @@
 # tsfresh's 777 efficient features of each series or window, relevance selection, then PCA.
 defaults:
-  - pca
+  - auto
   - _self_
 
 features: tsfresh

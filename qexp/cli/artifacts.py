@@ -22,12 +22,12 @@ def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]
         try:
             files |= {
                 f"{DETECTOR}/{name}": part
-                for name, part in (to_files(result.detector) | model_files()).items()
+                for name, part in (to_files(result.detector) | model_files(result.detector)).items()
             }
         except UserError as error:
             result.detector = None
             result.note(str(error))
-    for member in result.fits[0].scorer.networks()[:1]:
+    for member in result.scorer.networks()[:1] if result.scorer else []:
         if isinstance(member.network, Blueprint):
             files["circuit.txt"] = _drawing(member.network)
     summary = summarise(result)

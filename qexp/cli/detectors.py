@@ -2,25 +2,27 @@
 
 import shlex
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import csv
 
 from qexp import progress
-from qexp.atomic import atomic
-from qexp.cache import file_key
+from qexp.atomic import atomic_output
 from qexp.cli import terminal
-from qexp.data.sources.stream import stream
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector
 from qexp.spreadsheet import inert_table
 from qexp.tracking.location import DATABASE
+
+STANDARD_STREAM = Path("-")
 
 
 def export_detector(run: str, out: Path) -> None:
@@ -29,7 +31,7 @@ def export_detector(run: str, out: Path) -> None:
         not out.exists() or (out.is_dir() and not any(out.iterdir())),
         f"{out} already exists and is not an empty folder: remove it, or give another --out.",
     )
-    with _folder(run) as folder, atomic(out.resolve()) as draft:
+    with _folder(run) as folder, atomic_output(out.resolve()) as draft:
         circuits = circuits_as_qasm(load_detector(folder))
         shutil.copytree(folder, draft)
         for name, text in circuits.items():
@@ -62,32 +64,50 @@ def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> N
     counts = Counter[str]()
     normal = 0 if len(detector.classes) == 2 else detector.classes[0]
     with (
-        atomic(out) as draft,
-        draft.open("wb") as sink,
+        _output(out) as sink,
         progress.display(terminal.errors),
         progress.bar("Rows", None) as advance,
     ):
-        for number, chunk in enumerate(stream(detector.reader, file, _options(words))):
+        for number, chunk in enumerate(detector.reader.stream(file, _options(words))):
             table = detector.predict(chunk)
             options = csv.WriteOptions(include_header=not number)
             csv.write_csv(pa.Table.from_pandas(inert_table(table), preserve_index=False), sink, options)
-            alarms, outside = int((table["prediction"] != normal).sum()), int(table["out_of_range"].sum())
+            alarms = int((table["prediction"].dropna() != normal).sum())
+            outside = int(table["out_of_range"].sum())
+            counts.update(blank=int(table["prediction"].isna().sum()))
             counts.update(
                 rows=len(table), alarms=alarms, outside=outside, gaps=int((table["gaps"] > 0).sum())
             )
             advance(len(table))
         require(counts["rows"], f"{file} has no rows to score.")
-    print(
-        f"Wrote {out}. Rows: {counts['rows']:,}. Alarms: {counts['alarms']:,}. "
+    said = (
+        f"Rows: {counts['rows']:,}. Alarms: {counts['alarms']:,}. "
         f"Outside the training range: {counts['outside']:,}. With gaps: {counts['gaps']:,}."
     )
+    if counts["blank"]:
+        said += f" With no input, and so no verdict: {counts['blank']:,}."
+    if out == STANDARD_STREAM:
+        terminal.errors.print(said, soft_wrap=True)
+    else:
+        terminal.say(f"Wrote {out}. {said}")
+
+
+@contextmanager
+def _output(out: Path) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears whole or not at all."""
+    if out == STANDARD_STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_output(out) as draft, draft.open("wb") as sink:
+        yield sink
 
 
 def _is_data(path: Path, detector: Detector) -> bool:
     """Whether the file holds the detector's training labels, or is one that it could score."""
-    if path.is_file() and (labels := detector.reader.get("label_file")) and labels == file_key(path):
+    if path.is_file() and detector.reader.learned_from(path):
         return True
-    with suppress(UserError), closing(stream(detector.reader, path)) as chunks:  # type: ignore[type-var]
+    with suppress(UserError), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
         return path.is_file() and len(next(chunks, ())) > 0
     return False
 
@@ -120,6 +140,6 @@ def _folder(reference: str) -> Iterator[Path]:
         f"Run {run.info.run_id[:8]} ({run.info.run_name}) has no detector. protocol=paper and shuffled "
         "labels save none, nor does a model that cannot be stored as data: use another run.",
     )
-    print(f"Using run {run.info.run_id[:8]}: {run.info.run_name}.")
+    terminal.errors.print(f"Using run {run.info.run_id[:8]}: {run.info.run_name}.", soft_wrap=True)
     with store.files(run, DETECTOR) as folder:
         yield folder

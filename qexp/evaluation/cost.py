@@ -1,40 +1,51 @@
 """Counts the circuits of a job before it starts, for engines on which they cost money."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from qexp.engines.base import Engine
-from qexp.evaluation.fitting import Model
-from qexp.evaluation.folds import Fold
+from qexp.evaluation.fitting import Candidate, Model
+from qexp.evaluation.folds import Folds
+from qexp.evaluation.splits import Split
+from qexp.job import TrainingNoise
 from qexp.learning.base import EngineEstimator
 
 
 def announce(
-    folds: Iterable[Fold],
+    folds: Folds,
     model: Model,
     engine: Engine,
     noise_points: int,
-    training_noise: str,
+    training_noise: TrainingNoise,
     say: Callable[[str], None],
-) -> Iterable[Fold]:
-    """The folds, once each metered engine has stated and accepted the most circuits that they can take."""
+    *,
+    saves: bool,
+) -> None:
+    """Have each metered engine state and accept the most circuits that the job can take."""
     if not isinstance(model.first, EngineEstimator) or not (engine.announce(0) or model.engine.announce(0)):
-        return folds
-    folds, circuits = list(folds), Counter[str]()
-    for fold in folds:
-        again = noise_points if len(fold.test.labels) else 0
-        costs = [
-            candidate.estimator.circuit_counts(*fold.train.components.shape, int(fold.train.labels.max()) + 1)
-            for candidate in model.candidates
-        ]
-        per_row, held = max(scoring for _, scoring in costs), len(fold.validation.labels)
-        fit = sum(fitting + scoring * held * (len(costs) > 1) for fitting, scoring in costs)
-        calibration = per_row * (held + len(fold.train.labels) * (model.task == "anomaly"))
-        circuits["training"] += fit * (1 + again * (training_noise == "weights"))
-        circuits["training"] += calibration * (1 + again * (training_noise != "none"))
-        circuits["test"] += per_row * len(fold.test.labels) * (1 + again)
+        return
+    circuits = Counter[str]()
+    for split in (split for split in folds.splits if len(split.test)):
+        costs = [_circuits(candidate, folds, split) for candidate in model.candidates]
+        fits = sum(fitting + validating for fitting, validating, _ in costs)
+        circuits["training"] += fits
+        if training_noise == "weights":
+            circuits["training"] += noise_points * fits
+        elif training_noise == "threshold":
+            circuits["training"] += noise_points * max(validating for _, validating, _ in costs)
+        circuits["test"] += (1 + noise_points) * max(testing for _, _, testing in costs)
+    if saves:
+        whole = folds.whole
+        circuits["training"] += max(_circuits(candidate, folds, whole)[0] for candidate in model.candidates)
     bills = [(engine, circuits["test"]), (model.engine, circuits["training"])]
     for payer, count in [(engine, circuits.total())] if engine is model.engine else bills:
         if count and (statement := payer.announce(count)):
             say(statement)
-    return folds
+
+
+def _circuits(candidate: Candidate, folds: Folds, split: Split) -> tuple[int, int, int]:
+    """The circuits that fitting takes, and that scoring the validation rows and the test rows take."""
+    fold = folds.fold(split, candidate.preparation)
+    rows, features = fold.train.view.components.shape
+    fitting, per_row = candidate.estimator.circuit_counts(rows, features, int(fold.train.labels.max()) + 1)
+    return fitting, per_row * len(fold.validation.labels), per_row * len(fold.test.labels)

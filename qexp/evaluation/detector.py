@@ -2,140 +2,118 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.sources.stream import from_frame
-from qexp.data.sources.table import table_reader
+from qexp.data.reader import Reader
 from qexp.engines import BatchedEngine
-from qexp.evaluation.decisions import decisions, fault_scores
+from qexp.evaluation.decisions import Decision, fault_scores
+from qexp.evaluation.drivers import DRIVERS, find_drivers
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.features import row_features
-from qexp.preprocessing.projection import Projection
+from qexp.preprocessing.transform import Transform
 from qexp.storable import Storable
 
-if TYPE_CHECKING:  # scoring new rows should not wait for scikit-learn to load
-    from qexp.evaluation.fitting import Fitted
-    from qexp.evaluation.folds import Fold
-
-SUSPECTS, DRIVERS = 6, 3
 _ENGINE = BatchedEngine()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Detector(Storable):
-    """Scores new rows.
+    """Scores new rows. `qexp.load_detector` opens one.
 
     Attributes:
-        reader: How files are read; see `Dataset.reader`.
+        reader: Reads new files and tables as the training data was read.
         features: What is computed from each row; see `row_features`.
-        threshold: None with over two classes.
-        low: (columns,) the least training value of each of the projection's columns; so too `high`.
+        low: (columns,) the least training value of each of the transform's columns; so too `high`.
         typical: (columns,) the median normal training row.
-        constants: Inputs that never varied in training. The model cannot use them, but a change is flagged.
+        influence: (columns,) how much a unit's change in each is likely to matter.
         categories: The levels of each category that training saw.
     """
 
-    reader: Mapping[str, Any]
-    features: str
+    reader: Reader
+    features: Any
     classes: Sequence[str]
-    projection: Projection
+    transform: Transform
     scorer: Scorer
-    threshold: float | None
+    decision: Decision
     low: Floats
     high: Floats
     typical: Floats
-    constants: Mapping[str, float]
+    influence: Floats
     categories: Mapping[str, Sequence[str]]
 
-    @classmethod
-    def of(
-        cls, data: Dataset, features: str, table: pd.DataFrame, fold: "Fold", fitted: "Fitted"
-    ) -> "Detector":
-        """The detector for a model fitted on a fold of this table."""
-        assert data.y is not None
-        projection, normal = fold.projection, data.y == 0
-        seen = table[normal] if fitted.normal_scores is not None else table
-        values = projection.columns.matrix(seen)
-        deviations = projection.deviations(projection.columns.matrix(table[normal]))
-        categorical = [name for name in projection.columns.owners() if table[name].dtype == "category"]
-        unused = seen.drop(columns=list(projection.columns.owners())).select_dtypes("number")
-        constants = unused.min()[unused.min() == unused.max()].to_dict() if data.signals is None else {}
-        return cls(
-            reader=data.reader or table_reader(data.X, ids=list(data.ids)),
-            features=features,
-            classes=data.classes,
-            projection=projection,
-            scorer=fitted.scorer,
-            threshold=fitted.threshold,
-            low=np.fmin.reduce(values),
-            high=np.fmax.reduce(values),
-            typical=projection.fill + np.median(deviations, axis=0),
-            constants=constants | data.reader.get("constants", {}),
-            categories={name: sorted(map(str, seen[name].dropna().unique())) for name in categorical},
-        )
+    @property
+    def threshold(self) -> float | None:
+        """A score above it raises an alarm. None with over two classes, where the likeliest is predicted."""
+        return self.decision.threshold
 
-    def predict(self, data: Dataset | pd.DataFrame) -> pd.DataFrame:
+    def predict(self, data: Any) -> pd.DataFrame:
         """One row out for each row in, after its identifying columns.
+
+        Args:
+            data: A pandas, polars or Arrow table, a NumPy array, a dictionary, or a list of records.
 
         Returns:
             `score`; `prediction`, which is 1 for a fault and 0 otherwise or, of over two classes, the
             class; `drivers`, the inputs that drove an alarm; `out_of_range`, 1 if an input lies outside
             what training saw, and `out_of_range_input`, the farthest such; and `gaps`, how many inputs
-            were missing.
+            were missing. A row with no input at all has no score and no prediction.
         """
-        if isinstance(data, pd.DataFrame):
-            return self.predict(from_frame(self.reader, data)).set_axis(data.index)
-        owners = self.projection.columns.owners()
-        table = row_features(data, self.features, columns=list(owners))
-        values, names = self.projection.columns.matrix(table), list(owners)
-        starts = np.array([columns[0] for columns in owners.values()])
-        components = self.projection.project(values)
-        scores = self.scorer.scores(components, _ENGINE) if len(values) else np.empty((0, len(self.classes)))
-        predictions = decisions(scores, self.threshold)
-        alarms = np.flatnonzero(predictions)
+        if not isinstance(data, Dataset):
+            table = self.predict(self.reader.from_frame(data))
+            same_rows = isinstance(data, pd.DataFrame) and len(data) == len(table)
+            return table.set_axis(data.index) if same_rows else table
+        columns = self.transform.columns
+        names, starts = list(columns.owners()), columns.starts()
+        table = row_features(data, self.features, columns=names)
+        values = columns.matrix(table)
+        scores, classes = self.judge(values)
+        missing = np.isnan(values[:, np.intersect1d(starts, self.transform.used)])
+        blank = missing.all(axis=1)
+        alarms = np.flatnonzero(classes * ~blank)
         drivers = np.full((len(values), min(DRIVERS, len(names))), -1)
         if len(alarms):
-            drivers[alarms] = self._drivers(values[alarms], components[alarms], scores[alarms], starts)
-        outside, watched = (
-            self._farthest_outside(table, values, starts),
-            data.X.columns.intersection(self.constants),
-        )
-        for index, name in enumerate(watched, len(names)):
-            changed = (data.X[name] - self.constants[name]).abs() > 1e-6 * abs(self.constants[name])
-            outside[changed.to_numpy()] = index
-        columns = {
-            "score": fault_scores(scores),
-            "prediction": predictions
-            if len(self.classes) == 2
-            else _named(predictions[:, None], self.classes),
+            drivers[alarms] = self.drivers(values[alarms])
+        outside = self._farthest_outside(table, values, starts)
+        if len(self.classes) > 2:
+            predictions = _named(classes[:, None], self.classes).mask(blank)
+        else:
+            predictions = pd.Series(pd.arrays.IntegerArray(classes, blank))
+        results = {
+            "score": np.where(blank, np.nan, scores),
+            "prediction": predictions,
             "drivers": _named(drivers, names),
             "out_of_range": (outside >= 0).astype(int),
-            "out_of_range_input": _named(outside[:, None], [*names, *watched]),
-            "gaps": np.isnan(values[:, starts]).sum(axis=1),
+            "out_of_range_input": _named(outside[:, None], names),
+            "gaps": missing.sum(axis=1),
         }
-        return beside(data.ids, pd.DataFrame(columns))
+        return beside(data.ids, pd.DataFrame(results))
 
-    def _drivers(self, values: Floats, components: Floats, scores: Floats, starts: Ints) -> Ints:
-        """Of the inputs that move a row most, those whose return to normal lowers its score most."""
-        matrix, rows = self.projection.matrix, np.arange(len(values))[:, None]
-        excess = self.projection.deviations(values) + (self.projection.fill - self.typical)
-        pull = np.add.reduceat(np.abs(excess) * np.linalg.norm(matrix, axis=1), starts, axis=1)
-        suspects = np.argsort(-pull, axis=1)[:, :SUSPECTS]
-        owner = np.searchsorted(starts, np.arange(len(matrix)), side="right") - 1
-        mended = [components - (excess * (owner == suspect[:, None])) @ matrix for suspect in suspects.T]
-        after = np.column_stack([fault_scores(self.scorer.scores(each, _ENGINE)) for each in mended])
-        relief = fault_scores(scores)[:, None] - after
-        order = np.argsort(-relief, axis=1, kind="stable")[:, :DRIVERS]
-        relief = relief[rows, order]
-        drivers = np.where((relief > 0) & (relief >= 0.1 * relief[:, :1]), suspects[rows, order], -1)
-        # A saturated score may fall for no single input; the one that moves the row most then stands.
-        drivers[:, 0] = np.where(drivers[:, 0] < 0, suspects[:, 0], drivers[:, 0])
-        return drivers
+    def judge(self, values: Floats) -> tuple[Floats, Ints]:
+        """The (rows,) fault scores and classes of a (rows, columns) `Columns.matrix`."""
+        if not len(values):
+            return np.empty(0), np.empty(0, int)
+        view = self.transform.view(values)
+        scores, classes = self.decision(self.scorer.scores(view.components, _ENGINE), view)
+        return fault_scores(scores), classes
+
+    def drivers(self, values: Floats) -> Ints:
+        """(rows, up to 3) the inputs that raise each row's score most, by position, padded with -1."""
+        transform, normal, starts = self.transform, self.typical, self.transform.columns.starts()
+        suspicion = np.add.reduceat(np.nan_to_num(abs(values - normal) * self.influence), starts, axis=1)
+        if transform.boundary and transform.watched is not None:
+            inputs = transform.watched_inputs(values, transform.watched)
+            # To a classifier, only a far row is suspect for being unusual rather than like the faults.
+            counts = transform.fills_by_regression() | (transform.boundary.remoteness(inputs) > 1)
+            surprises = np.where(counts[:, None], transform.boundary.surprises(inputs), 0)
+            suspicion[:, transform.watched] = np.fmax(suspicion[:, transform.watched], surprises)
+        if transform.fills_by_regression():
+            normal = np.full_like(normal, np.nan)
+        return find_drivers(values, starts, suspicion, normal, lambda rows: self.judge(rows)[0])
 
     def _farthest_outside(self, table: pd.DataFrame, values: Floats, starts: Ints) -> Ints:
         """For each row, the input farthest outside its training range; -1 with none."""
@@ -146,6 +124,7 @@ class Detector(Storable):
         for name, levels in self.categories.items():
             unseen = table[name].notna() & ~table[name].astype("str").isin(levels)
             beyond[:, table.columns.get_loc(name)] = unseen
+        beyond[np.isnan(beyond)] = 0
         # The margin spares a training row that was saved again with fewer digits.
         return np.where(beyond.max(axis=1, initial=0) > 1e-6, beyond.argmax(axis=1), -1)
 

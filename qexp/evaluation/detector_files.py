@@ -10,21 +10,34 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 from qiskit import qasm3, qpy
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp.architectures import Blueprint
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
-from qexp.learning import dense, kernel  # noqa: F401  (they register what they store)
+from qexp.evaluation.migration import from_format_1
+from qexp.isolation import IsolatedEstimator, dump_estimator
 from qexp.storable import Storable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+# The modules whose classes a detector may hold, beyond those that `Detector` itself imports.
+_MODULES = (
+    "data.sources.row_reader",
+    "learning.trees",
+    "learning.dense",
+    "preprocessing.spectra",
+    "data.sources.series",
+    "data.sources.recordings",
+    "data.sources.images",
+    "learning.kernel",
+)
 
 
 def to_files(detector: Detector) -> dict[str, bytes]:
@@ -61,7 +74,7 @@ def to_files(detector: Detector) -> dict[str, bytes]:
             case Storable() if is_dataclass(value):
                 stored = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
                 return {"class": value.stored_name(), "fields": stored}
-        return attach("skops", _dump_estimator(value))
+        return attach("skops", dump_estimator(value))
 
     files["detector.json"] = json.dumps(encode(detector)).encode()
     np.savez(buffer := io.BytesIO(), *arrays, allow_pickle=False)
@@ -72,8 +85,12 @@ def to_files(detector: Detector) -> dict[str, bytes]:
 
 
 def load_detector(folder: Path | str) -> Detector:
-    """Open a folder that `qexp export` wrote."""
-    files = _verified(Path(folder))
+    """Open a folder that `qexp export` wrote, in this release or an earlier one.
+
+    Raises:
+        UserError: If the detector is damaged, or comes from a newer release.
+    """
+    version, files = _verified(Path(folder))
 
     def decode(value: Any) -> Any:
         match value:
@@ -86,38 +103,59 @@ def load_detector(folder: Path | str) -> Detector:
             case {"qpy": name}:
                 return qpy.load(io.BytesIO(files[name]))[0]
             case {"skops": name}:
-                from skops.io import loads
-
-                return loads(files[name], trusted=_TRUSTED)
+                return IsolatedEstimator(files[name])
             case {"class": name, "fields": stored}:
-                require(name in Storable.registry, f"it needs the class {name}, which is not imported")
-                return Storable.registry[name](**{key: decode(item) for key, item in stored.items()})
+                decoded = {key: decode(item) for key, item in stored.items()}
+                if version == 1 and (migrated := from_format_1(name, decoded)) is not None:
+                    return migrated
+                return _stored_class(name)(**decoded)
         return value
 
     try:
+        with ZipFile(io.BytesIO(files["arrays.npz"])) as archive:  # we never compress, so none can swell
+            swollen = sum(member.file_size for member in archive.infolist()) > len(files["arrays.npz"])
+        require(not swollen, "its arrays are compressed")
         arrays = np.load(io.BytesIO(files["arrays.npz"]), allow_pickle=False)
         detector = decode(json.loads(files["detector.json"]))
         require(isinstance(detector, Detector), "it holds something else")
-    except Exception as error:  # each of these libraries fails in its own way on a file it does not accept
+        _try_out(detector)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # each library fails in its own way, and Qiskit's Rust with no Exception
         raise UserError(f"The detector in {folder} cannot be opened: {error}.") from error
     return detector
 
 
 def circuits_as_qasm(detector: Detector) -> dict[str, bytes]:
     """Each trained circuit as OpenQASM 3, with its weights filled in and its angles as inputs."""
-    members = [member for member in detector.scorer.networks() if isinstance(member.network, Blueprint)]
-    texts = {}
-    for number, member in enumerate(members):
-        assert isinstance(member.network, Blueprint)
-        weights = dict(zip(member.network.weights, member.weights, strict=False))
-        circuit = member.network.circuit.assign_parameters(weights, strict=False)
-        texts["circuit.qasm" if len(members) == 1 else f"circuit-{number}.qasm"] = qasm3.dumps(
-            circuit
-        ).encode()
-    return texts
+    texts = [qasm3.dumps(circuit).encode() for circuit in detector.scorer.circuits()]
+    if len(texts) == 1:
+        return {"circuit.qasm": texts[0]}
+    return {f"circuit-{number}.qasm": text for number, text in enumerate(texts)}
 
 
-def _verified(folder: Path) -> dict[str, bytes]:
+def _stored_class(name: str) -> type:
+    """Only the modules that a detector needs are imported, since some are slow to load."""
+    for module in _MODULES:
+        if name not in Storable.registry:
+            import_module(f"qexp.{module}")
+    require(name in Storable.registry, f"it needs the class {name}, which is not imported")
+    return Storable.registry[name]
+
+
+def _try_out(detector: Detector) -> None:
+    """Score the typical row, so that parts which do not fit together are found before any file is read."""
+    columns = len(detector.transform.columns.sources)
+    tables = detector.low, detector.high, detector.typical, detector.influence
+    require(all(table.shape == (columns,) for table in tables), "its tables do not match its columns")
+    scores, classes = detector.judge(detector.typical[None])
+    detector.drivers(np.array([detector.typical, np.full(columns, np.nan)]))
+    threshold = 0 if len(detector.classes) > 2 else detector.threshold
+    require(np.isfinite([scores[0], threshold]).all(), "it gives scores that are not numbers")
+    require(classes[0] < len(detector.classes), "it predicts a class that it cannot name")
+
+
+def _verified(folder: Path) -> tuple[int, dict[str, bytes]]:
     require(
         (folder / MANIFEST).is_file(),
         f"{folder} is no detector: it has no {MANIFEST}. Make one with qexp export.",
@@ -138,21 +176,4 @@ def _verified(folder: Path) -> dict[str, bytes]:
         require(
             hashlib.sha256(files[name]).hexdigest() == checksum, damaged.replace("{}", f"{name} has changed")
         )
-    return files
-
-
-# Plain data inside the built-in baselines, beyond what skops trusts by itself.
-_TRUSTED = ["sklearn.tree._tree.Tree"]
-
-
-def _dump_estimator(estimator: Any) -> bytes:
-    from skops.io import dumps, get_untrusted_types
-    from skops.io.exceptions import UnsupportedTypeException
-
-    try:
-        content = dumps(estimator)
-    except (UnsupportedTypeException, TypeError) as error:
-        raise UserError(f"No detector was saved: {error}") from error
-    foreign = sorted(set(get_untrusted_types(data=content)) - set(_TRUSTED))
-    require(not foreign, f"No detector was saved: opening it would run the code of {', '.join(foreign)}.")
-    return content
+    return version, files

@@ -1,38 +1,40 @@
 """One experiment: a model, fitted and scored on each fold of a data set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Any, Literal
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from qexp.architectures import Blueprint
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
+from qexp.evaluation.calibration import calibration_fits, decide
 from qexp.evaluation.cost import announce
-from qexp.evaluation.detector import Detector
-from qexp.evaluation.fitting import Fitted, Model
-from qexp.evaluation.folds import Fold, Preparation, scored
+from qexp.evaluation.decisions import Decision
+from qexp.evaluation.final import Tested, fit_detector
+from qexp.evaluation.fitting import Fit, Model, merit
+from qexp.evaluation.folds import SYNTHETIC, Folds
 from qexp.evaluation.noise import NoiseSweep
-from qexp.evaluation.protocols import CrossValidation, Protocol
+from qexp.evaluation.protocols import Auto, Protocol
 from qexp.evaluation.references import reference_scores
-from qexp.evaluation.result import PERCENTILES, Result
-from qexp.evaluation.reuse import folds_of
+from qexp.evaluation.result import PERCENTILES, Result, fold_scores
+from qexp.evaluation.reuse import Reuse
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.thresholds import Threshold
+from qexp.evaluation.splits import Split
+from qexp.evaluation.thresholds import HeldOut, Threshold
+from qexp.job import Control, TrainingNoise
+from qexp.learning.base import EngineEstimator
 from qexp.learning.estimators import NetworkEstimator
-from qexp.learning.optimizers import Untrained
-from qexp.preprocessing.features import resolve, row_features
-from qexp.preprocessing.reduction import Reduction
 from qexp.progress import bar
 
 # The rows of each fold that are compared on both engines when Aer is not scoring them anyway.
 CHECKED_ROWS = 8
+# The training score is taken on at most this many of the training rows.
+SCORED_TRAINING_ROWS = 5000
 
 _POOLS = ThreadpoolController()
 
@@ -42,6 +44,7 @@ class Experiment:
     """Everything about a job but its data.
 
     Attributes:
+        baselines: The classical models that stand beside it, by name.
         engine: Scores the test rows.
         training_noise: What is done again under each noise setting: nothing, choosing the `threshold`,
             or fitting the `weights` as well.
@@ -49,14 +52,13 @@ class Experiment:
     """
 
     model: Model
-    preprocessing: Reduction = field(default_factory=Reduction)
-    resampling: Any = None
-    protocol: Protocol = field(default_factory=CrossValidation)
+    baselines: Mapping[str, Model] = field(default_factory=dict)
+    protocol: Protocol = field(default_factory=Auto)
     threshold: Threshold = field(default_factory=Threshold)
     engine: Engine = field(default_factory=AerEngine)
     noise: NoiseSweep = field(default_factory=NoiseSweep)
-    training_noise: Literal["none", "threshold", "weights"] = "none"
-    control: Literal["none", "no_entanglement", "untrained", "shuffled_labels"] = "none"
+    training_noise: TrainingNoise = "none"
+    control: Control = "none"
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -65,45 +67,57 @@ class Experiment:
             self.training_noise == "none" or self.noise.points(),
             f"training.noise={self.training_noise} needs noise to train under: add noise=depolarizing, say.",
         )
-        if all(isinstance(candidate.estimator, NetworkEstimator) for candidate in self.model.candidates):
-            for noise in list(self.noise.points().values())[:1]:  # refused now, not after shots are spent
-                replace(self.engine, noise=noise)
-            for candidate in self._controlled().candidates:
-                candidate.estimator.network(self.preprocessing.components, 2)
-        else:
+        if not isinstance(self.model.first, EngineEstimator):
             require(
                 self.control in ("none", "shuffled_labels"),
                 f"control={self.control} needs a model with a circuit or a network, not a baseline.",
             )
+            return
+        # These are refused now, and not after shots are spent.
+        for noise in list(self.noise.points().values())[:1]:
+            replace(self.engine, noise=noise)
+        for candidate in self._controlled().candidates:
+            if isinstance(candidate.estimator, NetworkEstimator) and candidate.estimator.components:
+                candidate.estimator.network(candidate.estimator.components, 2)
 
-    def run(self, data: Dataset, say: Callable[[str], None] = lambda line: None) -> Result:
-        """Fit and score every fold, then fit the detector. `say` is told of any cost before it is paid."""
-        data_hash, data = data.digest, self._labelled(data)
-        assert data.y is not None
-        model, table = self._controlled(), row_features(data, self.preprocessing.features)
-        preparation = Preparation(
-            table=table,
-            labels=data.y,
-            reduction=self.preprocessing,
-            resampler=self.resampling,
-            normal_only=model.task == "anomaly",
-            seed=self.seed,
+    def run(
+        self, data: Dataset, say: Callable[[str], None] = lambda line: None, *, reuse: Reuse | None = None
+    ) -> Result:
+        """Fit and score every fold, then fit the detector.
+
+        Args:
+            data: The rows.
+            say: Is told of any cost before it is paid.
+            reuse: The folds and references of the sweep's earlier jobs.
+        """
+        labelled, protocol = self._labelled(data), self.protocol.resolve(data)
+        model, notes = self._sized(self._controlled())
+        anomaly, features = model.task == "anomaly", model.candidates[0].preparation.preprocessing.features
+        folds = (reuse or Reuse()).folds(labelled, features, protocol, normal_only=anomaly, seed=self.seed)
+        result = Result(
+            data=labelled,
+            data_hash=data.digest,
+            task=model.task,
+            leaking=protocol.leaking,
+            protocol=protocol.name,
+            requested_false_alarm_rate=self.threshold.rate(anomaly=anomaly),
         )
-        result = Result(data, data_hash=data_hash, task=model.task, leaking=self.protocol.leaking)
+        result.note(*notes)
+        splits = [split for split in folds.splits if len(split.test)]
+        saves = not protocol.leaking and self.control != "shuffled_labels"
         # One BLAS thread: the matrices are small, and the last digits must not depend on the core count.
-        with _POOLS.limit(limits=1), bar("Fits", self.protocol.count()) as advance:
-            folds, points = folds_of(data, self.protocol, preparation), len(self.noise.points())
-            for fold in announce(folds, model, self.engine, points, self.training_noise, say):
-                start = perf_counter()
-                fitted = model.fit(fold, self.threshold, self.seed)
-                result.note(*fold.notes, *fitted.notes)
-                if len(fold.test.labels):
-                    result.add_fit(fold, fitted, perf_counter() - start, self._resources(fitted))
-                    self._test(fold, model, fitted, result)
-                elif self.control != "shuffled_labels":
-                    features = resolve(data, self.preprocessing.features)
-                    result.detector = Detector.of(data, features, table, fold, fitted)
+        with _POOLS.limit(limits=1), bar("Fits", len(splits) + saves) as advance:
+            announce(
+                folds, model, self.engine, len(self.noise.points()), self.training_noise, say, saves=saves
+            )
+            tested = []
+            for split in splits:
+                tested.append(self._test(model, folds, split, result))
                 advance(1)
+            if saves:
+                result.detector, notes = fit_detector(model, folds, self.threshold, tested)
+                result.note(*notes)
+        self._note_unused_settings(result)
         return result
 
     def _labelled(self, data: Dataset) -> Dataset:
@@ -112,78 +126,142 @@ class Experiment:
         require(
             anomaly or (data.y is not None and data.y.any()),
             "A classifier needs labelled faults. Name the label column with dataset.label=COLUMN or, for "
-            "healthy data alone, use an anomaly model: model=qae_fidelity, mahalanobis or isolation_forest.",
+            "healthy data alone, use an anomaly model: model=qae_density, knn or mahalanobis.",
         )
         labels, classes = np.zeros(len(data), dtype=int) if data.y is None else data.y, data.classes
         if anomaly and len(classes) != 2:
             labels, classes = labels.clip(0, 1), (classes[0], "any fault")
         require(
-            len(classes) == 2 or self.threshold == Threshold(),
+            len(classes) == 2
+            or replace(self.threshold, fail_safe=True) in (Threshold(), Threshold(method="fixed")),
             f"With {len(classes)} classes the likeliest is predicted, and no threshold applies. To tell "
             "normal rows from all faults, name the normal class with dataset.negative.",
         )
         if self.control == "shuffled_labels":
             labels = np.random.default_rng(derive(self.seed, "shuffled labels")).permutation(labels)
+        if labels is data.y:
+            return data
         return replace(data, y=labels, classes=classes)
 
     def _controlled(self) -> Model:
-        changes: dict[str, dict] = {
-            "no_entanglement": {"entangle": False},
-            "untrained": {"optimizer": Untrained()},
-        }
-        return self.model.with_params(**changes[self.control]) if self.control in changes else self.model
-
-    def _test(self, fold: Fold, model: Model, fitted: Fitted, result: Result) -> None:
-        rows, classes = fold.test.components, len(result.data.classes)
-        scores = fitted.scorer.scores(
-            rows, replace(self.engine, seed=derive(self.seed, "shots", *fold.place))
+        if self.control in ("none", "shuffled_labels"):
+            return self.model
+        return self.model.with_each(
+            lambda candidate: replace(candidate, estimator=candidate.estimator.under_control(self.control))
         )
-        result.scores.append(scored(fold, scores, fitted.threshold))
-        if fitted.normal_scores is not None:
+
+    def _sized(self, model: Model) -> tuple[Model, list[str]]:
+        """The model at a size that suits the engine which scores it, and notes."""
+        if not all(isinstance(candidate.estimator, EngineEstimator) for candidate in model.candidates):
+            return model, []
+        engine, candidates, notes = self.engine, [], []
+        for noise in list(self.noise.points().values())[-1:]:
+            engine = replace(engine, noise=noise)
+        for candidate in model.candidates:
+            estimator, said = candidate.estimator.sized_for(engine)
+            candidates.append(replace(candidate, estimator=estimator))
+            notes += said
+        return replace(model, candidates=candidates), notes
+
+    def _test(self, model: Model, folds: Folds, split: Split, result: Result) -> Tested:
+        """Fit on one split, and add the scores of its test rows to the result."""
+        start = perf_counter()
+        fit, notes = model.choose(folds, split)
+        result.seconds.append(perf_counter() - start)
+        calibration = calibration_fits(fit, model, folds, self.threshold)
+        held_out, rows = [each.held_out for each in calibration], fit.fold.test
+        decision, threshold_notes = decide(held_out, folds, self.threshold)
+        result.note(*fit.fold.notes, *notes, *threshold_notes)
+        self._record(fit, decision, result)
+
+        scored = fit.scored(rows, replace(self.engine, seed=derive(self.seed, "shots", *split.place)))
+        result.scores.append(fold_scores(split, rows, scored.scores, decision))
+        if model.task == "anomaly":
             for percentile in PERCENTILES:
-                threshold = float(np.percentile(fitted.normal_scores, percentile))
-                result.percentiles[percentile].append(scored(fold, scores, threshold))
+                other = decide(held_out, folds, Threshold(percentile=percentile))[0]
+                result.percentiles[percentile].append(fold_scores(split, rows, scored.scores, other))
+        for name, scores in reference_scores(fit, model, self.baselines, folds, self.threshold).items():
+            result.references[name].append(scores)
 
-        for name, columns in reference_scores(model, fold, classes, self.threshold, self.seed).items():
-            result.references[name].append(columns)
+        exact = scored
+        if isinstance(model.first, EngineEstimator) and result.quantum:
+            exact = fit.scored(rows, BatchedEngine())
+            result.disagreements.append(self._disagreement(fit, scored, exact.scores))
+            self._test_under_noise(fit, calibration, decision, model, folds, result)
+        else:
+            for point in self.noise.points():
+                result.noisy[point].append(result.scores[-1])
+        return Tested(fit.candidate, split.place[0], exact)
 
-        if quantum := "qubits" in result.resources:
-            result.disagreements.append(self._disagreement(fitted, rows, scores))
+    def _test_under_noise(
+        self,
+        clean: Fit,
+        calibration: list[Fit],
+        decision: Decision,
+        model: Model,
+        folds: Folds,
+        result: Result,
+    ) -> None:
+        points, split, fit = self.noise.points(), clean.fold.split, clean
+        with bar("Noise", len(points)) as advance:
+            for number, (point, noise) in enumerate(points.items()):
+                if self.training_noise == "weights":
+                    fit = model.under(noise).choose(folds, split)[0]
+                    fits = calibration_fits(fit, model.under(noise), folds, self.threshold)
+                    decision = decide([each.held_out for each in fits], folds, self.threshold)[0]
+                elif self.training_noise == "threshold":
+                    fits = [model.under(noise).validated(each, self.seed) for each in calibration]
+                    decision = decide([each.held_out for each in fits], folds, self.threshold)[0]
+                engine = replace(
+                    self.engine, noise=noise, seed=derive(self.seed, "noisy shots", *split.place, number)
+                )
+                scores = fit.scored(fit.fold.test, engine).scores
+                result.noisy[point].append(fold_scores(split, fit.fold.test, scores, decision))
+                advance(1)
+
+    def _disagreement(self, fit: Fit, scored: HeldOut, exact: Floats) -> float:
+        """The largest gap between the batched engine and Aer on a noiseless test score."""
+        on_aer = scored.scores
+        if self.engine != AerEngine():
+            on_aer = fit.scorer.scores(fit.fold.test.view.components[:CHECKED_ROWS], AerEngine())
+        return float(np.abs(exact[: len(on_aer)] - on_aer).max())
+
+    def _record(self, fit: Fit, decision: Decision, result: Result) -> None:
+        """Add what was fitted and chosen on a fold."""
+        fold, threshold = fit.fold, {} if decision.threshold is None else {"threshold": decision.threshold}
+        result.choices.append({**fit.candidate.settings, **threshold})
+        if fit.losses:
+            result.losses.append(fit.losses)
+        tested = len(fold.test.labels)
+        result.tested.append(
+            tested / (len(fold.train.labels) if result.leaking else len(result.data) - tested)
+        )
+
+        if result.scorer is None:
+            result.scorer, result.resources = fit.scorer, fit.scorer.resources()
+            for circuit in fit.scorer.circuits()[:1]:
+                result.resources |= self.engine.footprint(circuit)
+            result.inputs, result.kept_variance = fold.transform.inputs(), fold.transform.kept_variance
+            if fit.candidate.preparation.preprocessing.reduces():
+                kept = fold.train.view.components.shape[1]
+                result.directions = (
+                    kept if fold.transform.kept_variance or kept < len(result.inputs) else None
+                )
+
+        real = np.flatnonzero(fold.train.numbers != SYNTHETIC)
+        if len(real) > SCORED_TRAINING_ROWS:
+            real = np.random.default_rng(0).choice(real, SCORED_TRAINING_ROWS, replace=False)
+        if len(np.unique(fold.train.labels[real])) > 1:
+            trained_on = fit.scored(fold.train.take(real), BatchedEngine())
+            result.training_scores.append(merit(trained_on.scores, trained_on.labels)[0])
+        if fit.held_out is not None and len(np.unique(fit.held_out.labels)) > 1:
+            result.validation_scores.append(merit(fit.held_out.scores, fit.held_out.labels)[0])
+
+    def _note_unused_settings(self, result: Result) -> None:
         points = self.noise.points()
-        if not quantum and (points or self.engine not in (AerEngine(), BatchedEngine())):
+        if not result.disagreements and (points or self.engine not in (AerEngine(), BatchedEngine())):
             result.note(
                 "This model runs no circuit on an engine, so noise, shots and devices do not touch it."
             )
         if not points and self.noise != NoiseSweep():
             result.note("No noise was applied: its settings need a channel, such as noise=all.")
-        with bar("Noise", len(points)) as advance:
-            for number, (point, noise) in enumerate(points.items()):
-                adapted, noisy = fitted, scores
-                if quantum:
-                    if self.training_noise == "weights":
-                        adapted = model.under(noise).fit(fold, self.threshold, self.seed)
-                    elif self.training_noise == "threshold":
-                        adapted = model.under(noise).calibrate(fitted, fold, self.threshold, self.seed)
-                    seed = derive(self.seed, "noisy shots", *fold.place, number)
-                    noisy = adapted.scorer.scores(rows, replace(self.engine, noise=noise, seed=seed))
-                result.noisy[point].append(scored(fold, noisy, adapted.threshold))
-                advance(1)
-
-    def _disagreement(self, fitted: Fitted, rows: Floats, scores: Floats) -> float:
-        """The largest gap between the batched engine and Aer on a noiseless test score."""
-        if self.engine != AerEngine():
-            rows = rows[:CHECKED_ROWS]
-            scores = fitted.scorer.scores(rows, AerEngine())
-        return float(np.abs(fitted.scorer.scores(rows, BatchedEngine()) - scores).max())
-
-    def _resources(self, fitted: Fitted) -> dict[str, int]:
-        """What one network is made of; weights are counted over all of a one-against-rest model's."""
-        members = fitted.scorer.networks()
-        if not members:
-            return {}
-        network = members[0].network
-        counts = network.resources() | (
-            self.engine.footprint(network.circuit) if isinstance(network, Blueprint) else {}
-        )
-        summed = {"weights", "classical_parameters"}
-        return {name: count * (len(members) if name in summed else 1) for name, count in counts.items()}

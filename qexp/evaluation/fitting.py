@@ -1,54 +1,59 @@
-"""Fits a model on one fold: each candidate on the training rows, then the choices on the validation rows."""
+"""Fits a model on one split: each candidate on the training rows, then the choice on the validation rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 from qexp.architectures.base import Task
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 from qexp.circuits.channels import Noise
 from qexp.engines import BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
 from qexp.evaluation.decisions import fault_scores
-from qexp.evaluation.folds import Fold, Rows, seeded
+from qexp.evaluation.folds import Fold, Folds, Preparation, Rows
 from qexp.evaluation.metrics import confusion, counted_metrics
 from qexp.evaluation.ranking import Ranking
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.thresholds import Threshold
-from qexp.learning.estimators import NetworkEstimator
+from qexp.evaluation.splits import Split
+from qexp.evaluation.thresholds import HeldOut
+from qexp.learning.base import EngineEstimator
 from qexp.learning.scorers import Scorer, scorer_of
+from qexp.preprocessing.seeding import seeded
 
-# A kernel machine's time grows with the square of its rows.
-MOST_KERNEL_ROWS = 100_000
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """An unfitted estimator, and the settings that tell it from the model's other candidates."""
-
-    estimator: Any
-    settings: Mapping[str, Any]
+# The time of a support vector machine grows with the square of its rows.
+MOST_SVM_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """A model that is ready for test rows.
+class Candidate:
+    """An unfitted estimator, how its rows are prepared, and the settings that tell it from the others."""
+
+    estimator: Any
+    preparation: Preparation
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A candidate that was fitted on a fold's training rows.
 
     Attributes:
-        threshold: None with over two classes, where the likeliest class is predicted.
-        normal_scores: An anomaly model's scores of the normal rows that are not test rows.
+        held_out: Its scores of the fold's validation rows; None if there are none.
     """
 
-    scorer: Scorer
     candidate: Candidate
+    fold: Fold
+    scorer: Scorer
     losses: list[float]
-    threshold: float | None = None
-    normal_scores: Floats | None = None
-    notes: Sequence[str] = ()
+    held_out: HeldOut | None
+
+    def scored(self, rows: Rows, engine: Engine) -> HeldOut:
+        """Its scores of one row or more."""
+        return HeldOut(self.scorer.scores(rows.view.components, engine), rows.view.residual, *rows[1:])
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,12 @@ class Model:
 
     def __post_init__(self) -> None:
         require(self.candidates, "A `choose` list is empty: give it at least one value.")
+        ways = "score_samples", "mahalanobis", "decision_function"
         require(
-            is_classifier(self.first)
-            or hasattr(self.first, "score_samples")
-            or hasattr(self.first, "mahalanobis"),
+            hasattr(self.first, "get_params")
+            and (is_classifier(self.first) or any(hasattr(self.first, way) for way in ways)),
             f"{type(self.first).__name__} is not a model: give an Architecture, a scikit-learn classifier, "
-            "or an outlier detector with score_samples.",
+            "or an outlier detector of scikit-learn or PyOD.",
         )
 
     @property
@@ -79,78 +84,76 @@ class Model:
 
     @property
     def task(self) -> Task:
+        """Whether it learns from labelled faults or from normal rows alone."""
         return "classification" if is_classifier(self.first) else "anomaly"
 
-    def with_params(self, **params: Any) -> "Model":
-        """The same model with these estimator parameters."""
-        changed = [replace(c, estimator=clone(c.estimator).set_params(**params)) for c in self.candidates]
-        return replace(self, candidates=changed)
+    @property
+    def metered(self) -> bool:
+        """Whether its fits run circuits that cost money."""
+        return isinstance(self.first, EngineEstimator) and self.engine.announce(0) is not None
+
+    def with_each(self, change: Callable[[Candidate], Candidate]) -> "Model":
+        """The same model with each candidate changed."""
+        return replace(self, candidates=[change(candidate) for candidate in self.candidates])
 
     def under(self, noise: Noise) -> "Model":
         """The same model, fitted and calibrated under noise."""
         return replace(self, engine=replace(self.engine, noise=noise))
 
-    def fit(self, fold: Fold, rule: Threshold, seed: int) -> Fitted:
-        """Fit on the training rows and choose on the validation rows; the test rows are never read."""
-        fits = [self._fit(candidate, fold, seed) for candidate in self.candidates]
-        if len(fits) > 1 and len(np.unique(fold.validation.labels)) < 2:
+    def choose(self, folds: Folds, split: Split) -> tuple[Fit, list[str]]:
+        """The candidate that does best on the validation rows, and notes. The test rows play no part."""
+        best = self.fit(self.candidates[0], folds, split)
+        if len(self.candidates) == 1:
+            return best, []
+        if best.held_out is None or len(np.unique(best.held_out.labels)) < 2:
             note = "The validation rows lack a class, so the first of the settings to choose from was used."
-            fitted = self.calibrate(fits[0], fold, rule, seed)
-            return replace(fitted, notes=[*fitted.notes, note])
-        if len(fits) > 1:
-            engine = self._engine(seed, "choice", fold)
-            fits.sort(
-                key=lambda fit: _shortfall(
-                    fit.scorer.scores(fold.validation.components, engine), fold.validation
-                )
-            )
-        return self.calibrate(fits[0], fold, rule, seed)
+            return best, [note]
+        for candidate in self.candidates[1:]:
+            best = max(best, self.fit(candidate, folds, split), key=_validation_merit)
+        return best, []
 
-    def calibrate(self, fitted: Fitted, fold: Fold, rule: Threshold, seed: int) -> Fitted:
-        """Choose the threshold."""
-        if fold.train.labels.max() > 1:
-            return fitted
-        engine = self._engine(seed, "threshold", fold)
-
-        def score(rows: Rows) -> Floats:
-            return (
-                fault_scores(fitted.scorer.scores(rows.components, engine))
-                if len(rows.labels)
-                else np.empty(0)
-            )
-
-        scores, labels = score(fold.validation), fold.validation.labels
-        trained_on = score(fold.train) if self.task == "anomaly" else None
-        threshold, notes = rule.choose(scores, labels, trained_on)
-        normal = None if trained_on is None else np.concatenate([trained_on, scores[labels == 0]])
-        return replace(fitted, threshold=threshold, normal_scores=normal, notes=notes)
-
-    def _engine(self, seed: int, purpose: str, fold: Fold) -> Engine:
-        return replace(self.engine, seed=derive(seed, purpose, *fold.place))
-
-    def _fit(self, candidate: Candidate, fold: Fold, seed: int) -> Fitted:
-        estimator, (rows, labels, _) = (
-            seeded(candidate.estimator, derive(seed, "weights", *fold.place)),
-            fold.train,
-        )
+    def fit(self, candidate: Candidate, folds: Folds, split: Split) -> Fit:
+        """Fit one candidate on the split's training rows, and score its validation rows."""
+        fold, seed = folds.fold(split, candidate.preparation), folds.problem.seed
+        rows, estimator = fold.train, seeded(candidate.estimator, derive(seed, "weights", *split.place))
         require(
-            len(rows) <= MOST_KERNEL_ROWS or not hasattr(estimator, "kernel"),
-            f"A kernel machine takes up to {MOST_KERNEL_ROWS:,} training rows, and there are {len(rows):,}. "
-            "Choose model=logistic or model=random_forest.",
+            len(rows.labels) <= MOST_SVM_ROWS or not type(estimator).__name__.endswith(("SVC", "SVM")),
+            f"A support vector machine takes up to {MOST_SVM_ROWS:,} training rows, and there are "
+            f"{len(rows.labels):,}. Choose model=logistic or model=boosting.",
         )
-        if isinstance(estimator, NetworkEstimator):
-            estimator.set_params(engine=self._engine(seed, "training shots", fold))
-        estimator.fit(rows, labels if self.task == "classification" else None)
-        return Fitted(scorer_of(estimator), candidate, getattr(estimator, "losses_", [[]])[0])
+        if isinstance(estimator, EngineEstimator):
+            estimator.set_params(
+                engine=replace(self.engine, seed=derive(seed, "training shots", *split.place))
+            )
+        estimator.fit(rows.view.components, rows.labels if self.task == "classification" else None)
+        fit = Fit(candidate, fold, scorer_of(estimator), getattr(estimator, "losses_", [[]])[0], None)
+        return self.validated(fit, seed)
+
+    def validated(self, fit: Fit, seed: int) -> Fit:
+        """The fit, with its validation rows scored on this model's engine."""
+        if not len(fit.fold.validation.labels):
+            return fit
+        engine = replace(self.engine, seed=derive(seed, "threshold", *fit.fold.split.place))
+        return replace(fit, held_out=fit.scored(fit.fold.validation, engine))
 
 
-def _shortfall(scores: Floats, rows: Rows) -> tuple[float, float]:
-    """How far a candidate is from perfect: by F1, and then by how widely it parts the classes."""
+def merit(scores: Floats, labels: Ints) -> tuple[float, float]:
+    """What candidates are chosen by: the best F1, and then how widely the classes are parted.
+
+    Args:
+        scores: (rows, columns) a model's output.
+        labels: (rows,) of at least two classes.
+    """
     if scores.shape[1] > 2:
-        f1 = counted_metrics(confusion(rows.labels, scores.argmax(axis=1), scores.shape[1]))["f1"]
+        f1 = counted_metrics(confusion(labels, scores.argmax(axis=1), scores.shape[1]))["f1"]
     else:
-        f1 = Ranking.of(rows.labels == 1, fault_scores(scores)).f1.max()
+        f1 = Ranking.of(labels == 1, fault_scores(scores)).f1.max()
     if scores.shape[1] == 1:
-        return -f1, -Ranking.of(rows.labels == 1, scores[:, 0]).roc_auc()
-    likelihoods = scores[np.arange(len(scores)), rows.labels] + 1e-12
-    return -f1, -float(np.log(likelihoods) @ (1 / np.bincount(rows.labels).clip(1))[rows.labels])
+        return float(f1), Ranking.of(labels == 1, scores[:, 0]).roc_auc()
+    likelihoods = scores[np.arange(len(scores)), labels] + 1e-12
+    return float(f1), float(np.log(likelihoods) @ (1 / np.bincount(labels).clip(1))[labels])
+
+
+def _validation_merit(fit: Fit) -> tuple[float, float]:
+    assert fit.held_out is not None
+    return merit(fit.held_out.scores, fit.held_out.labels)

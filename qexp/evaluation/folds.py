@@ -1,37 +1,44 @@
-"""One fold's rows as components, with everything fitted on its training rows."""
+"""A data set's splits, and each split's rows after preprocessing that was fitted on its training rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
+import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.model_selection import train_test_split
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
-from qexp.evaluation.decisions import decisions, fault_scores
-from qexp.evaluation.metrics import FoldScores
 from qexp.evaluation.protocols import Protocol
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.splits import Problem, Split
-from qexp.preprocessing.projection import Projection
-from qexp.preprocessing.reduction import Reduction
+from qexp.evaluation.splits import Problem, Split, inner_splits
+from qexp.preprocessing.features import row_features
+from qexp.preprocessing.pipeline import Preprocessing
+from qexp.preprocessing.seeding import seeded
+from qexp.preprocessing.transform import Transform, View
+from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
+
+T = TypeVar("T")
 
 SYNTHETIC = -1
+INNER_SPLITS = 5
+# Prepared folds are kept for the next job while they hold at most this many numbers, or about 200 MB.
+_KEPT_VALUES = 25_000_000
 
 
 class Rows(NamedTuple):
-    """Components, labels, and each row's number in the data set (`SYNTHETIC` if it was made up)."""
+    """Rows after preprocessing, their labels, and their numbers in the data set (`SYNTHETIC` if made up)."""
 
-    components: Floats
+    view: View
     labels: Ints
     numbers: Ints
 
     def take(self, which: np.ndarray) -> "Rows":
         """Only these rows."""
-        return Rows(self.components[which], self.labels[which], self.numbers[which])
+        return Rows(self.view.take(which), self.labels[which], self.numbers[which])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,104 +46,179 @@ class Fold:
     """What a model is fitted, tuned and tested on.
 
     Attributes:
-        place: The repeat, and the fold within it.
+        wild_cells: Those that were mended outside the test rows, by their rows' numbers.
     """
 
-    place: tuple[int, int]
-    projection: Projection
+    split: Split
+    transform: Transform
     train: Rows
     validation: Rows
     test: Rows
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    wild_cells: list[WildCell]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Preparation:
-    """A data set's features and labels, and how its folds are prepared.
+    """How a split becomes a fold.
 
     Attributes:
-        normal_only: The model trains on normal rows alone, so these alone are scaled and kept.
+        resampler: An imbalanced-learn sampler for the training rows, or None.
+        bounded: Whether to learn the boundary outside which a row is never healthy.
     """
 
-    table: pd.DataFrame
-    labels: Ints
-    reduction: Reduction
-    resampler: Any
-    normal_only: bool
-    seed: int
+    preprocessing: Preprocessing
+    resampler: Any = None
+    bounded: bool = True
 
-    def fold(self, place: tuple[int, int], train: Ints, validation: Ints, test: Ints) -> Fold:
-        """Fit the projection on the training rows, and resample those alone."""
-        projection, notes = self.reduction.fit(
-            self.table.iloc[train], self.labels[train], normal_only=self.normal_only
+    @cached_property
+    def key(self) -> str:
+        """Equal for two that prepare alike."""
+        return joblib.hash((self.preprocessing, self.resampler, self.bounded))
+
+    @cached_property
+    def unbounded(self) -> "Preparation":
+        """The same without a boundary, for rows that only set a threshold."""
+        return replace(self, bounded=False)
+
+
+class Folds:
+    """The splits of one labelled data set under one protocol and seed, prepared on demand.
+
+    The jobs of a sweep mostly share one of these, and with it their folds and references.
+
+    Attributes:
+        problem: The rows, with the features by which copies are recognised.
+        splits: Those that test, then one with no test rows for the detector.
+    """
+
+    def __init__(
+        self, data: Dataset, features: Any, protocol: Protocol, *, normal_only: bool, seed: int
+    ) -> None:
+        assert data.y is not None
+        self.protocol, self._tables = protocol, {features: row_features(data, features)}
+        self.problem = Problem(
+            data=data, table=self._tables[features], labels=data.y, normal_only=normal_only, seed=seed
         )
-        if self.normal_only:
-            train = train[self.labels[train] == 0]
-        parts = [
-            Rows(projection(self.table.iloc[rows]), self.labels[rows], rows)
-            for rows in (train, validation, test)
-        ]
-        return Fold(place, projection, self.resampled(parts[0], place), parts[1], parts[2], notes)
+        self.splits = list(protocol.split(self.problem))
+        self._prepared: dict[tuple[Split, str], tuple[Fold, int]] = {}
+        self._remembered: dict[Hashable, Any] = {}
 
-    def folds(self, protocol: Protocol, data: Dataset) -> Iterator[Fold]:
-        """Each of the protocol's splits, prepared."""
-        problem = Problem(
-            data=data, table=self.table, labels=self.labels, normal_only=self.normal_only, seed=self.seed
+    @cached_property
+    def whole(self) -> Split:
+        """The split that trains on every row that the detector may learn from."""
+        last = self.splits[-1]
+        return Split(last.place, last.rows, last.test, last.test, last.rows, last.forward)
+
+    def table(self, features: Any) -> pd.DataFrame:
+        """(rows, features) of this kind."""
+        if features not in self._tables:
+            self._tables[features] = row_features(self.problem.data, features)
+        return self._tables[features]
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A small result, computed by the first job that asks for it."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
+
+    def inner(self, split: Split) -> list[Split]:
+        """Splits of the rows that this one may learn from, which hold out each of them in turn."""
+
+        def compute() -> list[Split]:
+            pairs = inner_splits(self.problem, split.rows, INNER_SPLITS, forward=split.forward)
+            return [Split(split.place, fitted, held, held[:0], np.union1d(fitted, held)) for fitted, held in pairs]
+
+        return self.remember(("inner", split), compute)
+
+    def size(self) -> int:
+        """How many numbers it holds, roughly."""
+        return sum(table.size for table in self._tables.values()) + self._prepared_size()
+
+    def fold(self, split: Split, preparation: Preparation) -> Fold:
+        """The split's rows, after preprocessing and resampling that saw its training rows alone."""
+        key = split, preparation.key
+        if key not in self._prepared:
+            while self._prepared_size() > _KEPT_VALUES:
+                del self._prepared[next(iter(self._prepared))]
+            fold = (
+                self._leaking(split, preparation) if self.protocol.leaking else self._fold(split, preparation)
+            )
+            parts = fold.train, fold.validation, fold.test
+            self._prepared[key] = (
+                fold,
+                sum(rows.view.components.size + 4 * len(rows.labels) for rows in parts),
+            )
+        return self._prepared[key][0]
+
+    def _prepared_size(self) -> int:
+        return sum(size for _, size in self._prepared.values())
+
+    def _fold(self, split: Split, preparation: Preparation) -> Fold:
+        labels, normal_only, settings = (
+            self.problem.labels,
+            self.problem.normal_only,
+            preparation.preprocessing,
         )
-        for split in protocol.split(problem):
-            if protocol.leaking:
-                yield self.leaking_fold(split, 1 / protocol.folds)
-            else:
-                fold = self.fold(split.place, split.train, split.validation, split.test)
-                fold.notes.extend(split.notes)
-                yield fold
+        table, known = self.table(settings.features), np.concatenate([split.train, split.validation])
+        mended, wild = table.iloc[known], list[WildCell]()
+        if settings.wild_cells == "mend":
+            mended, wild = mend_wild_cells(mended, labels[known], normal_only=normal_only)
+        count = len(split.train)
+        transform, notes = settings.fit(
+            mended.iloc[:count],
+            labels[split.train],
+            normal_only=normal_only,
+            seed=derive(self.problem.seed, "preprocessing", *split.place),
+            boundary_parts=self._boundary_parts(split) if preparation.bounded else None,
+        )
 
-    def leaking_fold(self, split: Split, test_share: float) -> Fold:
+        train = Rows(View.of(transform(mended.iloc[:count])), labels[split.train], split.train)
+
+        def viewed(part: pd.DataFrame, numbers: Ints) -> Rows:
+            if not len(numbers):
+                return train.take(numbers)
+            return Rows(transform.view(transform.columns.matrix(part)), labels[numbers], numbers)
+
+        return Fold(
+            split,
+            transform,
+            train.take(train.labels == 0) if normal_only else self._resampled(train, preparation, split),
+            viewed(mended.iloc[count:], split.validation),
+            viewed(table.iloc[split.test], split.test),
+            [*split.notes, *notes],
+            [cell._replace(row=int(known[cell.row])) for cell in wild],
+        )
+
+    def _boundary_parts(self, split: Split) -> list[tuple[Ints, Ints]]:
+        """The inner splits, as positions among the training rows."""
+        place = np.full(len(self.problem.labels), -1)
+        place[split.train] = np.arange(len(split.train))
+        pairs = [(place[inner.train], place[inner.validation]) for inner in self.inner(split)]
+        return [(fitted[fitted >= 0], held[held >= 0]) for fitted, held in pairs]
+
+    def _leaking(self, split: Split, preparation: Preparation) -> Fold:
         """Prepare and resample all rows, and only then set test rows aside, which also validate."""
-        whole = self.fold(split.place, split.train, split.validation, split.test[:0])
-        rows = whole.validation if self.normal_only else whole.train
+        whole = self._fold(replace(split, test=split.test[:0]), preparation.unbounded)
+        rows = whole.validation if self.problem.normal_only else whole.train
         train, test = train_test_split(
             np.arange(len(rows.labels)),
-            test_size=test_share,
+            test_size=1 / self.protocol.folds,
             stratify=rows.labels if np.bincount(rows.labels).min() > 1 else None,
-            random_state=derive(self.seed, "split", split.place[0]),
+            random_state=derive(self.problem.seed, "split", split.place[0]),
         )
-        if self.normal_only:
+        if self.problem.normal_only:
             train = train[rows.labels[train] == 0]
         tested = rows.take(np.sort(test))
-        return Fold(whole.place, whole.projection, rows.take(train), tested, tested, whole.notes)
+        return replace(whole, split=split, train=rows.take(train), validation=tested, test=tested)
 
-    def resampled(self, rows: Rows, place: tuple[int, int]) -> Rows:
+    def _resampled(self, rows: Rows, preparation: Preparation, split: Split) -> Rows:
         """The rows followed by the resampler's new ones."""
-        if self.resampler is None or self.normal_only:
+        if preparation.resampler is None:
             return rows
-        components, labels = seeded(self.resampler, derive(self.seed, "resampling", *place)).fit_resample(
-            *rows[:2]
-        )
-        numbers = np.full(len(labels), SYNTHETIC)
-        if len(labels) >= len(rows.labels) and np.array_equal(
-            components[: len(rows.labels)], rows.components
-        ):
-            numbers[: len(rows.labels)] = rows.numbers
-        return Rows(components, labels, numbers)
-
-
-def scored(fold: Fold, scores: Floats, threshold: float | None) -> FoldScores:
-    """A fold's test rows with their scores and predictions; with over two classes, each class's score."""
-    count = len(scores)
-    return {
-        "repeat": np.full(count, fold.place[0]),
-        "fold": np.full(count, fold.place[1]),
-        "row": fold.test.numbers,
-        "label": fold.test.labels,
-        "score": fault_scores(scores),
-        "prediction": decisions(scores, threshold),
-    } | ({f"score_{k}": column for k, column in enumerate(scores.T)} if scores.shape[1] > 2 else {})
-
-
-def seeded(estimator: Any, seed: int) -> Any:
-    """An unfitted copy, with this seed wherever it has a `random_state` that is not set."""
-    unset = [
-        key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+        resampler = seeded(preparation.resampler, derive(self.problem.seed, "resampling", *split.place))
+        components, labels = resampler.fit_resample(rows.view.components, rows.labels)
+        numbers, count = np.full(len(labels), SYNTHETIC), len(rows.labels)
+        if len(labels) >= count and np.array_equal(components[:count], rows.view.components):
+            numbers[:count] = rows.numbers
+        return Rows(View.of(components), labels, numbers)

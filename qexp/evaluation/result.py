@@ -1,54 +1,81 @@
-"""What an experiment produces: per-row scores."""
+"""What an experiment produces: per-row scores, and what was fitted and chosen on each fold."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qexp.architectures.base import Task
+from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
+from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.detector import Detector, beside
-from qexp.evaluation.fitting import Fitted
-from qexp.evaluation.folds import Fold
+from qexp.evaluation.folds import Rows
 from qexp.evaluation.metrics import FoldScores, as_table
-from qexp.learning.kernel import KernelExpansion
+from qexp.evaluation.splits import Split
+from qexp.learning.scorers import Scorer
 
 PERCENTILES = (70, 95, 99)
 
 
+@dataclass(eq=False, kw_only=True)
 class Result:
-    """Collects each fold's scores: the model's, the references', and the model's under each noise setting."""
+    """Collects each fold's scores: the model's, the references', and the model's under each noise setting.
 
-    def __init__(self, data: Dataset, *, data_hash: str, task: Task, leaking: bool) -> None:
-        self.data, self.data_hash, self.task, self.leaking = data, data_hash, task, leaking
-        self.scores: list[FoldScores] = []
-        self.references: dict[str, list[FoldScores]] = defaultdict(list)
-        self.percentiles: dict[int, list[FoldScores]] = defaultdict(list)
-        self.noisy: dict[tuple[str, float], list[FoldScores]] = defaultdict(list)
-        self.disagreements: list[float] = []
-        self.fits: list[Fitted] = []
-        self.resources: dict[str, int] = {}
-        self.notes: list[str] = []
-        self.inputs: list[str] = []
-        self.directions: int | None = None
-        self.kept_variance: float | None = None
-        self.training_score: float | None = None
-        self.validation_score: float | None = None
-        self.requested_false_alarm_rate: float | None = None
-        self.detector: Detector | None = None
-        self.seconds: list[float] = []
-        self.tested: list[float] = []
+    The attributes that `Summary` also has are described there.
+
+    Attributes:
+        disagreements: For each fold, the largest gap between the batched engine and Aer.
+        seconds: How long each fold's fit took.
+        tested: Each fold's test rows over its other rows.
+        scorer: The last fold's fitted model.
+    """
+
+    data: Dataset
+    data_hash: str
+    task: Task
+    leaking: bool
+    protocol: str | None = None
+    requested_false_alarm_rate: float | None = None
+    scores: list[FoldScores] = field(default_factory=list)
+    references: dict[str, list[FoldScores]] = field(default_factory=lambda: defaultdict(list))
+    percentiles: dict[int, list[FoldScores]] = field(default_factory=lambda: defaultdict(list))
+    noisy: dict[tuple[str, float], list[FoldScores]] = field(default_factory=lambda: defaultdict(list))
+    disagreements: list[float] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    tested: list[float] = field(default_factory=list)
+    losses: list[list[float]] = field(default_factory=list)
+    choices: list[dict[str, Any]] = field(default_factory=list)
+    training_scores: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
+    resources: dict[str, int] = field(default_factory=dict)
+    inputs: list[str] = field(default_factory=list)
+    directions: int | None = None
+    kept_variance: float | None = None
+    notes: list[str] = field(default_factory=list)
+    scorer: Scorer | None = None
+    detector: Detector | None = None
+
+    @property
+    def quantum(self) -> bool:
+        """Whether the model is a circuit."""
+        return "qubits" in self.resources
+
+    @property
+    def training_score(self) -> float | None:
+        """The mean over the folds that have one."""
+        return float(np.mean(self.training_scores)) if self.training_scores else None
+
+    @property
+    def validation_score(self) -> float | None:
+        """The mean over the folds that have one."""
+        return float(np.mean(self.validation_scores)) if self.validation_scores else None
 
     def note(self, *notes: str) -> None:
         """Keep each of these once."""
         self.notes = list(dict.fromkeys([*self.notes, *notes]))
-
-    def add_fit(self, fold: Fold, fitted: Fitted, seconds: float, resources: dict[str, int]) -> None:
-        """Record what was fitted on a fold."""
-        self.fits.append(fitted)
-        self.resources = resources
-        self.seconds.append(seconds)
-        tested = len(fold.test.labels)
-        self.tested.append(tested / (len(fold.train.labels) if self.leaking else len(self.data) - tested))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The per-row scores, by file name."""
@@ -64,22 +91,18 @@ class Result:
             tables["noise_scores"] = pd.concat(parts, ignore_index=True)
         return tables
 
-    @property
-    def quantum(self) -> bool:
-        """Whether the model is a circuit."""
-        return "qubits" in self.resources or isinstance(self.fits[0].scorer, KernelExpansion)
 
-    @property
-    def losses(self) -> list[list[float]]:
-        """Each fold's training losses."""
-        return [fit.losses for fit in self.fits if fit.losses]
-
-    @property
-    def choices(self) -> list[dict]:
-        """What each fold chose without its test rows."""
-        return [_choices(fit) for fit in self.fits]
-
-
-def _choices(fitted: Fitted) -> dict:
-    threshold = {} if fitted.threshold is None else {"threshold": fitted.threshold}
-    return dict(fitted.candidate.settings) | threshold
+def fold_scores(split: Split, rows: Rows, outputs: Floats, decision: Decision) -> FoldScores:
+    """Test rows with their scores and predictions; with over two classes, each class's score too."""
+    scores, predictions = decision(outputs, rows.view)
+    columns = {
+        "repeat": np.full(len(scores), split.place[0]),
+        "fold": np.full(len(scores), split.place[1]),
+        "row": rows.numbers,
+        "label": rows.labels,
+        "score": fault_scores(scores),
+        "prediction": predictions,
+    }
+    if scores.shape[1] > 2:
+        columns |= {f"score_{label}": column for label, column in enumerate(scores.T)}
+    return columns

@@ -1,32 +1,29 @@
-"""The jobs of a sweep mostly share their folds, so a process prepares each small set of them once."""
+"""The jobs of a sweep mostly share their folds and references, so a process works each set out once."""
 
-from collections.abc import Iterable
+from typing import Any
 
 from qexp.data.dataset import Dataset
-from qexp.evaluation.folds import Fold, Preparation
+from qexp.evaluation.folds import Folds
 from qexp.evaluation.protocols import Protocol
 
-MOST_KEPT, MOST_ROWS = 12, 100_000
-
-_kept: dict[tuple, list[Fold]] = {}
+_MOST_KEPT, _MOST_VALUES = 24, 40_000_000
 
 
-def folds_of(data: Dataset, protocol: Protocol, preparation: Preparation) -> Iterable[Fold]:
-    """The protocol's folds. Large ones come one at a time, and are not kept."""
-    if len(data) * protocol.count() > MOST_ROWS:
-        return preparation.folds(protocol, data)
-    resampler = preparation.resampler
-    settings = None if resampler is None else repr(resampler.get_params())
-    key = (
-        data.digest,
-        protocol,
-        preparation.reduction,
-        type(resampler),
-        settings,
-        preparation.normal_only,
-        preparation.seed,
-    )
-    _kept[key] = _kept.pop(key, []) or list(preparation.folds(protocol, data))
-    if len(_kept) > MOST_KEPT:
-        del _kept[next(iter(_kept))]
-    return _kept[key]
+class Reuse:
+    """Keeps the latest `Folds`. Make one for a sweep, and pass it to each `Experiment.run`."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple, Folds] = {}
+
+    def folds(
+        self, data: Dataset, features: Any, protocol: Protocol, *, normal_only: bool, seed: int
+    ) -> Folds:
+        """The folds of these arguments, which an earlier job may have prepared."""
+        key = data.digest, features, protocol, normal_only, seed
+        folds = self._kept.pop(key, None)
+        while (
+            len(self._kept) >= _MOST_KEPT or sum(each.size() for each in self._kept.values()) > _MOST_VALUES
+        ):
+            del self._kept[next(iter(self._kept))]
+        self._kept[key] = folds or Folds(data, features, protocol, normal_only=normal_only, seed=seed)
+        return self._kept[key]

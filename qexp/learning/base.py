@@ -14,6 +14,10 @@ class EngineEstimator(BaseEstimator, ABC):
 
     engine: Engine | None
 
+    def sized_for(self, engine: Engine) -> tuple[Self, list[str]]:
+        """An unfitted estimator whose unset sizes suit the engine that will score, and notes for the user."""
+        return self, []
+
     @abstractmethod
     def under_control(self, control: Control) -> Self:
         """An unfitted copy with `no_entanglement`, or one that stays `untrained`."""

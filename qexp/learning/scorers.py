@@ -13,6 +13,7 @@ from qexp.architectures.base import Context, Network
 from qexp.arrays import Floats
 from qexp.circuits.readouts import binary, normalise, softmax
 from qexp.engines.base import Engine
+from qexp.isolation import apply
 from qexp.learning.objective import chunks
 from qexp.storable import Storable
 
@@ -61,7 +62,7 @@ class Trained(Scorer):
         bind = self.network.prepare(Context(engine, self.encoding, self.centroids))
         rows, parts = padded(rows, self.centroids.shape[1]), []
         for part in chunks(self.network, len(rows), len(self.centroids)):
-            outputs = bind(rows[part]).outputs(self.weights)
+            outputs = bind(rows[part]).scores(self.weights)
             # The error is against the unclipped row, so a row beyond the angles' range keeps rising.
             parts.append(
                 ((outputs - rows[part]) ** 2).mean(1, keepdims=True) if self.reconstructs else outputs
@@ -87,40 +88,30 @@ class OneAgainstRest(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class Classical(Scorer):
-    """A fitted scikit-learn classifier, outlier detector or covariance estimate."""
+    """A fitted classifier or outlier detector of scikit-learn, PyOD or their like."""
 
     estimator: Any
 
     def scores(self, rows: Floats, engine: Engine) -> Floats:
-        from sklearn.base import is_classifier
+        return apply(_estimator_scores, self.estimator, rows)
 
-        model = self.estimator
-        if not is_classifier(model):
-            return (model.mahalanobis(rows) if hasattr(model, "mahalanobis") else -model.score_samples(rows))[
-                :, None
-            ]
+
+def _estimator_scores(model: Any, rows: Floats) -> Floats:
+    from sklearn.base import is_classifier
+
+    # scikit-learn's trees refuse a number that does not fit in 32 bits.
+    rows = rows.clip(-1e38, 1e38)
+    if is_classifier(model):
         if hasattr(model, "predict_proba"):
             return model.predict_proba(rows)
         if hasattr(model, "decision_function"):
             return margins_as_scores(model.decision_function(rows))
         return (model.predict(rows)[:, None] == model.classes_).astype(float)
-
-
-@dataclass(frozen=True, eq=False)
-class Logistic(Scorer):
-    """A two-class logistic regression as plain arrays, which open seconds sooner than a stored estimator.
-
-    Attributes:
-        coefficients: (1, components).
-    """
-
-    coefficients: Floats
-    intercept: Floats
-
-    def scores(self, rows: Floats, engine: Engine) -> Floats:
-        from scipy.special import expit
-
-        return binary(expit(rows @ self.coefficients.T + self.intercept))[0]
+    if hasattr(model, "mahalanobis"):
+        return model.mahalanobis(rows)[:, None]
+    if hasattr(model, "decision_scores_"):  # PyOD, where higher is odder
+        return model.decision_function(rows)[:, None]
+    return -model.score_samples(rows)[:, None]
 
 
 def margins_as_scores(margins: Floats) -> Floats:
@@ -136,9 +127,5 @@ def padded(rows: Floats, width: int) -> Floats:
 
 def scorer_of(estimator: Any) -> Scorer:
     """The `Scorer` of any fitted estimator."""
-    from sklearn.linear_model import LogisticRegression
-
-    if type(estimator) is LogisticRegression and len(estimator.classes_) == 2:
-        return Logistic(estimator.coef_, estimator.intercept_)
     scorer = getattr(estimator, "scorer_", None)
     return scorer if isinstance(scorer, Scorer) else Classical(estimator)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from imblearn.over_sampling import SMOTE
 from imblearn.over_sampling.base import BaseOverSampler
 from scipy.sparse import issparse
@@ -63,6 +64,12 @@ class QSMOTE(BaseOverSampler):
     ) -> None:
         super().__init__(sampling_strategy=sampling_strategy)
         self.clusters, self.split_factor, self.random_state = clusters, split_factor, random_state
+
+    def fit_resample(self, X: Any, y: Any, **params: Any) -> tuple[Any, Any]:
+        """The rows followed by the new ones. Columns of whole numbers come back as floats."""
+        if isinstance(X, pd.DataFrame):  # imbalanced-learn would cast the result back, and so truncate it
+            X = X.astype({name: float for name, kind in X.dtypes.items() if kind.kind in "iub"})
+        return super().fit_resample(X, y, **params)
 
     def _fit_resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
         if issparse(X):  # a rotation fills in the zeros

@@ -1,20 +1,21 @@
 """A detector as an MLflow model, which `mlflow.pyfunc.load_model` opens through this module."""
 
+import json
 import platform
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 import yaml
 
+from qexp.data.sources.row_reader import TableReader
+from qexp.errors import UserError
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import load_detector
 
 
-@cache
-def model_files() -> dict[str, bytes]:
+def model_files(detector: Detector) -> dict[str, bytes]:
     """What makes a detector's folder an MLflow model. `log_model` would take seconds to work this out."""
     flavor = {
         "loader_module": __name__,
@@ -26,11 +27,32 @@ def model_files() -> dict[str, bytes]:
         "build_dependencies": ["pip"],
         "dependencies": ["-r requirements.txt"],
     }
+    model = {"flavors": {"python_function": flavor}, "signature": _signature(detector)}
     return {
-        "MLmodel": yaml.safe_dump({"flavors": {"python_function": flavor}}).encode(),
+        "MLmodel": yaml.dump(model, Dumper=yaml.CSafeDumper).encode(),
         "python_env.yaml": yaml.safe_dump(environment).encode(),
         "requirements.txt": f"qexp=={version('qexp')}\n".encode(),
     }
+
+
+def _signature(detector: Detector) -> dict[str, str | None]:
+    outputs = {
+        "score": "double",
+        "prediction": "long" if len(detector.classes) == 2 else "string",
+        "drivers": "string",
+        "out_of_range": "long",
+        "out_of_range_input": "string",
+        "gaps": "long",
+    }
+    signature: dict[str, str | None] = {"inputs": None, "params": None}
+    signature["outputs"] = json.dumps([{"name": name, "type": kind} for name, kind in outputs.items()])
+    reader = detector.reader
+    if type(reader) is TableReader and reader.named:
+        # As "double", MLflow would refuse a column of whole numbers. The reader checks the cells itself.
+        names = dict.fromkeys([*reader.ids, *reader.columns])
+        inputs = [{"name": name, "type": "any", "required": name in reader.columns} for name in names]
+        signature["inputs"] = json.dumps(inputs)
+    return signature
 
 
 @dataclass(frozen=True)
@@ -40,7 +62,13 @@ class DetectorModel:
     detector: Detector
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return self.detector.predict(pd.DataFrame(model_input))
+        """See `Detector.predict`."""
+        from mlflow.exceptions import MlflowException
+
+        try:
+            return self.detector.predict(model_input)
+        except UserError as error:  # a served model shows its caller the message of no other kind of error
+            raise MlflowException.invalid_parameter_value(str(error)) from error
 
 
 def _load_pyfunc(path: str) -> DetectorModel:

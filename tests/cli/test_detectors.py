@@ -79,7 +79,7 @@ def test_three_classes_are_predicted_by_name(qexp, train, pumps):
 def test_the_exported_qasm_is_the_trained_circuit(qexp, train, pumps):
     train("model=qnn", "dataset.drop=[Mode]")
     circuit, detector = qasm3.load("detector/circuit.qasm"), load_detector("detector")
-    angles = np.pad(np.arctan(detector.projection(pumps)[0]), (0, 5))
+    angles = np.pad(np.arctan(detector.transform(pumps)[0]), (0, 5))
     fault = Statevector(circuit.assign_parameters(angles)).probabilities([0])[1]
     assert fault == pytest.approx(predict(qexp, pumps)["score"][0], abs=1e-10)
 
@@ -109,7 +109,7 @@ def test_bad_detectors_and_files_are_refused_and_nothing_is_lost(qexp, train, pu
         Path(damaged, name).write_bytes(Path(damaged, name).read_bytes()[:-9])
         assert "is damaged" in refusal(damaged)
     manifest = Path("detector/manifest.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     assert "newer than this qexp" in refusal()
     assert (Path(FILE).read_bytes(), Path("out.csv").read_text()) == (before, "earlier")
     assert not list(Path().glob(".partial*"))

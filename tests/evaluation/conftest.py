@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from qexp.data.dataset import Dataset
-from qexp.data.sources.table import table_reader
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +13,6 @@ def make_data():
         labels = np.asarray(labels, dtype=int)
         X = pd.DataFrame(np.random.default_rng(seed).normal(size=(len(labels), 5))).add_prefix("c")
         X["c2"] += shift * labels
-        return Dataset(X=X, y=labels, reader=table_reader(X), **fields)
+        return Dataset(X=X, y=labels, **fields)
 
     return make

@@ -11,20 +11,22 @@ from qexp.engines import BatchedEngine, SamplerEngine
 from qexp.errors import UserError
 from qexp.evaluation.experiment import Experiment
 from qexp.evaluation.fitting import Candidate, Model
+from qexp.evaluation.folds import Preparation
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.protocols import Holdout, Paper
 from qexp.evaluation.summarise import summarise
 from qexp.evaluation.thresholds import Threshold
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Spsa
-from qexp.preprocessing.reduction import Reduction
+from qexp.preprocessing.pipeline import Preprocessing
 
 LABELS = np.arange(150) % 5 == 0
 AUTOENCODER = QuantumAutoencoder(Bqae(), optimizer=Adam(epochs=3))
 
 
-def experiment(*estimators, **settings):
-    candidates = [Candidate(estimator, {"number": number}) for number, estimator in enumerate(estimators)]
-    defaults = {"engine": BatchedEngine(), "preprocessing": Reduction(components=4), "protocol": Holdout()}
+def experiment(*estimators, select=False, resampling=None, **settings):
+    preparation = Preparation(Preprocessing(components=4, select=select, fewest_features=4), resampling)
+    candidates = [Candidate(each, preparation, {"number": number}) for number, each in enumerate(estimators)]
+    defaults = {"engine": BatchedEngine(), "protocol": Holdout()}
     return Experiment(
         model=Model(candidates, settings.pop("trainer", BatchedEngine())), **defaults | settings
     )
@@ -43,12 +45,12 @@ def test_test_rows_and_their_labels_never_change_what_is_fitted(make_data, estim
     job = experiment(
         *estimators,
         resampling=QSMOTE(),
-        preprocessing=Reduction(components=4, select=True, fewest_features=4),
+        select=True,
     )
     first, second = job.run(data), job.run(changed)
     assert summarise(first).choices == summarise(second).choices
     assert summarise(first).losses == summarise(second).losses
-    np.testing.assert_array_equal(first.fits[0].scorer.weights, second.fits[0].scorer.weights)
+    np.testing.assert_array_equal(first.scorer.weights, second.scorer.weights)
     assert (first.scores[0]["score"] != second.scores[0]["score"]).all()
 
 
@@ -58,8 +60,7 @@ def test_shuffled_labels_give_chance_by_default_and_far_more_under_the_papers_pr
 
     def roc_auc(estimator, **settings):
         job = Experiment(
-            model=Model([Candidate(estimator, {})]),
-            resampling=QSMOTE(),
+            model=Model([Candidate(estimator, Preparation(Preprocessing(components=8), QSMOTE()))]),
             control="shuffled_labels",
             **settings,
         )
@@ -80,7 +81,7 @@ def test_validation_rows_pick_the_better_candidate(make_data):
 
 def test_an_anomaly_model_stands_beside_its_references_at_three_percentiles(make_data):
     summary = summarise(experiment(AUTOENCODER).run(make_data(np.arange(3000) % 50 == 0)))
-    assert set(summary.references) == {"constant", "mahalanobis", "mean_square", "untrained"}
+    assert set(summary.references) == {"constant", "mean_square", "untrained"}
     rates = [card.metrics["false_alarm_rate"].mean for card in summary.percentiles.values()]
     assert rates == pytest.approx([0.3, 0.05, 0.01], abs=0.04)
     assert summary.percentiles[95] == summary.model

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from imblearn.utils.estimator_checks import estimator_checks_generator
 from qiskit import QuantumCircuit, transpile
@@ -78,3 +79,13 @@ def test_imbalanced_learn_checks():
 def test_scikit_learn_checks():
     results = check_estimator(QSMOTE(random_state=0), on_fail=None, on_skip=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("kind", ["int64", "Int64", "bool"])
+def test_whole_numbers_are_not_truncated(kind):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3))).add_prefix("c").assign(on=1.0)
+    labels = np.arange(100) < 10
+    wanted = QSMOTE(random_state=0).fit_resample(rows, labels)[0]
+    pd.testing.assert_frame_equal(
+        QSMOTE(random_state=0).fit_resample(rows.astype({"on": kind}), labels)[0], wanted
+    )

@@ -1,5 +1,6 @@
 """What an earlier release stored must open, and give the scores that it gave then."""
 
+import json
 import tarfile
 from pathlib import Path
 
@@ -7,18 +8,34 @@ import pandas as pd
 import pytest
 
 from qexp import load_detector
-from qexp.evaluation.detector_files import FORMAT_VERSION
 from qexp.evaluation.summary import Summary
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_detectors_and_summaries_of_each_format_open(version, tmp_path):
-    with tarfile.open(Path(__file__).parent / f"format-{version}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    rows, folders = pd.read_csv(tmp_path / "rows.csv"), [path for path in tmp_path.iterdir() if path.is_dir()]
-    assert len(folders) >= 10
-    for folder in folders:
-        then, now = pd.read_csv(folder.with_suffix(".csv")), load_detector(folder).predict(rows)
-        assert now["score"].tolist() == pytest.approx(then["score"].tolist(), abs=1e-9), folder.name
-        assert now["prediction"].tolist() == then["prediction"].tolist(), folder.name
-    assert Summary.model_validate_json((tmp_path / "summary.json").read_bytes()).rows == len(rows)
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda path: path.name)
+def kept(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path / "kept", filter="data")
+    return tmp_path / "kept"
+
+
+def test_detectors_give_the_same_scores(kept):
+    inputs = json.loads((kept / "inputs.json").read_text())
+    assert len(inputs) >= 20
+    for name, file in inputs.items():
+        detector, then = (
+            load_detector(kept / name),
+            pd.read_csv(kept / f"{name}.scores.csv", keep_default_na=False),
+        )
+        now = pd.concat(map(detector.predict, detector.reader.stream(kept / file)))
+        assert now["score"].tolist() == pytest.approx(then["score"].tolist(), abs=1e-9), name
+        for column in "prediction", "out_of_range_input", "gaps":
+            assert now[column].tolist() == then[column].tolist(), (name, column)
+
+
+def test_a_summary_opens(kept):
+    assert Summary.read((kept / "summary.json").read_bytes()).rows in (50, 60)
+
+
+def test_the_guides_still_run(kept, follow):
+    assert "history.csv" in follow(kept / "guide-engineers.md")
+    assert "reuploading" in follow(kept / "guide-researchers.md")

@@ -1,4 +1,4 @@
-"""Fitted preprocessing: the map from a table of features to components."""
+"""From a table of numbers and categories to a matrix of numbers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 from qexp.storable import Storable
 
 # Sums of squares stay finite up to here, and a larger reading is no less alarming for being cut to it.
@@ -39,7 +39,7 @@ class Columns(Storable):
 
     def matrix(self, table: pd.DataFrame) -> Floats:
         """(rows, columns) numbers with NaN for a gap. An unseen category is 0 in all its columns."""
-        numeric = np.array([level is None for level in self.levels])
+        numeric = ~self.categorical()
         numbers = table[list(np.asarray(self.sources, dtype=object)[numeric])].to_numpy(dtype=float)
         values = np.empty((len(table), len(numeric)), order="F")
         values[:, numeric] = numbers
@@ -60,31 +60,10 @@ class Columns(Storable):
             owners.setdefault(source, []).append(index)
         return owners
 
+    def starts(self) -> Ints:
+        """The first of the columns that come from each table column."""
+        return np.array([columns[0] for columns in self.owners().values()])
 
-@dataclass(frozen=True, eq=False)
-class Projection(Storable):
-    """Imputation, scaling and PCA as one affine map: (values - fill) @ matrix + offset.
-
-    Attributes:
-        fill: (columns,) what stands in for a gap: the training median, or a category's share.
-        matrix: (columns, components).
-    """
-
-    columns: Columns
-    fill: Floats
-    matrix: Floats
-    offset: Floats
-
-    def __call__(self, table: pd.DataFrame) -> Floats:
-        """(rows, components)."""
-        return self.project(self.columns.matrix(table))
-
-    def project(self, values: Floats) -> Floats:
-        """The components of a `Columns.matrix`."""
-        return self.deviations(values) @ self.matrix + self.offset
-
-    def deviations(self, values: Floats) -> Floats:
-        """How far each value lies from `fill`; 0 for a gap."""
-        deviations = values - self.fill
-        deviations[np.isnan(deviations)] = 0
-        return deviations
+    def categorical(self) -> np.ndarray:
+        """(columns,) whether each stands for a category."""
+        return np.array([level is not None for level in self.levels])

@@ -1,0 +1,6 @@
+# Every input, imputed and standardised, whatever the model.
+defaults:
+  - auto
+  - _self_
+
+reducer: none

@@ -1,0 +1,71 @@
+"""Gathers enough held-out scores to set a threshold on, fitting the model again where that takes it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qexp.arrays import Ints
+from qexp.errors import require
+from qexp.evaluation.decisions import Decision
+from qexp.evaluation.fitting import Candidate, Fit, Model
+from qexp.evaluation.folds import Folds
+from qexp.evaluation.splits import Split
+from qexp.evaluation.thresholds import HeldOut, Threshold
+
+# Past these counts, more held-out rows no longer move the best F1's threshold.
+_ENOUGH_FAULTS, _ENOUGH_NORMAL = 200, 1000
+
+
+def calibration_fits(fit: Fit, model: Model, folds: Folds, threshold: Threshold) -> list[Fit]:
+    """The fits whose validation scores set this fit's threshold.
+
+    That is the fit itself, unless its validation rows are too few for the false-alarm rate. The same
+    candidate is then fitted on each inner split, except where circuits cost money.
+    """
+    validation, anomaly = fit.fold.validation, model.task == "anomaly"
+    wanting = threshold.wants_more(validation.labels, _groups(folds, validation.numbers), anomaly=anomaly)
+    if not wanting or model.metered or folds.protocol.leaking:
+        return [fit]
+    return cross_fits(fit.candidate, model, folds, fit.fold.split, threshold) or [fit]
+
+
+def cross_fits(
+    candidate: Candidate, model: Model, folds: Folds, split: Split, threshold: Threshold
+) -> list[Fit]:
+    """The candidate fitted on one inner split after another, the largest first, until they hold out enough rows."""
+    fits, held = [], np.empty(0, int)
+    unbounded = Candidate(candidate.estimator, candidate.preparation.unbounded, candidate.settings)
+    for inner in sorted(folds.inner(split), key=lambda inner: -len(inner.train)):
+        fits.append(model.fit(unbounded, folds, inner))
+        held = np.concatenate([held, inner.validation])
+        if enough(held, folds, threshold):
+            break
+    return fits
+
+
+def enough(numbers: Ints, folds: Folds, threshold: Threshold) -> bool:
+    """Whether these rows of the data set, held out, suffice to set the threshold."""
+    labels, anomaly = folds.problem.labels[numbers], folds.problem.normal_only
+    if threshold.rate(anomaly=anomaly) is not None:
+        return not threshold.wants_more(labels, _groups(folds, numbers), anomaly=anomaly)
+    return np.count_nonzero(labels) >= _ENOUGH_FAULTS and np.count_nonzero(labels == 0) >= _ENOUGH_NORMAL
+
+
+def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) -> tuple[Decision, list[str]]:
+    """The decision that these held-out scores give, and notes for the user."""
+    if len(folds.problem.data.classes) > 2:
+        return Decision(), []
+    present = [part for part in parts if part is not None]
+    if not present:
+        require(
+            not folds.problem.normal_only and threshold.rate(anomaly=False) is None,
+            "The threshold needs held-out normal rows: add normal rows or groups.",
+        )
+        return Decision(threshold=0.5), ["No row could be held out to validate on, so the threshold is 0.5."]
+    held = HeldOut.joined(present)
+    return threshold.decide(held, _groups(folds, held.numbers))
+
+
+def _groups(folds: Folds, numbers: Ints) -> Ints | None:
+    groups = folds.problem.data.groups
+    return None if groups is None or folds.protocol.leaking else groups[numbers]

@@ -1,0 +1,102 @@
+"""Finds the training cells that cannot be measurements, such as a logger's 65535, and mends them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Floats, Ints
+
+# A cell is wild if the gap between it and the rest of its column is this many times their range.
+WILD_GAP = 5
+# What loggers write for "no reading". These are wild at a gap of one range, however often they occur.
+ERROR_CODES = [-99999, -32768, -32767, -9999, -999.9, -999, 999, 999.9, 9999, 32767, 65535, 99999, 2**32 - 1]
+_HUGE = 1e30
+_FEWEST_ROWS, _SAMPLED_ROWS = 10, 5000
+
+
+class WildCell(NamedTuple):
+    """A wild cell: the position of its row in the table, its column, and its value."""
+
+    row: int
+    column: str
+    value: float
+
+
+def mend_wild_cells(
+    table: pd.DataFrame, labels: Ints, *, normal_only: bool
+) -> tuple[pd.DataFrame, list[WildCell]]:
+    """The table without wild cells, and those that it had.
+
+    In a normal row such a cell becomes a gap. In a fault's row it may be the very sign of the fault, so
+    it stays the most extreme value of its column, but comes in to one range beyond the others.
+
+    Args:
+        table: (rows, features) that a model will learn from or be tuned on.
+        labels: (rows,) classes; 0 is normal.
+        normal_only: Judge and mend the normal rows alone.
+
+    Example:
+        >>> table = pd.DataFrame({"temp": [*range(50, 70), 65535.0]})
+        >>> mend_wild_cells(table, np.zeros(21, int), normal_only=True)[1]
+        [WildCell(row=20, column='temp', value=65535.0)]
+    """
+    numbers = table.select_dtypes("number")
+    rows = np.flatnonzero(labels == 0) if normal_only else np.arange(len(table))
+    values, found = numbers.to_numpy(float)[rows], list[WildCell]()
+    if len(rows) < _FEWEST_ROWS:
+        return table, found
+    for index in _suspect_columns(values):
+        column = values[:, index]
+        low, high = _tame_range(column)
+        wild = np.flatnonzero((column < low) | (column > high))
+        if not len(wild):
+            continue
+        name, width = numbers.columns[index], high - low or 1.0
+        mended = table[name].to_numpy(float, copy=True)
+        brought_in = column[wild].clip(low - width, high + width)
+        mended[rows[wild]] = np.where(labels[rows[wild]] == 0, np.nan, brought_in)
+        table = table.copy(deep=False)
+        table[name] = mended
+        found += [WildCell(int(rows[row]), name, float(column[row])) for row in wild]
+    return table, found
+
+
+def _tail(count: Ints | int) -> Ints:
+    """How many cells at either end of a column may be wild: a hundredth, or up to three of a few."""
+    return np.maximum(np.ceil(count / 100), np.minimum(3, count // 10)).astype(int)
+
+
+def _suspect_columns(values: Floats) -> Ints:
+    """The columns that are worth sorting whole, judged from a sample of the rows."""
+    ordered = np.sort(values[:: len(values) // _SAMPLED_ROWS + 1], axis=0)
+    present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(values.shape[1])
+    tail = np.minimum(2 * _tail(present), present // 2)
+    low, high = ordered[tail, columns], ordered[present - 1 - tail, columns]
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    outlying = np.maximum(most - high, low - least) > high - low
+    return np.flatnonzero((outlying | _is_code(least) | _is_code(most)) & (present >= _FEWEST_ROWS))
+
+
+def _is_code(values: Floats) -> np.ndarray:
+    return np.isin(values, ERROR_CODES) | (np.abs(values) >= _HUGE)
+
+
+def _tame_range(column: Floats) -> tuple[float, float]:
+    """The least and the greatest value that is not wild."""
+    present = np.sort(column[~np.isnan(column)])
+    plain = present[~_is_code(present)]
+    if len(plain) < max(_FEWEST_ROWS, len(present) / 2):
+        return present[0], present[-1]
+    tail = int(_tail(len(plain)))
+    low, high = -_last_before_gap(-plain[::-1], tail), _last_before_gap(plain, tail)
+    near = present[(present >= low - (high - low)) & (present <= high + (high - low))]
+    return near[0], near[-1]
+
+
+def _last_before_gap(ordered: Floats, tail: int) -> float:
+    """The value below the first wild gap in the upper tail. A long tail that thins out slowly has none."""
+    upper = ordered[-tail - 1 :]
+    ranges = upper[:-1] - ordered[tail]
+    gaps = np.flatnonzero((np.diff(upper) > WILD_GAP * ranges) & (ranges > 0))
+    return upper[gaps[0]] if len(gaps) else upper[-1]
