@@ -10,6 +10,7 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader
+from qexp.data.sources.stream import from_frame
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.drivers import DRIVERS, find_drivers
@@ -64,7 +65,7 @@ class Detector(Storable):
             were missing. A row with no input at all has no score and no prediction.
         """
         if not isinstance(data, Dataset):
-            table = self.predict(self.reader.from_frame(data))
+            table = self.predict(from_frame(self.reader, data))
             same_rows = isinstance(data, pd.DataFrame) and len(data) == len(table)
             return table.set_axis(data.index) if same_rows else table
         columns = self.transform.columns

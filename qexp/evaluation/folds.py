@@ -127,7 +127,9 @@ class Folds:
 
         def compute() -> list[Split]:
             pairs = inner_splits(self.problem, split.rows, INNER_SPLITS, forward=split.forward)
-            return [Split(split.place, fitted, held, held[:0], np.union1d(fitted, held)) for fitted, held in pairs]
+            return [
+                Split(split.place, fitted, held, held[:0], np.union1d(fitted, held)) for fitted, held in pairs
+            ]
 
         return self.remember(("inner", split), compute)
 

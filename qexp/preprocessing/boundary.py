@@ -69,7 +69,9 @@ class Boundary(Storable):
         """(rows,) above 1 for a far row, and rising with how far it is."""
         excess, departures, distances = self._measures(inputs)
         departed = np.where(departures > self.most_departures, _DEPARTURE * departures, 0)
-        return np.maximum.reduce([(excess / self.allowances).max(axis=1), distances / self.most_distance, departed])
+        return np.maximum.reduce(
+            [(excess / self.allowances).max(axis=1), distances / self.most_distance, departed]
+        )
 
     def surprises(self, inputs: Floats) -> Floats:
         """(rows, inputs) deviations of each from what the others predict; infinite for a departure."""

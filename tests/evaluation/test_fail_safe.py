@@ -127,7 +127,9 @@ def test_a_threshold_from_ten_machines_holds_on_new_ones():
     rng, rates, blind = np.random.default_rng(0), [], []
 
     def scores(machines):
-        rows = np.repeat(2 * rng.normal(size=(machines, 3)), 100, axis=0) + rng.normal(size=(100 * machines, 3))
+        rows = np.repeat(2 * rng.normal(size=(machines, 3)), 100, axis=0) + rng.normal(
+            size=(100 * machines, 3)
+        )
         return np.square(rows).sum(axis=1, keepdims=True)
 
     new, nothing, rule = scores(2000), np.zeros(1000, int), Threshold(false_alarm_rate=0.01)
