@@ -32,7 +32,7 @@ def calibration_fits(fit: Fit, model: Model, folds: Folds, threshold: Threshold)
 def cross_fits(
     candidate: Candidate, model: Model, folds: Folds, split: Split, threshold: Threshold
 ) -> list[Fit]:
-    """The candidate fitted on one inner split after another, the largest first, until they hold out enough rows."""
+    """The candidate fitted on each inner split, the largest first, until enough rows are held out."""
     fits, held = [], np.empty(0, int)
     unbounded = Candidate(candidate.estimator, candidate.preparation.unbounded, candidate.settings)
     for inner in sorted(folds.inner(split), key=lambda inner: -len(inner.train)):

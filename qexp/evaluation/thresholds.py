@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+from scipy.stats import boxcox_llf
 
 from qexp.arrays import Floats, Ints
 from qexp.errors import require
@@ -156,8 +157,12 @@ def _for_a_new_group(scores: Floats, groups: Ints, rate: float) -> float:
     A few machines understate how much machines differ. So each row is moved from its own machine's level
     to the levels that Student's t predicts for a new one.
     """
-    logarithmic = scores.min() > 0
-    values = pd.Series(np.log(scores) if logarithmic else scores)
+    # The power that makes the scores most nearly Gaussian, so that machines differ by a shift alone.
+    power = 1.0
+    if 0 < scores.min() < scores.max():
+        powers = np.linspace(0.1, 1, 10)
+        power = powers[np.argmax([boxcox_llf(each, scores) for each in powers])]
+    values = pd.Series(scores**power)
     by_group = values.groupby(groups)
     count, within = by_group.ngroups, (values - by_group.transform("mean")).to_numpy()
     if count < 3 or len(values) < 2 * count:
@@ -167,4 +172,4 @@ def _for_a_new_group(scores: Floats, groups: Ints, rate: float) -> float:
     levels = by_group.mean().mean() + between * stdtrit(count - 1, (np.arange(400) + 0.5) / 400)
     rows = np.sort(within)[np.linspace(0, len(within) - 1, min(len(within), 2000)).astype(int)]
     threshold = np.quantile(np.add.outer(levels, rows), 1 - rate)
-    return float(np.exp(threshold) if logarithmic else threshold)
+    return float(threshold ** (1 / power))
