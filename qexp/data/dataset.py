@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Dataset:
             where the rows are signals.
         signals: (rows, channels, samples) series or windows. NaN is a gap, or pads a short series.
         channels: A name for each channel of `signals`.
+        rate: Samples a second of `signals`, where it is known.
         y: (rows,) indices into `classes`; None where the rows have no labels.
         classes: Class names. The first is the normal class; of two, the second is the fault.
         ids: (rows, columns) that identify a row to a person and are never inputs.
@@ -34,7 +35,7 @@ class Dataset:
         recording: (rows,) code of the recording that a row was cut from. A recording's rows are in
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
-        test_rows: The published test rows, which `protocol=holdout` uses.
+        test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         left_out: Each column that is not an input, with the reason.
         notes: Sentences for the data summary.
         reader: Reads new files the same way. Without one, a detector finds the columns of `X` by name.
@@ -43,6 +44,7 @@ class Dataset:
     X: pd.DataFrame
     signals: Floats | None = None
     channels: tuple[str, ...] = ()
+    rate: float | None = None
     y: Ints | None = None
     classes: tuple[str, ...] = ("normal", "fault")
     ids: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -59,11 +61,30 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.X)
 
+    def take(self, rows: Ints) -> "Dataset":
+        """These rows only, given by rising positions.
+
+        Example:
+            >>> data = Dataset(X=pd.DataFrame({"rpm": [900.0, 950.0, 20.0]}), test_rows=np.array([2]))
+            >>> data.take(np.array([0, 2])).test_rows
+            array([1])
+        """
+        changes: dict[str, Any] = {}
+        for name in "X", "ids":
+            if len(table := getattr(self, name)):
+                changes[name] = table.iloc[rows].reset_index(drop=True)
+        for name in "signals", "y", "groups", "time", "recording":
+            if (array := getattr(self, name)) is not None:
+                changes[name] = array[rows]
+        if self.test_rows is not None:
+            changes["test_rows"] = np.flatnonzero(np.isin(rows, self.test_rows))
+        return replace(self, **changes)
+
     @cached_property
     def digest(self) -> str:
         """A hash of everything here that can change a result."""
         digest = hashlib.sha256(
-            repr((list(self.X), self.channels, self.classes, self.overlap, self.ordered)).encode()
+            repr((list(self.X), self.channels, self.classes, self.overlap, self.ordered, self.rate)).encode()
         )
         cells = pd.util.hash_pandas_object(self.X, index=False).to_numpy() if self.X.shape[1] else None
         for array in cells, self.signals, self.y, self.groups, self.time, self.recording, self.test_rows:

@@ -29,6 +29,7 @@ class StoredOptions(FileOptions, Storable):
             decimal=options.decimal,
             dayfirst=options.dayfirst,
             gaps=listed(options.gaps),
+            transpose=options.transpose,
         )
 
     @classmethod
@@ -79,6 +80,10 @@ class Reader(Storable):
     def from_frame(self, frame: object) -> Dataset:
         """The rows of a table in memory, as `stream` would read them from a file."""
         raise UserError("This detector reads files, not tables. Score its files with `qexp predict`.")
+
+    def input_types(self) -> dict[str, str]:
+        """`number` or `text` for each column that a table must have; empty where that is not known."""
+        return {}
 
     def learned_from(self, path: Path) -> bool:
         """Whether this is a file that training read and that `stream` cannot, such as a label file."""

@@ -9,8 +9,8 @@ import pandas as pd
 from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.data.sources.row_reader import TableReader
 from qexp.data.sources.series import CHANNELS, min_max
-from qexp.data.sources.table import table_reader
 from qexp.data.statistics import NAMES, statistics
 from qexp.data.tabular.options import MAX_CELLS
 from qexp.errors import require
@@ -71,7 +71,7 @@ class Bearings:
             table[block] = statistics(self.vibration(y[block], rng))
         X = pd.DataFrame(table, columns=NAMES, copy=False)
         notes = ("These bearings are simulated: a score here says nothing about real machines.",)
-        return Dataset(X=X, y=y, notes=notes, reader=table_reader(X))
+        return Dataset(X=X, y=y, notes=notes, ordered=False, reader=TableReader.of(X))
 
     def vibration(self, y: Ints, rng: np.random.Generator) -> Floats:
         """(rows, WINDOW) acceleration in g, with a defect where the (rows,) labels are 1."""
@@ -135,6 +135,7 @@ class Transits:
             channels=CHANNELS,
             y=y,
             classes=("no planet", "planet"),
+            ordered=False,
             notes=("These stars are simulated: a score here says nothing about real light curves.",),
             reader={"kind": "series", "columns": columns, "ids": [], "normalise": True},
         )

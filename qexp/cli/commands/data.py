@@ -24,7 +24,7 @@ def run(names: list[str], status_only: bool) -> None:
     def place(path: Path | None) -> str:
         return str(path or "").removeprefix(f"{data_folder().absolute()}/")
 
-    missing = [status.name for status in catalogue.statuses() if not status.present and not offline()]
+    missing = [name for name in catalogue.names() if not catalogue.status(name).present and not offline()]
     failures = []
     with progress.display(terminal.errors):
         for name in [] if status_only else names or missing:
@@ -33,12 +33,12 @@ def run(names: list[str], status_only: bool) -> None:
                 catalogue.fetch(name)
             except UserError as error:
                 failures.append(f"{name}: {error}")
-    statuses = [catalogue.status(name) for name in names or catalogue.NAMES]
+    statuses = [catalogue.status(name) for name in names or catalogue.names()]
     terminal.show_table(
         ["data set", "status", "what", "where"],
         [[s.name, "present" if s.present else "missing", s.description, place(s.where)] for s in statuses],
     )
-    print(
-        f"\nThe data folder is {data_folder()}." + " QEXP_OFFLINE is set, so nothing is fetched." * offline()
-    )
+    print(f"\nThe data folder is {data_folder()}.")
+    if offline():
+        print("QEXP_OFFLINE is set, so nothing is fetched.")
     require(not failures, "\n".join(failures))

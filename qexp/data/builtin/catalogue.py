@@ -1,31 +1,20 @@
-"""The named data sets: which are on this machine, and fetching the others."""
+"""The named data sets: which are on this machine, and fetching the others.
 
-from collections.abc import Sequence
-from os.path import commonpath
+A named data set is a file in `conf/dataset` that needs no `path`. Its first comment describes it. If its
+source has a method `files`, that lists what it downloads, and `fetch_extras` fetches anything else.
+"""
+
 from pathlib import Path
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-from qexp.data.builtin import cwru, cwru_raw, kepler, sensors, spid
-from qexp.data.builtin.downloads import Download, places
-from qexp.data.builtin.kaggle import KaggleFile
-from qexp.data.embeddings import fetch_model
+import yaml
+
+from qexp.data.builtin.downloads import places
 from qexp.errors import unknown
 
-_RAW = [cwru_raw.FILES[number] for number in (cwru_raw.HEALTHY, *cwru_raw.CwruRaw.faults)]
-_SETS: dict[str, tuple[str, Sequence[Download | KaggleFile]]] = {
-    "bearing_sim": ("Simulated bearings, nine statistics", []),
-    "transits_sim": ("Simulated light curves", []),
-    "cwru": ("CWRU bearings: healthy against a ball defect", [cwru.TABLE]),
-    "cwru_severity": ("CWRU bearings: a small ball defect against a larger one", [cwru.TABLE]),
-    "cwru_multiclass": ("CWRU bearings: ten classes", [cwru.TABLE]),
-    "cwru_raw": ("CWRU bearings: windows of 13 recordings", _RAW),
-    "efdd": ("Engine sensor table", [sensors.EFDD]),
-    "ifdd": ("Industrial sensor table", [sensors.IFDD]),
-    "spid": ("Solar panel photographs", [spid.SPID]),
-    "kepler": ("Kepler light curves, with the published split", [kepler.TRAIN, kepler.TEST]),
-    "kepler_570": ("Kepler light curves, the test file alone", [kepler.TEST]),
-}
-NAMES = tuple(_SETS)
+_PACKAGE = Path(__file__).parents[2]
+_FOLDER = (_PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent) / "conf" / "dataset"
 
 
 class Status(NamedTuple):
@@ -33,9 +22,9 @@ class Status(NamedTuple):
 
     Attributes:
         name: What follows `dataset=`.
-        description: A few words.
+        description: A sentence.
         present: Whether its files are all there. Checksums are tested on loading and by `fetch`.
-        where: The file or folder that holds it, or would; None for a simulation.
+        where: The folder that holds it, or would; None for a simulation.
     """
 
     name: str
@@ -44,26 +33,57 @@ class Status(NamedTuple):
     where: Path | None
 
 
+def names() -> list[str]:
+    """What may follow `dataset=` without a path.
+
+    Example:
+        >>> "cwru" in names(), "table" in names()
+        (True, False)
+    """
+    every = sorted(path.stem for path in _FOLDER.glob("*.yaml"))
+    return [name for name in every if "???" not in _settings(name).values()]
+
+
+def source(name: str) -> Any:
+    """The source of a named data set, with its default settings. Its `load` gives the `Dataset`."""
+    if name not in names():
+        raise unknown("data set", name, names())
+    settings = _settings(name)
+    return resolve_name(settings.pop("_target_"))(**settings)
+
+
 def status(name: str) -> Status:
     """One data set's status, without reading or downloading anything."""
-    if name not in _SETS:
-        raise unknown("data set", name, _SETS)
-    description, files = _SETS[name]
+    files = _files(source(name))
     found = [file.find() for file in files]
-    paths = [path for path in found if path] if all(found) else [places(file.name)[0] for file in files]
-    where = Path(commonpath([path.absolute() for path in paths])) if paths else None
-    return Status(name, description, all(found), where.parent if where and name == "spid" else where)
-
-
-def statuses() -> list[Status]:
-    """Every named data set's status."""
-    return [status(name) for name in NAMES]
+    where = None
+    if files:
+        first = found[0] if all(found) else places(files[0].name)[0]
+        where = first.absolute().parents[len(Path(files[0].name).parts) - 2]
+    lines = _text(name).splitlines()
+    comments = (line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line)
+    return Status(name, next(comments, ""), all(found), where)
 
 
 def fetch(name: str) -> Status:
-    """Download what a data set lacks, the image model of `spid` included, and check what it has."""
-    for file in _SETS[status(name).name][1]:
+    """Download what a data set lacks, and check what it has."""
+    named = source(name)
+    for file in _files(named):
         file.fetch()
-    if name == "spid":
-        fetch_model()
+    if hasattr(named, "fetch_extras"):
+        named.fetch_extras()
     return status(name)
+
+
+def _files(named: Any) -> list[Any]:
+    return list(named.files()) if hasattr(named, "files") else []
+
+
+def _text(name: str) -> str:
+    return (_FOLDER / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def _settings(name: str) -> dict[str, Any]:
+    """The source's own settings, without those of other groups that the file may also hold."""
+    config = yaml.safe_load(_text(name))
+    return config.get("dataset", config)

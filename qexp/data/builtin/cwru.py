@@ -9,7 +9,7 @@ from qexp.data.builtin.downloads import Download
 from qexp.data.builtin.published import Published
 from qexp.data.dataset import Dataset
 from qexp.data.roles.labels import encode_labels
-from qexp.data.sources.table import table_reader
+from qexp.data.sources.row_reader import TableReader
 from qexp.data.statistics import NAMES
 from qexp.data.tabular.files import read_cells
 
@@ -25,7 +25,12 @@ TABLE = Download(
 class CwruTable(Published):
     """Biswajit Sahoo's nine statistics of ten recordings, one a class, each as 230 consecutive windows."""
 
+    def files(self) -> list[Download]:
+        """What it downloads."""
+        return [TABLE]
+
     def load(self) -> Dataset:
+        """Read the table."""
         cells = read_cells(TABLE.fetch())
         fault = cells.text("fault")
         labels = encode_labels(fault, positive=self.positive, negative=self.negative, name="fault")
@@ -36,6 +41,6 @@ class CwruTable(Published):
             classes=labels.classes,
             ids=pd.DataFrame({"row": cells.rows[labels.kept]}),
             recording=pd.factorize(fault.iloc[labels.kept])[0].astype(np.int64),
-            reader=table_reader(X),
+            reader=TableReader.of(X),
         )
         return self._thinned(dataset)

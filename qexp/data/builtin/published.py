@@ -1,7 +1,6 @@
 """What the published data sets share: a choice of classes, thinned the same way in every run."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -41,11 +40,4 @@ class Published:
                 # Unlike `Generator`, this stream is the same in every version of NumPy.
                 keep[np.random.RandomState(0).permutation(rows)[self.thin :]] = False
                 notes.append(f"'{name}' is thinned from {len(rows)} rows to {self.thin}.")
-        changes: dict[str, Any] = {}
-        for name in "X", "ids":
-            if len(table := getattr(dataset, name)):
-                changes[name] = table[keep].reset_index(drop=True)
-        for name in "signals", "y", "groups", "time", "recording":
-            if (array := getattr(dataset, name)) is not None:
-                changes[name] = array[keep]
-        return replace(dataset, **changes, notes=(*dataset.notes, *notes))
+        return replace(dataset.take(np.flatnonzero(keep)), notes=(*dataset.notes, *notes))

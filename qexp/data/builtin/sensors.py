@@ -1,6 +1,7 @@
 """Two sensor tables from Kaggle. Neither has a signal, so a good score on them means a leak."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from qexp.data.builtin.kaggle import KaggleFile
 from qexp.data.builtin.published import Published
@@ -15,10 +16,26 @@ IFDD = KaggleFile(
 
 @dataclass(frozen=True, kw_only=True)
 class _Sensors(Published):
-    def _load(self, file: KaggleFile, *, label: str, time: str | None = None) -> Dataset:
-        path = str(file.fetch())
-        table = Table(path=path, label=label, time=time, positive=self.positive, negative=self.negative)
-        with file.explaining():
+    FILE: ClassVar[KaggleFile]
+    LABEL: ClassVar[str]
+    TIME: ClassVar[str]
+
+    def files(self) -> list[KaggleFile]:
+        """What it downloads."""
+        return [self.FILE]
+
+    def load(self) -> Dataset:
+        """Read the table."""
+        path = str(self.FILE.fetch())
+        table = Table(
+            path=path,
+            label=self.LABEL,
+            time=self.TIME,
+            group="none",
+            positive=self.positive,
+            negative=self.negative,
+        )
+        with self.FILE.explaining():
             # The reader's notes advise on options that only `dataset=table` has.
             return self._thinned(replace(table.load(), notes=()))
 
@@ -27,13 +44,15 @@ class _Sensors(Published):
 class Efdd(_Sensors):
     """The Engine Failure Detection Dataset."""
 
-    def load(self) -> Dataset:
-        return self._load(EFDD, label="Fault_Condition", time="Time_Stamp")
+    FILE = EFDD
+    LABEL = "Fault_Condition"
+    TIME = "Time_Stamp"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ifdd(_Sensors):
-    """The Industrial Fault Detection Dataset."""
+    """The Industrial Fault Detection Dataset, whose rows are in no order."""
 
-    def load(self) -> Dataset:
-        return self._load(IFDD, label="Fault_Type")
+    FILE = IFDD
+    LABEL = "Fault_Type"
+    TIME = "none"

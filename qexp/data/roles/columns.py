@@ -1,4 +1,4 @@
-"""Tells measurements and categories from identifiers, timestamps and constants."""
+"""Tells measurements and categories from identifiers and timestamps."""
 
 import re
 from typing import TypeAlias
@@ -36,7 +36,7 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     if called_id:
         # `Id` is also a motor's direct-axis current, which has fractions.
         values = cells.parse(name).values
-        if _whole(values[~np.isnan(values)]):
+        if is_whole(values):
             return IDENTIFIER
     numbers = None if name in cells.nominal else cells.numbers_if_any(name)
     if numbers is not None:
@@ -95,35 +95,62 @@ def looks_like_label(name: str, column: Column) -> bool:
     verdicts = leanings >= {-1, 1} or (
         -1 in leanings and not {"state", "status", "condition"}.isdisjoint(parts)
     )
-    return (verdicts or parts == ["y"] or not _LABEL.isdisjoint(parts[-1:])) and few_classes(column)
+    if parts == ["y"] or not _LABEL.isdisjoint(parts[-1:]) or marks_changes(name):
+        return few_classes(column) or only_value(column) is not None
+    return verdicts and few_classes(column)
+
+
+def mentions_faults(name: str) -> bool:
+    """Whether a column's name has a word that labels have, as `fault_type` does."""
+    return not (_LABEL | {"diagnosis", "cause"}).isdisjoint(words(name))
+
+
+def marks_changes(name: str) -> bool:
+    """Whether a column is named as the label that marks where a fault starts and ends."""
+    return "changepoint" in "".join(words(name))
 
 
 def few_classes(column: Column) -> bool:
     """Whether a column holds from 2 to 20 categories or whole numbers, each many times."""
-    if not isinstance(column, pd.Categorical) and not _whole(column[~np.isnan(column)]):
+    if not isinstance(column, pd.Categorical) and not is_whole(column):
         return False
     return 2 <= pd.Series(column).nunique() <= min(20, len(column) / 3)
 
 
-def _whole(values: Floats) -> bool:
-    return all(np.array_equal(part, np.rint(part)) for part in (values[:20], values))
+def is_whole(values: Floats) -> bool:
+    """Whether every value is a whole number or a gap."""
+    return not any((np.abs(part - np.rint(part)) > 0).any() for part in (values[:20], values))
+
+
+def has_unit(name: str) -> bool:
+    """Whether a column's name has a unit in brackets, which only a measurement has."""
+    return bool(re.search(r"[(\[].+[)\]]", name))
+
+
+def is_timestamp(cells: Cells, name: str) -> bool:
+    """Whether a column of numbers is named like a clock, and runs like one."""
+    parts = words(name)
+    if _STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts):
+        return False
+    values = cells.parse(name).values
+    values = values[~np.isnan(values)]
+    return len(values) >= 3 and _is_clock(parts, values)
 
 
 def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> str | None:
     """Numbers are measurements unless they count the rows, or their name and their pattern both say so."""
+    if _STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts) and not is_whole(numbers[:20]):
+        return None  # as most measurements do, without a look at their other rows
     values = numbers[~np.isnan(numbers)]
     if len(values) < 3:
         return None
-    if _STAMP.intersection(parts[-1:]) or parts[:1] == ["timestamp"]:
+    if _is_clock(parts, values):
         return TIMESTAMP
-    if _CLOCK.intersection(parts) and _is_clock(parts, values):
-        return TIMESTAMP
-    if not _whole(values):
+    if not is_whole(values):
         return None
     ordered = np.sort(values)
     distinct = 1 + np.count_nonzero(np.diff(ordered))
-    has_unit = re.search(r"[(\[].+[)\]]", name)
-    if distinct == len(values) and not has_unit:
+    if distinct == len(values) and not has_unit(name):
         consecutive = ordered[-1] - ordered[0] == len(values) - 1
         if consecutive and len(values) >= (8 if (np.abs(np.diff(values)) == 1).all() else 20):
             return COUNTER
@@ -133,11 +160,15 @@ def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> st
     column = cells.table[name]
     if 2 * distinct > len(values) and pa.types.is_string(column.type):
         padded = pc.any(pc.match_substring_regex(column[:100], r"^0\d{4,}$")).as_py()
-        return IDENTIFIER if padded and not has_unit else None
+        return IDENTIFIER if padded and not has_unit(name) else None
     return None
 
 
 def _is_clock(parts: list[str], values: Floats) -> bool:
+    if _STAMP.intersection(parts[-1:]) or parts[:1] == ["timestamp"]:
+        return True
+    if _CLOCK.isdisjoint(parts):
+        return False
     steps = np.diff(values)
     one_way = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9 and steps.any()
     if {"time", "zeit", "ts", "epoch"}.intersection(parts):

@@ -9,17 +9,19 @@ import pandas as pd
 
 from qexp.arrays import Ints
 from qexp.data.tabular.cells import categorise
-from qexp.data.tabular.names import listed, shorten, some, value_key, words
+from qexp.data.tabular.names import listed, shorten, some, typed, value_key, words
 from qexp.data.tabular.numerals import GAPS, is_number
 from qexp.errors import UserError, require, unknown
 
 MAX_CLASSES = 100
+LARGE_MAJORITY = 0.75
 _NORMAL = re.compile(
-    r"normal|healthy|ok|okay|good|pass(ed)?|none|nominal|baseline|clean|intact|benign|inlier|negative|n|f|io|gut"
+    r"normal|healthy|ok|okay|good|pass(ed)?|none|nominal|baseline|clean|intact|benign|inlier|negative|n|io|gut"
+    r"|(fault|defect|error|failure)(free|less)|no(fault|failure|defect|error)|flawless"
 )
 _FAULT = re.compile(
     r"fault[sy]?|fail(s|ed|ure)?|anomal(y|ous)|abnormal|unhealthy|defect(s|ive)?|bad|broken|damaged?|error|alarm"
-    r"|outlier|positive|nok|ng|y|t|nio"
+    r"|outlier|positive|nok|ng|y|t|f|nio"
 )
 
 
@@ -47,6 +49,7 @@ def encode_labels(
     name: str = "label",
     gaps: Iterable[str] = (),
     where: Callable[[int], str] | None = None,
+    deciding: int | None = None,
 ) -> Labels:
     """Decide the classes.
 
@@ -58,6 +61,12 @@ def encode_labels(
         name: The label's name, for messages.
         gaps: More spellings of a missing label.
         where: Describes the cell at a position, for messages.
+        deciding: How many of the first rows decide which class is normal; by default all.
+
+    Example:
+        >>> labels = encode_labels(["OK", "leak", "ok ", "OK"])
+        >>> labels.classes, labels.y.tolist()
+        (('OK', 'leak'), [0, 1, 0, 0])
     """
     text = pd.Series(raw if hasattr(raw, "__len__") else list(raw)).astype("str")
     where = where or (lambda position: f"Row {position + 1}, '{name}': '{text.iloc[position]}'")
@@ -99,7 +108,9 @@ def encode_labels(
         groups = [normal or rest, faults or rest]
         require(all(groups), f"Every class of '{name}' is on one side: {some(names)}. List fewer of them.")
     else:
-        first, reason = _normal_class(names, counts, inverted=leaning(name) < 0)
+        first, reason = _normal_class(
+            names, np.bincount(codes[:deciding] + 1, minlength=len(names) + 1)[1:], name
+        )
         groups = [[first], *([index] for index in range(len(names)) if index != first)]
         notes.append(reason)
     target = np.full(len(names) + 1, -1)
@@ -155,33 +166,48 @@ def _refuse_strays(
 def leaning(name: str) -> int:
     """1 for a name that reads as a fault, -1 for one that reads as normal, else 0."""
     parts = [part for part in words(name) if len(part) > 1 or len(name) == 1]
-    sign = -1 if parts and parts[0] in ("no", "not", "non", "without") else 1
+    denied = not {"no", "not", "non", "without"}.isdisjoint(parts[:-1]) or parts[-1:] == ["free"]
+    sign = -1 if denied else 1
     if any(_FAULT.fullmatch(part) for part in parts):
         return sign
     return -sign if any(_NORMAL.fullmatch(part) for part in parts) else 0
 
 
-def _normal_class(names: list[str], counts: Ints, *, inverted: bool) -> tuple[int, str]:
-    """The normal class, and a sentence that says how it was chosen. In a column `healthy`, 1 is normal."""
+def _leanings(names: list[str], column: str) -> list[int]:
+    """Each class's leaning. In a column called `healthy` or `is_ok`, yes is normal."""
     keys = [value_key(name) for name in names]
-    leanings = [-1 if key == "0" else leaning(name) for key, name in zip(keys, names, strict=True)]
-    if inverted and set(keys) == {"0", "1"}:
-        leanings = [-1 if key == "1" else 1 for key in keys]
+    for no, yes in ("0", "1"), ("n", "y"), ("f", "t"):
+        if set(keys) == {no, yes}:
+            normal = yes if leaning(column) < 0 else no
+            return [-1 if key == normal else 1 for key in keys]
+    return [-1 if key == "0" else leaning(name) for key, name in zip(keys, names, strict=True)]
+
+
+def _normal_class(names: list[str], counts: Ints, column: str) -> tuple[int, str]:
+    """The normal class, and a sentence that says how it was chosen."""
+    leanings = _leanings(names, column)
     evident = [index for index, sign in enumerate(leanings) if sign < 0]
     if len(names) == 2 and not evident and sum(leanings) == 1:
         evident = [leanings.index(0)]
     first = max(evident or range(len(names)), key=lambda index: counts[index])
-    if len(names) == 2:
-        why = (
-            "as is usual"
-            if len(evident) == 1
-            else "as the rarer class"
-            if len(set(counts)) > 1
-            else "on a tie"
+    commonest = int(counts.argmax())
+    if commonest != first and counts[commonest] > LARGE_MAJORITY * counts.sum():
+        name = typed(names[commonest])
+        raise UserError(
+            f"By its name '{shorten(names[commonest])}' would be the fault in '{shorten(column)}', yet "
+            f"{counts[commonest] / counts.sum():.0%} of the rows have it. If it is the fault, set "
+            f"dataset.positive={name}; if it is normal, dataset.negative={name}."
         )
-        return first, f"'{shorten(names[1 - first])}' is taken as the fault, {why}; dataset.positive chooses."
-    why = "as is usual" if evident else "as the commonest class"
-    return (
-        first,
-        f"'{shorten(names[first])}' is taken as normal, {why}; dataset.negative sets it against the rest.",
-    )
+    if len(names) > 2:
+        why = "as is usual" if evident else "as the commonest class"
+        return (
+            first,
+            f"'{shorten(names[first])}' is taken as normal, {why}; dataset.negative pools the others.",
+        )
+    if len(evident) == 1:
+        why = "as is usual"
+    elif counts[0] != counts[1]:
+        why = "as the rarer class"
+    else:
+        why = "on a tie"
+    return first, f"'{shorten(names[1 - first])}' is taken as the fault, {why}; dataset.positive chooses."

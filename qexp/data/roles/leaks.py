@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.data.roles.columns import Column
+from qexp.data.roles.columns import Column, has_unit, marks_changes, mentions_faults
+from qexp.data.tabular.names import words
 
 RESTATES = "gives the label away"
 SUBTYPE = "gives the label away: set only on faults"
 SIBLING = "gives the label away, as one of a run of such flags"
 FILLED = "gives the label away by where it is empty"
+NEAR_COPY = "gives the label away in nearly every row"
+ANOTHER = "gives the label away: marks where it changes"
+_MEASURED = {"count", "counts", "cnt", "total", "sum", "rate", "level", "events", "hits", "amount", "errors"}
+_MEASURED |= {"faults", "alarms", "pct", "percent", "duration", "number", "num", "n", "flow", "depth", "size"}
+_CODED = {"code", "type", "kind", "category", "status", "state", "mode", "id", "severity", "flag", "no"}
 
 
 def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
@@ -25,19 +31,22 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
     reasons: dict[str, str] = {}
     flags: dict[str, Floats] = {}
     for name, column in columns.items():
-        categorical = isinstance(column, pd.Categorical)
         if (codes := _codes(column)) is not None:
             table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(
                 -1, classes
             )
             table = table[table.any(axis=1)]
-            if reason := _judge(table, odds, coded=categorical or len(table) == 2):
+            coded = _is_coded(name, column, len(table))
+            if marks_changes(name) and len(table) <= 2:
+                reasons[name] = ANOTHER
+            elif reason := _judge(table, odds, coded=coded, named=mentions_faults(name)):
                 reasons[name] = reason
-            if len(table) == 2:
+            if len(table) == 2 and coded:
                 flags[name] = (codes != np.bincount(codes).argmax()).astype(float)
         if name not in reasons and evident:
             empty = pd.isna(column)
-            if np.array_equal(empty, fault) or np.array_equal(empty, ~fault):
+            # A sensor may drop out on most faults, but none is read only once there is one.
+            if empty.any() and (np.array_equal(empty, fault) or _filled_on_faults(empty, fault, odds)):
                 reasons[name] = FILLED
     for is_flag, names in groupby(columns, key=flags.__contains__):
         run = list(names) if is_flag else []
@@ -98,8 +107,25 @@ def _codes(column: Column) -> Ints | None:
     return codes if len(values) <= 30 else None
 
 
-def _judge(table: Ints, odds: float, *, coded: bool) -> str | None:
-    """Judge the (values, classes) counts. Values that are not `coded` may be a coarse measurement."""
+def _is_coded(name: str, column: Column, values: int) -> bool:
+    """Whether a column's values stand for something. Otherwise they are a count or a coarse measurement."""
+    if isinstance(column, pd.Categorical):
+        return True
+    parts = words(name)
+    if has_unit(name) or not _MEASURED.isdisjoint(parts):
+        return False
+    if mentions_faults(name) or not _CODED.isdisjoint(parts[-1:]):
+        return True
+    return values == 2 and bool((np.isin(column, (-1, 0, 1, 2)) | np.isnan(column)).all())
+
+
+def _filled_on_faults(empty: np.ndarray, fault: np.ndarray, odds: float) -> bool:
+    table = np.bincount(2 * empty + fault, minlength=4).reshape(2, 2)
+    return table[0, 1] > table[1, 1] and _is_near_copy(table[:, 0], table[:, 1], odds, named=False)
+
+
+def _judge(table: Ints, odds: float, *, coded: bool, named: bool) -> str | None:
+    """Judge the (values, classes) counts of a column, which may be `named` like a label."""
     normal, faults = table[:, 0], table[:, 1:].sum(axis=1)
     sizes = normal + faults
     if len(table) < 2:
@@ -109,12 +135,41 @@ def _judge(table: Ints, odds: float, *, coded: bool) -> str | None:
     evidence = -faults[pure].sum() * np.log(faults.sum() / sizes.sum()) - (len(table) - 2) * np.log(2)
     if normal[~pure].sum() and faults[pure].sum() == faults.sum():
         evidence -= normal.sum() * np.log(normal.sum() / sizes.sum())
-    if evidence <= odds:
-        return None
-    one_value_a_class = ((table > 0).sum(axis=0) <= 1).all()
-    resting = normal.max() >= 0.99 * normal.sum()
-    covers = faults[pure].sum() >= 0.95 * faults.sum() and normal[pure].sum() <= 0.05 * normal.sum()
-    if one_value_a_class or (covers and (coded or resting)):
-        return RESTATES
-    others = np.arange(len(table)) != normal.argmax()
-    return SUBTYPE if coded and resting and faults[others].sum() >= 0.98 * sizes[others].sum() else None
+    if evidence > odds:
+        if (
+            len(table) == table.shape[1] > 2
+            and table.max(axis=0).sum() >= 0.95 * table.sum()
+            and _one_each(table)
+        ):
+            return RESTATES
+        covers = faults[pure].sum() >= 0.95 * faults.sum() and normal[pure].sum() <= 0.05 * normal.sum()
+        if coded and covers:
+            return RESTATES
+        others = np.arange(len(table)) != normal.argmax()
+        resting = normal.max() >= 0.99 * normal.sum()
+        if coded and resting and faults[others].sum() >= 0.98 * sizes[others].sum():
+            return SUBTYPE
+    if coded and _is_near_copy(normal, faults, odds, named=named):
+        return NEAR_COPY
+    return None
+
+
+def _one_each(table: Ints) -> bool:
+    """Whether each class has a commonest value of its own."""
+    return len(set(table.argmax(axis=0).tolist())) == table.shape[1]
+
+
+def _is_near_copy(normal: Ints, faults: Ints, odds: float, *, named: bool) -> bool:
+    """Whether the values that lean to faults pick them out but for a few slips, given (values,) counts."""
+    leans = (faults * normal.sum() > normal * faults.sum()) & (normal + faults > 1)
+    hits, false = faults[leans].sum(), normal[leans].sum()
+    if false > 0.05 * normal.sum():
+        return False
+    recall, precision = hits / faults.sum(), hits / max(hits + false, 1)
+    # An alarm that is often right is an honest input, unless its name says that it is another label.
+    close = (recall >= 0.9 and precision >= 0.6) or (named and recall >= 0.7 and precision >= 0.3)
+    table = np.array([[hits, false], [faults.sum() - hits, normal.sum() - false]])
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    seen = table > 0
+    evidence = (table[seen] * np.log(table[seen] / expected[seen])).sum() - (len(normal) - 1) * np.log(2)
+    return bool(close and evidence > odds + 2)

@@ -11,13 +11,14 @@ from qexp.data.roles.columns import IDENTIFIER, TIMESTAMP
 from qexp.data.roles.labels import Labels, encode_labels
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import times
-from qexp.data.tabular.names import listed, some
+from qexp.data.tabular.names import listed, some, typed
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 
 Names = str | tuple[str, ...] | None
 LABEL, GROUP, TIME, DROPPED = "label", "dataset.group", "dataset.time", "dataset.drop"
+NONE, ROW = "none", "row"  # what `group` and `time` take besides the name of a column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +31,10 @@ class FileSource(FileOptions):
         positive: The label or labels of faults.
         negative: The normal label or labels.
         drop: Columns to leave out.
-        group: A column whose rows with one value stay on one side of every split.
-        time: A column that puts the rows in time order.
+        group: A column whose rows with one value stay on one side of every split. By default it is the
+            column that names the machines, if there is one; `none` splits the rows whatever their machine.
+        time: A column that puts the rows in time order. By default it is a timestamp, if there is one;
+            `row` takes the file's order, and `none` says that the order means nothing.
     """
 
     path: str
@@ -45,7 +48,8 @@ class FileSource(FileOptions):
     @property
     def _expected(self) -> list[str]:
         """The columns that the options call by name, which the header must hold."""
-        names = (self.label, self.group, self.time, *listed(self.drop))
+        columns = (name for name in (self.group, self.time) if str(name).lower() not in (NONE, ROW))
+        names = (self.label, *columns, *listed(self.drop))
         return [name for name in names if name is not None and not is_number(str(name))]
 
     def _roles(self, cells: Cells, *options: str) -> dict[str, str]:
@@ -97,12 +101,10 @@ class FileSource(FileOptions):
         hints = []
         stamps = [name for name, reason in left_out.items() if reason == TIMESTAMP]
         if stamps and self.time is None:
-            hints.append(
-                f"To test on later rows than those trained on, set dataset.time={_typed(stamps[0])}."
-            )
+            hints.append(f"To test on later rows than those trained on, set dataset.time={typed(stamps[0])}.")
         repeated = (name for name in ids if left_out.get(name) == IDENTIFIER and _repeats(ids[name]))
         if self.group is None and (name := next(repeated, None)):
-            hints.append(f"'{name}' repeats. To test on unseen ones, set dataset.group={_typed(name)}.")
+            hints.append(f"'{name}' repeats. To test on unseen ones, set dataset.group={typed(name)}.")
         return hints
 
     def _reader(self, cells: Cells, roles: dict[str, str]) -> dict[str, Any]:
@@ -130,7 +132,7 @@ def label_hint(names: list[str]) -> list[str]:
         return []
     return [
         f"No label is set, so EVERY row is taken as healthy, yet {some(names)} looks like a label. "
-        f"If it is one, set dataset.label={_typed(names[0])}."
+        f"If it is one, set dataset.label={typed(names[0])}."
     ]
 
 
@@ -140,7 +142,3 @@ def _repeats(column: pd.Series) -> bool:
     # Serial numbers mostly rise, which shows them distinct ten times sooner than counting does.
     rising = (lengths[:-1] < lengths[1:]) | ((lengths[:-1] == lengths[1:]) & (cells[:-1] < cells[1:]))
     return not rising.all() and 1 < column.nunique() <= len(column) / 2
-
-
-def _typed(name: str) -> str:
-    return name if name.replace("_", "").isalnum() else f'"{name}"'

@@ -1,5 +1,6 @@
 """Readers for files with one example in each row, which find their columns by name or by position."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -9,16 +10,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from qexp.cache import file_key
 from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader, StoredOptions
 from qexp.data.roles.columns import Column
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.files import ahead, one_column, read_chunks
+from qexp.data.tabular.files import ahead, join_chunks, one_column, read_chunks
 from qexp.data.tabular.frames import frame_cells
+from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 from qexp.wording import plural
+
+_SERIES = 30  # numbered inputs; fewer are more likely to be sensors, to which one may be added
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +37,8 @@ class RowReader(Reader):
         width: How many columns it had.
         written: How many cells its first row was written with, empty ones at its end included.
         label: Its label column.
+        header: Its column names, if it had any and they are known.
+        label_file: The hash of its label file.
     """
 
     columns: Sequence[str]
@@ -40,6 +47,8 @@ class RowReader(Reader):
     width: int = 0
     written: int = 0
     label: str | None = None
+    header: Sequence[str] = ()
+    label_file: str | None = None
 
     def stream(self, path: str | Path, options: FileOptions | None = None) -> Iterator[Dataset]:
         """See `Reader.stream`. Columns are matched once, so that every chunk is read alike."""
@@ -49,20 +58,37 @@ class RowReader(Reader):
             yield self.rows(cells, found)
 
     def from_frame(self, frame: object) -> Dataset:
-        """See `Reader.from_frame`. An array without names must have the inputs in the training order."""
+        """See `Reader.from_frame`. An array has the training file's columns, or its inputs, in order."""
         cells = frame_cells(frame, self.options)
         if self.named and not cells.named and not isinstance(frame, pd.DataFrame):
+            names = self.columns if len(cells.names) != len(self.header) else self.header
             require(
-                len(cells.names) == len(self.columns),
+                len(cells.names) == len(names),
                 f"The array has {len(cells.names)} columns, but the detector reads {len(self.columns)}: "
                 f"{some(self.columns)}. Give those in that order, or a table with their names.",
             )
-            cells = replace(cells, table=cells.table.rename_columns(list(self.columns)), named=True)
+            cells = replace(cells, table=cells.table.rename_columns(list(names)), named=True)
+        cells = self.arranged(cells)
         return self.rows(cells, self.match(cells))
+
+    def learned_from(self, path: Path) -> bool:
+        """See `Reader.learned_from`."""
+        return self.label_file is not None and path.is_file() and file_key(path) == self.label_file
 
     def chunks(self, path: str | Path, options: FileOptions) -> Iterator[Cells]:
         """The file's cells, a chunk at a time."""
-        return read_chunks(path, options, expected=self.columns if self.named else ())
+        expected = self.columns if self.named else ()
+        if options.transpose and self.options.transpose:
+            # A publisher may transpose the training file alone, as Tennessee Eastman's did.
+            try:
+                self.match(next(read_chunks(path, options, expected=expected)))
+            except UserError:
+                options = replace(options, transpose=False)
+        return read_chunks(path, options, expected=expected)
+
+    def arranged(self, cells: Cells) -> Cells:
+        """A table in memory with one example in each row, for a subclass that takes other forms."""
+        return cells
 
     def rows(self, cells: Cells, found: Mapping[str, str]) -> Dataset:
         """The examples in these cells, given what `match` found."""
@@ -75,6 +101,13 @@ class RowReader(Reader):
             if not self.has_label(cells):  # the columns after it have moved one to the left
                 names = [name for name in names if name != self.label]
             return dict(zip(names, cells.names, strict=False))
+        require(
+            cells.named
+            or not self.columns[0].isdecimal()
+            or len(cells.names) in (len(self.columns), self.width),
+            f"{cells.origin} has {len(cells.names)} columns and no header, but the detector reads "
+            f"{len(self.columns)}. Give it the same columns, in that order.",
+        )
         wanted = self.wanted()
         exact = set(wanted).intersection(cells.names)
         matches = {name: cells.match(name) for name in wanted}
@@ -121,7 +154,7 @@ class RowReader(Reader):
         return cells.texts([found[name] for name in present]).set_axis(present, axis="columns")
 
     @staticmethod
-    def layout(cells: Cells, label: str | None) -> dict[str, Any]:
+    def layout(cells: Cells, label: str | None, label_path: str | None = None) -> dict[str, Any]:
         """The fields that describe a training file, other than `columns` and `ids`."""
         return {
             "options": StoredOptions.of(cells.options),
@@ -129,12 +162,14 @@ class RowReader(Reader):
             "width": len(cells.names),
             "written": max(cells.written, len(cells.names)),
             "label": label,
+            "header": cells.names if cells.named else [],
+            "label_file": label_path and file_key(Path(label_path).expanduser()),
         }
 
     @classmethod
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
         """See `Reader.from_format_1`. A subclass adds its own fields with `dataclasses.replace`."""
-        shared = ("columns", "ids", "named", "width", "written", "label")
+        shared = ("columns", "ids", "named", "width", "written", "label", "label_file")
         kept = {name: stored[name] for name in shared if name in stored}
         return cls(options=StoredOptions.from_format_1(stored), **kept)
 
@@ -145,8 +180,8 @@ class TableReader(RowReader):
 
     Attributes:
         categories: The values that training saw, for each column that is a category.
-        constants: The only value of each column that never varied in training. A new file may lack such
-            a column, and is then read as if the value had held.
+        constants: The columns that never varied in training. A new file may lack them, and then has gaps.
+        long_form: The training file's long form, if it had one. A new file may have it too, or be wide.
 
     Example:
         >>> reader = TableReader.of(pd.DataFrame({"rpm": [900.0, 2400.0], "torque": [3.0, 7.0]}))
@@ -156,7 +191,8 @@ class TableReader(RowReader):
     """
 
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    constants: Mapping[str, float | str] = field(default_factory=dict)
+    constants: Sequence[str] = ()
+    long_form: LongForm | None = None
 
     @classmethod
     def of(cls, X: pd.DataFrame, **fields: Any) -> Self:
@@ -172,7 +208,42 @@ class TableReader(RowReader):
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
         """See `Reader.from_format_1`. Its constants were watched, and were not among the columns."""
         reader = super().from_format_1(stored)
-        return replace(reader, categories=stored["categories"], constants=stored.get("constants", {}))
+        return replace(reader, categories=stored["categories"], constants=list(stored.get("constants", ())))
+
+    def input_types(self) -> dict[str, str]:
+        """See `Reader.input_types`. It is not known for a table that may come in two forms."""
+        if self.long_form is not None:
+            return {}
+        required = (name for name in self.columns if name not in self.constants)
+        return {name: "text" if name in self.categories else "number" for name in required}
+
+    def chunks(self, path: str | Path, options: FileOptions) -> Iterator[Cells]:
+        """See `RowReader.chunks`. A long form may list one tag after another, so it is read whole."""
+        if self.long_form is None:
+            yield from super().chunks(path, options)
+        else:
+            expected = self.long_form.time, self.long_form.tag, self.long_form.value
+            yield self.arranged(join_chunks(path, read_chunks(path, options, expected=expected)))
+
+    def arranged(self, cells: Cells) -> Cells:
+        """See `RowReader.arranged`."""
+        if self.long_form is not None and self.long_form.describes(cells) and len(cells):
+            return self.long_form.pivot(cells)
+        return cells
+
+    def match(self, cells: Cells) -> dict[str, str]:
+        """See `RowReader.match`. Inputs `t0` to `t59` are samples, so `t60` shows a longer series."""
+        found = super().match(cells)
+        numbered = [parts for name in self.columns if (parts := re.fullmatch(r"(\D+)(\d+)", name))]
+        stems = {parts[1] for parts in numbered}
+        if self.header and len(numbered) == len(self.columns) >= _SERIES and len(stems) == 1:
+            following = f"{stems.pop()}{max(int(parts[2]) for parts in numbered) + 1}"
+            require(
+                following in self.header or not cells.match(following),
+                f"{cells.origin} goes on past '{self.columns[-1]}', where the training file ended. "
+                f"Remove '{following}' and the columns after it, or train on rows as long as these.",
+            )
+        return found
 
     def wanted(self) -> list[str]:
         """See `RowReader.wanted`."""
@@ -193,9 +264,11 @@ class TableReader(RowReader):
 
     def _column(self, cells: Cells, name: str, found: str | None) -> Column:
         if found is None and name in self.categories:
-            return pd.Categorical([self.constants[name]] * len(cells), categories=self.categories[name])
+            return pd.Categorical.from_codes(
+                np.full(len(cells), -1), pd.Index(self.categories[name], dtype="str")
+            )
         if found is None:
-            return np.full(len(cells), self.constants[name])
+            return np.full(len(cells), np.nan)
         if name in self.categories:
             return cells.categories(found, self.categories[name])
         return cells.numbers(found)

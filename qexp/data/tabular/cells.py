@@ -73,14 +73,20 @@ class Cells:
             raise UserError(f"'{name}' could be any of {some(found)} in {self.origin}. Spell it exactly.")
         return found[0] if found else None
 
-    def find(self, name: str, option: str = "column") -> str:
+    def resolve(self, name: str) -> str | None:
         """The column that a user means by a name or an index; negative indices count from the end."""
-        name = str(name).strip()
+        name, width = str(name).strip(), len(self.names)
         if (found := self.match(name)) is not None:
             return found
-        width = len(self.names)
         if name.removeprefix("-").isdecimal() and -width <= int(name) < width:
             return self.names[int(name)]
+        return None
+
+    def find(self, name: str, option: str = "column") -> str:
+        """Like `resolve`, but a column that is not there is an error in this option."""
+        if (found := self.resolve(name)) is not None:
+            return found
+        name, width = str(name).strip(), len(self.names)
         require(
             self.named,
             f"{self.origin} has no header, so {option} '{name}' must be an index from 0 to {width - 1} "

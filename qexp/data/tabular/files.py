@@ -50,12 +50,19 @@ def read_cells(
         expected: Column names that help to find the header.
         numeric: Picks, from the first rows of a long file, the columns to hold as numbers instead.
     """
+    return join_chunks(path, read_chunks(path, options, expected=expected), numeric=numeric)
+
+
+def join_chunks(
+    path: str | Path, coming: Iterator[Cells], *, numeric: Callable[[Cells], Collection[str]] | None = None
+) -> Cells:
+    """The chunks of a file as one, within the limits for a fit; see `read_cells` for `numeric`."""
     path = _existing(path)
     check_size(path.name, size=path.stat().st_size)
     chunks: list[Cells] = []
     rows = width = size = 0
     packed: Collection[str] = ()
-    for chunk in ahead(read_chunks(path, options, expected=expected)):
+    for chunk in ahead(coming):
         if len(chunks) == 1:
             check_size(path.name, cells=width * formats.fewest_rows(path))
             if packed := numeric(chunks[0]) if numeric else ():

@@ -68,5 +68,11 @@ def shorten(text: str, limit: int = 60) -> str:
     return shown + ("..." if len(text) > limit else "")
 
 
+def typed(name: str) -> str:
+    """A column's name as it is typed on the command line."""
+    name = shorten(name, limit=200)
+    return name if name.replace("_", "").isalnum() else f'"{name}"'
+
+
 def _folded(text: object) -> str:
     return tidy(unicodedata.normalize("NFKC", str(text))).casefold()

@@ -29,6 +29,7 @@ class FileOptions:
         dayfirst: Settles dates such as 01/02/2024.
         encoding: The text encoding.
         gaps: More spellings of a missing value, such as -999.
+        transpose: Whether the file has an example in each column, and an input in each row.
     """
 
     format: str | None = None
@@ -39,6 +40,7 @@ class FileOptions:
     dayfirst: bool | None = None
     encoding: str | None = None
     gaps: str | tuple[str, ...] | None = ()
+    transpose: bool | None = None
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format.lower() not in FORMATS:
