@@ -28,6 +28,27 @@ def test_otherwise_the_rarer_is_the_fault(common, rare):
     assert labels.classes == (common, rare) and "rarer" in labels.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("column", "normal", "fault"),
+    [("state", "fault-free", "worn"), ("state", "Defect free", "defect"), ("state", "faultless", "faulty"),
+     ("result", "P", "F"), ("state", "H", "F"), ("state", "N", "F"), ("is_ok", "Y", "N"), ("is_ok", "T", "F"),
+     ("failed", "F", "T"), ("no_fault", "yes", "no"), ("state", "error-free", "stuck")],
+)  # fmt: skip
+def test_words_for_healthy(column, normal, fault):
+    assert encode_labels([normal] * 88 + [fault] * 12, name=column).classes == (normal, fault)
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [("1", ["0"]), ("Y", ["N"]), ("fail-safe", ["stuck"]), ("running", ["none", "leak"]), ("clear", ["N"])],
+)
+def test_a_word_never_makes_the_large_majority_the_fault(common, rare):
+    raw = [common] * 88 + rare * 6
+    with pytest.raises(UserError, match=f"dataset.positive=.?{common}.*dataset.negative=.?{common}"):
+        encode_labels(raw, name="state")
+    assert encode_labels(raw, positive=common).y.sum() == 88
+
+
 def test_many_classes_put_normal_first():
     assert encode_labels(["ball"] * 3 + ["Normal_1", "inner"]).classes == ("Normal_1", "ball", "inner")
     assert encode_labels([10, 2, 3, 3]).classes == ("3", "2", "10")

@@ -1,16 +1,13 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from qexp.data.builtin import catalogue
+from qexp.data.builtin.catalogue import source
 from qexp.data.builtin.cwru import CwruTable
 from qexp.data.builtin.cwru_raw import CwruRaw
 from qexp.data.builtin.kepler import Kepler, Kepler570
@@ -19,16 +16,6 @@ from qexp.data.simulated import Bearings, Transits
 from qexp.data.sources.stream import stream
 from qexp.errors import UserError
 from qexp.preprocessing.features import row_features
-
-CONF = Path(__file__).parents[2] / "conf/dataset"
-
-
-def source(name):
-    from pkgutil import resolve_name
-
-    options = yaml.safe_load((CONF / f"{name}.yaml").read_text())
-    options = options.get("dataset", options)
-    return resolve_name(options.pop("_target_"))(**options)
 
 
 def roc_auc(X, y):
@@ -56,9 +43,9 @@ def test_sizes_and_reading_new_rows(name, needs, counts, inputs, real_data, tmp_
     data = source(name).load()
     features = row_features(data, "auto")
     assert (np.bincount(data.y).tolist(), features.shape[1]) == (counts, inputs)
-    new = features[:5].set_axis(data.reader["columns"], axis="columns")
+    new = features[:5].set_axis(data.reader.columns, axis="columns")
     new.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
-    (chunk,) = stream(json.loads(json.dumps(data.reader)), tmp_path / "new.csv")
+    (chunk,) = data.reader.stream(tmp_path / "new.csv")
     pd.testing.assert_frame_equal(row_features(chunk, "auto"), features[:5], atol=1e-12)
 
 
@@ -173,9 +160,14 @@ def test_spid_in_either_layout(folder, tmp_path, monkeypatch):
 
 def test_catalogue_lists_every_named_set(tmp_path, monkeypatch):
     monkeypatch.setenv("QEXP_DATA", str(tmp_path))
-    statuses = catalogue.statuses()
-    own_files = {"table", "series", "recordings", "images"}
-    assert {status.name for status in statuses} == {path.stem for path in CONF.glob("*.yaml")} - own_files
-    assert [status.name for status in statuses if status.present] == ["bearing_sim", "transits_sim"]
+    statuses = {name: catalogue.status(name) for name in catalogue.names()}
+    assert {"cwru", "kepler", "bearing_sim"} <= set(statuses) and not {"table", "images"} & set(statuses)
+    assert statuses["bearing_sim"].present and statuses["bearing_sim"].where is None
+    assert statuses["cwru"][1:] == (
+        "CWRU bearings, nine statistics: healthy against a 0.007 in ball defect.",
+        False,
+        tmp_path / "cwru",
+    )
+    assert all(status.description.endswith(".") for status in statuses.values())
     with pytest.raises(UserError, match="Did you mean 'cwru'"):
         catalogue.fetch("crwu")

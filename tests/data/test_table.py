@@ -61,7 +61,7 @@ def test_inputs_and_labels(load):
         ("part", [f"P{i * 7}" for i in COUNT], "identifier"),
         ("part", [f"{i * 7:06}" for i in COUNT], "identifier"),
         ("Order No.", COUNT * 7 + 5000, "identifier"),
-        ("machineID", COUNT % 9, "identifier"),
+        ("machineID", COUNT % 9, "names the machines"),
         ("when", STAMPS, "timestamp"),
         ("when", STAMPS.strftime("%d %b %Y"), "timestamp"),
         ("when", STAMPS.strftime("%H:%M"), "timestamp"),
@@ -95,6 +95,11 @@ def test_left_out(load, name, values, reason):
         ("alarm", (np.where(FAULT, 0.8, 0.03) > COIN) * 1),
         ("level", np.where(FAULT, 3, 0) + COUNT % 3),
         ("shift", np.where(FAULT | (COIN < 0.4), "night", "day")),
+        ("particles", np.where(FAULT, COUNT % 5 + 1, 0)),
+        ("fault count", np.where(FAULT, COUNT % 3 + 1, 0)),
+        ("drip (ml)", np.where(FAULT & (COIN < 0.5), 1, 0)),
+        ("drip", np.where(FAULT, 0.5, 0)),
+        ("probe", np.where(FAULT & (COIN < 0.95), np.nan, NOISE)),
         ("stopped", (~FAULT & (COIN < 0.3)) * 1),
     ],
 )
@@ -109,17 +114,55 @@ def test_true_inputs_stay(load, name, values):
         np.where(FAULT, "no", "yes"),
         np.where(FAULT, np.where(COIN < 0.5, "leak", "wear"), "fine"),
         np.where(FAULT, "leak", ""),
-        np.where(FAULT, COUNT % 3 + 1, 0),
+        (FAULT ^ (COIN < 0.02)) * 1,
+        np.where(FAULT ^ (COIN < 0.02), np.where(COUNT % 2, "leak", "wear"), "fine"),
+        np.where(FAULT ^ (COIN < 0.02), COIN, np.nan),
         (FAULT & (COIN < 0.3)) * 1,
         np.where(FAULT, COIN, np.nan),
     ],
-    ids=["copy", "inverse", "sub-types", "blank if normal", "code", "one sub-type", "filled after a fault"],
+    ids=[
+        "copy",
+        "inverse",
+        "sub-types",
+        "blank if normal",
+        "near copy",
+        "mistyped sub-types",
+        "nearly filled after a fault",
+        "one sub-type",
+        "filled after a fault",
+    ],
 )
 def test_give_aways_are_left_out_unless_kept(load, values):
     dataset = load({"tell": values})
     assert list(dataset.X) == ["x"] and "gives the label away" in dataset.left_out["tell"]
     kept = load({"tell": values}, keep="TELL")
     assert list(kept.X) == ["x", "tell"] and any("gives the label away: tell" in note for note in kept.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("error_code", np.where(FAULT, COUNT % 3 + 1, 0)),
+        ("fault_type", np.where(COIN < 0.02, COUNT % 4, np.where(FAULT, COUNT % 3 + 1, 0))),
+        ("changepoint", (COUNT % 100 == 0) * 1),
+    ],
+)
+def test_other_labels_are_known_by_name_too(load, name, values):
+    assert "gives the label away" in load({name: values}).left_out[name]
+
+
+def test_rows_with_no_input_are_named_and_left_out(tmp_path):
+    rows = [f"{i % 7}.5,{i % 3}.5,1,{i % 2},," for i in range(20)]
+    rows[3] = ",,1,0,,"
+    (tmp_path / "a.csv").write_text("\n".join(["a (V),b (V),on,y,a,b", *rows, ",,,0,4.5,1", ",,,0,5.5,2"]))
+    dataset = Table(path=str(tmp_path / "a.csv"), label="y").load()
+    assert list(dataset.X) == ["a (V)", "b (V)", "on"] and list(dataset.left_out) == ["a", "b"]
+    assert dataset.y.tolist() == [i % 2 for i in range(20) if i != 3]
+    assert "Rows left out for having no input: 5, 22, 23." in dataset.notes
+
+
+def test_a_label_that_never_varies_is_no_input(load):
+    assert list(load({"anomaly": 0, "trip": 0}, label=None).X) == ["x", "trip"]
 
 
 def test_a_rare_flag_goes_with_its_siblings(load):
@@ -182,7 +225,7 @@ def test_a_label_is_also_known_by_its_words(load):
 
 
 def test_rows_without_a_label_leave_every_array(tmp_path):
-    text = "id,unit,day,x,y\n001,a,3,0.5,0\n002,b,1,0.7,\n003,B ,2,,1\n004,b,7,0.1,0\n"
+    text = "id,unit,day,x,z,y\n001,a,3,0.5,1.5,0\n002,b,1,0.7,2,\n003,B ,2,,3,1\n004,b,7,0.1,1,0\n"
     (tmp_path / "a.csv").write_text(text)
     dataset = Table(path=str(tmp_path / "a.csv"), label="-1", group="unit", time="day").load()
     np.testing.assert_array_equal(dataset.X["x"], [0.5, np.nan, 0.1])
@@ -193,7 +236,8 @@ def test_rows_without_a_label_leave_every_array(tmp_path):
         [0, 1, 0],
     )
     assert describe(dataset) == [
-        "3 rows, 1 input.",
+        "3 rows, 2 inputs.",
+        "Inputs: x, z.",
         "Normal: '0', 2 rows. Fault: '1', 1 row (33.3%).",
         "Gaps: 1 cell (x 1), to be filled from training rows.",
         "Left out (identifier): id.",
@@ -218,9 +262,10 @@ def test_date_spellings(load, form):
 
 def test_day_or_month_first_is_asked_only_where_it_matters(load):
     dates = {"when": np.resize(["01/02/2024", "02/01/2024"], ROWS)}
-    assert "set dataset.time=when" in " ".join(load(dates).notes)
-    with pytest.raises(UserError, match="row 2, column 'when': '01/02/2024' could be day first"):
-        load(dates, time="when")
+    assert load(dates, time="none").time is None
+    for options in {}, {"time": "when"}:
+        with pytest.raises(UserError, match="row 2, column 'when': '01/02/2024' could be day first"):
+            load(dates, **options)
     assert np.diff(load(dates, time="when", dayfirst=True).time)[0] == -30 * 86400
     assert np.diff(load(dates, time="when", dayfirst=False).time)[0] == 30 * 86400
     assert np.diff(load({"when": np.resize(["01/02/2024", "01/03/2024"], ROWS)}, time="when").time)[0] > 0
@@ -262,4 +307,5 @@ def test_the_summary_of_a_wide_table_is_short():
     X = pd.DataFrame(np.full((40, 3000), np.nan))
     left_out = {f"c{i}": "constant" for i in range(3000)}
     lines = describe(Dataset(X=X, y=np.arange(40), classes=tuple(map(str, range(40))), left_out=left_out))
-    assert len(lines) == 5 and max(map(len, lines)) < 160 and "120,000 cells" in lines[2]
+    assert len(lines) == 5 and max(map(len, lines)) < 160 and "120,000 cells" in lines[3]
+    assert lines[1] == "Inputs: 0 to 2999 (3,000)."

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Ints
 from qexp.data.roles.columns import Column, has_unit, is_whole
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
@@ -172,9 +172,7 @@ def _marks(columns: Mapping[str, Column], name: str, codes: Ints, faulty: np.nda
     shares = []
     others = [column for other, column in columns.items() if other != name and isinstance(column, np.ndarray)]
     for column in others[:30]:
-        values: Floats = (
-            np.nan_to_num(column - np.nanmean(column)) if np.isfinite(column).any() else 0 * codes
-        )
+        values = pd.Series(column).fillna(pd.Series(column).mean()).fillna(0).to_numpy()
         means = np.bincount(codes, weights=values) / np.bincount(codes)
         if values.var() > 0:
             shares.append(np.median(np.diff(means)[alike] ** 2) / values.var())

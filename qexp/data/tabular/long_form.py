@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Ints
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.dates import times
+from qexp.data.tabular.dates import written_times
 from qexp.data.tabular.names import column_names, name_key, some
 from qexp.data.tabular.options import check_size, check_width
 from qexp.errors import UserError
@@ -97,7 +97,7 @@ class LongForm(Storable):
         # A tag's name becomes a column's, so it is matched as loosely as those are.
         merged, _ = pd.factorize(np.array([name_key(spelling) for spelling in spellings]))
         tags = pd.Categorical.from_codes(merged[codes], spellings[np.unique(merged, return_index=True)[1]])
-        keys = pd.DataFrame({"time": times(cells, time), "machine": self._machines(cells)})
+        keys = pd.DataFrame({"time": written_times(cells, time), "machine": self._machines(cells)})
         keys["repeat"] = keys.groupby(["time", "machine", tags.codes]).cumcount()
         return keys.groupby(list(keys)).ngroup().to_numpy(np.int64), tags
 

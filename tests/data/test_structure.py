@@ -1,0 +1,206 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from qexp.data.sources.table import Table
+from qexp.errors import UserError
+
+ROWS, MACHINES = 400, 20
+RNG = np.random.default_rng(0)
+COUNT = np.arange(ROWS)
+STAMPS = pd.date_range("2024-01-25", periods=ROWS, freq="h")
+MACHINE = RNG.permutation(COUNT % MACHINES)
+BY_MACHINE = np.isin(MACHINE, [1, 4, 5, 9, 12, 17]) * 1
+BY_CHANCE = (RNG.random(ROWS) < 0.2) * 1
+SENSORS = {f"s{k}": RNG.normal(size=MACHINES)[MACHINE] + 0.3 * RNG.normal(size=ROWS) for k in range(4)}
+NAMES = np.char.add("P", MACHINE.astype(str))
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(columns, y=BY_CHANCE, **options):
+        pd.DataFrame({**SENSORS, **columns, "fault": y}).to_csv(tmp_path / "a.csv", index=False)
+        return Table(path=str(tmp_path / "a.csv"), **{"label": "fault"} | options).load()
+
+    return load
+
+
+def same_groups(found, expected):
+    return np.array_equal(pd.factorize(found)[0], pd.factorize(expected)[0])
+
+
+ORDER = RNG.permutation(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("columns", "order"),
+    [
+        ({"when": STAMPS[ORDER]}, ORDER),
+        ({"Time (s)": COUNT * 0.5}, COUNT),
+        ({"event_time": 1.7e9 + ORDER}, ORDER),
+        ({"Day": STAMPS[ORDER].strftime("%d.%m.%Y"), "Clock": STAMPS[ORDER].strftime("%H:%M")}, ORDER),
+        ({"installed": STAMPS[MACHINE], "read": STAMPS[ORDER]}, ORDER),
+        ({"clock": STAMPS.strftime("%H:%M")}, COUNT),
+        ({"time": COUNT % 100 * 0.1}, COUNT),
+        ({"date": STAMPS[COUNT // 150 * 24]}, COUNT),
+        ({"when": np.where(COUNT % 50 == 7, "", STAMPS.astype(str))}, COUNT),
+    ],
+    ids=[
+        "shuffled",
+        "seconds",
+        "epoch",
+        "date and clock",
+        "two",
+        "no date",
+        "restarts",
+        "three days",
+        "gaps",
+    ],
+)
+def test_a_timestamp_orders_the_rows_unasked(load, columns, order):
+    dataset = load(columns)
+    np.testing.assert_array_equal(np.argsort(dataset.time, kind="stable"), np.argsort(order))
+    assert list(dataset.X) == list(SENSORS) and len(np.unique(dataset.time)) > 0.9 * ROWS
+
+
+def test_time_can_be_switched_off_or_taken_from_the_file(load):
+    columns = {"when": STAMPS[ORDER]}
+    off, by_row = load(columns, time="none"), load(columns, time="row")
+    assert (off.time, off.ordered, list(off.X)) == (None, False, list(SENSORS))
+    assert by_row.time.tolist() == COUNT.tolist() and by_row.ordered
+    assert load(columns, drop="when").time is not None
+    assert load({"row": ORDER}, time="row").time.tolist() == ORDER.tolist()
+    undecided = load({"repaired": np.where(COUNT % 9, "", STAMPS.astype(str)), "made": "2020-01-01"})
+    assert undecided.time is None and undecided.ordered is None
+
+
+@pytest.mark.parametrize("y", [BY_MACHINE, BY_CHANCE])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("machine", NAMES), ("unit", MACHINE), ("Asset ID", MACHINE + 700), ("pump", NAMES), ("engine_no", MACHINE),
+     ("Serial Number", NAMES), ("turbine", MACHINE), ("order_id", MACHINE), ("machineid", MACHINE)],
+)  # fmt: skip
+def test_a_column_of_machines_makes_the_groups(load, name, values, y):
+    dataset = load({name: values}, y)
+    assert same_groups(dataset.groups, MACHINE) and list(dataset.X) == list(SENSORS) and name in dataset.ids
+
+
+def test_machines_are_grouped_without_labels_and_when_dropped(load):
+    assert same_groups(load({"unit": MACHINE}, label=None).groups, MACHINE)
+    assert same_groups(load({"unit": MACHINE}, drop="unit").groups, MACHINE)
+    both = load(
+        {"machine_id": MACHINE, "machine_name": NAMES, "run": np.char.add(NAMES, (COUNT % 2).astype(str))}
+    )
+    assert same_groups(both.groups, MACHINE) and list(both.X) == list(SENSORS)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "y"),
+    [
+        ("Standort", NAMES, BY_MACHINE),
+        ("col7", MACHINE, BY_MACHINE),
+        ("col7", MACHINE, (MACHINE >= 14) * 1),
+        ("machine", MACHINE % 3, (MACHINE % 3 == 0) * 1),
+        ("machine", MACHINE, (MACHINE == 3) * 1),
+    ],
+    ids=["names", "numbers", "numbers sorted by label", "few machines", "one faulty machine"],
+)
+def test_an_unclear_column_stops_with_both_choices(load, name, values, y):
+    with pytest.raises(UserError, match=f"'{name}' .*dataset.group={name} .*dataset.group=none"):
+        load({name: values}, y)
+    assert same_groups(load({name: values}, y, group=name).groups, values)
+    assert load({name: values}, y, group="none").groups is None
+
+
+LEVEL = RNG.integers(0, 12, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "y"),
+    [
+        ("mode", np.array(list("abcdef"))[MACHINE % 6], (RNG.random(ROWS) < 0.1 + 0.1 * (MACHINE % 6)) * 1),
+        ("product", NAMES, BY_CHANCE),
+        ("machine_type", np.array(list("LMH"))[MACHINE % 3], BY_CHANCE),
+        ("machine", np.array(list("ABC"))[MACHINE % 3], BY_CHANCE),
+        ("pump", np.array(["on", "off", "auto", "hand", "trip"])[COUNT % 5], BY_CHANCE),
+        ("motor", RNG.binomial(40, 0.5, ROWS), BY_CHANCE),
+        ("wear", LEVEL, (LEVEL >= 9) * 1),
+        ("wear", LEVEL, ((LEVEL >= 10) | (LEVEL < 2)) * 1),
+    ],
+)
+def test_ordinary_columns_stay_inputs(load, name, values, y):
+    dataset = load({name: values}, y)
+    assert dataset.groups is None and name in dataset.X
+
+
+def test_the_name_of_a_lone_machine_is_no_input(load):
+    dataset = load({"machine": "P1"}, label=None)
+    assert dataset.groups is None and "machine" in dataset.ids and "machine" not in dataset.X
+
+
+@pytest.fixture
+def split(tmp_path):
+    def split(training, test, **options):
+        training.to_csv(tmp_path / "train.csv", index=False)
+        test.to_csv(tmp_path / "test.csv", index=False, sep=";", decimal=",")
+        paths = {"path": str(tmp_path / "train.csv"), "test_path": str(tmp_path / "test.csv")}
+        return Table(**paths, **{"label": "state"} | options).load()
+
+    return split
+
+
+FLEET = pd.DataFrame(
+    {**SENSORS, "when": STAMPS, "unit": NAMES, "mode": "run", "state": np.where(BY_CHANCE, "b", "a")}
+)
+
+
+def test_a_test_file_is_read_like_the_training_file(split):
+    test = FLEET[300:].assign(mode=np.resize(["RUN", "idle"], 100), extra=1.5).iloc[:, ::-1]
+    dataset = split(FLEET[:300], test)
+    assert dataset.test_rows.tolist() == list(range(300, 400)) and list(dataset.X) == [*SENSORS, "mode"]
+    np.testing.assert_array_equal(dataset.X[list(SENSORS)], FLEET[list(SENSORS)])
+    np.testing.assert_array_equal(dataset.y, BY_CHANCE)
+    np.testing.assert_array_equal(np.diff(dataset.time), 3600)
+    assert same_groups(dataset.groups, MACHINE) and dataset.X["mode"][300:302].tolist() == ["run", "idle"]
+    assert dataset.reader.categories == {"mode": ["run"]} and len(dataset.ids) == ROWS
+
+
+def test_a_test_file_shapes_neither_inputs_nor_classes(split):
+    training = FLEET[:60].assign(tell=BY_CHANCE[:60], flag=COUNT[:60] % 2, spare=np.nan)
+    y = (COUNT % 10 > 0) * 1
+    test = FLEET.assign(state=np.where(y, "b", "a"), tell=COUNT % 2, flag=y, spare=COUNT / 7)
+    dataset = split(training, test)
+    assert list(dataset.X) == [*SENSORS, "mode", "flag"] and dataset.classes == ("a", "b")
+
+
+@pytest.mark.parametrize("options", [{}, {"positive": "b"}, {"positive": "b", "negative": "a"}])
+def test_healthy_training_rows_need_no_faults_and_no_label(split, options):
+    healthy = FLEET[:300].assign(state="a")
+    for training in healthy, healthy.drop(columns="state"):
+        dataset = split(training, FLEET[300:], **options)
+        assert dataset.y.tolist() == [0] * 300 + BY_CHANCE[300:].tolist()
+        assert not any("No label is set" in note for note in dataset.notes)
+
+
+def test_a_test_file_needs_its_labels_and_inputs(split):
+    with pytest.raises(UserError, match=r"test\.csv lacks the label 'state'"):
+        split(FLEET, FLEET.drop(columns="state"))
+    with pytest.raises(UserError, match=r"test\.csv lacks the column 's1'"):
+        split(FLEET, FLEET.drop(columns="s1"))
+
+
+def test_labels_and_times_come_from_a_label_file(tmp_path):
+    pd.DataFrame(SENSORS).to_csv(tmp_path / "x.data", sep=" ", header=False, index=False)
+    lines = (
+        f'{2 * y - 1} "{when:%d/%m/%Y %H:%M:%S}"' for y, when in zip(BY_CHANCE, STAMPS[ORDER], strict=True)
+    )
+    (tmp_path / "y.data").write_text("\n".join(lines))
+    paths = {"path": str(tmp_path / "x.data"), "label_path": str(tmp_path / "y.data")}
+    dataset = Table(**paths).load()
+    assert dataset.y.tolist() == BY_CHANCE.tolist() and dataset.X.shape == (ROWS, 4)
+    np.testing.assert_array_equal(np.argsort(dataset.time), np.argsort(ORDER))
+    assert dataset.reader.learned_from(tmp_path / "y.data")
+    both = Table(**paths, test_path=paths["path"], test_label_path=paths["label_path"]).load()
+    assert both.y.tolist() == 2 * BY_CHANCE.tolist()
+    with pytest.raises(UserError, match="test_label_path"):
+        Table(**paths, test_path=paths["path"]).load()
