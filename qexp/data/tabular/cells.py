@@ -167,7 +167,11 @@ class Cells:
 def simple(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """A typed column as one of the types that `Cells` reads: text, number or time."""
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        values = column.type.value_type
+        if pa.types.is_string_view(values):  # as polars gives; Arrow cannot take from these
+            values = pa.string()
+            column = column.cast(pa.dictionary(column.type.index_type, values))
+        column = column.cast(values)
     kind = column.type
     if pa.types.is_duration(kind):
         return pa.array(column.to_pandas().dt.total_seconds())
