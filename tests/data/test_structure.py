@@ -77,7 +77,8 @@ def test_time_can_be_switched_off_or_taken_from_the_file(load):
 @pytest.mark.parametrize("y", [BY_MACHINE, BY_CHANCE])
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("machine", NAMES), ("unit", MACHINE), ("Asset ID", MACHINE + 700), ("pump", NAMES), ("engine_no", MACHINE),
+    [("machine", NAMES), ("unit", MACHINE), ("Asset ID", MACHINE + 700), ("pump", NAMES),
+     ("engine_no", MACHINE),
      ("Serial Number", NAMES), ("turbine", MACHINE), ("order_id", MACHINE), ("machineid", MACHINE)],
 )  # fmt: skip
 def test_a_column_of_machines_makes_the_groups(load, name, values, y):
