@@ -40,11 +40,10 @@ def real_data():
 def result_of():
     """`result_of("model=logistic", ...)` runs that job in this process, with no store."""
     from qexp.cli.building import build_experiment
-    from qexp.cli.execution import forget_data, load_data
+    from qexp.cli.execution import load_data
     from qexp.cli.planning import compose_job
 
     def run(*words):
-        forget_data()
         job = compose_job(*map(str, words))
         return build_experiment(job).run(load_data(job))
 

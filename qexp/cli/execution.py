@@ -21,6 +21,7 @@ from qexp.cli.user_code import UserCode
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
 from qexp.evaluation.result import Result
+from qexp.evaluation.reuse import Reuse
 from qexp.job import Job
 from qexp.preprocessing.features import row_features
 from qexp.tracking.outbox import Outbox
@@ -78,6 +79,7 @@ class Runner:
         self.folders, self.user_code = folders, UserCode(folders)
         self.resources = ExitStack()
         self._data: dict[str, Dataset] = {}
+        self._reuse = Reuse()
 
     def __enter__(self) -> Self:
         return self
@@ -126,7 +128,9 @@ class Runner:
         )
         experiment = build_experiment(with_secrets(planned.job, planned.secrets))
         with chdir(folder or Path.cwd()):
-            return experiment.run(data, lambda line: terminal.warn(redact(line, planned.secrets)))
+            return experiment.run(
+                data, lambda line: terminal.warn(redact(line, planned.secrets)), reuse=self._reuse
+            )
 
 
 def load_data(job: Job) -> Dataset:
@@ -140,10 +144,6 @@ def load_data(job: Job) -> Dataset:
     if job.preprocessing.get("features") == "tsfresh":
         row_features(data, "tsfresh")
     return data
-
-
-def forget_data() -> None:
-    """Nothing is kept outside a `Runner`."""
 
 
 def _record(result: Result, outcome: Outcome) -> dict[str, bytes]:

@@ -19,6 +19,7 @@ import numpy as np
 from qiskit import qasm3, qpy
 from qiskit.circuit import Parameter, QuantumCircuit
 
+from qexp.circuits.amplitudes import is_amplitude_encoding
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.migration import from_format_1
@@ -128,7 +129,10 @@ def load_detector(folder: Path | str) -> Detector:
 
 def circuits_as_qasm(detector: Detector) -> dict[str, bytes]:
     """Each trained circuit as OpenQASM 3, with its weights filled in and its angles as inputs."""
-    texts = [qasm3.dumps(circuit).encode() for circuit in detector.scorer.circuits()]
+    circuits = detector.scorer.circuits()
+    if any(is_amplitude_encoding(step.operation) for circuit in circuits for step in circuit.data):
+        return {}  # OpenQASM has no way to write a state whose amplitudes are inputs
+    texts = [qasm3.dumps(circuit).encode() for circuit in circuits]
     if len(texts) == 1:
         return {"circuit.qasm": texts[0]}
     return {f"circuit-{number}.qasm": text for number, text in enumerate(texts)}

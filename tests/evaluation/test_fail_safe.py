@@ -137,7 +137,7 @@ def test_a_threshold_from_ten_machines_holds_on_new_ones():
         held = HeldOut(scores(10), nothing, nothing, np.arange(1000))
         rates.append((new > rule.decide(held, np.arange(1000) // 100)[0].threshold).mean())
         blind.append((new > rule.decide(held)[0].threshold).mean())
-    assert 0.001 < np.mean(rates) < 0.013 < np.mean(blind)
+    assert 0.004 < np.mean(rates) < 0.016 < np.mean(blind)
 
 
 @pytest.mark.parametrize("name", ["cardio", "annthyroid", "Waveform"])
