@@ -10,4 +10,3 @@ model:
 
 preprocessing:
   scale: range
-  components: 4

@@ -131,7 +131,7 @@ class Architecture(ABC):
         return features
 
     def components_needed(self) -> int | None:
-        """The one number of components that it takes; None if it designs for any."""
+        """How many components preprocessing gives it unless told otherwise; None for the usual number."""
         return None
 
     def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:

@@ -10,9 +10,13 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.architectures.base import Bound, Context, Network
 from qexp.architectures.feeds import Feed
+from qexp.architectures.pauli_readout import PauliReadout
 from qexp.arrays import Floats
 from qexp.circuits.entanglers import count_entanglers, without_entanglers
-from qexp.circuits.readouts import Readout, check_qubits
+from qexp.circuits.limits import check_qubits
+from qexp.circuits.readouts import Readout
+from qexp.engines.counting import Counts, circuits_per_row
+from qexp.engines.wiring import logical_qubits, measured_qubits
 from qexp.errors import require
 from qexp.wording import counted
 
@@ -47,10 +51,27 @@ class Blueprint(Network):
             ]
             object.__setattr__(self, role, tuple(found))
         check_qubits(self.qubits)
+        if not isinstance(self.readout, PauliReadout):
+            self._match_outcomes()
+
+    def _match_outcomes(self) -> None:
+        """A table with a line for each outcome of all the qubits reads them all, whatever is measured."""
+        bits = len(measured_qubits(self.circuit)) if self.circuit.num_clbits else self.qubits
+        if self.readout.qubits == bits:
+            return
+        require(
+            self.readout.qubits in (self.qubits, self.circuit.num_qubits),
+            f"The read-out has values for {counted(self.readout.qubits, 'qubit')}, and the circuit measures "
+            f"{bits}: give it a line for each of the {2**bits} outcomes.",
+        )
+        bare = self.circuit.remove_final_measurements(inplace=False)
+        if self.readout.qubits != self.qubits:  # the table is over a device's qubits, so the layout goes too
+            bare = QuantumCircuit(bare.num_qubits).compose(bare)
+        object.__setattr__(self, "circuit", bare)
 
     @property
     def qubits(self) -> int:
-        return self.circuit.num_qubits
+        return len(logical_qubits(self.circuit))
 
     def start(self, centroids: Floats, rng: np.random.Generator) -> Floats:
         return rng.uniform(-0.1, 0.1, len(self.weights))
@@ -93,6 +114,15 @@ class Blueprint(Network):
             return Bound(outputs, partial(read_vjp, batch, copies=copies), outputs)
 
         return bind
+
+    def circuit_counts(self) -> tuple[int, int]:
+        """The circuits that one copy of a row takes on a device: for its outputs, and with their gradient."""
+        counts = self._counts()
+        return counts.forward, counts.gradient
+
+    def _counts(self) -> Counts:
+        observables = self.readout.operators if isinstance(self.readout, PauliReadout) else None
+        return circuits_per_row(self.circuit, self.inputs, self.weights, observables)
 
     def resources(self) -> dict[str, int]:
         return {

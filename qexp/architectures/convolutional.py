@@ -10,7 +10,8 @@ from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit, Qubit
 from qexp.architectures.base import Architecture
 from qexp.architectures.blueprint import Blueprint
 from qexp.circuits import blocks
-from qexp.circuits.readouts import Readout, check_qubits, excited
+from qexp.circuits.limits import check_qubits
+from qexp.circuits.readouts import Readout, excited
 from qexp.errors import require
 
 
@@ -61,6 +62,9 @@ class Bqae(Pqae):
     """A true bottleneck: the decoder gets fresh qubits, and sees only the latent ones."""
 
     stages: int = 2
+
+    def components_needed(self) -> int:
+        return max(4, 2**self.stages)
 
     def added(self, circuit: QuantumCircuit, dropped: list[int]) -> list[int]:
         circuit.add_bits([Qubit() for _ in dropped])

@@ -9,7 +9,8 @@ from qexp.architectures.base import Architecture, Context
 from qexp.architectures.blueprint import Blueprint
 from qexp.architectures.feeds import Feed
 from qexp.arrays import Floats
-from qexp.circuits.readouts import Readout, check_qubits, excited
+from qexp.circuits.limits import check_qubits
+from qexp.circuits.readouts import Readout, excited
 from qexp.errors import require
 
 MOST_LATENT, LARGEST_SCALE = 4, 0.3

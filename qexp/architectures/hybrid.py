@@ -41,6 +41,10 @@ class Hybrid(Blueprint):
     def as_classifier(self, classes: int) -> Self:
         return self
 
+    def circuit_counts(self) -> tuple[int, int]:
+        counts = self._counts()
+        return counts.forward, counts.gradient_with_inputs if self.sizes[0] else counts.gradient
+
     def resources(self) -> dict[str, int]:
         return super().resources() | {"classical_parameters": sum(self.sizes)}
 
@@ -81,11 +85,10 @@ class Hybrid(Blueprint):
 
         def vjp(encoded: Floats, weights: Floats) -> tuple[Floats, Pullback]:
             angles, to_before = before(encoded, weights[cut:])
-            probabilities, to_circuit = program.bind(angles).vjp_with_inputs(weights[:cut])
-            found, to_probabilities = self.readout(probabilities, copies)
+            found, to_circuit = self.readout.read_vjp_with_inputs(program.bind(angles), weights[:cut], copies)
 
             def pullback(cotangent: Floats) -> Floats:
-                d_gates, d_angles = to_circuit(to_probabilities(cotangent))
+                d_gates, d_angles = to_circuit(cotangent)
                 return np.concatenate([d_gates, to_before(d_angles)])
 
             return found, pullback

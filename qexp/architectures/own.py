@@ -2,24 +2,116 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from qiskit.circuit import Parameter, ParameterExpression, ParameterVector, QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit.transpiler import PassManager
-from qiskit.transpiler.passes import HighLevelSynthesis
+from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp.architectures.base import Architecture, Context
+from qexp.architectures.base import Architecture, ClassWeight, Context, LossName, Network
 from qexp.architectures.blueprint import Blueprint
 from qexp.architectures.feeds import Feed
+from qexp.architectures.pauli_readout import PauliReadout, z_label
+from qexp.architectures.starts import Start, starting_weights
 from qexp.arrays import Floats
-from qexp.circuits.readouts import Readout, excited
+from qexp.circuits.amplitudes import storable
+from qexp.engines.wiring import logical_qubits, measured_qubits
 from qexp.errors import require
+from qexp.wording import counted
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GivenCircuit(Architecture):
+    """A classifier whose circuit is given, and so takes a fixed number of components.
+
+    Attributes:
+        observable: What is measured: a Pauli label such as "ZZ", with qubit 0 on the right, a mapping
+            from labels to coefficients, or a `SparsePauliOp`. Its range is mapped onto the fault score's,
+            so that for a label the score is (1 + expectation) / 2.
+        loss: `cross_entropy`, `squared`, or `linear`, which is one less the score of the row's own class.
+        start: The starting weights: `small` draws from [-0.1, 0.1], `uniform` from [0, 2 pi]; or `zeros`,
+            a number for each weight, or a .npy or text file of such numbers.
+    """
+
+    observable: Any = None
+    loss: LossName = "cross_entropy"
+    class_weight: ClassWeight = "balanced"
+    start: Start = "small"
+    pads = False
+
+    def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:
+        return starting_weights(self.start, len(network.start(centroids, rng)), rng)
+
+    def _classifier(
+        self,
+        circuit: QuantumCircuit,
+        inputs: Sequence[Parameter],
+        weights: Sequence[Parameter],
+        qubit: int | None,
+        components: int,
+    ) -> Blueprint:
+        require(
+            components == len(inputs),
+            f"The circuit has {counted(len(inputs), 'input')} and the rows have "
+            f"{counted(components, 'component')}. "
+            + (
+                f"Reduce them first, as preprocessing.components={len(inputs)} does."
+                if components > len(inputs)
+                else "Give a circuit with fewer inputs, or rows with more features."
+            ),
+        )
+        return Blueprint(storable(circuit), inputs, weights, self._readout(circuit, qubit))
+
+    def _readout(self, circuit: QuantumCircuit, qubit: int | None) -> PauliReadout:
+        width = len(logical_qubits(circuit))
+        if self.observable is not None:
+            require(qubit is None, "Both a qubit and an observable are given: keep one of them.")
+            readout = PauliReadout(self.observable, "binary")
+            require(len(readout.observables) == 1, "Several observables are given: give one, or their sum.")
+            if readout.qubits != circuit.num_qubits:  # `apply_layout` makes one as wide as the device
+                readout.operators.on(width)
+            low, high = (float(bound[0]) for bound in readout.ranges())
+            require(high > low, "The observable is constant, so it tells no rows apart: give another.")
+            return readout.rescaled(low, high - low)
+        qubit = measured_qubits(circuit)[0] if qubit is None else qubit
+        require(0 <= qubit < width, f"qubit={qubit} is not one of the circuit's {width} qubits.")
+        return PauliReadout({z_label(width): 0.5, z_label(width, qubit): -0.5}, "binary")
+
+
+@dataclass(frozen=True, eq=False)
+class OwnCircuit(GivenCircuit):
+    """A classifier from any circuit that an engine runs. By default the fault score is P(`qubit` reads 1).
+
+    Attributes:
+        inputs: The parameters that take a row's components. Every other parameter is a weight, in the
+            order of `circuit.parameters`.
+        qubit: By default the first that the circuit measures, or qubit 0 if it measures none. In a
+            transpiled circuit, qubits keep the numbers that they had before.
+
+    Example:
+        >>> from qexp import QuantumClassifier
+        >>> x, w, circuit = Parameter("x"), Parameter("w"), QuantumCircuit(1)
+        >>> _ = circuit.ry(w * x + np.pi / 2, 0)
+        >>> model = QuantumClassifier(OwnCircuit(circuit, [x], start="zeros"), encoding="none")
+        >>> model.fit([[-1], [1]], ["sound", "worn"]).weights_.round(1)
+        array([1.6])
+    """
+
+    circuit: QuantumCircuit
+    inputs: Sequence[Parameter]
+    qubit: int | None = None
+
+    def components_needed(self) -> int:
+        return len(self.inputs)
+
+    def design(self, components: int, classes: int) -> Blueprint:
+        names = {given if isinstance(given, str) else given.name for given in self.inputs}
+        weights = [parameter for parameter in self.circuit.parameters if parameter.name not in names]
+        return self._classifier(self.circuit, list(self.inputs), weights, self.qubit, components)
 
 
 @dataclass(frozen=True, eq=False)
 class Formulas(Feed):
-    """Appends angles that are formulas of the inputs, such as a ZZ feature map's products.
+    """The feed of detectors that were saved when engines took no formulas: it appends their values.
 
     Attributes:
         formulas: Holds each formula as the angle of one gate.
@@ -38,55 +130,3 @@ class Formulas(Feed):
             values = angles[:, [self.names.index(parameter.name) for parameter in used]].tolist()
             columns.append(np.array([formula.bind_all(dict(zip(used, row, strict=True))) for row in values]))
         return np.column_stack(columns)
-
-
-@dataclass(frozen=True, eq=False)
-class OwnCircuit(Architecture):
-    """A classifier whose fault score is the probability that `qubit` reads 1.
-
-    Attributes:
-        inputs: The parameters that take a row's components. Every other parameter is a weight.
-    """
-
-    circuit: QuantumCircuit
-    inputs: Sequence[Parameter]
-    qubit: int = 0
-
-    def width(self, features: int) -> int:
-        return max(features, len(self.inputs))
-
-    def design(self, components: int, classes: int) -> Blueprint:
-        inputs, width = list(self.inputs), self.circuit.num_qubits
-        require(
-            components == len(inputs),
-            f"The circuit has {len(inputs)} inputs and the rows have {components} components. "
-            f"Reduce them first, as preprocessing.components={len(inputs)} does.",
-        )
-        require(0 <= self.qubit < width, f"qubit={self.qubit} is not one of the circuit's {width} qubits.")
-        weights = [parameter for parameter in self.circuit.parameters if parameter not in inputs]
-        unroll = HighLevelSynthesis(basis_gates=list(get_standard_gate_name_mapping()))
-        flat = PassManager(unroll).run(self.circuit.remove_final_measurements(inplace=False))
-        circuit, formulas, lifted = flat.copy_empty_like(), QuantumCircuit(1), ParameterVector("formula", 0)
-        circuit.global_phase = 0
-
-        def lift(angle: ParameterExpression | float) -> ParameterExpression | float:
-            if (
-                not isinstance(angle, ParameterExpression)
-                or angle.is_symbol()
-                or angle.parameters - set(inputs)
-            ):
-                return angle
-            formulas.rz(angle, 0)
-            lifted.resize(len(lifted) + 1)
-            return lifted[-1]
-
-        for instruction in flat.data:
-            if instruction.is_parameterized():
-                gate = instruction.operation.to_mutable()
-                gate.params = [lift(angle) for angle in gate.params]
-                instruction = instruction.replace(operation=gate, params=gate.params)
-            circuit.append(instruction)
-        feed = Formulas(formulas, [parameter.name for parameter in inputs])
-        return Blueprint(
-            circuit, [*inputs, *lifted], weights, Readout(excited(width, [self.qubit]), "binary"), feed
-        )

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
 
+from qexp.circuits.amplitudes import AMPLITUDES
 from qexp.errors import require
 
 # These act on several qubits and entangle none.
 _HARMLESS = frozenset({"barrier", "swap", "permutation"})
 # Amplitude encoding is the row itself. A model without it would see no data, and the control would
 # credit entanglement with everything that the model learns.
-_STATE_PREPARATIONS = frozenset({"amplitudes", "initialize", "state_preparation", "ParameterizedInitialize"})
+_STATE_PREPARATIONS = frozenset(
+    {AMPLITUDES, "amplitudes", "initialize", "state_preparation", "ParameterizedInitialize"}
+)
 
 
 def count_entanglers(circuit: QuantumCircuit) -> int:

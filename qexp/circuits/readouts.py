@@ -1,15 +1,14 @@
 """Read-outs: from what an engine measures to a model's outputs, with their derivatives."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 
 from qexp.arrays import Floats
-from qexp.circuits.observables import pauli_terms
+from qexp.circuits.limits import check_qubits
 from qexp.errors import require, unknown
 from qexp.storable import Storable
 
@@ -17,8 +16,6 @@ Pullback = Callable[[Floats], Floats]
 
 # Added before normalising, so that a row whose shots all missed scores the same for each class.
 FLOOR = 1e-14
-# A read-out has a line for each of the 2**qubits outcomes, and no engine returns more than this.
-MOST_QUBITS = 20
 
 _FAULT, _NORMAL, _DIFFERENCE = np.array([[-1.0, 1.0]]), np.array([1.0, 0.0]), np.array([[-1.0], [1.0]])
 
@@ -78,25 +75,33 @@ class Readout(Storable):
 
     def __call__(self, probabilities: Floats, copies: int = 1) -> tuple[Floats, Pullback]:
         """(rows * copies, 2**qubits) -> (rows, outputs); a row's copies stand side by side."""
-        return self._linked(probabilities.dot(self.observables), self.observables, copies)
+        outputs, to_values = self._linked(probabilities.dot(self.observables), copies)
+        return outputs, lambda cotangent: to_values(cotangent).dot(self.observables.T)
 
     def read(self, batch: Any, weights: Floats, copies: int) -> Floats:
         """The (rows, outputs) of an engine's batch."""
         if self._per_qubit is None:
             return self(batch.probabilities(weights), copies)[0]
         matrix, offset = self._per_qubit
-        return self._linked(batch.marginals(weights).dot(matrix) + offset, matrix, copies)[0]
+        return self._linked(batch.marginals(weights).dot(matrix) + offset, copies)[0]
 
     def read_vjp(self, batch: Any, weights: Floats, copies: int) -> tuple[Floats, Pullback]:
         """As `read`, with the map from the outputs' cotangent to the gradient in the weights."""
         if self._per_qubit is None:
-            probabilities, to_weights = batch.vjp(weights)
-            outputs, to_measured = self(probabilities, copies)
+            measured, to_weights = batch.vjp(weights)
+            matrix = self.observables
+            outputs, to_values = self._linked(measured.dot(matrix), copies)
         else:
+            measured, to_weights = batch.marginals_vjp(weights)
             matrix, offset = self._per_qubit
-            marginals, to_weights = batch.marginals_vjp(weights)
-            outputs, to_measured = self._linked(marginals.dot(matrix) + offset, matrix, copies)
-        return outputs, lambda cotangent: to_weights(to_measured(cotangent))
+            outputs, to_values = self._linked(measured.dot(matrix) + offset, copies)
+        return outputs, lambda cotangent: to_weights(to_values(cotangent).dot(matrix.T))
+
+    def read_vjp_with_inputs(self, batch: Any, weights: Floats, copies: int) -> tuple[Floats, Any]:
+        """As `read_vjp`, but the pullback also returns the (circuits, inputs) gradient in the inputs."""
+        probabilities, to_both = batch.vjp_with_inputs(weights)
+        outputs, to_probabilities = self(probabilities, copies)
+        return outputs, lambda cotangent: to_both(to_probabilities(cotangent))
 
     @property
     def qubits(self) -> int:
@@ -118,12 +123,15 @@ class Readout(Storable):
             link != "binary" or len(low) * copies == 1,
             f"The read-out has {len(low) * copies} values, and the link `binary` takes one: use `normalise`.",
         )
-        outside = low.min() < 0 or (high.max() > 1 and link != "normalise")
+        outside = low.min() < -FLOOR or (high.max() > 1 + FLOOR and link != "normalise")
         if outside and link != "softmax":
             link = "normalise" if link == "identity" else link
-            spread = max(high.max() - low.min(), FLOOR)
-            return replace(self, observables=self._rescaled(low.min(), spread), link=link)
+            return replace(self.rescaled(low.min(), max(high.max() - low.min(), FLOOR)), link=link)
         return self if link == self.link else replace(self, link=link)
+
+    def rescaled(self, low: float, spread: float) -> Self:
+        """The read-out of (observable - low) / spread."""
+        return replace(self, observables=(self.observables - low) / spread)
 
     @cached_property
     def _per_qubit(self) -> tuple[Floats, Floats] | None:
@@ -135,10 +143,12 @@ class Readout(Storable):
         rebuilt = excited(width, range(width)) @ matrix + offset
         return (matrix, offset) if np.abs(rebuilt - self.observables).max() <= 1e-14 else None
 
-    def _linked(self, values: Floats, matrix: Floats, copies: int) -> tuple[Floats, Pullback]:
-        width = matrix.shape[1]
-        outputs, pullback = LINKS[self.link](values.reshape(-1, copies * width))
-        return outputs, lambda cotangent: pullback(cotangent).reshape(-1, width).dot(matrix.T)
+    def _linked(self, values: Floats, copies: int) -> tuple[Floats, Pullback]:
+        """(rows * copies, values) -> (rows, outputs)."""
+        if copies == 1:
+            return LINKS[self.link](values)
+        outputs, pullback = LINKS[self.link](values.reshape(-1, copies * values.shape[1]))
+        return outputs, lambda cotangent: pullback(cotangent).reshape(values.shape)
 
     def _tidy(self, observables: Any) -> Any:
         table = np.asarray(observables, dtype=float)
@@ -148,68 +158,6 @@ class Readout(Storable):
             f"The read-out's observables have shape {table.shape}: give (2**qubits, values) finite numbers.",
         )
         return table
-
-    def _rescaled(self, low: float, spread: float) -> Any:
-        return (self.observables - low) / spread
-
-
-@dataclass(frozen=True, eq=False)
-class PauliReadout(Readout):
-    """Expectations of sums of Pauli strings, passed through one of `LINKS`.
-
-    Attributes:
-        observables: Each is a label such as "IZX" (qubit 0 is rightmost), a mapping from labels to
-            real coefficients, or a `SparsePauliOp`.
-
-    Example:
-        >>> PauliReadout([{"ZI": 0.5, "IX": 0.5}]).ranges()
-        (array([-1.]), array([1.]))
-    """
-
-    @property
-    def qubits(self) -> int:
-        return len(next(iter(self.observables[0])))
-
-    def ranges(self) -> tuple[Floats, Floats]:
-        centres = np.array([terms.get("I" * self.qubits, 0.0) for terms in self.observables])
-        reaches = np.array([sum(map(abs, terms.values())) for terms in self.observables]) - np.abs(centres)
-        return centres - reaches, centres + reaches
-
-    def read(self, batch: Any, weights: Floats, copies: int) -> Floats:
-        values = batch.expectations(weights, self._operators)
-        return self._linked(values, np.eye(len(self._operators)), copies)[0]
-
-    def read_vjp(self, batch: Any, weights: Floats, copies: int) -> tuple[Floats, Pullback]:
-        values, to_weights = batch.expectations_vjp(weights, self._operators)
-        outputs, to_values = self._linked(values, np.eye(len(self._operators)), copies)
-        return outputs, lambda cotangent: to_weights(to_values(cotangent))
-
-    @cached_property
-    def _operators(self) -> list[SparsePauliOp]:
-        return [SparsePauliOp.from_list(list(terms.items())) for terms in self.observables]
-
-    def _tidy(self, observables: Any) -> Any:
-        several = not isinstance(observables, str | Mapping | SparsePauliOp)
-        sums = [pauli_terms(observable) for observable in (observables if several else [observables])]
-        require(
-            len({len(label) for terms in sums for label in terms}) == 1,
-            "A read-out needs one or more observables, all on the same number of qubits.",
-        )
-        return sums
-
-    def _rescaled(self, low: float, spread: float) -> Any:
-        constant = "I" * self.qubits
-        shifted = [terms | {constant: terms.get(constant, 0.0) - low} for terms in self.observables]
-        return [{label: value / spread for label, value in terms.items()} for terms in shifted]
-
-
-def check_qubits(qubits: int) -> None:
-    """Refuse a circuit that is too wide for any engine, before anything of that size is built."""
-    require(
-        qubits <= MOST_QUBITS,
-        f"The circuit has {qubits} qubits, and an engine takes {MOST_QUBITS}: use fewer, as with "
-        "preprocessing.components=8.",
-    )
 
 
 def outcomes(width: int, states: Sequence[int]) -> Floats:

@@ -11,13 +11,10 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from qexp.architectures import Architecture, Blueprint, FidelityAutoencoder, QsvmRqnnV1
 from qexp.architectures.base import Context, Network
-from qexp.architectures.hybrid import Hybrid
 from qexp.arrays import Floats, Ints
 from qexp.circuits.encodings import ENCODINGS
 from qexp.engines import BatchedEngine
 from qexp.engines.base import Engine
-from qexp.engines.gates import parse
-from qexp.engines.shift import slotted
 from qexp.errors import require, unknown
 from qexp.job import Control
 from qexp.learning import losses
@@ -91,7 +88,7 @@ class NetworkEstimator(EngineEstimator):
         )
         if self.encoding not in ENCODINGS:
             raise unknown("encoding", self.encoding, ENCODINGS)
-        network = architecture.blueprint(self._width(features), classes)
+        network = architecture.blueprint(self.width(features), classes)
         if self.entangle:
             return network
         require(isinstance(network, Blueprint), "This model has no circuit to take entangling gates from.")
@@ -118,20 +115,17 @@ class NetworkEstimator(EngineEstimator):
         network, optimizer = self.network(features, classes), self.part("optimizer")
         if not isinstance(network, Blueprint):
             return 0, 0
-        slots = slotted(parse(network.circuit, network.inputs, network.weights))
-        # Where weights move the angles of inputs too, every angle of the circuit is shifted.
-        moves_inputs = isinstance(network, Hybrid) and network.sizes[0] > 0
-        shifted = len(slots.of_inputs) if moves_inputs else int((~slots.of_inputs).sum())
+        forward, gradient = network.circuit_counts()
         plain, differentiated = optimizer.rows_run(rows) if network.weights else (0, 0)
         copies, fed = network.feed.copies(classes), network.feed.own_circuits()
-        fitting = copies * (plain + differentiated * (1 + 2 * shifted))
+        fitting, scoring = copies * (plain * forward + differentiated * gradient), copies * forward + fed
         if plain or differentiated:
             fitting += fed * rows
         if classes == 1:  # an autoencoder ends by scoring its training rows
-            fitting += (copies + fed) * rows
-        return members * fitting, members * (copies + fed)
+            fitting += scoring * rows
+        return members * fitting, members * scoring
 
-    def _width(self, features: int) -> int:
+    def width(self, features: int) -> int:
         """How many components the network takes, for rows with this many features."""
         architecture = self.part("architecture")
         if self.components is None:
@@ -143,7 +137,7 @@ class NetworkEstimator(EngineEstimator):
         return self.components if architecture.pads else architecture.width(features)
 
     def _begin(self, X: Floats, classes: int) -> tuple[Network, Floats, np.random.Generator]:
-        network, rows = self.network(X.shape[1], classes), padded(X, self._width(X.shape[1]))
+        network, rows = self.network(X.shape[1], classes), padded(X, self.width(X.shape[1]))
         self.losses_: list[list[float]] = []
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         return network.fitted_to(rows), rows, rng

@@ -55,7 +55,9 @@ def case(
         )
         return fit(model, own if ours else OnJax(own, simulator, scipy), count, width)
 
-    driver = " with optax" if isinstance(optimizer, Adam) else " with SciPy's COBYLA" * scipy
+    driver = " with SciPy's COBYLA" if scipy else ""
+    if isinstance(optimizer, Adam):
+        driver = " with optax"
     return Case(
         name=name,
         size=optimizer.epochs if isinstance(optimizer, Adam) else rows,

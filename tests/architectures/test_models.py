@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from numpy.linalg import multi_dot
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import real_amplitudes, zz_feature_map
-from qiskit.quantum_info import DensityMatrix, Statevector, partial_trace
+from qiskit.circuit.library import CXGate, CZGate, RXGate, RYGate, RZGate
+from qiskit.quantum_info import DensityMatrix, Operator, Statevector, partial_trace
 from scipy.special import softmax
 
 from qexp import architectures as models
@@ -152,20 +153,90 @@ def test_counts_are_those_of_table_vii(model, counts):
     assert (found["qubits"], found["weights"], found["entanglers"]) == (3, *counts)
 
 
+def convolutional(model, angles, weights, width):
+    """The outputs for one row, by the documented stages and with none of the model's own code."""
+    circuit, supply = QuantumCircuit(width), iter(weights)
+    active, unused, dropped = list(range(len(angles))), list(range(len(angles), width)), []
+
+    def convolve():
+        for qubit in active:
+            circuit.rx(next(supply), qubit)
+        for i in range(len(active)):
+            circuit.cx(active[i], active[(i + 1) % len(active)])
+
+    for qubit, angle in enumerate(angles):
+        circuit.ry(angle, qubit)
+    stages = getattr(model, "stages", 0)
+    for _ in range(stages):
+        convolve()
+        half = len(active) // 2
+        for i in range(half):
+            circuit.cx(active[i + half], active[i])
+        active, dropped = active[:half], active[half:] + dropped
+    for _ in range(stages):
+        source = unused if isinstance(model, models.Bqae) else dropped
+        added = [source.pop(0) for _ in active]
+        for kept, new in zip(active, added, strict=True):
+            circuit.cx(kept, new)
+        active = active + added
+        convolve()
+    if not stages:
+        convolve()
+        convolve()
+    assert next(supply, None) is None
+    final = Statevector(circuit)
+    if isinstance(model, models.Vqc):
+        return final.probabilities([active[-1]])
+    return [np.pi * final.probabilities([qubit]) @ [1, -1] for qubit in active]
+
+
 @pytest.mark.parametrize("engine", ENGINES, ids=type)
 @pytest.mark.parametrize(("model", "counts"), CONVOLUTIONAL.items(), ids=repr)
-def test_convolutional_models_match_quantum_info(model, counts, engine):
-    components, blueprint = counts[0], model.blueprint(counts[0])
-    assert tuple(blueprint.resources()[name] for name in ("qubits", "weights", "entanglers")) == counts[1:]
+def test_convolutional_outputs_follow_the_definition(model, counts, engine):
+    components, resources = counts[0], model.blueprint(counts[0]).resources()
+    assert tuple(resources[name] for name in ("qubits", "weights", "entanglers")) == counts[1:]
     network, rows, _, weights = bound(model, engine, components, encoding="raw")
-    measured = {7: [0, 4, 5, 6], 6: [0, 1, 4, 5]}.get(counts[1], range(components))
-    for row, outputs in zip(rows, network.outputs(weights), strict=True):
-        values = dict(zip([*blueprint.inputs, *blueprint.weights], [*row, *weights], strict=True))
-        final = Statevector(blueprint.circuit.assign_parameters(values))
-        wanted = [np.pi * final.probabilities([q]) @ [1, -1] for q in measured]
-        np.testing.assert_allclose(
-            outputs, wanted if model.task == "anomaly" else final.probabilities([7]), atol=1e-10
-        )
+    wanted = [convolutional(model, row, weights, counts[1]) for row in rows]
+    np.testing.assert_allclose(network.outputs(weights), wanted, atol=1e-10)
+
+
+def on(qubit, matrix):
+    return Operator(np.eye(8)).compose(Operator(matrix), [qubit]).data
+
+
+def between(control, target, gate):
+    return Operator(np.eye(8)).compose(Operator(gate), [control, target]).data
+
+
+def test_v1_can_read_its_entangler_as_the_operator_product_of_equation_42():
+    model = models.QsvmRqnnV1(timesteps=1, layers=1, gate_order="product")
+    network, rows, centroids, w = bound(model, BatchedEngine(), 3, encoding="none")
+    turns = [on(q, RZGate(w[3 + q])) @ on(q, RYGate(w[q])) for q in range(3)]
+    layer = multi_dot([between(0, 1, CXGate()), between(1, 2, CXGate()), between(2, 0, CXGate()), *turns])
+    found = [abs(layer[0] @ state(embed(rows[0]), embed(c).inverse()).data) ** 2 for c in centroids]
+    np.testing.assert_allclose(network.outputs(w)[0], shares(found), atol=1e-10)
+
+
+def test_v2_can_read_equations_61_to_63_as_operator_products():
+    model = models.QsvmRqnnV2(timesteps=1, layers=1, gate_order="product")
+    network, rows, centroids, w = bound(model, BatchedEngine(), 2)
+    s = np.pi * np.array([overlap(np.arctan(rows[0]), np.arctan(c)) for c in centroids])
+    loading = [on(q, RYGate(s[q])) @ on(q, RZGate(s[q])) for q in range(2)] + [on(2, RYGate(s[0] - s[1]))]
+    turns = [on(q, RYGate(w[q])) @ on(q, RZGate(w[3 + q])) for q in range(3)] + [on(2, RXGate(w[6]))]
+    pairs = [(2, 1, CZGate()), (2, 0, CZGate()), (1, 2, CXGate()), (0, 2, CXGate())]
+    final = Statevector(multi_dot([*(between(*pair) for pair in pairs), *turns, *loading])[:, 0])
+    wanted = softmax([final.probabilities([0])[1], final.probabilities([1])[1]])
+    np.testing.assert_allclose(network.outputs(w)[0], wanted, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [models.Pqae(), models.Bqae(), models.Vqc(), models.FidelityAutoencoder(), models.Dressed()],
+    ids=repr,
+)
+def test_too_many_components_get_the_qubit_limit_before_any_memory_is_asked_for(model):
+    with pytest.raises(UserError, match=r"has (52|27) qubits, and the limit is 20"):
+        model.blueprint(52)
 
 
 @pytest.mark.parametrize("model", [*list(TABLE_VII)[1:], models.Pqae(), models.Vqc()], ids=repr)
@@ -214,15 +285,3 @@ def test_timesteps_must_divide_the_components():
         UserError, match=r"timesteps=3 does not divide the 8 components. Choose one of 1, 2, 4, 8"
     ):
         models.QsvmRqnnV1(timesteps=3).blueprint(8)
-
-
-@pytest.mark.parametrize("engine", ENGINES, ids=type)
-def test_own_circuit_may_hold_a_nonlinear_feature_map(engine):
-    feature_map = zz_feature_map(3)
-    circuit = feature_map.compose(real_amplitudes(3, reps=1))
-    model = models.OwnCircuit(circuit.measure_all(inplace=False), list(feature_map.parameters), qubit=1)
-    network, rows, _, weights = bound(model, engine, 3)
-    wanted = [
-        Statevector(circuit.assign_parameters([*np.arctan(row), *weights])).probabilities([1]) for row in rows
-    ]
-    np.testing.assert_allclose(network.outputs(weights), wanted, atol=1e-10)

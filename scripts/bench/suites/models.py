@@ -14,7 +14,7 @@ from qexp.learning.qsvc import Qsvc
 from scripts.bench.fitting import case, fit
 from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.inputs import components
-from scripts.bench.peers.on_jax import PennyLane, TensorCircuit
+from scripts.bench.peers.on_jax import JaxPeer, PennyLane, TensorCircuit
 
 SMALL, LARGE = 512, 8_192
 _COBYLA, _LBFGS, _ADAM = Cobyla(evaluations=40), Lbfgs(evaluations=10, starts=1), Adam(epochs=4)
@@ -34,17 +34,26 @@ CIRCUITS: dict[str, tuple[a.Architecture, Optimizer, int]] = {
     "bqae1": (a.Bqae(stages=2), _ADAM, 4),
     "vqc": (a.Vqc(), _ADAM, 8),
 }
+# These train on minibatches of 32, and a step's cost does not depend on the number of rows.
+STANDARD: dict[str, tuple[a.Architecture, int]] = {
+    "reuploading, 2 qubits": (a.Reuploading(), 6),
+    "reuploading, 4 qubits": (a.Reuploading(), 10),
+    "dressed, 4 qubits": (a.Dressed(), 4),
+    "dressed, 8 qubits": (a.Dressed(), 8),
+    "iqp_variational, 4 qubits": (a.IqpVariational(), 4),
+    "iqp_variational, 8 qubits": (a.IqpVariational(), 8),
+    "circuit_centric, 3 qubits": (a.CircuitCentric(copies=1), 8),
+    "circuit_centric, 6 qubits": (a.CircuitCentric(), 8),
+}
 DENSE = {"cae2": DenseAutoencoder(), "nn": DenseClassifier()}
 
 
 def cases() -> Iterator[Case]:
-    """PennyLane is the faster peer on three qubits and TensorCircuit on seven or eight; between, both run."""
+    """Each beside the same fit on JAX, from the same weights and on the same minibatches."""
     for rows in SMALL, LARGE:
         for name, (model, optimizer, width) in CIRCUITS.items():
-            count, qubits = rows // 4 if optimizer is _ADAM else rows, model.blueprint(width).qubits
-            peers = [PennyLane] * (qubits <= 5) + [TensorCircuit] * (qubits > 3)
-            title = f"{name} fit, {count:,} rows"
-            yield case(title, model, optimizer, rows=count, width=width, peers=dict.fromkeys(peers))
+            count = rows // 4 if optimizer is _ADAM else rows
+            yield _circuit_case(f"{name} fit, {count:,} rows", model, optimizer, count, width)
         for name, model in DENSE.items():
             yield case(f"{name} fit, {rows:,} rows", model, Adam(epochs=20), rows=rows, peers={None: None})
         yield Case(
@@ -53,9 +62,22 @@ def cases() -> Iterator[Case]:
             ours=partial(fit, a.QsvmRqnnAdaptive(), _LBFGS),
             peers=[Contender("floor: our V1 fit, whose rows are bound once", _plain_v1)],
         )
+    for name, (model, width) in STANDARD.items():
+        optimizer = Adam(learning_rate=0.01, epochs=50, batch_size=32)
+        yield _circuit_case(f"{name}, 400 steps", model, optimizer, 256, width)
     for rows in 100, 400:
         peer = Contender("qiskit-machine-learning's QSVC", partial(_qsvc, ours=False))
         yield Case(name=f"qsvc fit, {rows} rows", size=rows, ours=_qsvc, peers=[peer], tolerance=1e-3)
+
+
+def _circuit_case(name: str, model: a.Architecture, optimizer: Optimizer, rows: int, width: int) -> Case:
+    """PennyLane is the faster peer on three qubits and TensorCircuit on seven or eight; between, both run."""
+    qubits, peers = model.blueprint(width).qubits, dict[type[JaxPeer] | None, int | None]()
+    if qubits <= 5:
+        peers[PennyLane] = None
+    if qubits > 3:
+        peers[TensorCircuit] = None
+    return case(name, model, optimizer, rows=rows, width=width, peers=peers, target=10)
 
 
 def _plain_v1(rows: int) -> Run:

@@ -1,0 +1,10 @@
+# @package _global_
+# Entangling layers on an IQP feature map, with a qubit for each component.
+defaults:
+  - override /optimizer: adam_until_flat
+
+model:
+  _target_: qexp.architectures.IqpVariational
+  layers: 5
+  repeats: 1 # of the feature map
+  class_weight: balanced # or none
