@@ -24,6 +24,16 @@ class Figures(NamedTuple):
     note: str = ""
 
 
+class Measured(NamedTuple):
+    """A `Run` that another process has done and timed, so that talking to it is not counted."""
+
+    found: Any
+    seconds: float
+
+    def __call__(self) -> Any:
+        return self.found
+
+
 @dataclass(frozen=True)
 class Contender:
     """One way to do a case's work.
@@ -99,13 +109,16 @@ class Case(Goal):
                     notes[name] = self.judge(found, expected[size])
                 else:
                     agree(found, expected[size], self.tolerance, peer.name)
-            times[name] = best_time(run) * self.size / size
+            seconds = run.seconds if isinstance(run, Measured) else best_time(run)
+            times[name] = seconds * self.size / size
         return Figures(our_time, times, notes.get(min(times, key=times.__getitem__, default=""), ""))
 
 
 def agree(theirs: Sequence[Any], ours: Sequence[Any], tolerance: float, peer: str) -> None:
-    """Raise unless each of a peer's arrays is ours."""
+    """Raise unless each of a peer's arrays is ours. It gives None for one that it does not compute."""
     for found, wanted in zip(theirs, ours, strict=True):
+        if found is None:
+            continue
         np.testing.assert_allclose(found, wanted, tolerance, tolerance, False, f"{peer} disagrees with qexp")
 
 

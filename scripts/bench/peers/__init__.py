@@ -10,12 +10,16 @@ from qexp.engines.gates import Angle, GateList
 
 
 class Peer(ABC):
-    """A circuit on another simulator, optionally with a channel after every gate."""
+    """A circuit on another simulator, optionally with a channel after every gate.
+
+    Given a qubit to `read`, the JAX peers and Qulacs give its (rows, 1) expectation of Z where they would
+    give probabilities.
+    """
 
     name: ClassVar[str]
 
-    def __init__(self, circuit: GateList, noise: Noise | None = None) -> None:
-        self.circuit, self.noise = circuit, noise
+    def __init__(self, circuit: GateList, noise: Noise | None = None, read: int | None = None) -> None:
+        self.circuit, self.noise, self.read = circuit, noise, read
 
     def place(self, array: Floats) -> Any:
         """The array in the simulator's own memory, so that copying it there is not timed."""

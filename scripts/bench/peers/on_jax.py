@@ -12,6 +12,7 @@ import pennylane as qml
 import tensorcircuit as tc
 
 from qexp.arrays import Floats
+from qexp.circuits.readouts import excited
 from qexp.engines.gates import STANDARD, Gate, decompose
 from qexp.environment import cache_folder
 from scripts.bench.peers import Peer, value
@@ -100,9 +101,9 @@ class PennyLane(JaxPeer):
                 if self.noise:
                     for wire in self._wires(gate.qubits):
                         qml.QubitChannel(list(self.noise.kraus), wires=wire)
-            return qml.probs()
+            return qml.probs() if self.read is None else qml.expval(qml.Z(*self._wires((self.read,))))
 
-        return jax.vmap(circuit)(X)
+        return jax.vmap(circuit)(X).reshape(len(X), -1)
 
 
 class TensorCircuit(JaxPeer):
@@ -127,6 +128,9 @@ class TensorCircuit(JaxPeer):
             if self.noise:
                 return circuit.densitymatrix().diagonal().real
             state = circuit.state()
-            return state.real**2 + state.imag**2
+            probabilities = state.real**2 + state.imag**2
+            if self.read is None:
+                return probabilities
+            return probabilities @ (1 - 2 * excited(self.circuit.qubits, [self.read]))
 
         return jax.vmap(one)(X)

@@ -1,4 +1,4 @@
-"""Aer, through its public interface and through our own, and qiskit-machine-learning."""
+"""Aer and qiskit-machine-learning."""
 
 from functools import cached_property
 from typing import Any
@@ -68,17 +68,14 @@ class AerSampler(QiskitPeer):
         return np.array([np.bincount(row, minlength=2**circuit.num_qubits) for row in outcomes]) / SHOTS
 
 
-class AerController(QiskitPeer):
-    """qexp's own `AerEngine`, which goes straight to Aer's C++ controller and fuses the fixed gates."""
+class OnAerEngine(QiskitPeer):
+    """qexp's own `AerEngine`, which can apply read-out noise to exact probabilities."""
 
     name = "Aer through AerEngine"
 
-    @cached_property
-    def _program(self) -> Any:
-        return AerEngine(noise=self.noise).compile(self._build(self._parameters[1]), *self._parameters)
-
     def probabilities(self, X: Floats, weights: Floats) -> Floats:
-        return self._program.bind(X).probabilities(weights)
+        program = AerEngine(noise=self.noise).compile(self._build(self._parameters[1]), *self._parameters)
+        return program.bind(X).probabilities(weights)
 
 
 class MachineLearning(QiskitPeer):

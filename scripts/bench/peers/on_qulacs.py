@@ -24,20 +24,29 @@ class Qulacs(Peer):
             return np.array([state.get_matrix().diagonal().real for state in states])
         QuantumCircuitOptimizer().optimize(circuit, 3)
         states = _runs(circuit, angles, X, qulacs.QuantumState(self.circuit.qubits))
+        if self.read is not None:
+            return np.array([[2 * state.get_zero_probability(self.read) - 1] for state in states])
         return np.abs([state.get_vector() for state in states]) ** 2
 
     def gradient(self, X: Floats, weights: Floats, cotangent: Floats) -> tuple[Floats, Floats]:
         inputs, qubits = self.circuit.inputs, self.circuit.qubits
         circuit, angles = self._build(weights, inputs + len(weights))
-        vectors, by_slot, adjoint = [], [], qulacs.QuantumState(qubits)
+        results, by_slot, adjoint = [], [], qulacs.QuantumState(qubits)
         for row, state in enumerate(_runs(circuit, angles, X, qulacs.QuantumState(qubits))):
-            vectors.append(state.get_vector())
-            adjoint.load(cotangent[row] * vectors[-1])
+            if self.read is None:
+                vector = state.get_vector()
+                results.append(vector.real**2 + vector.imag**2)
+                adjoint.load(cotangent[row] * vector)
+            else:
+                results.append([2 * state.get_zero_probability(self.read) - 1])
+                adjoint.load(state)
+                qulacs.gate.Z(self.read).update_quantum_state(adjoint)
+                adjoint.multiply_coef(cotangent[row, 0])
             by_slot.append(circuit.backprop_inner_product(adjoint))
         gradient = np.zeros(inputs + len(weights))
         for angle, total in zip(angles, np.sum(by_slot, axis=0), strict=True):
             gradient[angle.parameter] -= 2 * angle.slope * total
-        return np.abs(vectors) ** 2, gradient[inputs:]
+        return np.array(results), gradient[inputs:]
 
     def _build(self, weights: Floats, free: int) -> tuple[Any, list[Angle]]:
         """The circuit, in which only the first `free` parameters can be set, and those gates' angles."""
@@ -50,10 +59,12 @@ class Qulacs(Peer):
                 elif not angles:
                     circuit.add_dense_matrix_gate(qubits[0], STANDARD[name].to_matrix())
                 else:
-                    parametric = angles[0].parameter is not None and angles[0].parameter < free
-                    add = getattr(circuit, f"add_{'parametric_' * parametric}{name.upper()}_gate")
+                    kind = name.upper()
+                    if angles[0].parameter is not None and angles[0].parameter < free:
+                        kind = f"parametric_{kind}"
+                        slots += angles
+                    add = getattr(circuit, f"add_{kind}_gate")
                     add(*qubits, -value(angles[0], values.__getitem__))  # Qulacs turns the other way.
-                    slots += angles * parametric
             if self.noise:
                 for qubit in gate.qubits:
                     kraus = [qulacs.gate.DenseMatrix(qubit, operator) for operator in self.noise.kraus]

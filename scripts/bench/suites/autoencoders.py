@@ -20,7 +20,5 @@ def cases() -> Iterator[Case]:
     }
     peers: Peers = {PennyLane: None, TensorCircuit: None, Qulacs: None}
     for name, model in models.items():
-        target = 25 if name == "pqae1" else None
-        yield case(
-            f"{name} step, 64 rows", model, rows=64, peers=peers, gradient=True, fresh=True, target=target
-        )
+        target = 25 if name == "pqae1" else 10
+        yield case(f"{name} step, 64 rows", model, rows=64, peers=peers, gradient=True, target=target)

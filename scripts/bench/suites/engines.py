@@ -10,11 +10,11 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import CHANNELS, Noise
 from qexp.engines import AerEngine, BatchedEngine, SamplerEngine
 from qexp.engines.base import Engine
-from qexp.engines.gates import parse
+from qexp.engines.parsing import parse
 from qexp.evaluation.noise import NoiseSweep
 from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.peers import Peer
-from scripts.bench.peers.on_qiskit import SHOTS, Aer, AerController, AerSampler
+from scripts.bench.peers.on_qiskit import SHOTS, Aer, AerSampler, OnAerEngine
 from scripts.bench.peers.on_qulacs import Qulacs
 
 _MODEL = QsvmRqnnV1().blueprint(8, 2)
@@ -41,8 +41,8 @@ def cases() -> Iterator[Case]:
                 tolerance=_SAMPLING if engine.shots else 1e-9,
             )
     sweeps: dict[str, dict[type[Peer], int | None]] = {
-        "readout": {AerController: None},
-        "gate": {AerController: None, Qulacs: 10},
+        "readout": {OnAerEngine: None},
+        "gate": {Aer: None, Qulacs: 10},
     }
     for placement, peers in sweeps.items():
         sweep = NoiseSweep(channels=tuple(CHANNELS), strengths=(0.05, 0.3), placement=placement)  # type: ignore[arg-type]
@@ -69,5 +69,5 @@ def _ours(engines: Sequence[Engine], rows: int) -> Run:
 
 
 def _theirs(peer: type[Peer], noises: Sequence[Noise | None], rows: int) -> Run:
-    angles, circuit = _angles(rows), parse(*_PARTS)
+    angles, circuit = _angles(rows), parse(*_PARTS).gates
     return lambda: [peer(circuit, noise).probabilities(*angles) for noise in noises]

@@ -6,7 +6,7 @@ from qexp.architectures import QsvmRqnnV1
 from qexp.circuits.channels import Noise
 from scripts.bench.harness import Case
 from scripts.bench.peers.on_jax import PennyLane, TensorCircuit
-from scripts.bench.peers.on_qiskit import Aer, AerController
+from scripts.bench.peers.on_qiskit import Aer
 from scripts.bench.peers.on_qulacs import Qulacs
 from scripts.bench.simulation import Peers, case
 
@@ -16,7 +16,7 @@ def cases() -> Iterator[Case]:
     model = QsvmRqnnV1(timesteps=4, layers=2).blueprint(8, 2)
     noise = Noise.named("amplitude_damping", 0.02, "gate")
     compiled: Peers = {PennyLane: None, TensorCircuit: None}
-    forward: Peers = {**compiled, Qulacs: 50, AerController: 800, Aer: 800}
+    forward: Peers = {**compiled, Qulacs: 50, Aer: 800}
     yield case(
         "V1 gate noise forward, 1,600 circuits", model, rows=1600, peers=forward, noise=noise, target=50
     )
