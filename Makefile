@@ -19,7 +19,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench  ## SUITES="recurrent noise" picks some
+bench: .venv/.bench .venv/.catalyst  ## SUITES="recurrent noise" picks some
 	$(BIN)/python -m scripts.bench $(SUITES)
 
 images: .venv/.base  ## The images extra. Torch is by far the largest download, so nothing else installs it
@@ -44,4 +44,11 @@ $(BIN)/uv:
 
 .venv/.bench: .venv/.base
 	$(INSTALL) --editable ".[devices]" --group bench
+	@touch $@
+
+# Catalyst pins an older JAX, which must not slow the other peers.
+.venv/.catalyst: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/catalyst
+	$(BIN)/uv pip install --quiet --python .venv/catalyst/bin/python \
+		pennylane-catalyst==0.15.0 pennylane==0.45.1 pennylane-lightning==0.45.0 jax==0.7.1
 	@touch $@

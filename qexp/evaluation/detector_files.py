@@ -19,7 +19,7 @@ import numpy as np
 from qiskit import qasm3, qpy
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp.circuits.amplitudes import is_amplitude_encoding
+from qexp.circuits.amplitudes import is_amplitude_encoding, storable
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.migration import from_format_1
@@ -70,7 +70,7 @@ def to_files(detector: Detector) -> dict[str, bytes]:
             case Parameter():
                 return value.name
             case QuantumCircuit():
-                qpy.dump(value, buffer := io.BytesIO())
+                qpy.dump(storable(value), buffer := io.BytesIO())
                 return attach("qpy", buffer.getvalue())
             case Storable() if is_dataclass(value):
                 stored = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
