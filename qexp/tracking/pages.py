@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 VIEW = "mlflow.sharedViewState.qexp"
 _GROUPS = ("model", "dataset", "protocol", "resampling", "encoding")
 _METRICS = (
-    "test_f1",
     "interval/f1_low",
     "interval/f1_high",
     "test_roc_auc",
@@ -17,9 +16,10 @@ _METRICS = (
     "mahalanobis/f1",
     "positives",
 )
-_MOST_SETTINGS = 4
-# In pixels. MLflow's own widths leave room for three columns.
-_NAME_WIDTH, _LETTER_WIDTH, _PADDING = 300, 7, 40
+# MLflow's side panels leave room for only three settings and one score on a screen of 1,600 pixels.
+_MOST_SETTINGS, _BEFORE_THE_SCORE = 6, 3
+# In pixels.
+_NAME_WIDTH, _LETTER_WIDTH, _PADDING = 250, 6, 42
 
 
 def new_experiment_tags() -> dict[str, str]:
@@ -29,9 +29,11 @@ def new_experiment_tags() -> dict[str, str]:
 
 def view(settings: Sequence[str]) -> str:
     """The value of the `VIEW` tag for a table with these settings before the scores."""
-    names = [("params", name) for name in settings[:_MOST_SETTINGS]] + [("metrics", m) for m in _METRICS]
+    names = [("params", name) for name in settings[:_MOST_SETTINGS]]
+    names.insert(_BEFORE_THE_SCORE, ("metrics", "test_f1"))
+    names += [("metrics", name) for name in _METRICS]
     columns = {f"{kind}.`{name}`": _width(kind, name) for kind, name in names}
-    widths = {"attributes.`Run Name`": _NAME_WIDTH, "runDateAndNestInfo": 130} | columns | {"duration": 80}
+    widths = {"attributes.`Run Name`": _NAME_WIDTH, "runDateAndNestInfo": 110} | columns | {"duration": 80}
     return json.dumps({"selectedColumns": list(columns), "columnOrder": list(widths), "columnWidths": widths})
 
 
@@ -67,5 +69,5 @@ def _depth(name: str) -> tuple[int, str]:
 
 
 def _width(kind: str, name: str) -> int:
-    letters = max(len(name), 12 if kind == "params" else 8)
+    letters = max(len(name), 11 if kind == "params" else 8)
     return _PADDING + _LETTER_WIDTH * letters

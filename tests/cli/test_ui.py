@@ -7,6 +7,20 @@ from contextlib import suppress
 import psutil
 import requests
 
+from tests.tracking.harness import stored
+
+
+def assert_qexp_runs_into_an_experiment_made_in_the_pages(qexp, server):
+    # The second is what a plain `mlflow ui` makes.
+    for fields in {"name": "clicked"}, {"name": "served", "artifact_location": "mlflow-artifacts:/9"}:
+        requests.post(
+            f"{server}/api/2.0/mlflow/experiments/create", json=fields, timeout=60
+        ).raise_for_status()
+        qexp("model=logistic", "dataset.rows=100", "protocol.folds=2", f"experiment={fields['name']}")
+        (run,) = stored(fields["name"])
+        url = f"{server}/get-artifact?path=summary.json&run_uuid={run.info.run_id}"
+        assert requests.get(url, timeout=60).json()["rows"] == 100
+
 
 def test_the_pages_are_served_on_loopback_until_the_command_is_stopped(qexp):
     qexp("model=logistic", "dataset.rows=100", "experiment=pumps")
@@ -22,6 +36,7 @@ def test_the_pages_are_served_on_loopback_until_the_command_is_stopped(qexp):
                 answer = requests.get(url, timeout=60).json()
                 break
             time.sleep(0.5)
+        assert_qexp_runs_into_an_experiment_made_in_the_pages(qexp, f"http://127.0.0.1:{port}")
         family = [server, *server.children(recursive=True)]
         listening = {c.laddr.ip for each in family for c in each.net_connections() if c.status == "LISTEN"}
     finally:

@@ -2,6 +2,7 @@ import pytest
 
 from qexp.tracking.outbox import own_outbox
 from qexp.tracking.store import Store
+from tests.cli.conftest import qexp  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@ import pytest
 
 from qexp.errors import UserError
 from qexp.tracking.latest import begin_command, record_jobs
-from tests.tracking.harness import post
+from tests.tracking.harness import post, stored
 
 
 @pytest.fixture
@@ -70,3 +70,14 @@ def test_runs_from_another_directory_count_only_until_a_command_is_given_here(st
     (ours,) = command({"dataset": "pumps"})
     store.deliver(post(outbox, "newer"))
     assert store.find("latest").info.run_id == ours
+
+
+def test_the_commands_keep_latest_up_to_date(qexp):
+    small = "model=logistic", "dataset.rows=100", "protocol.folds=2"
+    qexp("-m", *small, "experiment=pumps")
+    qexp("-m", *small, "experiment=fans")
+    qexp("-m", *small, "experiment=pumps")
+    (pumps,) = stored("pumps")
+    assert pumps.info.run_id[:8] in qexp("export", "latest", "--out", "pumps").out
+    qexp("dataset=table", "dataset.path=lost.csv", status=2)
+    assert "in doubt" in qexp("export", "latest", "--out", "other", status=2).err

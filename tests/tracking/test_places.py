@@ -1,11 +1,13 @@
 """Stores that were moved, copied, made by others or made read-only."""
 
+import nturl2path
 import os
 import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 from mlflow import MlflowClient
@@ -14,8 +16,9 @@ from mlflow.artifacts import download_artifacts
 from qexp import load_detector
 from qexp.cli.commands import report, ui
 from qexp.errors import UserError
+from qexp.tracking import files
 from qexp.tracking.client import StoreError
-from qexp.tracking.location import sqlite_uri
+from qexp.tracking.location import Location, sqlite_uri
 from qexp.tracking.outbox import Outbox, own_outbox
 from qexp.tracking.outcome import DETECTOR, SUMMARY
 from qexp.tracking.store import Store
@@ -116,6 +119,25 @@ def test_a_store_that_is_deleted_is_made_again_by_the_same_process(store, outbox
     Path("mlflow.db").unlink()
     Store(create=True).deliver(post(outbox, "b"))
     assert [run.info.run_name for run in stored()] == ["job b"]
+
+
+def test_a_windows_uri_names_its_drive(monkeypatch):
+    monkeypatch.setattr(files, "url2pathname", nturl2path.url2pathname)
+    monkeypatch.setattr(files, "Path", PureWindowsPath)
+    folder = PureWindowsPath(r"C:\My pumps\mlruns\1\abc\artifacts")
+    run = SimpleNamespace(info=SimpleNamespace(artifact_uri=folder.as_uri()))
+    assert files.local_folder(run, Location.current()) == folder
+
+
+def test_a_store_is_made_where_open_files_cannot_be_removed(monkeypatch):
+    def unlink(path, *, missing_ok=False):
+        raise PermissionError("The process cannot access the file")  # as on Windows
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", unlink)
+        with own_outbox() as outbox:
+            Store(create=True).deliver(post(outbox, "a"))
+    assert len(stored()) == 1
 
 
 def test_a_file_that_is_no_store_is_refused_and_kept():

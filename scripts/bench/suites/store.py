@@ -1,14 +1,17 @@
 """Resuming a sweep and reporting on it, with 5,000 runs in the store."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
-from typing import Any
-from unittest.mock import patch
+from pathlib import Path
+from uuid import uuid4
 
 from qexp.cli.artifacts import artifacts
+from qexp.tracking.fields import run_params
 from qexp.tracking.outbox import SWEPT, own_outbox
-from qexp.tracking.outcome import SUMMARY
+from qexp.tracking.outcome import KEY, SUMMARY, Outcome
 from qexp.tracking.store import Store
 from scripts.bench.experiments import experiment, jobs
 from scripts.bench.harness import Figures, Trial
@@ -43,23 +46,41 @@ def _listing() -> float:
     return python(f"import mlflow; mlflow.set_tracking_uri('sqlite:///mlflow.db'); {_LIST}").seconds
 
 
-def _unsynced(*arguments: Any, connect: Any = sqlite3.connect, **options: Any) -> sqlite3.Connection:
-    """Waiting for the disk after each run would double the time that filling the store takes."""
-    database = connect(*arguments, **options)
-    database.execute("PRAGMA synchronous = OFF")
-    return database
-
-
 def fill() -> None:
-    """Log every job of the sweep. Fitting them all would take an hour, so a model's jobs share one result."""
-    store, results = Store(create=True), {}
-    for model in _MODELS:
-        summary, files = artifacts(experiment(f"model={model}", "engine=batched"), "readout")
-        results[model] = summary.model_copy(update={"losses": []}), {SUMMARY: files[SUMMARY]}
-    with own_outbox() as outbox, patch("sqlite3.connect", _unsynced):
-        for number, job in enumerate(jobs(*_SWEEP), start=1):
-            summary, files = results[job.outcome.params["model"]]
-            tags = job.outcome.tags | {SWEPT: "true"}
-            changes = {"summary": summary, "tags": tags, "started": number, "ended": number}
-            outbox.post(job.outcome.model_copy(update=changes), files)
-            store.deliver(*outbox.results())
+    """Give every job of the sweep a run.
+
+    Fitting them all would take an hour, so each model's first job is logged and the rest are copies of it.
+    """
+    store, originals = Store(create=True), dict[str, str]()
+    outcomes = [planned.outcome for planned in jobs(*_SWEEP)]
+    copies = []
+    with own_outbox() as outbox:
+        for outcome in outcomes:
+            model = outcome.params["model"]
+            if model in originals:
+                copies.append(outcome)
+                continue
+            summary, files = artifacts(experiment(f"model={model}", "engine=batched"), "readout")
+            changes = {"summary": summary, "tags": outcome.tags | {SWEPT: "true"}}
+            outbox.post(outcome.model_copy(update=changes), {SUMMARY: files[SUMMARY]})
+            originals[model] = store.deliver(*outbox.results())
+    with closing(sqlite3.connect("mlflow.db")) as database, database:
+        for outcome in copies:
+            _copy_run(database, originals[outcome.params["model"]], outcome)
+
+
+def _copy_run(database: sqlite3.Connection, original: str, outcome: Outcome) -> None:
+    """A run with the original's metrics and files, and this job's key and settings."""
+    run_id = uuid4().hex
+    for table in "runs", "tags", "latest_metrics":
+        columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+        values = [f"replace({c}, :old, :new)" if c in ("run_uuid", "artifact_uri") else c for c in columns]
+        database.execute(
+            f"INSERT INTO {table} SELECT {', '.join(values)} FROM {table} WHERE run_uuid = :old",
+            {"old": original, "new": run_id},
+        )
+    database.execute("UPDATE tags SET value = ? WHERE run_uuid = ? AND key = ?", [outcome.key, run_id, KEY])
+    params = [(run_id, name, value) for name, value in run_params(outcome).items()]
+    database.executemany("INSERT INTO params (run_uuid, key, value) VALUES (?, ?, ?)", params)
+    folder = Path("mlruns", "1", original)
+    shutil.copytree(folder, folder.with_name(run_id))
