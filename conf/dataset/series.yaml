@@ -1,18 +1,22 @@
-# Your own series, one in each row, of equal or different lengths.
+# Your own series, one in each row of a table or of a .ts file, of equal or different lengths.
 # A column without a header is named by its index from 0; -1 is the last.
 _target_: qexp.data.sources.series.Series
 path: ???
-label: null # the column of classes; without it every series is taken as healthy
-label_path: null # a second file with a row for each series; label then names its column
+label: null # the column of classes; without it every series is taken as healthy. A .ts file has its own
 positive: null # the label, or list of labels, of faults
 negative: null # the normal label or labels; with positive, other rows are left out
 drop: [] # columns that are not samples
-group: null # rows with one value in this column stay on one side of every split
-time: null # the column that puts the rows in time order
+group: null # the column of machines, whose rows stay together; found by itself, and `none` switches it off
+time: null # the column of times; a timestamp is found by itself, `row` is the file's order, `none` is no order
+label_path: null # a second file with a row for each series; label then names its column
+test_path: null # a file of series to test on
+test_label_path: null # its label file, where label_path is set
+transpose: null # true where the file has a series in each column
 normalise: false # scale each series to [-1, 1]
+rate: null # samples a second, for features that are given in Hz
 
 # Each of these is worked out from the file; set it where a message asks for it.
-format: null # csv, tsv, excel, parquet or arff
+format: null # one of the formats of dataset=table
 sheet: null # of a workbook, by name or by index from 0
 header: null # the row of the column names, counted from 1; 0 for none
 separator: null # one character, or tab, space, comma, semicolon

@@ -17,6 +17,9 @@ from qexp.environment import cores, offline
 from qexp.errors import UserError, require
 
 MODEL = "microsoft/resnet-50"
+REVISION = (
+    "34c2154c194f829b11125337b98c8f5f9965ff19"  # other weights would change every stored detector's scores
+)
 WIDTH = 2048
 MAX_PIXELS = 150_000_000
 _SIDE = 224
@@ -84,7 +87,7 @@ def fetch_model() -> Path:
     except ImportError as error:
         raise UserError(_NEEDS_EXTRA) from error
     for name in "config.json", "model.safetensors":
-        if isinstance(path := try_to_load_from_cache(MODEL, name), str):
+        if isinstance(path := try_to_load_from_cache(MODEL, name, revision=REVISION), str):
             continue
         require(
             not offline(),
@@ -92,7 +95,7 @@ def fetch_model() -> Path:
             "Run once without QEXP_OFFLINE, or set HF_HOME to a Hugging Face cache that holds it.",
         )
         try:
-            path = hf_hub_download(MODEL, name)
+            path = hf_hub_download(MODEL, name, revision=REVISION)
         except Exception as error:  # from the hub's client, its HTTP library or the disk
             raise UserError(
                 f"Could not download {MODEL} ({reason(error)}). Run again when online."

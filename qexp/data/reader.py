@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from qexp.data.dataset import Dataset
 from qexp.data.tabular.names import listed
@@ -65,6 +65,8 @@ class Reader(Storable):
     Attributes:
         options: The file options that carry over from training.
     """
+
+    OPTIONS: ClassVar[type[FileOptions]] = FileOptions  # the class of the options that `stream` takes
 
     options: StoredOptions = field(default_factory=StoredOptions)
 

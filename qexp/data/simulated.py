@@ -10,7 +10,7 @@ from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.sources.row_reader import TableReader
-from qexp.data.sources.series import CHANNELS, min_max
+from qexp.data.sources.series_reader import CHANNELS, SeriesReader, min_max
 from qexp.data.statistics import NAMES, statistics
 from qexp.data.tabular.options import MAX_CELLS
 from qexp.errors import require
@@ -137,7 +137,7 @@ class Transits:
             classes=("no planet", "planet"),
             ordered=False,
             notes=("These stars are simulated: a score here says nothing about real light curves.",),
-            reader={"kind": "series", "columns": columns, "ids": [], "normalise": True},
+            reader=SeriesReader(columns=columns, normalise=True),
         )
 
     def flux(self, y: Ints, rng: np.random.Generator) -> Floats:

@@ -92,9 +92,10 @@ class Envelope(Features):
     """How strongly the signal's amplitude pulses at each defect frequency and at its harmonics.
 
     A defect in a bearing or a gear strikes at a known frequency, and each strike makes the machine ring
-    at a much higher one. The envelope is the amplitude of that ringing. A feature is the peak of the
-    envelope's spectrum near one frequency, divided by the envelope's mean, so it does not depend on how
-    loud the signal is.
+    at a much higher one. The envelope is the amplitude of that ringing. Each defect frequency gives one
+    feature: the root of the summed squares of the envelope spectrum's peaks at its harmonics, divided by
+    the envelope's mean. It depends neither on how loud the signal is, nor on how the harmonics share the
+    energy, which changes as a defect grows.
 
     Attributes:
         frequencies: The defect frequencies in Hz.
@@ -108,13 +109,13 @@ class Envelope(Features):
         >>> t = np.arange(4000) / 8000
         >>> ringing = (1 + 0.5 * np.sin(2 * np.pi * 80 * t)) * np.sin(2 * np.pi * 2000 * t)
         >>> data = Dataset(X=pd.DataFrame(index=[0]), signals=ringing[None, None], channels=("x",))
-        >>> Envelope(frequencies=[80, 130], harmonics=1, rate=8000).compute(data, 0, None).round(2)
-           envelope_80_Hz_x1  envelope_130_Hz_x1
-        0                0.5                 0.0
+        >>> Envelope(frequencies=[80, 130], rate=8000).compute(data, 0, None).round(2)
+           envelope_80_Hz  envelope_130_Hz
+        0             0.5              0.0
     """
 
     frequencies: Sequence[float]
-    harmonics: int = 2
+    harmonics: int = 3
     band: Sequence[float] | None = None
     tolerance: float = 0.02
     rate: float | None = None
@@ -144,6 +145,11 @@ class Envelope(Features):
         _require_below_nyquist(self._highest(), rate, "preprocessing.frequencies with their harmonics")
         if self.band is not None:
             _require_below_nyquist(self.band[1], rate, "preprocessing.band")
+            require(
+                self.band[1] - self.band[0] > self._highest(),
+                f"preprocessing.band is narrower than the {self._highest():g} Hz that its envelope shows. "
+                "Widen it, or lower preprocessing.harmonics.",
+            )
         needed = int(np.ceil(_FEWEST_PERIODS * rate / lowest))
         require(
             dataset.signals.shape[2] >= needed,
@@ -162,22 +168,20 @@ class Envelope(Features):
         carriers = fft.rfftfreq(samples, 1 / self.rate)
         passed = (carriers >= low) & (carriers <= high)
         taper, size = signal.get_window("hann", samples), fft.next_fast_len(_PADDING * samples, real=True)
-        lines = {}
-        for frequency in self.frequencies:
-            for multiple in range(1, self.harmonics + 1):
-                centre = multiple * frequency * size / self.rate
-                first, last = round(centre * (1 - self.tolerance)), round(centre * (1 + self.tolerance))
-                lines[f"envelope_{frequency:.10g}_Hz_x{multiple}"] = slice(first, last + 1)
+        centres = np.outer(self.frequencies, range(1, self.harmonics + 1)).ravel() * size / self.rate
+        lines = [slice(round(c * (1 - self.tolerance)), round(c * (1 + self.tolerance)) + 1) for c in centres]
 
         def depths(centred: Floats, filled: Floats) -> Floats:
             # The analytic signal of the band, as in `scipy.signal.hilbert`, with no second transform.
             envelope = np.abs(fft.ifft(fft.rfft(centred) * passed, samples))
             level = envelope.mean(axis=1, keepdims=True)
             spectrum = np.abs(fft.rfft((envelope - level) * taper, size))
-            peaks = np.column_stack([spectrum[:, near].max(axis=1) for near in lines.values()])
-            return 2 * peaks / taper.sum() / np.maximum(level, _SILENCE)
+            peaks = np.column_stack([spectrum[:, near].max(axis=1) for near in lines])
+            families = np.linalg.norm(peaks.reshape(len(peaks), -1, self.harmonics), axis=2)
+            return 2 * families / taper.sum() / np.maximum(level, _SILENCE)
 
-        return _in_blocks(dataset.signals[:, channel], depths, list(lines))
+        names = [f"envelope_{frequency:.10g}_Hz" for frequency in self.frequencies]
+        return _in_blocks(dataset.signals[:, channel], depths, names)
 
     def _highest(self) -> float:
         return max(self.frequencies) * self.harmonics * (1 + self.tolerance)

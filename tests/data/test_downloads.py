@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from qexp.data.builtin import downloads
 from qexp.data.builtin.downloads import Download
 from qexp.data.builtin.kaggle import KaggleFile
 from qexp.errors import UserError
@@ -19,7 +20,7 @@ CONTENT = b"a,b\n" + b"1,2\n" * 5000
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        self.answer(self.server.body, self.server.sent)
+        self.answer(self.server.body, 500 if self.server.requests <= self.server.drops else self.server.sent)
 
     def do_POST(self):  # Kaggle's two calls: the current version, then the archive
         self.rfile.read(int(self.headers["Content-Length"]))
@@ -42,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.sent, server.status, server.requests = CONTENT, None, 200, 0
+        server.drops = 0
+        monkeypatch.setattr(downloads, "PAUSES", (0, 0))
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("QEXP_DATA", str(tmp_path / "data"))
@@ -87,6 +90,18 @@ def test_downloads_once(either, server, tmp_path):
     assert either.find() is None
     assert either.fetch() == either.fetch() == tmp_path / "data" / either.name
     assert (either.find().read_bytes(), server.requests) == (CONTENT, 1)
+
+
+def test_a_dropped_transfer_is_tried_again(either, server):
+    server.drops = 2
+    assert (either.fetch().read_bytes(), server.requests) == (CONTENT, 3)
+
+
+def test_a_refusal_is_not_tried_again(table, server):
+    server.status = 404
+    with pytest.raises(UserError, match="404"):
+        table.fetch()
+    assert server.requests == 1
 
 
 def test_broken_transfer_leaves_nothing_and_a_second_try_works(either, server, tmp_path):

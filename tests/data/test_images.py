@@ -8,7 +8,6 @@ import pytest
 
 from qexp.data import embeddings
 from qexp.data.sources.images import Images
-from qexp.data.sources.stream import stream
 from qexp.errors import UserError
 
 Image = pytest.importorskip("PIL.Image")
@@ -67,9 +66,9 @@ def test_classes_strays_and_duplicates(album):
 
 def test_stream_gives_a_row_for_each_image(album):
     data = Images(path=str(album)).load()
-    (chunk,) = stream(data.reader, album)
+    (chunk,) = data.reader.stream(album)
     assert chunk.X.equals(data.X) and chunk.ids.equals(data.ids)
-    (lone,) = stream(data.reader, album / "ok/b.jpg")
+    (lone,) = data.reader.stream(album / "ok/b.jpg")
     np.testing.assert_array_equal(lone.X, data.X.iloc[[3]])
 
 

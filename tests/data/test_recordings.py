@@ -1,53 +1,20 @@
-import json
 import tracemalloc
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
-import soundfile
 from scipy.io import savemat
 
-from qexp.data.sources import signal_files, windows
-from qexp.data.sources.recordings import Recordings
-from qexp.data.sources.stream import stream
+from qexp.data.sources import arrays, signal_files, windows
+from qexp.data.sources.recording_reader import RecordingOptions, RecordingReader
 from qexp.errors import UserError
+from tests.data.recording_files import by_hand, load, noise, streamed, write
 
 
-def noise(samples, channels=2, seed=0):
-    return np.random.default_rng(seed).integers(-9000, 9000, (samples, channels)) / 32768
-
-
-def by_hand(samples, window, step):
-    return np.array(
-        [samples[start : start + window].T for start in range(0, len(samples) - window + 1, step)]
-    )
-
-
-def write(path, samples, rate=1000, **columns):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    named = dict(zip("xyz", samples.T, strict=False)) | columns
-    match path.suffix:
-        case ".wav":
-            soundfile.write(path, samples, rate, "PCM_24")
-        case ".npy":
-            np.save(path, samples.T)
-        case ".mat":
-            savemat(path, {"rig": {**named, "Fs": rate, "note": "run 1", "speed": np.arange(7.0)}})
-        case _:
-            pd.DataFrame({"Time (s)": np.arange(len(samples)) / rate, **named}).to_csv(path, index=False)
-    return path
-
-
-def load(path, **options):
-    return Recordings(path=str(path), **{"window": 50} | options).load()
-
-
-def streamed(dataset, path):
-    chunks = list(stream(json.loads(json.dumps(dataset.reader)), path))
-    return np.concatenate([c.signals for c in chunks]), pd.concat([c.ids for c in chunks], ignore_index=True)
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".mat", ".wav", ".npy"])
+@pytest.mark.parametrize(
+    "suffix", [".csv", ".csv.gz", ".mat", ".wav", ".npy", ".npz", ".h5", ".tdms", ".lvm"]
+)
 def test_every_format_gives_the_same_windows(tmp_path, suffix):
     for seed, name in enumerate(["broken/a", "healthy/b10", "healthy/b2"]):
         write(tmp_path / f"{name}{suffix}", noise(130, seed=seed))
@@ -66,8 +33,6 @@ def test_every_format_gives_the_same_windows(tmp_path, suffix):
 
 
 def test_mat_version_7_3(tmp_path):
-    import h5py
-
     with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
         file["rig/acc"] = noise(100).T
         file["rig"].attrs["MATLAB_class"] = np.bytes_("struct")
@@ -82,10 +47,8 @@ def test_mat_variables_named_after_their_file(tmp_path):
     savemat(tmp_path / "99.mat", {"X098_DE_time": other, "X099_DE_time": own, "X099_FE_time": other})
     savemat(tmp_path / "174.mat", {"X173_DE_time": own})
     savemat(tmp_path / "pump.mat", {"pump": own})
-    with pytest.raises(UserError, match=r"share no channel.*pump\.mat has pump"):
-        load(tmp_path)
-    (tmp_path / "pump.mat").unlink()
     data = load(tmp_path)
+    assert "unlike the others in their columns: pump.mat." in data.notes[0]
     assert (data.channels, data.left_out) == (("DE_time",), {"FE_time": "not in every file"})
     np.testing.assert_array_equal(data.signals, by_hand(np.tile(own, (2, 1)), 50, 50))
     assert load(tmp_path, channels="X099_DE_time").digest == data.digest
@@ -97,6 +60,68 @@ def test_mat_variables_of_different_lengths(tmp_path):
     assert load(path, channels="rig.speed", window=3).signals.tolist() == [[[0, 1, 2]], [[3, 4, 5]]]
     with pytest.raises(UserError, match="'speed' has 7 samples, not 100"):
         load(path, channels=("x", "speed"))
+
+
+@pytest.mark.parametrize("cells", [False, True])
+def test_channels_take_the_names_in_their_structs(tmp_path, cells):
+    samples = noise(100)
+    structs = np.array(
+        [("current", samples[:, 0]), ("vibration", samples[:, 1])], [("Name", "O"), ("Data", "O")]
+    )
+    if cells:
+        structs = np.array([{"Name": name, "Data": data} for name, data in structs], object)
+    savemat(path := tmp_path / "a.mat", {"run_7": {"Y": structs}})
+    assert load(path).channels == ("current", "vibration")
+    by_position = "Y.1.Data" if cells else "Y.Data.1"
+    for name in "vibration", by_position:
+        np.testing.assert_array_equal(load(path, channels=name).signals, by_hand(samples[:, 1:], 50, 50))
+    stored = {"channels": [by_position], "window": 50, "step": 50, "rate": None}
+    (chunk,) = RecordingReader.from_format_1(stored).stream(path)
+    np.testing.assert_array_equal(chunk.signals, by_hand(samples[:, 1:], 50, 50))
+
+
+def test_oscilloscope_exports(tmp_path):
+    samples = noise(100)
+    rows = samples.tolist()
+    settings = ["Record Length,100,Points", "Sample Interval,2.0e-03,s", ",,", "Source,CH2,"] + [",,"] * 96
+    exports = {
+        "rigol": "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-1e-3,2e-03\n"
+        + "".join(f"{i},{a},{b},\n" for i, (a, b) in enumerate(rows)),
+        "tektronix": "".join(
+            f"{left.replace('CH2', 'CH1')},{i / 500},{a},,{left},{i / 500},{b},\n"
+            for i, (left, (a, b)) in enumerate(zip(settings, rows, strict=True))
+        ),
+        "titles": "Model,MSO54\nRecord Length,100\n\nTIME,CH1,CH2\n"
+        + "".join(f"{i / 500},{a},{b}\n" for i, (a, b) in enumerate(rows)),
+    }
+    for name, text in exports.items():
+        (path := tmp_path / f"{name}.csv").write_text(text)
+        data = load(path)
+        assert (data.channels, data.rate) == (("CH1", "CH2"), pytest.approx(500)), name
+        np.testing.assert_allclose(data.signals, by_hand(samples, 50, 50), rtol=1e-12)
+        np.testing.assert_array_equal(streamed(data, path)[0], data.signals)
+
+
+def test_hdf5_matrices_tables_and_a_size_that_is_refused_unread(tmp_path):
+    samples = noise(100)
+    table = np.rec.fromarrays(samples.T, names="x,y")
+    for name, array in {"tall": samples, "wide": samples.T[None], "table": table}.items():
+        with h5py.File(path := tmp_path / f"{name}.hdf5", "w") as file:
+            file["acc"], file["note"], file["gain"] = array, "run 1", 3.0
+        np.testing.assert_array_equal(load(path).signals, by_hand(samples, 50, 50))
+    with h5py.File(path, "w") as file:
+        file.create_dataset("acc", (10**11,), "f8", chunks=(1000,), compression="gzip")
+    with pytest.raises(UserError, match="past the limit"):
+        load(path)
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".mat"])
+def test_compressed_arrays_are_measured_before_they_are_unpacked(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(arrays, "MAX_BYTES", 100_000)
+    np.savez_compressed(tmp_path / "a.npz", x=np.zeros(50_000))
+    savemat(tmp_path / "a.mat", {"small": np.ones(9), "rig": {"x": np.zeros(50_000)}}, do_compression=True)
+    with pytest.raises(UserError, match="unpacks past the limit"):
+        load(tmp_path / f"a{suffix}")
 
 
 def test_windows_never_span_a_change_of_label(tmp_path):
@@ -138,7 +163,7 @@ def test_columns_that_give_the_file_away_are_no_channels(tmp_path):
     assert set(data.left_out) == {"Time (s)", "z", "code", "tick", "site"}
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".mat", ".wav"])
+@pytest.mark.parametrize("suffix", [".csv", ".mat", ".wav", ".npz", ".h5", ".tdms", ".lvm"])
 def test_sampling_rates_are_not_mixed(tmp_path, suffix):
     slow = write(tmp_path / f"good/a{suffix}", noise(100), rate=12000)
     fast = write(tmp_path / f"bad/b{suffix}", noise(100), rate=48000)
@@ -156,7 +181,7 @@ def test_sampling_rates_are_not_mixed(tmp_path, suffix):
 def test_units_of_a_clock(tmp_path, name, start, step):
     table = pd.DataFrame({name: start + step * np.arange(100), "x": noise(100)[:, 0]})
     table.to_csv(tmp_path / "a.csv", index=False)
-    assert load(tmp_path).reader["rate"] == pytest.approx(2)
+    assert load(tmp_path).reader.rate == pytest.approx(2)
 
 
 def test_faults_shorter_than_a_window_are_explained(tmp_path):
@@ -181,7 +206,7 @@ def test_stream_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
         np.save(path := tmp_path / "a.npy", noise(samples))
         reader = load(path, window=1000).reader
         tracemalloc.start()
-        assert sum(map(len, stream(reader, path))) == samples // 1000
+        assert sum(map(len, reader.stream(path))) == samples // 1000
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
@@ -210,7 +235,7 @@ def test_file_without_a_header_scored_without_its_label(tmp_path):
         np.testing.assert_array_equal(streamed(data, file)[0], by_hand(noise(100), 50, 50))
 
 
-@pytest.mark.parametrize("suffix", [".mat", ".wav", ".npy"])
+@pytest.mark.parametrize("suffix", [".mat", ".wav", ".npy", ".npz", ".h5", ".lvm"])
 @pytest.mark.parametrize("size", [0, 20])
 def test_damaged_file_is_named(tmp_path, suffix, size):
     path = write(tmp_path / f"a{suffix}", noise(100))
@@ -242,3 +267,67 @@ def test_bad_options(tmp_path, monkeypatch, options, message):
     monkeypatch.setattr(windows, "MAX_CELLS", 1000)
     with pytest.raises(UserError, match=message):
         load(write(tmp_path / "a.csv", noise(100)), **options)
+
+
+@pytest.mark.parametrize("clock", ["summer time", "set back"])
+def test_a_clock_that_goes_back_does_not_shuffle_the_samples(tmp_path, clock):
+    stamps = pd.date_range("2024-10-26 23:00", periods=200, freq="min", tz="UTC").tz_convert("Europe/Berlin")
+    written = stamps.strftime("%Y-%m-%d %H:%M") if clock == "summer time" else np.r_[0:120, 70:150] * 60
+    pd.DataFrame({"time": written, "x": (samples := noise(200, 1))[:, 0]}).to_csv(path := tmp_path / "a.csv")
+    data = load(path, time="time")
+    np.testing.assert_array_equal(data.signals, by_hand(samples, 50, 50))
+    np.testing.assert_array_equal(streamed(data, path)[0], data.signals)
+    assert data.rate == pytest.approx(1 / 60)
+
+
+def test_a_frame_gives_the_windows_of_a_file_each_dated_by_its_end(tmp_path):
+    stamps = pd.date_range("2024-05-01", periods=130, freq="s", name="at")
+    frame = pd.DataFrame(samples := noise(130), stamps, columns=["x", "y"])
+    frame.to_csv(path := tmp_path / "a.csv")
+    data = load(path, step=40)
+    assert data.ids["end"].tolist() == [49, 89, 129]
+    assert data.ids["at"].tolist() == stamps[[49, 89, 129]].astype(str).tolist()
+    for given in frame, frame.reset_index()[["y", "at", "x"]], samples, frame.to_dict("list"):
+        windows = data.reader.from_frame(given)
+        np.testing.assert_array_equal(windows.signals, data.signals)
+        assert windows.ids["end"].tolist() == [49, 89, 129]
+    assert data.reader.from_frame(frame).X.index.equals(stamps[[49, 89, 129]])
+    np.testing.assert_array_equal(
+        load(path, channels="x").reader.from_frame(samples[:, 0]).signals[0, 0], samples[:50, 0]
+    )
+    refusals = {
+        "has 49 samples": frame[:49],
+        "has 0 samples": frame[:0],
+        "lacks the channel 'y'": frame[["x"]],
+    }
+    for message, given in (refusals | {"sampled at 0.5 Hz": frame[::2]}).items():
+        with pytest.raises(UserError, match=message):
+            data.reader.from_frame(given)
+
+
+def test_options_for_scoring_add_to_those_of_training(tmp_path):
+    samples = noise(100)
+    samples[3, 0], samples[7, 1] = 65535, -999
+    data = load(path := write(tmp_path / "a.csv", samples), gaps=("65535",))
+    signals, _ = streamed(data, path, RecordingOptions(gaps=("-999",), separator="comma"))
+    assert np.argwhere(np.isnan(signals)).tolist() == [[0, 0, 3], [0, 1, 7]]
+
+
+def test_resampling_keeps_a_tone_and_removes_what_would_alias(tmp_path):
+    def tones(rate, *frequencies):
+        return sum(np.sin(2 * np.pi * f * np.arange(rate // 2) / rate) for f in frequencies)[:, None]
+
+    write(tmp_path / "bad/a.npy", tones(1000, 50))
+    fast = write(tmp_path / "good/b.npy", tones(4000, 50, 1300))
+    data = load(tmp_path, rate={"good": 4000, "*": 1000}, resample=1000, window=100)
+    assert (data.rate, data.ids["start"].tolist()[5:]) == (1000, [0, 400, 800, 1200, 1600])
+    np.testing.assert_allclose(data.signals[6:9], data.signals[1:4], atol=0.01)
+    np.testing.assert_array_equal(streamed(data, tmp_path)[0], data.signals)
+    np.testing.assert_array_equal(streamed(data, fast, RecordingOptions(rate=4000))[0], data.signals[5:])
+    np.testing.assert_allclose(
+        streamed(data, write(tmp_path / "c.csv", tones(750, 50), 750))[0][1:4], data.signals[1:4], atol=0.01
+    )
+    with pytest.raises(UserError, match="states no sampling rate"):
+        load(fast, resample=1000)
+    with pytest.raises(UserError, match="states 750 Hz"):
+        load(tmp_path / "c.csv", rate=1000)

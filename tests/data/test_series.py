@@ -91,14 +91,14 @@ def test_a_second_file_is_matched_by_a_shared_identifier(load):
 def test_normalise(load):
     dataset = load("1,2,5,3\n7,7,7,7\n4,,0,2\n", normalise=True)
     np.testing.assert_array_equal(dataset.signals[:, 0], [[-1, -0.5, 1, 0], [0] * 4, [1, NAN, -1, 0]])
-    assert dataset.reader["normalise"] is True
+    assert dataset.reader.normalise is True
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         ("1,5,2\n3,x,4\n2,7,1\n", {}, "row 2, column '1': 'x' is not a number"),
-        ("1,5,2\n3,1,4\n", {"labels": "0\n1\n0\n"}, "2 series, but labels.txt has 3 rows"),
+        ("1,5,2\n3,1,4\n", {"labels": "0\n1\n0\n"}, "2 rows, but labels.txt has 3"),
         ("1,5,2\n3,1,4\n", {"labels": "0,1\n1,0\n"}, "Choose one with dataset.label"),
         ("1,5,2\n3,1,4\n", {"label": "class"}, "must be an index from 0 to 2"),
         ("y,t1,t2,t3\n0,1,5,2\n1,,,\n0,2,1,4\n", {"label": "y"}, "row 3 has no samples"),
@@ -108,3 +108,61 @@ def test_normalise(load):
 def test_refusals(load, text, options, message):
     with pytest.raises(UserError, match=message):
         load(text, **options)
+
+
+def ts_text(signals, labels, header="@problemName Rig\n@timeStamps false\n@classLabel true ok worn\n"):
+    rows = (
+        ":".join([*(",".join("?" if np.isnan(v) else repr(v) for v in x.tolist()) for x in row), *label])
+        for row, label in zip(signals, labels, strict=True)
+    )
+    return f"# A test rig\n{header}@data\n" + "\n".join(rows) + "\n"
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_ts_files_with_gaps_and_a_short_series(tmp_path, channels):
+    signals = VALUES.reshape(30, channels, -1).copy()
+    signals[2, 0, 1] = signals[4, :, -1] = NAN
+    written = [row[:, :-1] if index == 4 else row for index, row in enumerate(signals)]
+    (path := tmp_path / "a.ts").write_text(ts_text(written, [[["ok", "worn"][y]] for y in LABELS]))
+    (new := tmp_path / "new.ts").write_text(ts_text(written, [[]] * 30, "@classLabel false\n"))
+    data = Series(path=str(path)).load()
+    assert (data.classes, data.y.tolist(), len(data.channels)) == (("ok", "worn"), LABELS.tolist(), channels)
+    for found in data, *data.reader.stream(path), *data.reader.stream(new), data.reader.from_frame(signals):
+        np.testing.assert_array_equal(found.signals, signals)
+    both = Series(path=str(path), test_path=str(path)).load()
+    assert (both.test_rows.tolist(), both.y[30:].tolist()) == (list(range(30, 60)), LABELS.tolist())
+    with pytest.raises(UserError, match="has 2 channels; the detector needs"):
+        data.reader.from_frame(VALUES.reshape(30, 2, -1))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("@timeStamps true\n@data\n(0,1),(1,2):a\n", "timestamp with each sample"),
+        ("1,2,3\n", "no @data line"),
+        ("@classLabel true a b\n@data\n1,2:3,4:a\n1,2:b\n", "row 4 has 2 parts"),
+        ("@classLabel true a b\n@data\n1,x:a\n", "'x'"),
+        ("@data\n", "has no series"),
+    ],
+)
+def test_bad_ts_files(tmp_path, text, message):
+    (tmp_path / "a.ts").write_text(text)
+    with pytest.raises(UserError, match=message):
+        Series(path=str(tmp_path / "a.ts")).load()
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("blank", [False, True])
+def test_longer_series_than_those_of_training_are_refused(load, tmp_path, header, blank):
+    training = FRAME.iloc[:, :6].copy()
+    training.iloc[3, 5] = NAN if blank else 0.5
+    reader = load(training.to_csv(index=False, header=header)).reader
+    FRAME.to_csv(tmp_path / "new.csv", index=False, header=header)
+    with pytest.raises(UserError, match=r"has (series of 12 samples|12 columns)"):
+        list(reader.stream(tmp_path / "new.csv"))
+
+
+def test_series_of_any_length_are_scored_whole(load):
+    training = FRAME.iloc[:, :8].mask(np.arange(8) > 2 + np.arange(30)[:, None] % 6)
+    reader = load(training.to_csv(index=False)).reader
+    np.testing.assert_array_equal(reader.from_frame(FRAME[sorted(FRAME)]).signals[:, 0], VALUES)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from qexp.data.builtin.downloads import Download
 from qexp.data.dataset import Dataset
+from qexp.data.sources.recording_reader import RecordingReader
 from qexp.data.sources.signal_files import Signal
 from qexp.data.sources.windows import Stretch, Windowing
 from qexp.errors import require, unknown
@@ -63,7 +64,12 @@ class CwruRaw(Windowing):
             if number not in choices:
                 raise unknown("file in dataset.faults", number, choices)
 
+    def files(self) -> list[Download]:
+        """The recordings that `load` reads."""
+        return [FILES[number] for number in dict.fromkeys([HEALTHY, *self.faults])]
+
     def load(self) -> Dataset:
+        """Read the recordings, downloading any that are missing."""
         stretches = [_stretch(number) for number in dict.fromkeys([HEALTHY, *self.faults])]
         require(
             self.window <= (shortest := min(len(stretch.samples) for stretch in stretches)),
@@ -78,7 +84,8 @@ class CwruRaw(Windowing):
             ids=ids,
             recording=recording,
             overlap=self.neighbours,
-            reader=self.reader([CHANNEL], rate=RATE),
+            rate=RATE,
+            reader=RecordingReader(channels=[CHANNEL], window=self.window, step=self.stride, rate=RATE),
         )
 
 

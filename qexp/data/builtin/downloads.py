@@ -1,14 +1,20 @@
 """Files of the named data sets: found in the data folder, or downloaded once and checked."""
 
 import os
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from qexp import progress
 from qexp.atomic import atomic
 from qexp.cache import file_key
 from qexp.environment import cache_folder, data_folder, offline
 from qexp.errors import UserError, require
+
+PAUSES = 1.0, 3.0  # seconds before each further attempt at a transfer
+T = TypeVar("T")
 
 
 def places(name: str) -> tuple[Path, Path]:
@@ -83,12 +89,25 @@ class Download:
         try:
             # Each process has a draft of its own, so workers that download at once need no lock.
             with progress.bar(f"Downloading {self.name}", None), atomic(target) as draft:
-                pooch.retrieve(self.url, f"sha256:{self.sha256}", fname=draft.name, path=draft.parent)
+                retrying(lambda: pooch.retrieve(self.url, f"sha256:{self.sha256}", draft.name, draft.parent))
         except OSError as error:  # the errors of `requests` are among these
             raise UserError(f"Could not download {self.url} ({reason(error)}). {remedy}") from error
         except ValueError as error:
             raise UserError(f"The download of {self.url} has the wrong checksum. {remedy}") from error
         return target
+
+
+def retrying(transfer: Callable[[], T]) -> T:
+    """The result of a transfer, which is tried again if it drops, but not if the server refuses it."""
+    for pause in PAUSES:
+        try:
+            return transfer()
+        except Exception as error:  # the clients' errors share no base class
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            if status in range(400, 500) and status not in (408, 429):
+                raise
+        time.sleep(pause)
+    return transfer()
 
 
 def reason(error: Exception) -> str:

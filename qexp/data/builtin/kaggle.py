@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from qexp.atomic import atomic
-from qexp.data.builtin.downloads import destination, find, reason, require_online
+from qexp.data.builtin.downloads import destination, find, reason, require_online, retrying
 from qexp.errors import UserError, require
 
 
@@ -61,7 +61,10 @@ class KaggleFile:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
             try:
-                unpacked = Path(kagglehub.dataset_download(self.handle, output_dir=scratch))
+                # Each attempt has a folder of its own, since kagglehub refuses one that is not empty.
+                unpacked = Path(
+                    retrying(lambda: kagglehub.dataset_download(self.handle, output_dir=mkdtemp(dir=scratch)))
+                )
                 for name in self.name, *self.siblings:
                     if find(name) is None and (member := unpacked / Path(name).name).exists():
                         _keep(member, target.with_name(member.name))

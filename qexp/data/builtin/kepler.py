@@ -21,7 +21,12 @@ TEST = KaggleFile(handle=_HANDLE, name="kepler/exoTest.csv", copies=("kepler/exo
 class Kepler570:
     """The published test file alone: 570 stars, each curve scaled to [-1, 1]."""
 
+    def files(self) -> list[KaggleFile]:
+        """The file that `load` reads."""
+        return [TEST]
+
     def load(self) -> Dataset:
+        """Read the curves, downloading them if need be."""
         return _read(TEST)
 
 
@@ -29,11 +34,16 @@ class Kepler570:
 class Kepler:
     """The training and test files together, with the published split."""
 
+    def files(self) -> list[KaggleFile]:
+        """The files that `load` reads."""
+        return [TRAIN, TEST]
+
     def load(self) -> Dataset:
+        """Read the curves, downloading them if need be."""
         train, test = _read(TRAIN), _read(TEST)
         assert train.signals is not None and test.signals is not None
         require(
-            train.reader["columns"] == test.reader["columns"],
+            train.signals.shape[1:] == test.signals.shape[1:],
             f"{TRAIN.find()} and {TEST.find()} differ in columns. Move them away to download them again.",
         )
         rows = len(train) + len(test)
@@ -50,7 +60,18 @@ class Kepler:
 def _read(file: KaggleFile) -> Dataset:
     path = file.fetch()
     with file.explaining():
-        dataset = Series(path=str(path), label="LABEL", negative="1", positive="2", normalise=True).load()
-        require(not dataset.reader["ragged"], f"{path.name} has a curve that ends early.")
+        dataset = Series(
+            path=str(path),
+            label="LABEL",
+            negative="1",
+            positive="2",
+            normalise=True,
+            time="none",
+            group="none",
+        ).load()
+        require(
+            not np.isnan(np.asarray(dataset.signals)[:, :, -1]).any(),
+            f"{path.name} has a curve that ends early.",
+        )
     ids = pd.DataFrame({"file": path.name, "star": np.arange(1, len(dataset) + 1)})
     return replace(dataset, classes=CLASSES, ids=ids)

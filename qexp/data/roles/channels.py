@@ -11,21 +11,21 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.roles.columns import COUNTER, TIMESTAMP, interpret, looks_like_label
 from qexp.data.sources.base import only
-from qexp.data.sources.signal_files import Signal, spellings
+from qexp.data.sources.signal_files import Signal
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates, times
 from qexp.data.tabular.names import value_key, words
 from qexp.errors import UserError, require
 
-LIKE_LABEL = "looks like a label"
+LIKE_LABEL, CLOCK_PART = "looks like a label", "part of a clock"
 _UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
 _HEAD = 1000  # samples from which a sampling rate is worked out
 
 
 def find(cells: Cells, signal: Signal, name: str, option: str) -> str:
     """The column that an option names."""
-    found = next(filter(None, map(cells.match, spellings(name))), None)
-    for other in spellings(name) if found is None else ():
+    found = next(filter(None, map(cells.match, signal.spellings(name))), None)
+    for other in signal.spellings(name) if found is None else ():
         require(
             other not in signal.left_out,
             f"{cells.origin}: '{name}' has {signal.left_out.get(other)}. Choose variables of one length.",
@@ -42,6 +42,7 @@ def survey(cells: Cells, taken: Collection[str], *, sound: bool) -> tuple[list[s
     if sound or len(cells.names) == 1:
         return names, {}
     reasons = {name: reason for name in names if (reason := _reason(cells, name))}
+    reasons |= dict.fromkeys(_clock_parts(cells, names, reasons), CLOCK_PART)
     return [name for name in names if name not in reasons], reasons
 
 
@@ -63,15 +64,28 @@ def clock(reasons: dict[str, str]) -> str | None:
 
 def machines(cells: Cells, group: str | None, time: str | None) -> dict[str, Ints]:
     """Each group's positions in the cells, in the order of the time column if there is one."""
-    order = np.arange(len(cells)) if time is None else np.argsort(times(cells, time), kind="stable")
+    stamps = None if time is None else times(cells, time)
+    order = np.arange(len(cells)) if stamps is None else np.argsort(stamps, kind="stable")
     if group is None:
-        return {"": order}
+        return {"": order if stamps is None else _unless_restarted(order)}
     groups = cells.categories(group)
     if groups.isna().any():
         place = cells.where(group, groups.isna().argmax())
         raise UserError(f"{place} names no group. dataset.group needs a value in each row.")
     parts = pd.Series(order).groupby(groups.codes[order], sort=False)
-    return {value_key(groups.categories[code]): part.to_numpy() for code, part in parts}
+    return {value_key(groups.categories[code]): _unless_restarted(part.to_numpy()) for code, part in parts}
+
+
+def _unless_restarted(order: Ints) -> Ints:
+    """The rows in this order, or in the file's if sorting would shuffle long runs of them into each other.
+
+    That happens where a clock was set back or started again, and a signal is then whole only as written.
+    """
+    if (np.diff(order) > 0).all():
+        return order
+    ranks = np.argsort(order)  # of the rows in the file's order
+    runs, pieces = 1 + np.count_nonzero(np.diff(ranks) < 0), 1 + np.count_nonzero(np.diff(ranks) != 1)
+    return order[ranks] if len(order) >= 16 * runs and pieces > 8 * runs else order
 
 
 def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
@@ -90,11 +104,6 @@ def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
     return None
 
 
-def same_rate(first: float | None, second: float | None) -> bool:
-    """Whether two rates agree within 2 %, or cannot be compared."""
-    return first is None or second is None or abs(first - second) <= 0.02 * first
-
-
 def _unit(name: str, start: float, step: float) -> float:
     """Seconds in one unit of a column of numbers, as far as its name or its size shows."""
     if written := _UNITS.keys() & re.findall(r"[^\W\d_]+", name.casefold()):
@@ -102,6 +111,37 @@ def _unit(name: str, start: float, step: float) -> float:
     if 20_000 < start < 80_000 and step < 1 and {"date", "datetime", "timestamp", "stamp"} & {*words(name)}:
         return 86_400  # a spreadsheet's days since 1900
     return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
+
+
+def _clock_parts(cells: Cells, names: list[str], reasons: dict[str, str]) -> list[str]:
+    """Columns that count round and round, such as microseconds, and the seconds, minutes and hours before."""
+    head, parts = cells.take(np.arange(min(len(cells), _HEAD))), []
+    for index, name in enumerate(names):
+        if reasons.get(name) not in (None, COUNTER, TIMESTAMP) or holds_dates(head, name):
+            continue
+        finer = head.parse(name).values
+        if not (np.array_equal(finer, np.rint(finer)) and _counts_round(finer)):
+            continue
+        carried = []
+        for before in reversed(names[max(0, index - 3) : index]):
+            coarser = head.parse(before).values
+            # A field of a clock moves only when the finer one starts again.
+            if not np.isin(coarser, range(61)).all() or np.diff(coarser)[np.diff(finer) >= 0].any():
+                break
+            carried.append(before)
+            finer = coarser
+        if name not in reasons or len(carried) > 1:
+            parts += [name, *carried]
+    return parts
+
+
+def _counts_round(values: Floats) -> bool:
+    """Whether the values rise evenly, apart from falling back to their start now and then."""
+    steps = np.diff(values)
+    wraps = steps < -np.ptp(values) / 2
+    if len(steps) < 20 or wraps.mean() > 0.2 or (step := steps[~wraps].mean()) <= 0:
+        return False
+    return bool(np.mean(steps > 0) > 0.75 and _runs_evenly(np.cumsum(np.where(wraps, step, steps))))
 
 
 def _reason(cells: Cells, name: str) -> str | None:

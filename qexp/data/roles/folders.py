@@ -1,113 +1,283 @@
-"""The files under a folder, and the classes that its subfolders stand for."""
+"""The classes and the machines that folders and file names stand for."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
-from qexp.data.roles.labels import Labels, encode_labels
-from qexp.data.sources.base import Names
-from qexp.data.tabular.names import listed, some, tidy
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Ints
+from qexp.data.finding import FoundFile
+from qexp.data.roles.labels import Labels, encode_labels, leaning
+from qexp.data.tabular.names import listed, some, tidy, value_key, words
 from qexp.errors import UserError, require
 
-MAX_FILES = 1_000_000
+NAME = "name"
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
-_CLUTTER = re.compile(r"\.|~\$|__MACOSX$|@eaDir$|Thumbs\.db$|desktop\.ini$", re.IGNORECASE)
+_MACHINE = re.compile(
+    r"(?<![a-z])(id|machine|unit|serial|section|pump|motor|fan|engine|bearing|turbine|gearbox)[ _-]?\d+"
+)
+_ALL_HEALTHY = "set dataset.unlabelled=true if all the files are healthy"
+
+Values = list[str | None]  # one for each file
 
 
-@dataclass(frozen=True)
-class FoundFile:
-    """A file, and its path below the folder that the user named."""
+class FileLabels(NamedTuple):
+    """The classes of the files, and where they were found: a folder level from 1, or `name`."""
 
-    path: Path
-    parts: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        """The relative path as printable text."""
-        return os.fsencode("/".join(self.parts)).decode(errors="replace")
-
-    @property
-    def folders(self) -> list[str]:
-        """The folders above the file, the class's first; `train` and `test` are not classes."""
-        return [part for part in self.name.split("/")[:-1] if tidy(part).casefold() not in _SPLITS]
+    labels: Labels
+    place: int | str
 
 
-def entries(path: str | Path) -> list[FoundFile]:
-    """The file itself, or the visible files under the folder, with `2.wav` before `10.wav`."""
-    root = Path(path).expanduser()
-    require(str(path) and root.exists(), f"There is no file or folder '{path}'. Check the path.")
-    if not root.is_dir():
-        return [FoundFile(root, (root.name,))]
-    found = []
-    for entry in _walk(root, (), frozenset()):
-        found.append(entry)
+@dataclass(frozen=True, kw_only=True)
+class LabelledFiles:
+    """The options of a source whose files are labelled by their paths.
+
+    Attributes:
+        path: A file, a folder or a pattern.
+        test_path: More files, which are the test rows.
+        positive: The class or classes of faults.
+        negative: The normal class or classes.
+        label_from: Where a file's class is written: in its `name`, or in the folder at this level, where 1
+            is the top folder and -1 the file's own. By default it is found.
+        unlabelled: Take every file as healthy, whatever its path.
+    """
+
+    path: str
+    test_path: str | None = None
+    positive: str | tuple[str, ...] | None = None
+    negative: str | tuple[str, ...] | None = None
+    label_from: int | str | None = None
+    unlabelled: bool = False
+
+    def __post_init__(self) -> None:
         require(
-            len(found) <= MAX_FILES, f"'{root}' holds over {MAX_FILES:,} files. Name a folder with fewer."
-        )
-    return found
-
-
-def strays(everything: Sequence[FoundFile], taken: Sequence[FoundFile], what: str) -> list[str]:
-    """A note on the files that were passed over."""
-    others = set(everything).difference(taken)
-    names = [entry.name for entry in everything if entry in others]
-    return [f"Files left out as not {what}: {some(names, 5)}."] if names else []
-
-
-def folder_labels(
-    files: Sequence[FoundFile], *, positive: Names, negative: Names, unlabelled: bool
-) -> Labels | None:
-    """A class for each file by its top folder; None where the files do not lie in two or more."""
-    classes = [next(iter(entry.folders), None) for entry in files]
-    if unlabelled or len(set(classes) - {None}) < 2:
-        require(
-            not listed(positive) and not listed(negative),
-            "dataset.positive and dataset.negative need classes: a folder with one subfolder for each.",
+            self.label_from is None or re.fullmatch(r"name|-?[1-9]\d?", str(self.label_from)),
+            f"dataset.label_from is '{self.label_from}'. Give `name`, or a folder level: 1 is the top folder "
+            "and -1 the file's own.",
         )
         require(
-            unlabelled or len(set(classes)) == 1,
-            f"Some files lie in '{next(filter(None, classes), '')}' and some beside it. Give each class a "
-            "folder, or set dataset.unlabelled=true if all are healthy.",
+            not (self.unlabelled and self.label_from),
+            "Set dataset.label_from or dataset.unlabelled, not both.",
         )
-        return None
-    try:
-        labels = encode_labels(classes, positive=positive, negative=negative, name="folder")
-    except UserError as error:
-        if listed(positive) or listed(negative):
-            raise
-        raise UserError(
-            f"The folders {some(dict.fromkeys(filter(None, classes)), 4)} do not look like classes. "
-            "Give each class one folder, or set dataset.unlabelled=true if all the files are healthy."
-        ) from error
-    hint = "Each top folder is taken as a class; if all files are healthy, set dataset.unlabelled=true."
-    notes = tuple(note.replace("Rows left out", "Files left out") for note in labels.notes)
-    return labels._replace(notes=notes if listed(positive) or listed(negative) else (hint, *notes))
+
+    def _files(
+        self, find: Callable[[str], tuple[list[FoundFile], list[str]]]
+    ) -> tuple[list[FoundFile], set[FoundFile], list[str]]:
+        """All the files, those of them that are for testing, and the notes of `find`."""
+        files, notes = find(self.path)
+        if self.test_path is None:
+            return files, set(), notes
+        tests, more = find(self.test_path)
+        held = {file.path.resolve() for file in tests}
+        files = [file for file in files if file.path.resolve() not in held]
+        require(files, "dataset.test_path holds all the files of dataset.path. Leave some to train on.")
+        tests = [FoundFile(file.path, ("test", *file.parts)) for file in tests]
+        return files + tests, set(tests), notes + more
+
+    def _file_labels(self, files: Sequence[FoundFile]) -> FileLabels | None:
+        """A class for each file; None where their paths name no classes."""
+        chosen = (*listed(self.positive), *listed(self.negative))
+        place = None if self.unlabelled else self.label_from or _class_place(files, chosen)
+        if place is None:
+            require(
+                not chosen,
+                "dataset.positive and dataset.negative need classes: a folder for each, or a word in each "
+                "file's name.",
+            )
+            tops = set(_level(files, 1))
+            require(
+                self.unlabelled or len(tops) == 1,
+                f"Some files lie in '{next(filter(None, tops), '')}' and some beside it. Give each class a "
+                f"folder, or {_ALL_HEALTHY}.",
+            )
+            return None
+        place = NAME if place == NAME else int(place)
+        classes = _level(files, place) if isinstance(place, int) else _named_classes(files, chosen)
+        where = (
+            "file names" if place == NAME else "top folders" if place == 1 else f"folders at level {place}"
+        )
+        try:
+            labels = encode_labels(classes, positive=self.positive, negative=self.negative, name="folder")
+        except UserError as error:
+            if chosen and any(classes):
+                raise
+            raise UserError(
+                f"The {where} ({some(dict.fromkeys(filter(None, classes)), 4) or 'none'}) do not look like "
+                f"classes. Set dataset.label_from to `name` or to a folder level, or {_ALL_HEALTHY}."
+            ) from error
+        notes = tuple(note.replace("Rows left out", "Files left out") for note in labels.notes)
+        if not chosen and self.label_from is None:
+            hint = f"The {where} give the classes. dataset.label_from chooses another place; {_ALL_HEALTHY}."
+            notes = (hint, *notes)
+        return FileLabels(labels._replace(notes=notes), place)
 
 
-def folder_groups(files: Sequence[FoundFile]) -> list[str]:
-    """For `dataset.group=folder`: the folder inside the class's, which may recur in other classes."""
-    for entry in files:
-        require(entry.folders, f"{entry.name} is in no subfolder, so dataset.group=folder has none for it.")
-    return [tidy(entry.folders[:2][-1]).casefold() for entry in files]
+def machine_names(files: Sequence[FoundFile], place: int | str | None) -> list[str] | None:
+    """Each file's machine: its folder other than the class's, or else a word such as `id_02` in its name.
+
+    Args:
+        files: The files.
+        place: Where their classes are written, if in their paths.
+
+    Returns:
+        None unless every file has one, and there are several.
+    """
+    others = [_folders(file) for file in files]
+    if isinstance(place, int):
+        for folders in others:
+            del folders[place - 1 if place > 0 else place]
+    for level in range(min(map(len, others))):
+        if len(set(names := [tidy(folders[level]).casefold() for folders in others])) > 1:
+            return names
+    matches = [_MACHINE.search(file.path.stem.casefold()) for file in files]
+    names = [match[0] for match in matches if match]
+    # A number that hardly repeats counts the files.
+    return names if len(names) == len(files) and 1 < len(set(names)) <= len(files) / 2 else None
 
 
-def _walk(folder: Path, parts: tuple[str, ...], above: frozenset[Path]) -> Iterator[FoundFile]:
-    if (real := folder.resolve()) in above:  # a link back to an enclosing folder
-        return
-    try:
-        children = sorted(folder.iterdir(), key=_natural)
-    except OSError as error:
-        raise UserError(f"Cannot open '{folder}': {error.strerror}. Check its permissions.") from error
-    for child in children:
-        if _CLUTTER.match(child.name):
+def folder_groups(files: Sequence[FoundFile], place: int | str | None) -> Ints:
+    """(files,) codes for `dataset.group=folder`. A machine's folder may recur in several classes."""
+    if names := machine_names(files, place):
+        return codes(names)
+    for file in files:
+        require(_folders(file), f"{file.name} is in no subfolder, so dataset.group=folder has none for it.")
+    return codes([tidy(_folders(file)[:2][-1]).casefold() for file in files])
+
+
+def found_groups(
+    files: Sequence[FoundFile], place: int | str | None, y: Ints, tested: Sequence[bool]
+) -> tuple[Ints | None, list[str]]:
+    """(files,) codes of the machines that the paths name, if a split can keep them apart; and a note.
+
+    Args:
+        files: The files; one may be listed again for each of its classes.
+        place: Where their classes are written, if in their paths.
+        y: (files,) their classes.
+        tested: (files,) whether each is from `dataset.test_path`.
+    """
+    if (names := machine_names(files, place)) is None:
+        return None, []
+    table, shown = pd.DataFrame({"name": names, "y": y, "tested": tested}), some(dict.fromkeys(names), 4)
+    if table.groupby("name")["tested"].nunique().max() > 1:
+        return None, [f"dataset.test_path shares machines with the training files ({shown})."]
+    if table.groupby("y")["name"].nunique().min() < 2:
+        return None, [
+            f"A class comes from only one of {shown}, so a model may learn that machine and not the class."
+        ]
+    return codes(names), [
+        f"{shown} are taken as machines, and each is tested unseen; dataset.group=none mixes them."
+    ]
+
+
+def codes(names: Sequence[str]) -> Ints:
+    """(names,) a number from 0 for each distinct name."""
+    return pd.factorize(pd.Series(names))[0].astype(np.int64)
+
+
+def _folders(file: FoundFile) -> list[str]:
+    """The folders above the file, from the top; `train` and `test` are neither classes nor machines."""
+    return [part for part in file.name.split("/")[:-1] if tidy(part).casefold() not in _SPLITS]
+
+
+def _level(files: Sequence[FoundFile], level: int) -> Values:
+    index = level - 1 if level > 0 else level
+    return [folders[index] if abs(level) <= len(folders) else None for folders in map(_folders, files)]
+
+
+def _class_place(files: Sequence[FoundFile], chosen: Sequence[str]) -> int | str | None:
+    """The place whose words read most like classes; failing that, the top folder."""
+    depth = max(len(_folders(file)) for file in files)
+    places: dict[int | str, Values] = {level: _level(files, level) for level in range(1, max(depth, 1) + 1)}
+    tops = set(places[1]) - {None}
+    if depth > 1:
+        places[-1] = _level(files, -1)  # some machines may lie deeper than others
+    # Files without a class would be left out, so a lower level must have one for each.
+    places = {place: values for place, values in places.items() if place == 1 or all(values)}
+    places[NAME] = _verdicts(files, chosen)
+    found = {place: {value for value in values if value} for place, values in places.items()}
+    found = {place: values for place, values in found.items() if len(values) > 1}
+    signs = {place: {leaning(value) for value in values} - {0} for place, values in found.items()}
+    numbered = _numbered(found.get(1, set()))
+    keys = {value_key(value) for value in chosen}
+    ranking = [
+        [place for place in found if keys & {value_key(value) for value in found[place]}],
+        [1] if signs.get(1) else [],
+        [place for place in found if len(signs[place]) == 2],
+        [place for place in found if signs[place] and (numbered or len(tops) < 2)],
+        [p for p in found if numbered and p not in (1, NAME) and _crosses(places[p], places[1])],
+        [1] if 1 in found else [],
+    ]
+    best = next((place for rank in ranking for place in rank), None)
+    if best == NAME and not chosen and len(signs[NAME]) < 2:
+        counts = Counter(places[NAME])
+        require(
+            min(counts.values()) > 1,
+            f"The file names may hold classes ({some(counts, 4)}). Set dataset.label_from=name if they do, "
+            f"or {_ALL_HEALTHY}.",
+        )
+    return best
+
+
+def _numbered(names: set[str]) -> bool:
+    """Whether the names differ only in a number or a last letter, as those of machines do."""
+    return len({re.sub(r"\d+|(?<=[ _-])[a-zA-Z]$|(?<=[a-z])[A-Z]$", "0", name) for name in names}) == 1
+
+
+def _crosses(lower: Values, top: Values) -> bool:
+    """Whether the same few words, which are not just numbered, lie under each top folder."""
+    words_below = {value for value in lower if value}
+    return not _numbered(words_below) and len(set(zip(top, lower, strict=True))) == len(set(top)) * len(
+        words_below
+    )
+
+
+def _named_classes(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
+    """The word in each file's name that says normal or faulty, or else its first word."""
+    verdicts = _verdicts(files, chosen)
+    return verdicts if any(verdicts) else [next(iter(words(file.path.stem)), None) for file in files]
+
+
+def _verdicts(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
+    """For each file, the class in its name, provided that some name holds a chosen or a telling word."""
+    names = [words(file.path.stem) for file in files]
+    signs = {word: leaning(word) for name in names for word in name if len(word) > 1}
+    telling = [_telling(name, signs) for name in names]
+    spelt = [_chosen_in(file.path.stem, chosen) for file in files]
+    known = [given or word for given, (word, _) in zip(spelt, telling, strict=True)]
+    if not any(known):
+        return known
+    if not any(word and leaning(word) < 0 for word in known):
+        return [word or "normal" for word in known]  # only the faults are marked
+    # Beside `normal_1.wav`, the class of `inner_1.wav` stands where `normal` does.
+    position = (
+        Counter(index for word, index in telling if word).most_common(1)[0][0] if any(signs.values()) else 0
+    )
+    return [
+        word or (name[position] if position < len(name) else "other")
+        for word, name in zip(known, names, strict=True)
+    ]
+
+
+def _telling(name: list[str], signs: dict[str, int]) -> tuple[str | None, int]:
+    """The first word that reads as normal or as a fault, with any word that negates it; and its index."""
+    for index, word in enumerate(name):
+        if not signs.get(word):
             continue
-        if child.is_dir():
-            yield from _walk(child, (*parts, child.name), above | {real})
-        elif child.is_file() or not child.exists():  # a broken link is reported when it is read
-            yield FoundFile(child, (*parts, child.name))
+        if index and name[index - 1] in ("no", "not", "non", "without"):
+            return f"{name[index - 1]} {word}", index - 1
+        return (f"no {word}" if name[index + 1 : index + 2] == ["free"] else word), index
+    return None, 0
 
 
-def _natural(path: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
+def _chosen_in(stem: str, chosen: Sequence[str]) -> str | None:
+    """The longest chosen class that the name holds as a word of its own."""
+    for value in sorted(chosen, key=len, reverse=True):
+        before = r"(?<!\d)" if value[:1].isdigit() else r"(?<![^\W\d_])"
+        after = r"(?!\d)" if value[-1:].isdigit() else r"(?![^\W\d_])"
+        if re.search(before + re.escape(value) + after, stem, re.IGNORECASE):
+            return value
+    return None

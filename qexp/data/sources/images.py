@@ -2,86 +2,107 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.data.embeddings import MODEL, WIDTH, embed
-from qexp.data.roles.folders import FoundFile, entries, folder_groups, folder_labels, strays
-from qexp.data.sources.base import Names
+from qexp.data.finding import FoundFile, find_files, strays
+from qexp.data.reader import Reader
+from qexp.data.roles.folders import LabelledFiles, folder_groups, found_groups
 from qexp.data.tabular.names import some
+from qexp.data.tabular.options import FileOptions
 from qexp.errors import require, unknown
 
 MAX_IMAGES = 100_000  # of one fit: 1.6 GB of embeddings
-READER = {"kind": "images", "model": MODEL}
 _SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 _SUFFIXES |= {".pgm", ".ppm"}
 _CHUNK = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class Images:
+class ImageReader(Reader):
+    """Turns each picture into its embedding.
+
+    Attributes:
+        model: The network that embedded the training pictures.
+    """
+
+    model: str = MODEL
+
+    def stream(self, path: str | Path, options: FileOptions | None = None) -> Iterator[Dataset]:
+        """One row for the picture, or for each picture at the path, a chunk at a time."""
+        require(self.model == MODEL, f"This detector needs the image model {self.model}. Fit it again.")
+        require(options in (None, FileOptions()), "Pictures are read without options. Leave the options out.")
+        files, _ = _pictures(path)
+        for start in range(0, len(files), _CHUNK):
+            yield self.rows(files[start : start + _CHUNK])[0]
+
+    def rows(self, files: Sequence[FoundFile]) -> tuple[Dataset, list[str]]:
+        """A row for each picture, and the hash of each."""
+        table, keys = embed([file.path for file in files])
+        X = pd.DataFrame(table, columns=[f"embedding_{index}" for index in range(WIDTH)], copy=False)
+        ids = pd.DataFrame({"file": [file.name for file in files]})
+        return Dataset(X=X, ids=ids, ordered=False, reader=self), keys
+
+    @classmethod
+    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
+        """See `Reader.from_format_1`."""
+        return cls(model=stored["model"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images(LabelledFiles):
     """Pictures, each turned into 2,048 numbers by a pretrained network.
 
     Attributes:
-        path: A folder with a subfolder for each class, or with healthy pictures only.
-        positive: The folder or folders of faults.
-        negative: The normal folder or folders.
-        unlabelled: Take every picture as healthy, whatever its folder.
-        group: `folder` keeps the pictures of each folder inside a class on one side of every split.
+        group: `folder` keeps the pictures of each folder inside a class on one side of every split, and
+            `none` does not. By default that is done if every picture lies in such a folder.
     """
 
-    path: str
-    positive: Names = None
-    negative: Names = None
-    unlabelled: bool = False
     group: str | None = None
 
     def __post_init__(self) -> None:
-        if self.group not in (None, "folder"):
-            raise unknown("dataset.group for images", self.group, ["folder"])
+        super().__post_init__()
+        if self.group not in (None, "folder", "none"):
+            raise unknown("dataset.group for images", self.group, ["folder", "none"])
 
     def load(self) -> Dataset:
-        files, notes = _pictures(self.path)
-        labels = folder_labels(
-            files, positive=self.positive, negative=self.negative, unlabelled=self.unlabelled
-        )
+        """Embed the pictures."""
+        files, tests, notes = self._files(_pictures)
+        labels, place = self._file_labels(files) or (None, None)
         if labels is not None:
             files = [files[index] for index in labels.kept]
+            notes += labels.notes
         require(
             len(files) <= MAX_IMAGES,
             f"'{self.path}' holds {len(files):,} images; one fit takes {MAX_IMAGES:,}. Fit on fewer.",
         )
-        groups = pd.factorize(pd.Series(folder_groups(files)))[0].astype(np.int64) if self.group else None
-        table, keys = embed([entry.path for entry in files])
+        tested = [file in tests for file in files]
+        require(any(tested) or not tests, "No picture of dataset.test_path is of the chosen classes.")
+        groups = folder_groups(files, place) if self.group == "folder" else None
+        if self.group is None and labels is not None:
+            groups, said = found_groups(files, place, labels.y, tested)
+            notes += said
+        rows, keys = ImageReader().rows(files)
         y = None if labels is None else labels.y
-        return Dataset(
-            X=_frame(table),
+        return replace(
+            rows,
             y=y,
             classes=Dataset.classes if labels is None else labels.classes,
-            ids=_ids(files),
             groups=groups,
-            notes=(*notes, *(labels.notes if labels else ()), *_duplicates(files, keys, y)),
-            reader=READER,
+            test_rows=np.flatnonzero(tested) if tests else None,
+            notes=(*notes, *_duplicates(files, keys, y)),
         )
 
 
-def stream(reader: Mapping[str, Any], path: Path) -> Iterator[Dataset]:
-    """One row for the picture, or for each picture under the folder, a chunk at a time."""
-    require(reader["model"] == MODEL, f"This detector needs the image model {reader['model']}. Fit it again.")
-    files, _ = _pictures(path)
-    for start in range(0, len(files), _CHUNK):
-        chunk = files[start : start + _CHUNK]
-        yield Dataset(X=_frame(embed([entry.path for entry in chunk])[0]), ids=_ids(chunk), reader=reader)
-
-
 def _pictures(path: str | Path) -> tuple[list[FoundFile], list[str]]:
-    everything = entries(path)
+    everything = find_files(path)
     if Path(path).expanduser().is_file():
         return everything, []
     # A phone's photographs must not be passed over as if they were stray notes.
@@ -90,14 +111,6 @@ def _pictures(path: str | Path) -> tuple[list[FoundFile], list[str]]:
     files = [entry for entry in everything if entry.path.suffix.lower() in _SUFFIXES]
     require(files, f"'{path}' holds no images. Name a folder of JPEG, PNG, TIFF, BMP, GIF or WebP files.")
     return files, strays(everything, files, "images")
-
-
-def _frame(table: Floats) -> pd.DataFrame:
-    return pd.DataFrame(table, columns=[f"embedding_{index}" for index in range(WIDTH)], copy=False)
-
-
-def _ids(files: Sequence[FoundFile]) -> pd.DataFrame:
-    return pd.DataFrame({"file": [entry.name for entry in files]})
 
 
 def _duplicates(files: Sequence[FoundFile], keys: Sequence[str], y: Ints | None) -> list[str]:

@@ -1,14 +1,17 @@
 """One recording as a fit needs it: whole, and divided wherever its machine or its label changes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from qexp.arrays import Floats
+from qexp.data.finding import FoundFile
 from qexp.data.roles import channels
-from qexp.data.roles.folders import FoundFile
 from qexp.data.sources.base import DROPPED
+from qexp.data.sources.rates import resampled, resampling_factor
 from qexp.data.sources.signal_files import Signal
 from qexp.data.sources.windows import Stretch
 from qexp.data.tabular.cells import Cells
@@ -26,6 +29,34 @@ class Segment(NamedTuple):
     time: Floats | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user asks of each file.
+
+    Attributes:
+        chosen: The channels, unless they are to be found.
+        drop: Columns to leave out.
+        roles: The column for each of label, group and time, or None.
+        window: The length below which a stretch is of no use.
+        resample: The rate to bring the samples to.
+    """
+
+    chosen: Sequence[str]
+    drop: Sequence[str]
+    roles: Mapping[str, str | None]
+    window: int
+    resample: float | None
+
+
+def whole_stretch(
+    cells: Cells, names: Sequence[str], file: str, ids: pd.DataFrame, *, start: int = 0
+) -> Stretch:
+    """These columns of the cells as samples, the first of which has the position `start` in its file."""
+    columns = [cells.numbers(name) for name in names]
+    samples = np.array(columns).T if len(columns) > 1 else columns[0][:, None]
+    return Stretch(samples, file, np.arange(start, start + len(cells)), ids)
+
+
 class Recording:
     """What one file holds.
 
@@ -36,65 +67,50 @@ class Recording:
         left_out: Each other column, with the reason.
         named: Whether the file gives its columns names that other files would share.
         width: How many columns it has.
-        rate: Samples a second, if the file says.
+        stated_rate: Samples a second, if the file says.
+        rate: That, or else the rate that the user gave.
         segments: Its stretches that are long enough for a window.
         short: How many were not.
         notes: What the file reader skipped.
     """
 
     def __init__(
-        self,
-        entry: FoundFile,
-        signal: Signal,
-        *,
-        chosen: Sequence[str],
-        drop: Sequence[str],
-        roles: Mapping[str, str | None],
-        window: int,
+        self, entry: FoundFile, signal: Signal, cells: Cells, request: Request, *, rate: float | None
     ) -> None:
-        """Read the file.
-
-        Args:
-            entry: The file.
-            signal: How to open it.
-            chosen: The channels, unless they are to be found.
-            drop: Columns to leave out.
-            roles: What the user gave for each of label, group and time.
-            window: The length below which a stretch is of no use.
-        """
-        cells = signal.whole()
+        """Divide the cells that `signal` read; `rate` is the one that the user gave for this file."""
         self.entry, self.named, self.width, self.notes = entry, cells.named, len(cells.names), cells.notes
         self.columns = {
             role: None if name is None else channels.find(cells, signal, name, f"dataset.{role}")
-            for role, name in roles.items()
+            for role, name in request.roles.items()
         }
         machines = channels.machines(cells, self.columns["group"], self.columns["time"])
         first = next(iter(machines.values()))
         # A counter shows as one only in the rows of a single machine.
         surveyed = cells if len(machines) == 1 else cells.take(max(machines.values(), key=len))
-        self.channels, self.left_out = self._channels(surveyed, signal, chosen, drop)
+        self.channels, self.left_out = self._channels(surveyed, signal, request.chosen, request.drop)
         self.columns["clock"] = self.columns["time"] or channels.clock(self.left_out)
-        self.rate = signal.rate or channels.sampling_rate(cells, self.columns["clock"], first)
+        self.stated_rate = signal.rate or channels.sampling_rate(cells, self.columns["clock"], first)
+        self.rate = self.stated_rate or rate
+        factor = resampling_factor(entry.name, self.rate, request.resample)
 
-        columns = [cells.numbers(name) for name in self.channels]
-        samples = np.column_stack(columns) if len(columns) > 1 else columns[0][:, None]
         ids = cells.texts([name for role in ("group", "clock") if (name := self.columns[role])])
-        whole = Stretch(samples, entry.name, np.arange(len(cells)), ids)
+        whole = whole_stretch(cells, self.channels, entry.name, ids)
         labels = cells.categories(name) if (name := self.columns["label"]) else None
         stamps = times(cells, name) if (name := self.columns["time"]) else None
         self.segments: list[Segment] = []
         self.short = 0
-        codes = np.zeros(len(cells), np.int8) if labels is None else labels.codes
         for group, rows in machines.items():
-            changes = np.empty(0, int) if labels is None else np.flatnonzero(np.diff(codes[rows])) + 1
-            edges = np.concatenate([[0], changes, [len(rows)]])
-            long = np.diff(edges) >= window
+            stretch = resampled(whole if len(machines) == 1 and stamps is None else whole.take(rows), factor)
+            codes = np.zeros(1) if labels is None else labels.codes[stretch.positions]
+            edges = np.concatenate([[0], np.flatnonzero(np.diff(codes)) + 1, [len(stretch.samples)]])
+            long = np.diff(edges) >= request.window
             self.short += int((~long).sum())
             for start, end in zip(edges[:-1][long], edges[1:][long], strict=True):
-                part = rows[start:end]
-                label = None if labels is None or codes[part[0]] < 0 else labels[part[0]]
-                stretch = whole if len(part) == len(cells) and stamps is None else whole.take(part)
-                self.segments.append(Segment(stretch, label, group, None if stamps is None else stamps[part]))
+                part = stretch.take(slice(start, end))
+                label = None if labels is None or codes[start] < 0 else labels[part.positions[0]]
+                self.segments.append(
+                    Segment(part, label, group, None if stamps is None else stamps[part.positions])
+                )
 
     def _channels(
         self, cells: Cells, signal: Signal, chosen: Sequence[str], drop: Sequence[str]

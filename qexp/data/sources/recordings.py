@@ -1,7 +1,6 @@
 """`dataset=recordings`: long signals of one or more channels, cut into windows."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,121 +8,150 @@ import pandas as pd
 from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.roles.channels import LIKE_LABEL, same_rate
-from qexp.data.roles.folders import FoundFile, folder_groups, folder_labels
+from qexp.data.finding import FoundFile
+from qexp.data.reader import StoredOptions
+from qexp.data.roles.channels import LIKE_LABEL
+from qexp.data.roles.folders import LabelledFiles, codes, folder_groups, found_groups
 from qexp.data.roles.labels import Labels, encode_labels
-from qexp.data.sources.base import FileSource, Names, label_hint
-from qexp.data.sources.recording_file import Recording, Segment
-from qexp.data.sources.recording_stream import stream
-from qexp.data.sources.signal_files import ARRAY_FORMATS, Signal, recording_files
+from qexp.data.sources.base import NONE, ROW, Names, label_hint
+from qexp.data.sources.rates import check_rates, given_rate, same_rate
+from qexp.data.sources.recording_file import Recording, Request, Segment
+from qexp.data.sources.recording_folder import Attempt, odd_files, shared_channels
+from qexp.data.sources.recording_reader import RecordingOptions, RecordingReader
+from qexp.data.sources.signal_files import Signal, recording_files
 from qexp.data.sources.windows import Windowing
-from qexp.data.tabular.names import listed, name_key, some
-from qexp.data.tabular.options import FORMATS, FileOptions, check_size
-from qexp.errors import UserError, require, unknown
-
-__all__ = ["Recordings", "stream"]
-_BY_PATH = "file", "folder"
+from qexp.data.tabular.names import listed, some
+from qexp.data.tabular.options import check_size
+from qexp.errors import UserError, require
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recordings(FileSource, Windowing):
-    """A recording or a folder of them, labelled by a column, by folder or not at all.
+class Recordings(LabelledFiles, RecordingOptions, Windowing):
+    """Recordings that are labelled by a column, by their paths or not at all.
 
     Attributes:
-        group: A column, or `file` or `folder`.
+        label: The column of classes.
         channels: The columns or variables to use; by default every signal that all the files have.
-        unlabelled: Take every file as healthy, whatever its folder.
+        drop: Columns to leave out.
+        group: What stays on one side of every split: a column's value, a `file`, a `folder`, or `none`. By
+            default it is the machine that a file's path names, if any.
+        time: A column that puts the samples in time order; or `row` if the files follow each other in the
+            order of their names, or `none` if the order of the windows means nothing.
+        resample: Samples a second to bring every file to.
         mixed_rates: Accept files whose sampling rates differ.
     """
 
+    label: str | None = None
     channels: Names = None
-    unlabelled: bool = False
+    drop: Names = ()
+    group: str | None = None
+    time: str | None = None
+    resample: float | None = None
     mixed_rates: bool = False
 
     def __post_init__(self) -> None:
-        formats = [*FORMATS, *dict.fromkeys(ARRAY_FORMATS.values())]
-        if self.format is not None and self.format.lower() not in formats:
-            raise unknown("dataset.format", self.format, formats)
-        self._file_options()
-        Windowing.__post_init__(self)
+        for base in LabelledFiles, RecordingOptions, Windowing:
+            base.__post_init__(self)
+        check_rates("dataset.resample", self.resample)
         require(not (self.unlabelled and self.label), "Set dataset.label or dataset.unlabelled, not both.")
+        require(not (self.label_from and self.label), "Set dataset.label or dataset.label_from, not both.")
+        require(
+            not (self.resample and self.mixed_rates), "Set dataset.resample or dataset.mixed_rates, not both."
+        )
 
     def load(self) -> Dataset:
-        entries, notes = recording_files(self.path, self._form)
-        labels = None
-        if self.label is None and (
-            labels := folder_labels(
-                entries, positive=self.positive, negative=self.negative, unlabelled=self.unlabelled
-            )
-        ):
-            entries = [entries[index] for index in labels.kept]
-        files = self._read(entries)
-        source = np.repeat(np.arange(len(files)), [len(file.segments) for file in files])
+        """Read the files."""
+        entries, tests, notes = self._files(
+            lambda path: recording_files(path, self.format and self.format.lower())
+        )
+        labels, place = (self.label is None and self._file_labels(entries)) or (None, None)
+        classes = (
+            {} if labels is None else dict(zip([entries[i] for i in labels.kept], labels.y, strict=True))
+        )
+        files, odd = self._read(list(classes) or entries, notes)
         files = self._long_enough(files, notes)
         rate = self._rate(files, notes)
-        names, segments, left_out = _shared_channels(files)
+        names, segments, left_out = shared_channels(files)
+        source = np.repeat(np.arange(len(files)), [len(file.segments) for file in files])
+        y = None
         if self.label is not None:
             labels = self._segment_labels(segments, short=any(file.short for file in files))
             y, segments, source = labels.y, [segments[index] for index in labels.kept], source[labels.kept]
         elif labels is not None:
-            y = labels.y[source]
+            y = np.array([classes[file.entry] for file in files])[source]
             lost = some(name for index, name in enumerate(labels.classes) if index not in y)
-            require(not lost, f"No file of '{lost}' is long enough for a window. Lower dataset.window.")
+            require(
+                not lost, f"No file of '{lost}' gives a window. Check its columns, or lower dataset.window."
+            )
         notes += labels.notes if labels else label_hint([n for n in left_out if left_out[n] == LIKE_LABEL])
+        homes = [files[index].entry for index in source]
+        tested = np.array([home in tests for home in homes])
+        require(
+            not tests or 0 < tested.sum() < len(tested),
+            "dataset.path and dataset.test_path must both give windows.",
+        )
+        groups = self._groups(segments, homes, place, y, tested, notes)
 
         signals, ids, segment = self.cut([segment.stretch for segment in segments])
-        # A setting, or a label kept in a column, would tell the files apart without being a signal.
-        varies = (np.fmax.reduce(signals, axis=2) > np.fmin.reduce(signals, axis=2)).any(axis=0)
-        if varies.any() and not varies.all() and not listed(self.channels):
+        if not listed(self.channels) and (varies := _varying(signals)).any() and not varies.all():
+            # A setting, or a label kept in a column, would tell the files apart without being a signal.
             left_out |= dict.fromkeys(np.array(names)[~varies].tolist(), "constant within every window")
             names, signals = [name for name in names if name not in left_out], signals[:, varies]
         return Dataset(
             X=pd.DataFrame(index=ids.index),
             signals=signals,
             channels=tuple(names),
-            y=None if labels is None else y[segment],
+            rate=rate,
+            y=None if y is None else y[segment],
             classes=Dataset.classes if labels is None else labels.classes,
             ids=ids,
-            groups=None
-            if self.group is None
-            else self._segment_groups(segments, [entries[i] for i in source])[segment],
+            groups=None if groups is None else groups[segment],
             time=self._window_times(segments, source, notes),
+            ordered=False if self.time == NONE else None,
             recording=segment,
             overlap=self.neighbours,
+            test_rows=np.flatnonzero(tested[segment]) if tests else None,
             left_out=left_out,
             notes=tuple(notes),
-            reader=self.reader(names, rate=rate, **self._layout(files[0])),
+            reader=self._reader(names, files[0], rate, odd),
         )
 
-    @property
-    def _form(self) -> str | None:
-        return self.format and self.format.lower()
-
-    def _file_options(self) -> FileOptions:
-        options = {field.name: getattr(self, field.name) for field in fields(FileOptions)}
-        options["format"] = self._form if self._form in FORMATS else None
-        return FileOptions(**options)
-
-    def _read(self, entries: list[FoundFile]) -> list[Recording]:
+    def _read(self, entries: list[FoundFile], notes: list[str]) -> tuple[list[Recording], list[Attempt]]:
+        """The recordings, and the files that hold something else."""
         check_size(f"'{self.path}'", size=sum(e.path.stat().st_size for e in entries if e.path.exists()))
         roles = {
             "label": self.label,
-            "group": None if self.group in _BY_PATH else self.group,
-            "time": self.time,
+            "group": None if self.group in ("file", "folder", NONE) else self.group,
+            "time": None if self.time in (NONE, ROW) else self.time,
         }
-        chosen, options = listed(self.channels), self._file_options()
-        files, cells = [], 0
+        chosen = listed(self.channels)
+        request = Request(
+            chosen=chosen, drop=listed(self.drop), roles=roles, window=self.window, resample=self.resample
+        )
+        attempts, size = [], 0
         with progress.bar("Reading recordings", len(entries)) as advance:
             for entry in entries:
-                signal = Signal(entry.path, options, None if options.format else self._form, wanted=chosen)
-                file = Recording(
-                    entry, signal, chosen=chosen, drop=listed(self.drop), roles=roles, window=self.window
+                signal = Signal(entry.path, self.table_options(), self.signal_format, wanted=chosen)
+                cells, result = signal.whole(), None
+                try:
+                    result = Recording(entry, signal, cells, request, rate=given_rate(self.rate, entry.name))
+                    size += sum(segment.stretch.samples.size for segment in result.segments)
+                except UserError as error:  # which is none if the file turns out to be of another kind
+                    result = UserError(str(error))
+                check_size(f"'{self.path}'", cells=size)
+                attempts.append(
+                    Attempt(entry, tuple(sorted(cells.names)), not (cells.named or signal.form), result)
                 )
-                files.append(file)
-                cells += sum(segment.stretch.samples.size for segment in file.segments)
-                check_size(f"'{self.path}'", cells=cells)
                 advance(1)
-        return files
+        if odd := odd_files(attempts):
+            names = some((attempt.entry.name for attempt in odd), 5)
+            notes.append(f"Files left out as unlike the others in their columns: {names}.")
+        files, passed_over = [], {attempt.entry for attempt in odd}
+        for attempt in (attempt for attempt in attempts if attempt.entry not in passed_over):
+            if isinstance(attempt.result, UserError):
+                raise attempt.result
+            files.append(attempt.result)
+        return files, odd
 
     def _long_enough(self, files: list[Recording], notes: list[str]) -> list[Recording]:
         kept = [file for file in files if file.segments]
@@ -141,18 +169,27 @@ class Recordings(FileSource, Windowing):
         return kept
 
     def _rate(self, files: list[Recording], notes: list[str]) -> float | None:
-        """The sampling rate that new recordings must have, if the files agree on one."""
+        """The rate of the windows, if the files agree on one."""
+        if all(file.stated_rate for file in files):
+            for file in files:
+                require(
+                    same_rate(file.stated_rate, given_rate(self.rate, file.entry.name)),
+                    f"{file.entry.name} states {file.stated_rate:.6g} Hz, and dataset.rate is for files that "
+                    "state none. Use dataset.resample to change a rate, or dataset.drop for a wrong clock.",
+                )
+        if self.resample is not None:
+            return self.resample
         stated = sorted((file.rate, file.entry.name) for file in files if file.rate)
         if len(files) > max(1, len(stated)):
             silent = some((file.entry.name for file in files if not file.rate), 3)
-            notes.append(f"No sampling rate is stated by {silent}. Check that all the files have the same.")
+            notes.append(f"No sampling rate is stated by {silent}. If they differ, set dataset.rate.")
         if not stated or same_rate(stated[0][0], stated[-1][0]):
             return stated[len(stated) // 2][0] if stated else None
         (low, slow), (high, fast) = stated[0], stated[-1]
         mixed = (
             f"{slow} is sampled at {low:.6g} Hz and {fast} at {high:.6g} Hz, so a model could learn the rate."
         )
-        require(self.mixed_rates, f"{mixed} Resample them to one rate, or set dataset.mixed_rates=true.")
+        require(self.mixed_rates, f"{mixed} Set dataset.resample={low:.6g}, or dataset.mixed_rates=true.")
         notes.append(mixed)
         return None
 
@@ -173,27 +210,41 @@ class Recordings(FileSource, Windowing):
             )
         except UserError as error:
             hint = f"\nLabels that last under dataset.window={self.window} samples are left out; try less."
-            raise UserError(f"{error}{hint * short}") from error
+            raise UserError(f"{error}{hint if short else ''}") from error
         kept, first = np.unique(segment[labels.kept], return_index=True)
         notes = tuple(note.replace("Rows left out", "Windows left out") for note in labels.notes)
         return Labels(labels.y[first], labels.classes, kept, notes)
 
-    def _segment_groups(self, segments: list[Segment], entries: list[FoundFile]) -> Ints:
+    def _groups(
+        self,
+        segments: list[Segment],
+        homes: list[FoundFile],
+        place: int | str | None,
+        y: Ints | None,
+        tested: np.ndarray,
+        notes: list[str],
+    ) -> Ints | None:
+        """(segments,) codes; `homes` has each segment's file."""
+        if self.group == NONE or (self.group is None and y is None):
+            return None
+        if self.group is None:
+            groups, said = found_groups(homes, place, np.asarray(y), tested.tolist())
+            notes += said
+            return groups
         if self.group == "folder":
-            keys = folder_groups(entries)
-        else:
-            keys = [segment.stretch.file if self.group == "file" else segment.group for segment in segments]
-        return pd.factorize(pd.Series(keys))[0].astype(np.int64)
+            return folder_groups(homes, place)
+        return codes(
+            [segment.stretch.file if self.group == "file" else segment.group for segment in segments]
+        )
 
     def _window_times(self, segments: list[Segment], source: Ints, notes: list[str]) -> Floats | None:
-        if self.time is None:
+        if self.time in (None, NONE):
             return None
-        starts = [
-            np.asarray(segment.time)[: len(segment.stretch.samples) - self.window + 1 : self.stride]
-            for segment in segments
-        ]
+        if self.time == ROW:
+            return np.arange(float(sum(self.count(len(each.stretch.samples)) for each in segments)))
+        ends = [np.asarray(segment.time)[self.window - 1 :: self.stride] for segment in segments]
         spans = (
-            pd.DataFrame([(times[0], times[-1]) for times in starts])
+            pd.DataFrame([(times[0], times[-1]) for times in (np.asarray(each.time) for each in segments)])
             .groupby(source)
             .agg({0: "min", 1: "max"})
         )
@@ -203,54 +254,32 @@ class Recordings(FileSource, Windowing):
                 f"'{self.time}' starts again in each file, so it only orders the samples within a file."
             )
             return None
-        return np.concatenate(starts)
+        return np.concatenate(ends)
 
-    def _layout(self, file: Recording) -> dict[str, Any]:
-        """How `stream` finds the same columns in a new file."""
-        options = {name: getattr(self, name) for name in ("decimal", "sheet", "dayfirst")}
-        options["gaps"] = list(listed(self.gaps))
-        layout = {"named": file.named, "width": file.width, "columns": file.columns}
-        return layout | {"format": self._form, "options": options}
-
-
-def _shared_channels(files: list[Recording]) -> tuple[list[str], list[Segment], dict[str, str]]:
-    """The channels that all the files have, every segment with just those, and why the other columns are out.
-
-    A channel that only some files had would give their class away.
-    """
-    first = files[0]
-    places = [_places(first, file) for file in files]
-    names = [name for name in first.channels if all(name in place for place in places)]
-    lone = next((file for file, place in zip(files, places, strict=True) if not place), files[-1])
-    require(
-        names,
-        f"The files share no channel: {first.entry.name} has {some(first.channels)}, and "
-        f"{lone.entry.name} has {some(lone.channels)}. Name them alike, or choose with dataset.channels.",
-    )
-    segments: list[Segment] = []
-    left_out: dict[str, str] = {}
-    for file, place in zip(files, places, strict=True):
-        order = [place[name] for name in names]
-        left_out |= file.left_out | {
-            n: "not in every file" for i, n in enumerate(file.channels) if i not in order
-        }
-        columns = slice(None) if order == list(range(len(file.channels))) else order
-        segments += [
-            segment._replace(stretch=replace(segment.stretch, samples=segment.stretch.samples[:, columns]))
-            for segment in file.segments
-        ]
-    return names, segments, {name: why for name, why in left_out.items() if name not in names}
+    def _reader(
+        self, names: list[str], first: Recording, rate: float | None, odd: list[Attempt]
+    ) -> RecordingReader:
+        return RecordingReader(
+            options=StoredOptions.of(self),
+            channels=names,
+            window=self.window,
+            step=self.stride,
+            rate=rate,
+            given_rates=self.rate,
+            resample=self.resample is not None,
+            named=first.named,
+            width=first.width,
+            roles=first.columns,
+            dropped=listed(self.drop),
+            format=self.signal_format or (self.format and self.format.lower()),
+            odd_shapes=sorted({attempt.shape for attempt in odd}),
+        )
 
 
-def _places(first: Recording, file: Recording) -> dict[str, int]:
-    """Where a file has the first file's channels: by name, else by position if either has no names."""
-    keys = {name_key(name): index for index, name in enumerate(file.channels)}
-    exact = {name: index for index, name in enumerate(file.channels)}
-    places = {
-        name: exact.get(name, keys[name_key(name)]) for name in first.channels if name_key(name) in keys
-    }
-    if (first.named and file.named) or len(places) == len(first.channels) == len(file.channels):
-        return places
-    if len(first.channels) == len(file.channels):
-        return {name: index for index, name in enumerate(first.channels)}
-    return {name: index for name, index in places.items() if not name.isdecimal()}
+def _varying(signals: Floats) -> np.ndarray:
+    """(channels,) whether each changes within some window. The first window nearly always settles it."""
+    for part in signals[:1], signals:
+        varies = (np.fmax.reduce(part, axis=2) > np.fmin.reduce(part, axis=2)).any(axis=0)
+        if varies.all():
+            break
+    return varies

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +23,7 @@ class Stretch:
         samples: (samples, channels).
         file: The file's name.
         positions: (samples,) each sample's index in the file, from 0.
-        ids: (samples, columns) text that identifies a window by its first sample; it may be empty.
+        ids: (samples, columns) text that identifies a window by its last sample; it may be empty.
     """
 
     samples: Floats
@@ -91,7 +90,8 @@ class Windowing:
 
         Returns:
             The (windows, channels, window) samples, a row that identifies each, and the (windows,) index
-            of each one's stretch.
+            of each one's stretch. The row has the `file`, the positions of the window's `start` and `end`,
+            and the identifiers of its last sample, since nothing is known of a window before it ends.
         """
         counts = [self.count(len(stretch.samples)) for stretch in stretches]
         shape = sum(counts), stretches[0].samples.shape[1], self.window
@@ -100,23 +100,20 @@ class Windowing:
             f"{shape[0]:,} windows of {shape[1] * shape[2]:,} values are past the limit of "
             f"{MAX_CELLS:,} values for one fit. Raise dataset.step, or fit on fewer files or channels.",
         )
-        signals, firsts, row = np.empty(shape), [], 0
+        signals, starts, lasts, row = np.empty(shape), [], [], 0
         for stretch, count in zip(stretches, counts, strict=True):
             signals[row : row + count] = sliding_window_view(stretch.samples, self.window, axis=0)[
                 :: self.stride
             ]
-            firsts.append(stretch.take(slice(0, count * self.stride, self.stride)))
+            starts.append(stretch.positions[: count * self.stride : self.stride])
+            lasts.append(stretch.take(slice(self.window - 1, None, self.stride)))
             row += count
         source = np.repeat(np.arange(len(stretches)), counts)
         files = pd.array([stretch.file for stretch in stretches], dtype="str")
-        ids = pd.DataFrame({"file": files[source], "start": np.concatenate([f.positions for f in firsts])})
-        if any(first.ids.shape[1] for first in firsts):
-            own = [f.ids if f.ids.shape[1] else pd.DataFrame(index=f.positions) for f in firsts]
+        ends = np.concatenate([last.positions for last in lasts])
+        ids = pd.DataFrame({"file": files[source], "start": np.concatenate(starts), "end": ends})
+        if any(last.ids.shape[1] for last in lasts):
+            own = [last.ids if last.ids.shape[1] else pd.DataFrame(index=last.positions) for last in lasts]
             ids = pd.concat([ids, pd.concat(own, ignore_index=True)], axis=1)
             ids.columns = column_names(ids.columns)
         return signals, ids, source
-
-    def reader(self, channels: Sequence[str], *, rate: float | None, **more: Any) -> dict[str, Any]:
-        """The `Dataset.reader` that cuts new recordings in the same way."""
-        settings = {"channels": list(channels), "window": self.window, "step": self.stride, "rate": rate}
-        return {"kind": "recordings", **settings, **more}

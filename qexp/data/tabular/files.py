@@ -22,7 +22,7 @@ from qexp.data.tabular.options import FileOptions, check_size
 from qexp.errors import UserError, require
 
 _READERS = {"excel": formats.read_excel, "parquet": formats.read_parquet, "arff": formats.read_arff}
-_DAMAGE = OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException
+DAMAGE = OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException
 
 
 def read_table(path: str | Path, options: FileOptions | None = None) -> pd.DataFrame:
@@ -97,7 +97,7 @@ def read_chunks(
         raise UserError(
             f"{path.name} is not text in one encoding ({error}). Save it as UTF-8, or set dataset.encoding."
         ) from None
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise UserError(
             f"Cannot read {path.name}: {shorten(str(error), 150)}. Is it whole, and a table?"
         ) from None

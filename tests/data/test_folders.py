@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from qexp.data.finding import find_files
+from qexp.errors import UserError
+from tests.data.recording_files import by_hand, load, noise, streamed, write
+
+MACHINES, STATES = ("id_00", "id_02", "id_04"), ("normal", "abnormal")
+
+
+def folder(root, names):
+    for seed, name in enumerate(names):
+        write(root / f"{name}.npy", noise(50, seed=seed))
+    return root
+
+
+def by_file(data):
+    return dict(zip(data.ids["file"], (data.classes[y] for y in data.y), strict=True))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{state}/{machine}/{n}",
+        "{machine}/{state}/{n}",
+        "fan/{machine}/day{n}/{state}/a",
+        "{machine}/{state}_{n}",
+        "train/{state}_{machine}_000{n}",
+        "{state}/{machine}_{n}",
+        "section_{number}_source_test_{state}_000{n}_car_A1",
+    ],
+)
+def test_classes_and_machines_are_found_wherever_they_are_written(tmp_path, layout):
+    truth = {
+        layout.format(state=state, machine=machine, number=machine[3:], n=n): (state, machine)
+        for machine in MACHINES
+        for state in STATES
+        for n in range(2)
+    }
+    data = load(folder(tmp_path, truth))
+    states, machines = zip(*(truth[name.removesuffix(".npy")] for name in data.ids["file"]), strict=True)
+    assert (data.classes, tuple(data.classes[y] for y in data.y)) == (STATES, states)
+    assert len(set(data.groups)) == len(set(zip(data.groups, machines, strict=True))) == 3
+    assert load(tmp_path, group="none").groups is None
+    assert load(tmp_path, unlabelled=True).y is None
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "classes"),
+    [
+        (["a_1", "a_2_fault", "b_1"], {"label_from": "name"}, ["normal", "fault", "normal"]),
+        (["fault_1", "fault_free_1", "no_fault_2"], {}, ["fault", "no fault", "no fault"]),
+        (["inner_1", "inner_2", "normal_1", "normal_2"], {}, ["inner", "inner", "normal", "normal"]),
+        (["dull_1", "sharp_1"], {"label_from": "name"}, ["dull", "sharp"]),
+        (["K001_1", "KA01_1", "KA01_2"], {"negative": "K001", "positive": "KA01"}, ["K001", "KA01", "KA01"]),
+        (["m1/dull/a", "m1/sharp/a", "m2/dull/a", "m2/sharp/a"], {}, ["dull", "sharp"] * 2),
+        (["east/dull/a", "east/sharp/a", "west/sharp/a"], {"positive": "dull"}, ["dull", "sharp", "sharp"]),
+        (["east/dull/a", "west/sharp/a"], {"label_from": -1}, ["dull", "sharp"]),
+        (["inner/normal_load", "outer/normal_load", "outer/high_load"], {}, ["inner", "outer", "outer"]),
+    ],
+)
+def test_other_ways_to_write_a_class(tmp_path, names, options, classes):
+    found = by_file(load(folder(tmp_path, names), **options))
+    assert [found[f"{name}.npy"] for name in names] == classes
+
+
+def test_names_that_may_be_classes_stop_the_run(tmp_path):
+    with pytest.raises(UserError, match=r"label_from=name .* dataset\.unlabelled=true"):
+        load(folder(tmp_path, ["baseline", "monday", "tuesday"]))
+
+
+def test_a_class_from_one_machine_cannot_be_split_by_machine(tmp_path):
+    data = load(folder(tmp_path, ["good/pump1/a", "good/pump2/a", "bad/pump3/a"]))
+    assert data.groups is None and "may learn that machine" in " ".join(data.notes)
+
+
+def test_test_path_gives_the_test_rows_even_inside_the_path(tmp_path):
+    folder(tmp_path, ["train/normal_1", "train/normal_2", "test/normal_1", "test/anomaly_1"])
+    for path in tmp_path, tmp_path / "train":
+        data = load(path, test_path=str(tmp_path / "test"))
+        assert (data.y.tolist(), data.test_rows.tolist()) == ([0, 0, 1, 0], [2, 3])
+
+
+def test_patterns(tmp_path):
+    folder(tmp_path / "rig [2]", ["a/acc_10", "a/acc_2", "a/temp_1", "b/deep/acc_1", "a/.acc_3"])
+    expected = {"*/acc_*": ["a/acc_2", "a/acc_10"], "**/acc_1.*": ["b/deep/acc_1"], "[b]": ["b/deep/acc_1"]}
+    for pattern, names in expected.items():
+        assert [file.name for file in find_files(tmp_path / "rig [2]" / pattern)] == [
+            f"{n}.npy" for n in names
+        ]
+    with pytest.raises(UserError, match="No file matches"):
+        find_files(tmp_path / "*.wav")
+
+
+@pytest.mark.parametrize("options", [{}, {"channels": ("4", "5")}, {"channels": "4"}])
+def test_a_file_of_another_kind_is_named_and_a_clock_in_four_columns_is_no_channel(tmp_path, options):
+    micros = 59_997_000 + 39 * np.arange(200)
+    clock = np.column_stack(
+        [np.full(200, 7), 15 + micros // 60_000_000, micros // 10**6 % 60, micros % 10**6]
+    )
+    for number in range(3):
+        np.savetxt(tmp_path / f"acc_{number}.csv", np.column_stack([clock, noise(200)]), delimiter=",")
+    np.savetxt(tmp_path / "a_temp.csv", np.column_stack([clock, 50 + noise(200, 1)]), delimiter=",")
+    data = load(tmp_path, **options)
+    assert data.channels == ("4", "5")[: len(data.channels)]
+    expected = by_hand(np.tile(noise(200), (3, 1)), 50, 50)[:, : len(data.channels)]
+    np.testing.assert_array_equal(data.signals, expected)
+    np.testing.assert_array_equal(streamed(data, tmp_path)[0], expected)
+    assert "a_temp.csv" in data.notes[0] and "a_temp.csv" in list(data.reader.stream(tmp_path))[-1].notes[0]
+    with pytest.raises(UserError, match=r"not alike: .* pattern"):
+        load(tmp_path / "a*[0p].csv", **options)
+    with pytest.raises(UserError, match="a_temp"):
+        streamed(data, tmp_path / "a_temp.csv")
