@@ -1,4 +1,4 @@
-# Nine statistics of each series or window, then PCA.
+# Nine statistics of each series or window.
 defaults:
   - auto
   - _self_

@@ -1,4 +1,4 @@
-# tsfresh's 777 efficient features of each series or window, relevance selection, then PCA.
+# tsfresh's 777 efficient features of each series or window, of which the relevant ones are kept.
 defaults:
   - auto
   - _self_

@@ -67,5 +67,6 @@ def test_rows_that_are_merely_out_of_order_keep_their_times():
     late_row = np.insert(np.delete(np.arange(240), 125), 165, 125)
     for order in np.random.default_rng(0).permutation(240), late_row, np.tile(np.arange(240), 2):
         np.testing.assert_array_equal(read(stamps[order].astype(str)), seconds[order])
-    by_day = pd.date_range("2024-10-27 10:00", periods=60, freq="min").astype(str)
-    assert len(set(read([*by_day, *by_day]))) == 60
+    for start in "2024-10-27 10:00", "2024-10-27 00:00":
+        one_hour = pd.date_range(start, periods=60, freq="min").astype(str)
+        assert len(set(read([*one_hour] * 3))) == 60

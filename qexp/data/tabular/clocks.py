@@ -31,6 +31,7 @@ _OFFSETS = {name: hours * HOUR for hours, names in _ZONES.items() for name in na
 _TIME = r"\d:\d\d(?:\.\d+)?(?: ?[AaPp][Mm])?"
 _NAMED = rf"({_TIME}) *[(\[]?([A-Z]{{2,4}}[TZCK]|[A-Z][a-z]+/[\w/]+)[)\]]?($| \d{{4}}$)"
 _MONTHS_OF_CHANGE = 2, 3, 4, 9, 10, 11
+_DAYS_OF_CHANGE = "Thursday", "Friday", "Saturday", "Sunday"
 _HOURS_OF_CHANGE = 23, 0, 1, 2, 3
 _NEARBY = 20  # rows on either side of a step that show the usual spacing
 
@@ -66,9 +67,9 @@ def unwind(seconds: Floats) -> Floats:
         seconds: (rows,) since 1970, in the file's order, which may be newest first.
 
     Example:
-        >>> clock = np.array(["2024-10-27T02:20", "2024-10-27T02:40", "2024-10-27T02:00"], "datetime64[s]")
-        >>> np.diff(unwind(clock.astype(float))).tolist()
-        [1200.0, 1200.0]
+        >>> clock = np.datetime64("2024-10-27", "s").astype(float) + HOUR * np.array([1.5, 2, 2.5, 2, 2.5])
+        >>> np.diff(unwind(clock)).tolist()
+        [1800.0, 1800.0, 1800.0, 1800.0]
     """
     steps = np.diff(seconds)
     if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
@@ -81,7 +82,10 @@ def unwind(seconds: Floats) -> Floats:
     nights: dict[int, list[int]] = {}
     for row in _steps_back(steps, HOUR):
         moment = pd.Timestamp(seconds[row + 1], unit="s")
-        if moment.hour in _HOURS_OF_CHANGE and (undated or moment.month in _MONTHS_OF_CHANGE):
+        in_season = undated or (moment.month in _MONTHS_OF_CHANGE and moment.day_name() in _DAYS_OF_CHANGE)
+        # A step back to the very start of a column that spans one hour begins another machine's rows.
+        stacked = seconds[row + 1] == seconds.min() and seconds[row] == seconds.max()
+        if moment.hour in _HOURS_OF_CHANGE and in_season and not stacked:
             nights.setdefault(int((seconds[row] + DAY / 2) // DAY), []).append(row)
     unwound = seconds.copy()
     for rows in nights.values():
