@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import times
+from qexp.data.tabular.frames import frame_cells
 
 CHANGES = {
     "Europe/Berlin": "2024-10-27 01:00",
@@ -14,7 +14,7 @@ CHANGES = {
 
 
 def read(stamps):
-    return times(Cells.from_frame(pd.DataFrame({"t": list(stamps)}, dtype="str")), "t")
+    return times(frame_cells(pd.DataFrame({"t": list(stamps)}, dtype="str")), "t")
 
 
 def around_the_change(zone, seconds):
