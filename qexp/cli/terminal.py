@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class _PlainConsole(Console):
     """Rich passes each string that it prints, or lays out in a table, through `render_str`."""
 
-    def render_str(self, text: str, **options: Any) -> Text:  # type: ignore[override]
+    def render_str(self, text: str, **options: Any) -> Text:
         return super().render_str(visible(text), **options)
 
 
