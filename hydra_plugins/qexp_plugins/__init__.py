@@ -4,6 +4,7 @@ Hydra finds plug-ins only in this namespace, and imports them for every applicat
 these modules import nothing of qexp's as they load, and do nothing unless qexp asks.
 """
 
+import json
 import os
 
 from hydra.core.config_search_path import ConfigSearchPath
@@ -17,5 +18,5 @@ class UserFolders(SearchPathPlugin):
     """Puts each `--config-dir` before qexp's own files. Hydra's flag takes one folder, and puts it last."""
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        for folder in filter(None, os.environ.get(FOLDERS_VARIABLE, "").split(os.pathsep)):
+        for folder in json.loads(os.environ.get(FOLDERS_VARIABLE, "[]")):
             search_path.prepend("command-line", f"file://{folder}", anchor="main")

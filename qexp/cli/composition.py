@@ -1,6 +1,6 @@
 """Composes settings with Hydra, once for each combination of group choices."""
 
-import os
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -52,7 +52,7 @@ class Composer:
     """Composes from qexp's files and a user's.
 
     Args:
-        folders: The user's folders. A file in a later one hides an earlier one's, and any hides qexp's own.
+        folders: The user's folders. A file in an earlier one hides a later one's, and any hides qexp's own.
         config_name: The primary file.
         hydra_words: The command line's `hydra.*` and `hydra/*` words, which apply to every composition.
     """
@@ -78,7 +78,7 @@ class Composer:
         callers = shared.hydra
         shared.clear()
         try:
-            with env_override({FOLDERS_VARIABLE: os.pathsep.join(map(str, reversed(self.folders)))}):
+            with env_override({FOLDERS_VARIABLE: json.dumps(list(map(str, self.folders)))}):
                 yield
         finally:
             shared.clear()
@@ -100,7 +100,7 @@ class Composer:
 
     def description(self, group: str, option: str) -> str:
         """The first comment in a choice's file."""
-        for folder in (*reversed(self.folders), CONF):
+        for folder in (*self.folders, CONF):
             if (file := folder / group / f"{option}.yaml").exists():
                 lines = file.read_text(encoding="utf-8").splitlines()[:2]
                 comments = [line for line in lines if line.startswith("#") and "@package" not in line]

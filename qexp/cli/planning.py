@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from qexp.cli.building import build_experiment, unused_sections
 from qexp.cli.execution import Failure, PlannedJob, Runner
 from qexp.cli.jobs import Described, describe_cell, with_secrets
 from qexp.cli.request import Cell, read_request
-from qexp.errors import UserError
 from qexp.job import Job, Settings
 from qexp.tracking.identity import code_hash, library_versions, run_key
 from qexp.tracking.outcome import CODE, Outcome
@@ -19,6 +19,16 @@ CONFIG_FOLDERS = "qexp.config_dirs"
 """The tag that lists a run's `--config-dir` folders, so that `qexp rerun` finds the user's code."""
 
 _STAND_IN_ENGINE = {"_target_": "qexp.engines.AerEngine"}
+
+
+@dataclass(frozen=True)
+class _Check:
+    """What building a job's parts shows. It is the same for every seed."""
+
+    unused: Sequence[str] = ()
+    code_by_section: dict[str, str] = field(default_factory=dict)
+    own_code: str = ""
+    failure: Failure | None = None
 
 
 class Planner:
@@ -30,7 +40,7 @@ class Planner:
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._checks: dict[str, list[str] | Failure] = {}
+        self._checks: dict[str, _Check] = {}
         self._data_hashes: dict[str, str | Failure] = {}
         self._tags = {CODE: code_hash(), "qexp.version": version("qexp")}
         self._tags |= {f"version.{name}": number for name, number in library_versions().items()}
@@ -43,17 +53,12 @@ class Planner:
         Args:
             axes: The keys that tell it from the rest of its sweep.
         """
-        job, shown, own_code = described.job, described.shown, ""
         check = self._check(described)
-        if not isinstance(check, Failure):
-            job = _without(job, check)
-            shown = {key: value for key, value in shown.items() if key.partition(".")[0] not in check}
-            try:
-                hashes = self._runner.user_code.by_section(job)
-                own_code = self._runner.user_code.whole(job)
-                shown |= {f"{section}.code": code for section, code in hashes.items()}
-            except UserError as error:
-                check = Failure.of(error, described.secrets)
+        job = _without(described.job, check.unused)
+        shown = {
+            key: value for key, value in described.shown.items() if key.partition(".")[0] not in check.unused
+        }
+        shown |= {f"{section}.code": code for section, code in check.code_by_section.items()}
         params = job.choices | {key: as_text(value) for key, value in shown.items()}
         outcome = Outcome(
             experiment=described.experiment,
@@ -62,9 +67,9 @@ class Planner:
             params=params,
             tags=self._tags,
         )
-        if isinstance(check, Failure):
-            check.mark(outcome)
-        return PlannedJob(job, outcome, described.secrets, own_code, cell)
+        if check.failure:
+            check.failure.mark(outcome)
+        return PlannedJob(job, outcome, described.secrets, check.own_code, cell)
 
     def add_key(self, planned: PlannedJob) -> None:
         """Read the job's data, and complete its outcome with the key or with the data's error."""
@@ -82,15 +87,17 @@ class Planner:
                 found.mark(outcome)
         outcome.key = run_key(job.model_dump(), outcome.tags.get("data_hash", ""), planned.own_code)
 
-    def _check(self, described: Described) -> list[str] | Failure:
-        """The sections that the job does not use, or what is wrong with it. No seed changes either."""
+    def _check(self, described: Described) -> _Check:
         key = repr([value for name, value in described.job if name != "seed"])
         if key not in self._checks:
             try:
-                job = _unconnected(with_secrets(described.job, described.secrets))
-                self._checks[key] = unused_sections(build_experiment(job))
+                unused = unused_sections(
+                    build_experiment(_unconnected(with_secrets(described.job, described.secrets)))
+                )
+                job, code = _without(described.job, unused), self._runner.user_code
+                self._checks[key] = _Check(unused, code.by_section(job), code.whole(job))
             except Exception as error:  # it fails only the jobs with these settings
-                self._checks[key] = Failure.of(error, described.secrets)
+                self._checks[key] = _Check(failure=Failure.of(error, described.secrets))
         return self._checks[key]
 
 

@@ -181,7 +181,9 @@ def _causes(stored: Mapping[str, str], now: Mapping[str, str], words: Sequence[s
     if CODE in changed and not causes:  # that hash covers the versions too
         causes.append("qexp's code")
     causes += [
-        f"your code or files for the {key.removesuffix('.code')}" for key in changed if key.endswith(".code") and key != CODE
+        f"your code or files for the {key.removesuffix('.code')}"
+        for key in changed
+        if key.endswith(".code") and key != CODE
     ]
     if "data_hash" in changed:
         causes.append("the data")

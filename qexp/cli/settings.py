@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from qexp.errors import UserError, require
+from qexp.errors import UserError
 from qexp.job import Settings
 
 SEARCHES = frozenset({"choose", "log", "uniform", "int"})
@@ -85,11 +85,9 @@ def assigned(
                 changed = assigned(changed, f"{key}.{inner_name}", item, prefix=prefix, choices=choices)
             else:  # such as a class's number, which no dotted key can spell
                 node[name] = node[name] | {inner_name: item}
+    elif is_section(node.get(name)) and not parents:
+        raise UserError(f"'{key}' is a section: set one of {', '.join(_keys(settings, name))}.")
     else:
-        require(
-            parents or not is_section(node.get(name)),
-            f"'{key}' is a section: set one of {', '.join(_keys(settings, name))}.",
-        )
         node[name] = value
     return changed
 
