@@ -8,9 +8,10 @@ from pathlib import Path
 import pandas as pd
 from hydra.core.hydra_config import HydraConfig
 
-from qexp.cli.application import make_importable, parse_flags
+from qexp.cli.application import parse_flags
 from qexp.cli.invocation import Invocation
 from qexp.cli.jobs import Described, describe_cell
+from qexp.cli.objects import make_importable
 from qexp.cli.request import Request, read_request
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector

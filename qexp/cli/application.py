@@ -25,6 +25,7 @@ from qexp.cli.commands import Parser
 from qexp.cli.composition import CONF, VERSION_BASE, configuration_error, plain_settings, short_errors
 from qexp.cli.grid import expand
 from qexp.cli.jobs import JobFailedError, describe_cell, objective_of
+from qexp.cli.objects import make_importable
 from qexp.cli.request import Cell, Request, read_request
 from qexp.cli.secrets import find_secrets, masked, restored
 from qexp.errors import UserError, require
@@ -94,7 +95,7 @@ class Application:
         with short_errors():
             config = context.config_loader.load_sweep_config(sweep, self.request.hydra_words(cell))
             with open_dict(config):
-                config.hydra.job.id = config.hydra.job.num = cell.number
+                config.hydra.job.id, config.hydra.job.num = str(cell.number), cell.number
                 folder = Path(config.hydra.sweep.dir, str(config.hydra.sweep.subdir))
                 config.hydra.runtime.output_dir = str(folder.absolute())
         return config
@@ -165,12 +166,6 @@ def parse_flags(words: Sequence[str]) -> Namespace:
     require(not (flags.run and flags.multirun), "Give --run or --multirun, not both.")
     require(not (flags.cfg and flags.info), "Give --cfg or --info, not both.")
     return flags
-
-
-def make_importable(folders: Sequence[Path]) -> None:
-    """Let a `_target_` name a module in these folders, or in the working directory."""
-    added = [str(folder.absolute()) for folder in (*folders, Path())]
-    sys.path.extend(folder for folder in added if folder not in sys.path)
 
 
 def _start_hydra(task: Any, request: Request, words: Sequence[str]) -> None:

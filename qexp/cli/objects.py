@@ -1,9 +1,11 @@
 """Builds the object that a `_target_` names, checking its arguments against its signature."""
 
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_origin, get_type_hints
 
@@ -39,6 +41,12 @@ def _instantiated(node: dict[str, Any], where: str) -> Any:
         return instantiate({"_convert_": "all"} | node)
     except InstantiationException as error:
         raise UserError(f"{where} cannot be built: {' '.join(str(error).split())}") from None
+
+
+def make_importable(folders: Sequence[Path]) -> None:
+    """Let a `_target_` name a module in these folders, or in the working directory."""
+    added = [str(folder.absolute()) for folder in (*folders, Path())]
+    sys.path.extend(folder for folder in added if folder not in sys.path)
 
 
 @cache

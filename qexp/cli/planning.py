@@ -10,6 +10,7 @@ from typing import Any
 from qexp.cli.building import build_experiment, unused_sections
 from qexp.cli.execution import Failure, PlannedJob, Runner
 from qexp.cli.jobs import Described, describe_cell, with_secrets
+from qexp.cli.objects import make_importable
 from qexp.cli.request import Cell, read_request
 from qexp.job import Job, Settings
 from qexp.tracking.identity import code_hash, library_versions, run_key
@@ -101,15 +102,16 @@ class Planner:
         return self._checks[key]
 
 
-def compose_job(*words: str) -> Job:
-    """The job that these words of a command line describe.
+def compose_job(*words: str, folders: Sequence[Path] = ()) -> Job:
+    """The job that these words of a command line describe. `folders` are those of `--config-dir`.
 
     Example:
         >>> compose_job("model=logistic", "seed=3").seed
         3
     """
-    request = read_request(words)
-    with Runner() as runner:
+    request = read_request(words, folders=folders)
+    make_importable(folders)
+    with Runner(request.composer.folders) as runner:
         planned = Planner(runner).plan(describe_cell(request.only_cell(), request.composer))
     return with_secrets(planned.job, planned.secrets)
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from qexp.cli import terminal
 from qexp.cli.api import FinishedRun, run_described
-from qexp.cli.application import make_importable
 from qexp.cli.jobs import Described, describe_cell, typed_job
+from qexp.cli.objects import make_importable
 from qexp.cli.overrides import Override, parse_override
 from qexp.cli.planning import CONFIG_FOLDERS
 from qexp.cli.request import Request, read_request

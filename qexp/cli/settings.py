@@ -7,13 +7,13 @@ from typing import Any
 from qexp.errors import UserError
 from qexp.job import Settings
 
-SEARCHES = frozenset({"choose", "log", "uniform", "int"})
+SEARCHES = ("choose", "uniform", "log", "int")
 """The keys of a mapping that stands for one value to be searched for, as in `{log: [0.001, 0.1]}`."""
 
 
 def is_search(value: Any) -> bool:
     """Whether the value asks for a search."""
-    return isinstance(value, dict) and bool(value) and value.keys() <= SEARCHES
+    return isinstance(value, dict) and bool(value) and all(key in SEARCHES for key in value)
 
 
 def is_section(value: Any) -> bool:
