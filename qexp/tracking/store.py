@@ -99,7 +99,7 @@ class Store:
                 return active[names[0]]
             newest = latest.recent_runs(self._connection, 1)[0].info.experiment_id
             found = next(each for each in active.values() if each.experiment_id == newest)
-            return active.get(found.tags.get(CONTINUED_IN), found)
+            return active.get(found.tags.get(CONTINUED_IN, found.name), found)
         if name not in active:
             raise unknown("study or experiment in this store", name, sorted(active.keys() - {"Default"}))
         return active[name]
