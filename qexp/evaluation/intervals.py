@@ -16,9 +16,9 @@ LEVEL = 0.05
 SHARED_TRAINING = 1.6
 
 
-def corrected_error(values: Floats, test_train_ratio: float) -> float:
-    """Standard error of the mean of two or more folds, with Nadeau and Bengio's correction."""
-    return float(np.sqrt((1 / len(values) + test_train_ratio) * np.var(values, ddof=1)))
+def corrected_error(values: Floats, test_train_ratio: float) -> Floats:
+    """Standard error of the mean of (folds, ...) values, with Nadeau and Bengio's correction."""
+    return np.sqrt((1 / len(values) + test_train_ratio) * np.var(values, axis=0, ddof=1))
 
 
 def corrected_interval(values: Floats, test_train_ratio: float) -> tuple[float, float]:
@@ -31,10 +31,15 @@ def wilson_interval(share: float, count: float) -> tuple[float, float]:
     """The 95 % interval of a share of `count` independent trials."""
     if count <= 0:
         return 0.0, 1.0
-    share, spread = min(max(share, 0), 1), ndtri(0.975) ** 2 / count
-    centre = share + spread / 2
-    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return float((centre - half) / (1 + spread)), float((centre + half) / (1 + spread))
+    low, high = wilson_bounds(np.float64(min(max(share, 0), 1)), count)
+    return float(low), float(high)
+
+
+def wilson_bounds(shares: Floats | np.float64, counts: Floats | float) -> tuple[Floats, Floats]:
+    """`wilson_interval` for arrays, with counts above 0."""
+    spread = ndtri(0.975) ** 2 / counts
+    centre, half = shares + spread / 2, np.sqrt(spread * shares * (1 - shares) + spread**2 / 4)
+    return (centre - half) / (1 + spread), (centre + half) / (1 + spread)
 
 
 def sampling_variance(influence: Floats, units: int) -> tuple[float, float]:
@@ -49,7 +54,7 @@ def sampling_variance(influence: Floats, units: int) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Difference:
+class Gap:
     """One score less another.
 
     Attributes:
@@ -63,7 +68,7 @@ class Difference:
     p: float
 
     @classmethod
-    def of(cls, mean: float, variance: float, freedom: float) -> "Difference":
+    def of(cls, mean: float, variance: float, freedom: float) -> "Gap":
         """By Student's t distribution."""
         error = np.sqrt(variance)
         half = stdtrit(freedom, 0.975) * error
@@ -76,7 +81,7 @@ def can_pair(estimates: Sequence[Estimate]) -> bool:
     return len({len(estimate.influence) for estimate in estimates}) == 1 and bool(estimates[0].influence)
 
 
-def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Difference:
+def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Gap:
     """The first of each pair less the second, over one or more pairs of runs on one data set.
 
     Two things could make the difference come out otherwise: other test rows, and other fits. The first is
@@ -100,9 +105,9 @@ def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Difference:
     if all(len(first.folds) == len(second.folds) > 1 for first, second in pairs):
         gaps = np.concatenate([np.subtract(first.folds, second.folds) for first, second in pairs])
     if len(gaps) < 2:
-        return Difference.of(float(means.mean()), sampling, freedom)
+        return Gap.of(float(means.mean()), sampling, freedom)
     # Several runs test the same rows, so their mean lessens the fits' variance but not the rows'.
     fitting = max(np.var(gaps, ddof=1) / len(gaps) - sampling / len(pairs), 0)
     total = sampling + fitting
     satterthwaite = total**2 / (sampling**2 / freedom + fitting**2 / (len(gaps) - 1))
-    return Difference.of(float(means.mean()), total, min(satterthwaite, freedom))
+    return Gap.of(float(means.mean()), total, min(satterthwaite, freedom))

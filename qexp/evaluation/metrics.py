@@ -7,13 +7,9 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.evaluation.ranking import Ranking
-from qexp.evaluation.summary import Curves
 
 FoldScores = dict[str, np.ndarray]
 """One fold's part of a scores table."""
-
-_GRID = np.linspace(0, 1, 101)
-_FEWEST_FAULTS_FOR_A_CURVE = 3
 
 
 def joined(folds: list[FoldScores]) -> FoldScores:
@@ -127,17 +123,6 @@ class FoldMetrics:
             "recall": ((hit - values["recall"]) * _share(weight, true)).T,
             "f1": 2 * hit * f1_weight - np.add.outer(f1_loss, f1_loss),
         }
-
-
-def curves(folds: list[FoldScores], classes: int) -> Curves | None:
-    """The mean of the folds' curves or, if a fold has too few faults, the curves of all their rows."""
-    if min(np.count_nonzero(fold["label"]) for fold in folds) < _FEWEST_FAULTS_FOR_A_CURVE:
-        folds = [joined(folds)]
-    rankings = [ranking for fold in folds for ranking in FoldMetrics(fold, classes).rankings.values()]
-    if not rankings:
-        return None
-    recall, precision = np.mean([ranking.on_grid(_GRID) for ranking in rankings], axis=0).round(5).tolist()
-    return Curves(true_positive_rate=recall, precision=precision)
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> Floats:

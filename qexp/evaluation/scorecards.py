@@ -5,7 +5,14 @@ from scipy.special import stdtrit
 
 from qexp.arrays import Floats
 from qexp.evaluation.evidence import Units
-from qexp.evaluation.intervals import SHARED_TRAINING, corrected_interval, sampling_variance, wilson_interval
+from qexp.evaluation.intervals import (
+    SHARED_TRAINING,
+    corrected_error,
+    corrected_interval,
+    sampling_variance,
+    wilson_bounds,
+    wilson_interval,
+)
 from qexp.evaluation.metrics import (
     FoldMetrics,
     FoldScores,
@@ -15,7 +22,10 @@ from qexp.evaluation.metrics import (
     lopsided,
     score_column,
 )
-from qexp.evaluation.summary import Estimate, Scorecard
+from qexp.evaluation.summary import Curves, Estimate, Scorecard
+
+_GRID = np.linspace(0, 1, 101)
+_FEWEST_FAULTS = 3
 
 
 def scorecard(
@@ -64,6 +74,34 @@ def scorecard(
             units=fewest,
         )
     return Scorecard(metrics=metrics, confusion=total.tolist())
+
+
+def curves(folds: list[FoldScores], classes: int, test_train_ratio: float, faults: int) -> Curves | None:
+    """The mean of the folds' curves or, if a fold has too few faults, the curves of all their rows.
+
+    Each point's band spans the corrected t interval over the folds, and Wilson's.
+
+    Args:
+        faults: How many independent faults were tested.
+    """
+    if lopsided(folds) or min(np.count_nonzero(fold["label"]) for fold in folds) < _FEWEST_FAULTS:
+        folds = [joined(folds)]
+    rankings = [list(FoldMetrics(fold, classes).rankings.values()) for fold in folds]
+    if not rankings[0]:
+        return None
+    points = np.array([np.mean([ranking.on_grid(_GRID) for ranking in own], axis=0) for own in rankings])
+    mean = points.mean(axis=0)
+    # A precision rests on the rows that are flagged: the faults found so far, over that precision.
+    flagged = np.maximum(faults * _GRID / np.maximum(mean[1], 1e-9), 1)
+    low, high = wilson_bounds(mean, np.array([np.full(len(_GRID), max(faults, 1)), flagged]))
+    if len(points) > 1:
+        half = stdtrit(len(points) - 1, 0.975) * corrected_error(points, test_train_ratio)
+        low, high = np.minimum(low, mean - half), np.maximum(high, mean + half)
+    bands = np.stack([low, high], axis=1).clip(0, 1).round(3).tolist()
+    recall, precision = mean.round(5).tolist()
+    return Curves(
+        true_positive_rate=recall, precision=precision, true_positive_band=bands[0], precision_band=bands[1]
+    )
 
 
 def _by_slice(name: str, mean: float, parts: list[FoldMetrics], units: Units) -> Floats:

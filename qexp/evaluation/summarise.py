@@ -5,11 +5,11 @@ import hashlib
 import numpy as np
 
 from qexp.evaluation.evidence import evidence_of
-from qexp.evaluation.metrics import FoldScores, curves, joined, lopsided
+from qexp.evaluation.metrics import FoldScores, joined, lopsided
 from qexp.evaluation.result import Result
-from qexp.evaluation.scorecards import scorecard
+from qexp.evaluation.scorecards import curves, scorecard
 from qexp.evaluation.summary import NoisePoint, Scorecard, Summary
-from qexp.evaluation.verdict import verdict
+from qexp.evaluation.verdict import best_reference, verdict
 
 
 def summarise(result: Result) -> Summary:
@@ -19,9 +19,8 @@ def summarise(result: Result) -> Summary:
     classes, ratio = len(data.classes), float(np.mean(result.tested))
     split = np.array([everything[name] for name in ("repeat", "fold", "row", "label")])
     units = evidence = None
-    protocol = getattr(result, "protocol", None)
     if not result.leaking:  # where it does leak, some test rows are synthetic
-        units, evidence = evidence_of(data, protocol, np.unique(everything["row"]))
+        units, evidence = evidence_of(data, result.protocol, np.unique(everything["row"]))
     if lopsided(result.scores):
         result.note("Some folds test no row of a class, so all folds were scored as one.")
 
@@ -38,7 +37,7 @@ def summarise(result: Result) -> Summary:
         data_hash=result.data_hash,
         split_hash=hashlib.sha256(split.astype("<i8").data).hexdigest(),
         test_train_ratio=ratio,
-        protocol=protocol,
+        protocol=result.protocol,
         evidence=evidence,
         model=card(result.scores),
         references={name: card(folds) for name, folds in result.references.items()},
@@ -46,7 +45,6 @@ def summarise(result: Result) -> Summary:
         noise=[
             NoisePoint(channel=c, strength=s, **vars(card(folds))) for (c, s), folds in result.noisy.items()
         ],
-        curves=curves(result.scores, classes),
         losses=result.losses,
         choices=result.choices,
         resources=result.resources,
@@ -60,5 +58,11 @@ def summarise(result: Result) -> Summary:
         requested_false_alarm_rate=result.requested_false_alarm_rate,
         notes=result.notes,
     )
+    if "roc_auc" in summary.model.metrics:
+        faults = summary.model.metrics["roc_auc"].units
+        summary.curves = curves(result.scores, classes, ratio, faults)
+        best = best_reference(summary, "roc_auc")
+        if best and (own := curves(result.references[best], classes, ratio, faults)):
+            summary.reference_curves = {best: own}
     summary.verdict = verdict(summary)
     return summary

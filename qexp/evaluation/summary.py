@@ -51,10 +51,17 @@ class NoisePoint(Scorecard):
 
 
 class Curves(BaseModel):
-    """Means over folds, on an even grid from 0 to 1 of false-positive rate and of recall."""
+    """Means over folds, on an even grid from 0 to 1 of false-positive rate and of recall.
+
+    Attributes:
+        true_positive_band: The lower and the upper ends of each point's 95 % interval. `precision_band`
+            is the same for the precision.
+    """
 
     true_positive_rate: list[float]
     precision: list[float]
+    true_positive_band: list[list[float]] = []
+    precision_band: list[list[float]] = []
 
 
 class Evidence(BaseModel):
@@ -91,6 +98,7 @@ class Summary(BaseModel):
             `knn` and `mahalanobis` on all inputs, `mahalanobis_reduced`, `mean_square` and, if it has
             weights, `untrained`.
         percentiles: An anomaly model with its threshold at the 70th, 95th and 99th percentile.
+        reference_curves: Those of the classical reference with the highest ROC AUC.
         losses: Each fold's training loss, by evaluation or by epoch.
         choices: For each fold, what was chosen without its test rows: `threshold`, `encoding`, and
             any tuned setting.
@@ -122,6 +130,7 @@ class Summary(BaseModel):
     percentiles: dict[int, Scorecard] = {}
     noise: list[NoisePoint] = []
     curves: Curves | None = None
+    reference_curves: dict[str, Curves] = {}
     losses: list[list[float]] = []
     choices: list[dict[str, Any]] = []
     resources: dict[str, int] = {}
@@ -167,6 +176,7 @@ class Record(BaseModel):
         started: Milliseconds since the epoch.
         code: A hash of the code and library versions behind its numbers.
         job: Its typed settings. None for a run that was stored without them.
+        current: The last command ran this job, or found it finished.
         summary: None for a job that failed.
         error: Why it failed.
     """
@@ -176,5 +186,6 @@ class Record(BaseModel):
     started: int
     code: str
     job: Job | None = None
+    current: bool = False
     summary: Summary | None
     error: str | None = None

@@ -1,6 +1,6 @@
 """The answer in plain words: is anything detected, which model is best, and what limits the answer."""
 
-from qexp.evaluation.intervals import LEVEL, Difference, can_pair, paired_difference
+from qexp.evaluation.intervals import LEVEL, Gap, can_pair, paired_difference
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.wording import METRIC_LABELS, counted
 
@@ -31,11 +31,17 @@ def verdict(summary: Summary) -> list[str]:
             "only for comparison with published tables."
         ]
     if "roc_auc" not in summary.model.metrics:
-        return [_without_faults(summary), *_false_alarms(summary)]
-    sentences = [_detection(summary)]
-    if detected_by(summary):
-        sentences += _rivalry(summary) + _reduction(summary)
-    return sentences + _scarcity(summary) + _false_alarms(summary)
+        return [_without_faults(summary), *limits(summary)]
+    rivalry = _rivalry(summary) if detected_by(summary) else []
+    return [_detection(summary), *rivalry, *limits(summary)]
+
+
+def limits(summary: Summary) -> list[str]:
+    """The sentences of the verdict that say what limits the answer."""
+    if "roc_auc" not in summary.model.metrics:
+        return _false_alarms(summary)
+    reduction = _reduction(summary) if detected_by(summary) else []
+    return reduction + _scarcity(summary) + _false_alarms(summary)
 
 
 def headline_metric(summary: Summary) -> str:
@@ -59,6 +65,12 @@ def is_detected(summary: Summary) -> bool:
 def classical_references(summary: Summary) -> dict[str, Scorecard]:
     """The references that a quantum model has to match."""
     return {name: card for name, card in summary.references.items() if name not in NOT_CLASSICAL}
+
+
+def best_reference(summary: Summary, metric: str) -> str | None:
+    """The classical reference with the highest value of a metric, if any has one."""
+    cards = {name: card for name, card in classical_references(summary).items() if metric in card.metrics}
+    return max(cards, key=lambda name: cards[name].metrics[metric].mean, default=None)
 
 
 def reference_name(name: str) -> str:
@@ -123,11 +135,11 @@ def _detection(summary: Summary) -> str:
 
 
 def _rivalry(summary: Summary) -> list[str]:
-    metric, rivals = headline_metric(summary), classical_references(summary)
-    if not rivals:
+    metric = headline_metric(summary)
+    best = best_reference(summary, metric)
+    if best is None:
         return []
-    best = max(rivals, key=lambda name: rivals[name].metrics[metric].mean)
-    own, rival = summary.model.metrics[metric], rivals[best].metrics[metric]
+    own, rival = summary.model.metrics[metric], summary.references[best].metrics[metric]
     gap = _difference(own, rival)
     if gap is None or min(own.units, rival.units) < FEWEST_UNITS:
         return []
@@ -139,9 +151,9 @@ def _rivalry(summary: Summary) -> list[str]:
     ]
 
 
-def standing(gap: Difference, p: float | None = None) -> str:
-    """A verb for a difference. `p` replaces its own, where that was adjusted for many comparisons."""
-    if (gap.p if p is None else p) < LEVEL:
+def standing(gap: Gap) -> str:
+    """A verb for a model's score less its rival's."""
+    if gap.p < LEVEL:
         return "beats" if gap.mean > 0 else "falls behind"
     if max(-gap.low, gap.high) <= MARGIN:
         return "matches"
@@ -234,7 +246,7 @@ def _false_alarms(summary: Summary) -> list[str]:
     ]
 
 
-def _difference(first: Estimate, second: Estimate) -> Difference | None:
+def _difference(first: Estimate, second: Estimate) -> Gap | None:
     return paired_difference([(first, second)]) if can_pair([first, second]) else None
 
 

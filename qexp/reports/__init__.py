@@ -10,9 +10,14 @@ if TYPE_CHECKING:
 
 
 def write_report(
-    title: str, records: Sequence["Record"], out: Path, *, planned: "Axes | Sequence[Axes]"
+    title: str,
+    records: Sequence["Record"],
+    out: Path,
+    *,
+    planned: "Axes | Sequence[Axes]",
+    metric: str | None = None,
 ) -> list[Path]:
-    """Write `index.html`, with each table as CSV and LaTeX and each figure as SVG, into a folder.
+    """Write `index.html`, with each table as CSV and LaTeX and each figure as SVG and PDF, into a folder.
 
     Args:
         title: The page's heading.
@@ -20,10 +25,13 @@ def write_report(
         out: The folder. Other files in it stay as they are.
         planned: For each swept setting, the values that were meant to run in every combination; or a list
             of such grids, for sweeps that were not crossed with each other.
+        metric: What to rank, test and draw the models by, such as `pr_auc`. By default that is F1 for
+            classifiers and ROC AUC for anomaly models.
 
     Returns:
         The files written, `index.html` first.
     """
-    from qexp.reports.page import write
+    from qexp.reports.report import write
+    from qexp.reports.study import Study
 
-    return write(title, records, out, planned)
+    return write(title, Study.of(records, planned, metric=metric), out)

@@ -76,11 +76,19 @@ class ReportTable:
 
 
 @dataclass(frozen=True)
+class Drawing:
+    """The files of a figure."""
+
+    svg: bytes
+    pdf: bytes
+
+
+@dataclass(frozen=True)
 class Figure:
-    """A figure, which `draw` turns into SVG only if the report has room for it."""
+    """A figure, which `draw` makes only if the report has room for it. See `qexp.reports.canvas.drawn`."""
 
     title: str
-    draw: Callable[[], bytes]
+    draw: Callable[[], Drawing]
     note: str = ""
     leaking: bool = False
 

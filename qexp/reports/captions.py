@@ -1,13 +1,14 @@
 """Words and small pieces that several sections share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from qexp.reports import plots
 from qexp.reports.blocks import Figure
-from qexp.reports.cells import Cell
-from qexp.reports.naming import counted, grouped, listing
-from qexp.reports.style import METRICS
+from qexp.reports.cells import Cell, best_of
+from qexp.reports.lines import Line, Panel
+from qexp.reports.naming import grouped, listing
+from qexp.wording import METRIC_LABELS, counted
 
 UNPAIRED_NOTE = "* Judged from the two intervals alone, for want of shared folds that vary."
 _PANELS = 12
@@ -20,7 +21,9 @@ def subject(cell: Cell) -> str:
 
 def metric_name(cell: Cell, metric: str) -> str:
     """A metric's name, which with over two classes says that it is a macro mean."""
-    return ("macro " if len(cell.summary.classes) > 2 and metric != "accuracy" else "") + METRICS[metric]
+    if len(cell.summary.classes) > 2 and metric not in ("accuracy", "false_alarm_rate"):
+        return f"macro {METRIC_LABELS[metric]}"
+    return METRIC_LABELS[metric]
 
 
 def positive_share(cell: Cell) -> float:
@@ -47,20 +50,18 @@ def sample_note(cell: Cell) -> str:
 
 def who(some: Sequence[Cell], among: Sequence[Cell]) -> str:
     """Some of the cells, in few words: a model stands for all its variants, and a long list by its gaps."""
-    everyone = grouped(among, lambda cell: cell.model)
+    everyone = grouped(among, _model)
 
     def names(cells: Sequence[Cell]) -> list[str]:
-        return [
-            name
-            for model, variants in grouped(cells, lambda cell: cell.model).items()
-            for name in (
-                [model]
-                if len(variants) == len(everyone[model])
-                else [variants[0].name()]
-                if len(variants) == 1
-                else [f"{model} ({len(variants)} of {len(everyone[model])} variants)"]
-            )
-        ]
+        found = []
+        for model, variants in grouped(cells, _model).items():
+            if len(variants) == len(everyone[model]):
+                found.append(model)
+            elif len(variants) == 1:
+                found.append(variants[0].name())
+            else:
+                found.append(f"{model} ({len(variants)} of {len(everyone[model])} variants)")
+        return found
 
     members = set(some)
     inside, outside = names(some), names([cell for cell in among if cell not in members])
@@ -69,7 +70,39 @@ def who(some: Sequence[Cell], among: Sequence[Cell]) -> str:
     return listing(inside)
 
 
-def line_figures(title: str, panels: Sequence[plots.Panel], note: str, *, leaking: bool) -> list[Figure]:
+def _model(cell: Cell) -> str:
+    return cell.name() if cell.is_reference else cell.model
+
+
+def score_line(series: str, cells: Mapping[float, Cell] | Mapping[int, Cell], metric: str) -> Line:
+    """Each cell's score, with its interval, at its own x."""
+    scores = [cell.scores[metric] for cell in cells.values()]
+    return Line(
+        series, list(cells), [s.mean for s in scores], [s.low for s in scores], [s.high for s in scores]
+    )
+
+
+def baseline_line(
+    columns: Mapping[float, Sequence[Cell]] | Mapping[int, Sequence[Cell]], metric: str
+) -> Line | None:
+    """At each x, the best classical reference that was scored beside any of the cells there."""
+    best = {
+        float(x): top
+        for x, cells in columns.items()
+        if (top := best_of(filter(None, (cell.baseline(metric) for cell in cells)), metric))
+    }
+    return score_line("best classical reference", best, metric) if best else None
+
+
+def constant_line(cell: Cell, places: Sequence[float], metric: str) -> Line | None:
+    """The level of always saying "fault", from the first place to the last."""
+    constant = cell.references.get("constant")
+    if constant is None or metric not in constant.scores or metric == "false_alarm_rate":
+        return None
+    return Line("constant predictor", [min(places), max(places)], [constant.scores[metric].mean] * 2)
+
+
+def line_figures(title: str, panels: Sequence[Panel], note: str, *, leaking: bool) -> list[Figure]:
     """The panels, over as many figures as they need to stay readable."""
     pages = -(-len(panels) // _PANELS)
     size = -(-len(panels) // pages) if pages else 1

@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from qexp.arrays import Floats
 from qexp.evaluation.intervals import corrected_interval
-from qexp.evaluation.summary import Scorecard, Summary
+from qexp.evaluation.summary import Estimate, Scorecard, Summary
+from qexp.evaluation.verdict import NOT_CLASSICAL, headline_metric
+from qexp.job import Job
 from qexp.reports.blocks import Score
 from qexp.reports.naming import K, Params, describe, grouped, under
+from qexp.reports.settings import setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,9 @@ class Cell:
         cards: Each run's scores: its model's, or in one of its `views` those of another scorer.
         data: A name that no other data in the report has; `protocol` likewise.
         shown: The settings that tell it from other cells of that data and protocol.
+        job: The typed settings of its first run, unless an earlier release stored that.
+        chosen_metric: What the reader asked to have models judged by.
+        is_reference: It was scored beside a model, and is no run of its own.
     """
 
     params: Params
@@ -34,6 +41,13 @@ class Cell:
     data: str
     protocol: str
     shown: Params = field(default_factory=dict)
+    job: Job | None = None
+    chosen_metric: str | None = None
+    is_reference: bool = False
+
+    def value(self, key: str) -> Any:
+        """A setting such as `model.layers`, with its own type. It is None if there is no such setting."""
+        return setting(self.job, self.params, key)
 
     @property
     def summary(self) -> Summary:
@@ -48,16 +62,23 @@ class Cell:
     @property
     def control(self) -> str:
         """How the model was crippled on purpose, or `none`."""
-        return self.params.get("control", "none")
+        return self.value("control") or "none"
 
     @property
     def metric(self) -> str:
         """The metric by which it is judged."""
-        order = ("roc_auc", "f1") if self.summary.task == "anomaly" else ("f1", "roc_auc")
-        return next((name for name in order if name in self.scores), "false_alarm_rate")
+        return self.metric_or(headline_metric(self.summary))
+
+    def metric_or(self, default: str) -> str:
+        """The metric that the reader asked for, where it is defined; or else this one; or false alarms."""
+        return next(
+            (name for name in (self.chosen_metric, default) if name in self.scores), "false_alarm_rate"
+        )
 
     def name(self, *without: str) -> str:
         """The model and its telling settings, less those named."""
+        if self.is_reference:
+            return f"{self.model} (reference)"
         return describe(self.model, {key: v for key, v in self.shown.items() if not under(key, without)})
 
     @cached_property
@@ -70,16 +91,13 @@ class Cell:
         """A metric's mean, if it is defined."""
         return self.scores[metric].mean if metric in self.scores else None
 
-    def folds(self, metric: str) -> dict[str, Floats]:
-        """Each split's value for each fold; none where its folds were scored as one.
+    def by_split(self, metric: str) -> dict[str, Estimate]:
+        """The mean estimate of the runs on each split.
 
         Seeds that share a split, as with data in time order, test the same rows and so count once.
         """
         splits = grouped(zip(self.runs, self.cards, strict=True), lambda pair: pair[0].split_hash)
-        return {
-            split: np.array([card.metrics[metric].folds for _, card in pairs], dtype=float).mean(axis=0)
-            for split, pairs in splits.items()
-        }
+        return {split: _mean([card.metrics[metric] for _, card in own]) for split, own in splits.items()}
 
     @property
     def confusion(self) -> Floats:
@@ -103,7 +121,15 @@ class Cell:
     def references(self) -> dict[str, "Cell"]:
         """The scorers that were run beside the model, on the same folds."""
         views = self.views(lambda run: run.references)
-        return {name: replace(cell, model=name, quantum=False, shown={}) for name, cell in views.items()}
+        return {
+            name: replace(cell, model=name, quantum=False, shown={}, is_reference=True)
+            for name, cell in views.items()
+        }
+
+    def baseline(self, metric: str) -> "Cell | None":
+        """The best of its classical references."""
+        rivals = [cell for name, cell in self.references.items() if name not in NOT_CLASSICAL]
+        return best_of(rivals, metric)
 
     def _pooled(self, metric: str) -> Score:
         """The corrected t interval over all splits' folds, but no narrower than the surest run's.
@@ -114,11 +140,26 @@ class Cell:
         mean = fmean(estimate.mean for estimate in own)
         below, above = min(e.mean - e.low for e in own), min(e.high - e.mean for e in own)
         if len(own) > 1:
-            values = np.concatenate(list(self.folds(metric).values()))
+            values = np.concatenate([estimate.folds for estimate in self.by_split(metric).values()])
             if len(values) > 1:
                 low, high = corrected_interval(values, self.summary.test_train_ratio)
                 below, above = max(below, (high - low) / 2), max(above, (high - low) / 2)
         return Score(mean, max(mean - below, 0), min(mean + above, 1))
+
+
+def _mean(estimates: Sequence[Estimate]) -> Estimate:
+    if len(estimates) == 1:
+        return estimates[0]
+    names = ("mean", "low", "high", "folds", "influence")
+    means = {name: np.mean([getattr(one, name) for one in estimates], axis=0).tolist() for name in names}
+    return estimates[0].model_copy(update=means)
+
+
+def best_of(cells: Iterable[Cell], metric: str) -> Cell | None:
+    """The cell with the best mean, of those that define the metric."""
+    pick = min if metric == "false_alarm_rate" else max
+    scored = [cell for cell in cells if metric in cell.scores]
+    return pick(scored, key=lambda cell: cell.scores[metric].mean) if scored else None
 
 
 def boards(cells: Iterable[Cell]) -> list[list[Cell]]:

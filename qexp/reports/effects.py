@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from qexp.reports.blocks import ReportTable, Value, text
 from qexp.reports.captions import UNPAIRED_NOTE
 from qexp.reports.cells import Cell, trusted
-from qexp.reports.naming import counted, grouped
+from qexp.reports.naming import grouped
 from qexp.reports.statistics import Difference, compare, holm
 from qexp.reports.style import METRICS
+from qexp.wording import counted
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Effect:
     base: Cell
     metric: str
     difference: Difference
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether the change clearly does harm."""
+        return self.difference.sign == (1 if self.metric == "false_alarm_rate" else -1)
 
 
 def effects(pairs: Iterable[tuple[str, Cell, Cell]], metric: str | None = None) -> list[Effect]:
@@ -69,13 +75,16 @@ def tally(found: Sequence[Effect]) -> str:
     for sign, word in ((1, "higher"), (-1, "lower")):
         if clear := signs.get(sign):
             top = max(clear, key=lambda effect: abs(effect.difference.change.mean))
-            share = f" in {len(clear)} of {len(found)} cases" * (len(found) > 1)
-            case = f"{top.name} on {top.cell.data}{', leaking' * top.cell.leaking}: {top.difference.change}"
-            clauses.append(f"clearly {word}{share}{', most' * (len(clear) > 1)} for {case}")
+            share = f" in {len(clear)} of {len(found)} cases" if len(found) > 1 else ""
+            most = ", most" if len(clear) > 1 else ""
+            data = f"{top.cell.data}, leaking" if top.cell.leaking else top.cell.data
+            clauses.append(f"clearly {word}{share}{most} for {top.name} on {data}: {top.difference.change}")
     said = [f"{metric} is {'; and '.join(clauses)}."] if clauses else []
     if rest := signs.get(0):
         low, high = (text(pick(e.difference.change.mean for e in rest)) for pick in (min, max))
-        span = (low if low == high else f"{low} to {high}") + " (leaking)" * any(e.cell.leaking for e in rest)
+        span = low if low == high else f"{low} to {high}"
+        if any(effect.cell.leaking for effect in rest):
+            span += " (leaking)"
         cases = f"the other {counted(len(rest), 'case')}" if clauses else counted(len(rest), "case")
         said.append(f"{metric} moves by {span} in {cases}, which chance could explain.")
     return " ".join(said)

@@ -1,11 +1,11 @@
 """Short names that still tell any two data sets, protocols or models of a report apart."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import PurePath
 from typing import TypeVar
+
+from qexp.reports.settings import order, typed
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -28,12 +28,9 @@ def under(key: str, names: Iterable[str]) -> bool:
     return key in names or key.partition(".")[0] in names
 
 
-@cache
 def natural(value: str) -> tuple:
-    """A sort key that puts numbers in order, and `none` before other words."""
-    if re.fullmatch(r"-?\d+\.?\d*(e[+-]?\d+)?", value):
-        return 0, float(value), value
-    return 1, value != "none", value
+    """A sort key for a value as the parameters spell it."""
+    return order(typed(value))
 
 
 def distinctions(settings: Sequence[Params]) -> list[dict[str, str]]:
@@ -71,6 +68,8 @@ def phrase(key: str, value: str, owner: str = "") -> str:
         return "no resampling" if value == "none" else value
     if key == "control":
         return value
+    if key.endswith("._target_"):
+        return value
     group, _, rest = key.partition(".")
     short = rest if owner and group in ("model", "dataset", "protocol") else key
     return f"{_SHORT.get(key, short)}={value}"
@@ -104,9 +103,6 @@ def listing(names: Iterable[str], limit: int = 6) -> str:
     names = list(dict.fromkeys(names))
     if len(names) > limit + 1:
         names = [*names[:limit], f"{len(names) - limit} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names) or "none"
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 run`, `2 runs`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    if len(names) > 1:
+        return f"{', '.join(names[:-1])} and {names[-1]}"
+    return names[0] if names else "none"

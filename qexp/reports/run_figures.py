@@ -1,13 +1,17 @@
 """The figures that are logged with every run."""
 
-from itertools import cycle
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from qexp.evaluation.summary import Curves, Summary
-from qexp.reports.raster import Chart, heat_map
-from qexp.reports.style import COLOURS, METRICS, MUTED, READOUT_NOTE
+from qexp.evaluation.summary import Curves, Estimate, Summary
+from qexp.evaluation.verdict import best_reference, reference_name
+from qexp.reports.canvas import png, styled
+from qexp.reports.lines import Line, Panel, panel_grid
+from qexp.reports.matrices import confusion_grid
+from qexp.reports.style import METRICS, NOISE_PLACES
 from qexp.spreadsheet import inert_table
 
 
@@ -16,63 +20,101 @@ def figures(summary: Summary, placement: str | None = None) -> dict[str, bytes]:
 
     Args:
         summary: The run's result.
-        placement: Where its noise acts, `readout` or `gate`, for the noise figure's title and note.
+        placement: Where its noise acts, `readout` or `gate`, for the noise figure's title.
     """
-    files = {}
-    if confusion := summary.model.confusion:
-        # Unlabelled data names one class, and its rows are still either passed or flagged.
-        classes = [*summary.classes, "flagged"][: len(confusion)]
-        picture = heat_map("Confusion matrix of the test rows", confusion, classes, leaking=summary.leaking)
-        files["confusion_matrix.png"] = picture.png()
+    files, panels = {}, {}
     if summary.curves:
-        files |= _curves(summary, summary.curves)
+        panels = {"roc_curve.png": roc_panel(summary), "pr_curve.png": pr_panel(summary)}
     if summary.noise:
-        files |= {"noise.png": _noise_figure(summary, placement), "noise.csv": _noise_table(summary)}
+        panels["noise.png"], files["noise.csv"] = _noise_panel(summary, placement), _noise_table(summary)
+    with styled():
+        if summary.model.confusion:
+            matrix = (["Confusion matrix of the test rows"], np.array(summary.model.confusion))
+            figure = confusion_grid([matrix], summary.classes, columns=1, leaking=summary.leaking)
+            files["confusion_matrix.png"] = png(figure)
+        for name, panel in panels.items():
+            files[name] = png(panel_grid([panel], leaking=summary.leaking))
     return files
 
 
-def _curves(summary: Summary, curves: Curves) -> dict[str, bytes]:
-    def chart(title: str, metric: str, labels: tuple[str, str], chance: list[float]) -> Chart:
-        if area := summary.model.metrics.get(metric):
-            title += f": mean area {area.mean:.3f} ({area.low:.3f} to {area.high:.3f})"
-        chart = Chart(title, labels, leaking=summary.leaking)
-        chart.line([0, 1], chance, MUTED, width=1)
-        chart.note(f"Mean over {'classes and ' if multiclass else ''}folds. Grey: random flagging.")
-        return chart
-
-    multiclass = len(summary.classes) > 2
-    counts = np.sum(summary.model.confusion, axis=1)
-    share = 1 / len(counts) if multiclass else counts[-1] / counts.sum()
-    roc = chart("ROC curve", "roc_auc", ("False-positive rate", "True-positive rate"), [0, 1])
-    rates = curves.true_positive_rate
-    roc.line([0, *np.linspace(0, 1, len(rates))], [0, *rates], COLOURS[0])
-    pr = chart("PR curve", "pr_auc", ("Recall", "Precision"), [share, share])
-    pr.line(np.linspace(0, 1, len(curves.precision)), curves.precision, COLOURS[0])
-    return {"roc_curve.png": roc.png(), "pr_curve.png": pr.png()}
+def roc_line(name: str, runs: Sequence[Curves]) -> Line:
+    """The mean ROC curve of some runs, with its 95 % band."""
+    line = _mean_line(name, [(run.true_positive_rate, run.true_positive_band) for run in runs])
+    return line if not line.y[0] else _from_the_origin(line)
 
 
-def _noise_figure(summary: Summary, placement: str | None) -> bytes:
-    metric = "f1" if "f1" in summary.model.metrics else "false_alarm_rate"
-    lines: dict[str, list[tuple[float, float]]] = {}
-    for point in summary.noise:
-        if metric in point.metrics:
-            lines.setdefault(point.channel, []).append((point.strength, point.metrics[metric].mean))
-    where = {"readout": " before read-out", "gate": " after every gate"}.get(placement or "", "")
-    chart = Chart(
-        f"{METRICS[metric]} under noise{where}",
-        ("Noise strength", METRICS[metric]),
-        leaking=summary.leaking,
-        right=max(point.strength for point in summary.noise) or 1,
-        legend=True,
+def roc_panel(summary: Summary) -> Panel:
+    """One run's ROC curve, beside its best classical reference."""
+    assert summary.curves is not None
+    baselines = [roc_line(reference_name(name), [own]) for name, own in summary.reference_curves.items()]
+    return Panel(
+        _title("ROC curve", summary.model.metrics.get("roc_auc")),
+        "False-positive rate",
+        "True-positive rate",
+        [roc_line("the model", [summary.curves])],
+        baseline=next(iter(baselines), None),
+        chance=Line("random flagging", [0, 1], [0, 1]),
     )
-    # Each line is thinner than the one before, so that lines which coincide all stay visible.
-    widths = np.linspace(min(1 + len(lines), 6), 1.5, len(lines))
-    for (channel, points), colour, width in zip(lines.items(), cycle(COLOURS), widths):
-        strengths, values = np.transpose(sorted(points))
-        chart.line(strengths, values, colour, width=width, name=channel)
-    if placement == "readout":
-        chart.note(READOUT_NOTE)
-    return chart.png()
+
+
+def pr_panel(summary: Summary) -> Panel:
+    """One run's precision-recall curve, beside its best classical reference."""
+    assert summary.curves is not None
+    counts = np.sum(summary.model.confusion, axis=1)
+    share = 1 / len(counts) if len(counts) > 2 else counts[-1] / counts.sum()
+    baselines = [
+        _mean_line(reference_name(name), [(own.precision, own.precision_band)])
+        for name, own in summary.reference_curves.items()
+    ]
+    return Panel(
+        _title("PR curve", summary.model.metrics.get("pr_auc")),
+        "Recall",
+        "Precision",
+        [_mean_line("the model", [(summary.curves.precision, summary.curves.precision_band)])],
+        baseline=next(iter(baselines), None),
+        chance=Line("random flagging", [0, 1], [share, share]),
+    )
+
+
+def _title(name: str, area: Estimate | None) -> list[str]:
+    if area is not None:
+        name += f": mean area {area.mean:.3f} ({area.low:.2f} to {area.high:.2f})"
+    return [name, "Bands are 95 % intervals"]
+
+
+def _mean_line(name: str, runs: Sequence[tuple[list[float], list[list[float]]]]) -> Line:
+    """From each run's values and its (low, high) band, which a run of an earlier release lacks."""
+    values = np.mean([own for own, _ in runs], axis=0)
+    line = Line(name, np.linspace(0, 1, len(values)), values)
+    if not all(band for _, band in runs):
+        return line
+    low, high = np.mean([band for _, band in runs], axis=0)
+    return replace(line, low=low, high=high)
+
+
+def _from_the_origin(line: Line) -> Line:
+    ends = {name: getattr(line, name) for name in ("x", "y", "low", "high")}
+    return replace(line, **{name: np.append(0, own) for name, own in ends.items() if own is not None})
+
+
+def _noise_panel(summary: Summary, placement: str | None) -> Panel:
+    metric = "f1" if "f1" in summary.model.metrics else "false_alarm_rate"
+    curves: dict[str, dict[float, Estimate]] = {}
+    for point in sorted(summary.noise, key=lambda point: point.strength):
+        if metric in point.metrics:
+            curves.setdefault(point.channel, {})[point.strength] = point.metrics[metric]
+
+    def line(name: str, curve: dict[float, Estimate]) -> Line:
+        ends = np.transpose([(estimate.mean, estimate.low, estimate.high) for estimate in curve.values()])
+        return Line(name, list(curve), *ends)
+
+    strengths, baseline = [point.strength for point in summary.noise], None
+    if metric == "f1" and (best := best_reference(summary, metric)):
+        level = summary.references[best].metrics[metric]
+        baseline = line(reference_name(best), dict.fromkeys([min(strengths), max(strengths)], level))
+    title = f"{METRICS[metric]} under noise {NOISE_PLACES.get(placement or '', '')}".strip()
+    lines = [line(channel, curve) for channel, curve in curves.items()]
+    return Panel([title, "with 95 % intervals"], "Noise strength", METRICS[metric], lines, baseline=baseline)
 
 
 def _noise_table(summary: Summary) -> bytes:

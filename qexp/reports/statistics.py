@@ -8,11 +8,9 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from qexp.arrays import Floats
-from qexp.evaluation.intervals import corrected_error, corrected_interval
+from qexp.evaluation.intervals import LEVEL, can_pair, corrected_error, corrected_interval, paired_difference
 from qexp.reports.blocks import Change, Probability, Score
 from qexp.reports.cells import Cell
-
-LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class Difference:
     """How much higher one score is than another.
 
     Attributes:
-        paired: From the corrected t-test on shared folds, and not from the two intervals alone.
+        paired: From a test on the rows that both were scored on, and not from the two intervals alone.
     """
 
     change: Score
@@ -32,17 +30,31 @@ class Difference:
         """1 if it is higher beyond chance, -1 if lower, else 0."""
         return int(np.sign(self.change.mean)) if self.p < LEVEL else 0
 
+    def reversed(self) -> "Difference":
+        """The second score less the first."""
+        return replace(self, change=Score(Change(-self.change.mean), -self.change.high, -self.change.low))
+
     @property
     def verdict(self) -> str:
         """The sign in words."""
-        return ("undecided", "higher", "lower")[self.sign] + ("" if self.paired else "*")
+        words = {0: "undecided", 1: "higher", -1: "lower"}[self.sign]
+        return words if self.paired else f"{words}*"
 
 
 def compare(cell: Cell, other: Cell, metric: str) -> Difference:
-    """`cell` minus `other`, paired over the splits that both have, where those give folds that vary."""
-    ours, theirs = cell.folds(metric), other.folds(metric)
-    shared = [split for split in ours if split in theirs and len(ours[split]) == len(theirs[split])]
-    gaps = np.concatenate([[], *(ours[split] - theirs[split] for split in shared)])
+    """`cell` minus `other`, paired over the splits that both have.
+
+    Runs of an earlier release, and of the leaking protocol, hold no slices. They are paired by their folds
+    if those vary, and otherwise judged by their intervals.
+    """
+    ours, theirs = cell.by_split(metric), other.by_split(metric)
+    pairs = [(ours[split], theirs[split]) for split in ours if split in theirs]
+    if pairs and can_pair([estimate for pair in pairs for estimate in pair]):
+        gap = paired_difference(pairs)
+        return Difference(Score(Change(gap.mean), gap.low, gap.high), Probability(gap.p), True)
+    gaps = np.concatenate(
+        [[], *(np.subtract(a.folds, b.folds) for a, b in pairs if len(a.folds) == len(b.folds))]
+    )
     if len(gaps) > 1 and np.ptp(gaps) > 1e-12:
         ratio = cell.summary.test_train_ratio
         p = 2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / corrected_error(gaps, ratio))

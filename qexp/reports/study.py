@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 
+from qexp.errors import require, unknown
 from qexp.evaluation.summary import Record
 from qexp.reports import published
 from qexp.reports.blocks import Leaking
 from qexp.reports.cells import Cell, families
-from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, grouped, natural, under
+from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, grouped, under
 from qexp.reports.plan import Axes, missing
+from qexp.reports.settings import identity, order, setting
+from qexp.wording import METRIC_LABELS
 
 NOISE = ("noise", "training.noise")
 _FIRST = ("model.timesteps", "model.layers", "resampling")
@@ -20,7 +24,7 @@ class Study:
 
     Attributes:
         gaps: The planned cells without a finished run.
-        finished: Of the runs with equal settings and data, the newest.
+        finished: Of the runs with equal settings and data, the last command's or else the newest.
         failed: The jobs whose last attempt failed.
         cells: The finished runs by seedless settings.
         clean: The same without their noise settings, which do not touch the noiseless scores.
@@ -34,16 +38,25 @@ class Study:
     clean: list[Cell]
 
     @classmethod
-    def of(cls, records: Sequence[Record], planned: Axes | Sequence[Axes]) -> "Study":
-        """Sort records into cells."""
-        attempts = grouped(sorted(records, key=lambda r: (r.started, r.run_id)), lambda r: _key(r.params))
+    def of(
+        cls, records: Sequence[Record], planned: Axes | Sequence[Axes], *, metric: str | None = None
+    ) -> "Study":
+        """Sort records into cells, which are judged by `metric` where they define it."""
+        if metric is not None and metric not in METRIC_LABELS:
+            raise unknown("metric", metric, METRIC_LABELS)
+        by_age = sorted(records, key=lambda record: (record.current, record.started, record.run_id))
+        attempts = grouped(by_age, lambda record: (_key(record.params), identity(record.job)))
         failed = [tries[-1] for tries in attempts.values() if not tries[-1].summary]
         finished = [
             record
             for tries in attempts.values()
             for record in {one.summary.data_hash: one for one in tries if one.summary}.values()
         ]
-        cells = _cells(finished)
+        cells = _cells(finished, metric)
+        require(
+            metric is None or not cells or any(metric in cell.scores for cell in cells),
+            f"No run here has the metric {metric}, since none was tested on faults. Leave --metric out.",
+        )
         clean = [
             replace(cell, params={key: v for key, v in cell.params.items() if not under(key, NOISE)})
             for cell in (max(family, key=lambda cell: len(cell.runs)) for family in families(cells, *NOISE))
@@ -53,19 +66,37 @@ class Study:
 
     def planned(self, key: str) -> set[str]:
         """The values of a setting that were meant to run."""
-        return {value for grid in self.grids for value in grid.get(key, [])}
+        return {value for grid in self.grids for value in grid.get(key, []) if "${" not in value}
 
 
 def _key(params: Params, *groups: str) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(item for item in params.items() if not groups or under(item[0], groups)))
 
 
-def _cells(records: Sequence[Record]) -> list[Cell]:
-    pools: dict[tuple, list] = {}
-    for record in sorted(records, key=lambda record: natural(record.params.get("seed", ""))):
-        assert record.summary
-        params = _key({key: value for key, value in record.params.items() if key != "seed"})
-        pools.setdefault((params, record.summary.data_hash), []).append(record.summary)
+def _pools(records: Sequence[Record]) -> dict[tuple[tuple, str], list[Record]]:
+    """By settings and data, the records that differ in their seed alone.
+
+    Runs whose parameters agree may still come from different code, or from jobs that differ where the
+    parameters do not show it. Those get one more parameter, which tells them apart.
+    """
+    pools = {}
+    by_seed = sorted(records, key=lambda record: order(setting(record.job, record.params, "seed")))
+    alike = grouped(by_seed, lambda record: (_seedless(record), record.summary and record.summary.data_hash))
+    for (params, data_hash), own in alike.items():
+        versions = grouped(own, lambda record: record.code + identity(record.job))
+        for version, runs in versions.items():
+            mark = [("version", sha256(version.encode()).hexdigest()[:6])] if len(versions) > 1 else []
+            pools[(*params, *mark), str(data_hash)] = runs
+    return pools
+
+
+def _seedless(record: Record) -> tuple[tuple[str, str], ...]:
+    return _key({key: value for key, value in record.params.items() if key != "seed"})
+
+
+def _cells(records: Sequence[Record], metric: str | None) -> list[Cell]:
+    pooled = _pools(records)
+    pools = {key: [record.summary for record in own if record.summary] for key, own in pooled.items()}
     # An anomaly model merges all faults into one class, which makes it another problem on the same rows.
     data = [
         (*_key(dict(params), "dataset"), ("dataset.classes", str(len(runs[0].classes))), ("hash", digest))
@@ -81,8 +112,10 @@ def _cells(records: Sequence[Record]) -> list[Cell]:
             runs[0].quantum,
             data_name,
             Leaking(f"{protocol} (leaking)") if runs[0].leaking else protocol,
+            job=pooled[params, digest][0].job,
+            chosen_metric=metric,
         )
-        for ((params, _), runs), data_name, protocol in zip(
+        for ((params, digest), runs), data_name, protocol in zip(
             pools.items(), _names("dataset", data), _names("protocol", protocols), strict=True
         )
     ]
@@ -95,8 +128,8 @@ def _names(group: str, keys: Sequence[tuple]) -> list[str]:
     return [names[key] for key in keys]
 
 
-def _place(name: str, order: Sequence[str]) -> int:
-    return order.index(name) if name in order else len(order)
+def _place(name: str, names: Sequence[str]) -> int:
+    return names.index(name) if name in names else len(names)
 
 
 def _order(cell: Cell) -> tuple:
@@ -105,7 +138,7 @@ def _order(cell: Cell) -> tuple:
         (_place(published.dataset_of(cell.params), published.DATASETS), cell.data),
         (cell.leaking, cell.protocol),
         (not cell.quantum, _place(cell.model, published.MODELS), cell.model),
-        [(key, natural(value)) for key, value in _arranged(cell.params).items()],
+        [(key, order(cell.value(key))) for key in _arranged(cell.params)],
     )
 
 

@@ -2,19 +2,16 @@
 
 import re
 
+from qexp.wording import METRIC_LABELS
+
 INK, MUTED, GRID, LEAK = "#1c2430", "#66707e", "#e3e7ec", "#a34a00"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and a violet.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5b3f9e", "#333333")
 
-METRICS = {
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-    "pr_auc": "PR AUC",
-    "false_alarm_rate": "False alarms",
-}
+METRICS = {name: label[0].upper() + label[1:] for name, label in METRIC_LABELS.items()}
+"""Each metric's label as it heads a column or an axis."""
+
+NOISE_PLACES = {"readout": "before read-out", "gate": "after every gate"}
 LEAK_WARNING = "Leaking protocol: test rows influenced the fit"
 READOUT_NOTE = "At read-out the phase channels do nothing, and bit flip equals bit-phase flip."
 

@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn import metrics
 
 from qexp.evaluation.intervals import corrected_interval, wilson_interval
-from qexp.evaluation.metrics import FoldMetrics, curves
-from qexp.evaluation.scorecards import scorecard
+from qexp.evaluation.metrics import FoldMetrics
+from qexp.evaluation.scorecards import curves, scorecard
 from qexp.evaluation.thresholds import Threshold, best_f1, within_budget
 
 
@@ -56,7 +56,7 @@ def test_multiclass_metrics_are_macro_means():
 def test_false_alarms_count_in_a_fold_without_faults():
     folds = [fold([0, 0, 1], [0.1, 0.2, 0.6]), fold([0, 0], [0.1, 0.9])]
     assert scorecard(folds, 2, 1).metrics["f1"].mean == pytest.approx(2 / 3)
-    assert curves(folds, 2).precision[-1] == 0.5
+    assert curves(folds, 2, 1, 1).precision[-1] == 0.5
 
 
 def test_overlapping_windows_count_once():

@@ -1,4 +1,6 @@
 import csv
+import os
+import re
 import shutil
 import subprocess
 from io import StringIO
@@ -6,7 +8,8 @@ from io import StringIO
 import pytest
 
 from qexp.reports.blocks import Change, Leaking, ReportTable, Score
-from qexp.reports.export import to_csv, to_latex
+from qexp.reports.export import to_csv
+from qexp.reports.latex import to_latex
 
 TEXTS = ["=SUM(A1)", r"[a] 50% & $x_1^2$ #{~} \input{gone}", "*<b>|", 'a,"b"\n\nc', "Température --故障"]
 TABLE = ReportTable(
@@ -27,22 +30,51 @@ def test_csv_has_full_numbers_inert_text_and_the_warning():
 
 
 def test_latex_escapes_text_and_warns():
-    latex = to_latex(TABLE).decode()
-    assert r"{[}a] 50\% \& \$x\_1\textasciicircum{}2\$ \#\{\textasciitilde{}\} \textbackslash{}input" in latex
+    latex = to_latex(TABLE, "table").decode()
+    assert (
+        r"{[}a] 50\% \& \$x\_1\textasciicircum{}2\$ \#\{\textasciitilde{}\}\\\textbackslash{}input" in latex
+    )
     assert "Température -{}-U+6545U+969C" in latex
     assert r"\caption{\textbf{Leaking" in latex
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_alone_and_inside_a_paper(tmp_path):
+def compiled(folder, name):
+    command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", name]
+    done = subprocess.run(command, cwd=folder, capture_output=True)
+    assert done.returncode == 0, done.stdout[-800:]
+    return done.stdout.decode("latin-1")
+
+
+def test_latex_compiles_alone_and_fits_a_journals_column_unshrunk(tmp_path):
+    if not shutil.which("pdflatex"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs pdflatex on PATH")
     letters = [["".join(map(chr, range(start, start + 16))), None, None] for start in range(0, 0x500, 16)]
-    (tmp_path / "table.tex").write_bytes(to_latex(ReportTable("All", TABLE.columns, [*TABLE.rows, *letters])))
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,longtable}"
-        r"\begin{document}\input{table}\typeout{went on}\end{document}"
+    (tmp_path / "odd.tex").write_bytes(
+        to_latex(ReportTable("All", TABLE.columns, [*TABLE.rows, *letters]), "odd")
     )
-    for name in ("table", "paper"):
-        command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", name]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-        assert done.returncode == 0, done.stdout[-800:]
-    assert b"went on" in done.stdout
+    compiled(tmp_path, "odd")
+
+    heads = [
+        "Data",
+        "Model",
+        *(("Against the best classical: svm", f"Metric {n}") for n in range(7)),
+        "Verdict",
+    ]
+    row = [
+        "cwru",
+        "qsvm_rqnn_adaptive (T=4, no resampling)",
+        *[Score(Change(-0.5), -0.75, -0.25)] * 7,
+        "undecided",
+    ]
+    rows = [[row[0], f"{row[1]} {number}", *row[2:]] for number in range(60)]
+    wide = to_latex(ReportTable("Scores", heads, rows, "A note. " * 30), "wide")
+    (tmp_path / "wide.tex").write_bytes(wide)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage[T1]{fontenc}\usepackage{booktabs}"
+        r"\begin{document}Text.\input{wide}\typeout{went on}\end{document}"
+    )
+    log = compiled(tmp_path, "paper")
+    assert "went on" in log
+    assert not re.search("Overfull|too large", log)
+    assert r"\newlabel{tab:wide}" in (tmp_path / "paper.aux").read_text()
+    assert (wide.count(b"-0.500"), wide.count(b"cwru")) == (60 * 7, 1)

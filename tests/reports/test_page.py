@@ -36,8 +36,13 @@ def test_it_returns_what_it_wrote_and_leaves_the_rest(report):
     assert report[0].name == "index.html"
     assert {path for path in out.rglob("*") if path.is_file()} == {*report, out / "mine.txt"}
     for path in report[1:]:
-        assert re.fullmatch(r"(tables|figures)/[a-z0-9_-]+\.(csv|tex|svg)", path.relative_to(out).as_posix())
+        assert re.fullmatch(
+            r"(tables|figures)/[a-z0-9_-]+\.(csv|tex|svg|pdf)", path.relative_to(out).as_posix()
+        )
     assert {p.stem for p in report if p.suffix == ".csv"} == {p.stem for p in report if p.suffix == ".tex"}
+    pictures = [path for path in report if path.suffix == ".svg"]
+    assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in pictures)
+    assert not any(b"/Type3" in path.with_suffix(".pdf").read_bytes() for path in pictures)
 
 
 def test_figures_are_well_formed_and_keep_labels_as_text(report):
@@ -52,7 +57,8 @@ def test_every_file_with_leaking_numbers_says_so(record, tmp_path):
     runs = [record(noise=curve, params={"protocol": "paper", "model.layers": layers}) for layers in "12"]
     unscored = {"size-of-each-circuit", "all-runs"}
     for path in write_report("t", runs, tmp_path, planned={}):
-        assert path.stem in unscored or "leaking" in path.read_text("utf-8").lower(), path.name
+        if path.suffix != ".pdf":  # it is the same drawing as the SVG file
+            assert path.stem in unscored or "leaking" in path.read_text("utf-8").lower(), path.name
 
 
 def test_any_single_run_or_none_gives_a_page(record, unlabelled, tmp_path):
@@ -66,6 +72,11 @@ def test_any_single_run_or_none_gives_a_page(record, unlabelled, tmp_path):
     }
     for words, runs in cases.items():
         assert words in write_report("t", runs, tmp_path, planned={})[0].read_text("utf-8")
+
+
+def test_the_report_of_one_run_opens_with_its_verdict(record, tmp_path):
+    page = write_report("t", [record(verdict=["It is so."])], tmp_path, planned={})[0].read_text("utf-8")
+    assert page.index("<h2>Verdict") < page.index("It is so.") < page.index("<h2>Scores")
 
 
 def test_a_large_sweep_has_a_bounded_page_and_whole_files(record, tmp_path):
@@ -92,7 +103,8 @@ def test_in_a_browser(report):
         assert page.locator("h1").text_content() == ODD
         assert "Beat the constant predictor" in page.locator("section").first.inner_text()
         titles = page.locator("h2").all_inner_texts()
-        assert len(titles) == 12
+        assert titles[:2] == ["Verdict", "Findings"]
+        assert len(titles) >= 13
         assert page.locator("nav a").all_inner_texts() == titles
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) == sum(path.suffix == ".svg" for path in report)

@@ -1,12 +1,11 @@
-import subprocess
-import sys
 from io import BytesIO
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image, ImageColor
 
-from qexp.reports.run_figures import figures
+from qexp.reports.run_figures import figures, pr_panel, roc_panel
 from qexp.reports.style import COLOURS, LEAK
 
 NOISE = {(channel, eta): 0.9 - eta for channel in ("bit_flip", "=custom") for eta in (0.5, 0.0)}
@@ -14,7 +13,7 @@ NOISE = {(channel, eta): 0.9 - eta for channel in ("bit_flip", "=custom") for et
 
 def pixels(png, colour):
     """Rows and columns of the pixels of about that colour."""
-    image = np.asarray(Image.open(BytesIO(png)), dtype=int)
+    image = np.asarray(Image.open(BytesIO(png)).convert("RGB"), dtype=int)
     return np.nonzero(np.abs(image - ImageColor.getrgb(colour)).max(axis=2) < 25)
 
 
@@ -24,14 +23,15 @@ def test_only_defined_figures_are_drawn(record, unlabelled):
     assert {"noise.png", "noise.csv"} < set(figures(record(noise=NOISE).summary, "readout"))
 
 
-def test_the_curve_lies_where_its_values_say(record):
-    summary = record().summary
-    summary.curves.precision = [1.0, 0.75, 0.5, 0.25, 0.0]
-    rows, columns = pixels(figures(summary)["pr_curve.png"], COLOURS[0])
-    assert np.corrcoef(rows, columns)[0, 1] > 0.999
-    summary.curves.precision = [0.25, 0.25]
-    level, _ = pixels(figures(summary)["pr_curve.png"], COLOURS[0])
-    assert abs((rows.max() - level.mean()) / np.ptp(rows) - 0.25) < 0.01
+def test_a_runs_curves_have_bands_and_stand_beside_the_best_reference(summary_of):
+    summary = summary_of("model=logistic", "dataset.rows=150")
+    areas = {name: card.metrics["roc_auc"].mean for name, card in summary.references.items()}
+    panel = roc_panel(summary)
+    assert np.trapezoid(panel.baseline.y, panel.baseline.x) == pytest.approx(max(areas.values()), abs=0.02)
+    for line in (*panel.lines, panel.baseline, *pr_panel(summary).lines):
+        assert (np.diff([line.low, line.y, line.high], axis=0) > -1e-3).all()
+        assert np.mean(line.high - line.low) > 0.05
+    assert len(pixels(figures(summary)["roc_curve.png"], COLOURS[0])[0]) > 200
 
 
 def test_every_leaking_figure_is_marked(record):
@@ -54,12 +54,3 @@ def test_any_labels_and_any_number_of_classes_are_drawn(record):
         classes = [f"$\\frac{{{n}$ é\n故障" + "x" * n for n in range(count)]
         png = figures(record(classes=classes).summary)["confusion_matrix.png"]
         assert 300 < max(Image.open(BytesIO(png)).size) < 2000
-
-
-def test_a_run_does_not_import_matplotlib(record):
-    script = (
-        "import sys; from qexp.reports.run_figures import Summary, figures;"
-        "figures(Summary.model_validate_json(input())); print('matplotlib' in sys.modules)"
-    )
-    summary = record(noise=NOISE).summary.model_dump_json()
-    assert subprocess.check_output([sys.executable, "-c", script], input=summary, text=True) == "False\n"

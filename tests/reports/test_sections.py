@@ -1,5 +1,6 @@
 import pytest
 
+from qexp.errors import UserError
 from qexp.reports import published
 from qexp.reports.blocks import ReportTable
 from qexp.reports.sections import (
@@ -8,6 +9,7 @@ from qexp.reports.sections import (
     controls,
     coverage,
     leakage,
+    learning,
     noise,
     paper,
     ranks,
@@ -18,9 +20,9 @@ from qexp.reports.sections import (
 from qexp.reports.study import Study
 
 
-def read(module, records, planned=None):
+def read(module, records, planned=None, metric=None):
     """A section's findings as one text, and its tables by title, each row a dict."""
-    section = module.section(Study.of(records, planned or {}))
+    section = module.section(Study.of(records, planned or {}, metric=metric))
     tables = {
         block.title: [
             {": ".join(filter(None, head)): value for head, value in zip(block.heads, row, strict=True)}
@@ -35,23 +37,77 @@ def read(module, records, planned=None):
 def test_findings_say_who_beats_whom(record):
     scores = {"qnn": 0.95, "qcnn": 0.94, "qsvm": 0.34, "svm": 0.8}
     said, _ = read(results, [record(model, f1) for model, f1 in scores.items()])
+    assert said.startswith("Faults are detected")
     assert "by qnn. Cannot be told apart from it: qcnn." in said
     assert "Beat the constant predictor (0.333): qnn, qcnn and svm." in said
-    assert (
-        "baseline is svm, at 0.800. Quantum models that beat it: qnn and qcnn. Clearly worse: qsvm." in said
+    assert "The best quantum model, qnn, beats the best classical one, svm: F1 0.950 against 0.800" in said
+    assert "Quantum models that beat it: qnn and qcnn. Clearly behind it: qsvm." in said
+
+
+def test_no_model_is_called_the_best_above_a_higher_reference(record):
+    runs = [record("qnn", 0.6, references={"boosting": 0.97}), record("svm", 0.85)]
+    said, tables = read(results, runs)
+    assert "by boosting (reference). It beats every other model and reference." in said
+    assert "qnn falls behind the best classical one, boosting (reference)" in said
+    row = tables["cwru, cv: tests of F1"][0]
+    assert len({value for name, value in row.items() if name.endswith("Holm p") and "best" in name}) == 1
+
+
+def test_the_reader_can_choose_the_metric(record):
+    runs = [record("qnn", 0.95, auc=0.75), record("svm", 0.8, auc=0.9)]
+    assert "qnn beats the best classical one, svm: F1" in read(results, runs)[0]
+    assert "qnn falls behind the best classical one, svm: ROC AUC" in read(results, runs, metric="roc_auc")[0]
+    assert "Best false alarms of all" in read(results, runs, metric="false_alarm_rate")[0]
+    with pytest.raises(UserError, match="roc_auc"):
+        read(results, runs, metric="roc")
+
+
+def test_a_learning_curve_has_intervals_a_baseline_and_one_verdict(record):
+    sizes = {"10": 0.5, "null": 0.9, "40": 0.8}
+    runs = [record(f1=f1, params={"protocol.train_rows": rows}) for rows, f1 in sizes.items()]
+    study = Study.of(runs, {})
+    (panel,) = learning.section(study).blocks[0].draw.args[0]
+    (line,) = panel.lines
+    assert (line.x, line.y, line.low) == (
+        [10, 40, 80],
+        pytest.approx([0.5, 0.8, 0.9]),
+        pytest.approx([0.45, 0.75, 0.85]),
     )
+    assert panel.baseline.y == pytest.approx([0.5, 0.7, 0.7])
+    assert "clearly higher for qsvm_rqnn_v1 from 40 to 80 rows" in read(learning, runs)[0]
+    assert len(results.section(study).findings) == 1
+
+
+def test_timesteps_by_layers_make_a_heat_map_unless_they_move_together(record):
+    def maps(pairs):
+        runs = [
+            record(f1=t / 20 + n / 10, params={"model.timesteps": f"{t}", "model.layers": f"{n}"})
+            for t, n in pairs
+        ]
+        blocks = sweeps.section(Study.of(runs, {})).blocks
+        return [one for block in blocks if "and model.layers" in block.title for one in block.draw.args[0]]
+
+    (drawn,) = maps([(2, 1), (2, 2), (10, 1)])
+    assert (drawn.x, drawn.y) == (["2", "10"], ["1", "2"])
+    assert {place: round(score.mean, 2) for place, score in drawn.scores.items()} == {
+        ("2", "1"): 0.2,
+        ("2", "2"): 0.3,
+        ("10", "1"): 0.6,
+    }
+    assert not maps([(1, 1), (2, 2)])
 
 
 @pytest.mark.parametrize(("auc", "chance"), [(0.51, True), (0.8, False)])
 def test_chance_is_judged_by_roc_auc_too(record, auc, chance):
     said, _ = read(results, [record(model, 0.33, auc=auc) for model in ("qnn", "svm")])
-    assert ("Every model is at chance" in said) == chance
+    assert ("every model and reference is at chance" in said) == chance
 
 
 def test_a_high_score_on_few_rows_is_not_called_chance(record):
     run = record(f1=[0, 1, 0, 1, 0], auc=0.8)
-    run.summary.model.metrics["roc_auc"].low = 0.4
-    assert "Too few rows" in read(results, [run])[0]
+    for card in run.summary.model, run.summary.references["logistic"]:
+        card.metrics["roc_auc"].low = 0.4
+    assert "too little data" in read(results, [run])[0]
 
 
 def test_leaking_scores_make_no_finding_where_sound_ones_exist(record):
@@ -62,7 +118,7 @@ def test_leaking_scores_make_no_finding_where_sound_ones_exist(record):
 
 def test_a_supervised_model_is_no_rival_to_an_anomaly_model(record):
     said, _ = read(results, [record("pqae1", 0.85, task="anomaly"), record("nn", 0.97)])
-    assert "baseline is mahalanobis (a reference), at 0.700. Quantum models that beat it: pqae1." in said
+    assert "pqae1 beats the best classical one, mahalanobis (reference): ROC AUC 0.850 against 0.700" in said
 
 
 def test_a_missing_cell_has_a_row_among_the_scores_of_its_own_data(record):
@@ -153,6 +209,9 @@ def test_only_the_readout_figure_carries_the_note_on_phase_channels(record):
     study = Study.of(runs, {})
     for block in noise.section(study).blocks:
         assert ("phase channels do nothing" in block.note) == ("read-out" in block.title)
+    (panel,) = noise.section(study).blocks[0].draw.args[0]
+    assert panel.lines[0].low == pytest.approx([0.85, 0.83, 0.55])
+    assert panel.baseline.y == pytest.approx([0.7, 0.7])
     assert "at bit_flip 0.2 (0.90 to 0.60)" in read(noise, runs)[0]
     assert len(study.clean) == 1
 

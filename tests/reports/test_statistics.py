@@ -1,8 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from qexp.data.dataset import Dataset
+from qexp.evaluation.evidence import evidence_of
+from qexp.evaluation.scorecards import scorecard
 from qexp.reports import published
 from qexp.reports.blocks import Score
 from qexp.reports.sections.ranks import published_test
@@ -81,3 +85,28 @@ def test_two_normal_intervals_give_the_z_test():
         Score(0.8, 0.8 - z * 0.03, 0.8 + z * 0.03), Score(0.7, 0.7 - z * 0.04, 0.7 + z * 0.04)
     )
     assert difference.p == pytest.approx(2 * stats.norm.sf(0.1 / 0.05))
+
+
+def test_paired_rows_decide_a_gap_that_five_folds_cannot(record):
+    rng, labels = np.random.default_rng(0), (np.arange(300) % 5 == 0).astype(int)
+    data = Dataset(X=pd.DataFrame(rng.normal(size=(300, 2))), y=labels)
+    units, _ = evidence_of(data, "cv", np.arange(300))
+
+    def run(model, missed):
+        flagged = labels.copy()
+        for fold, count in enumerate(missed):
+            flagged[60 * fold : 60 * fold + 5 * count] = 0
+        columns = {"repeat": 0 * labels, "row": np.arange(300), "label": labels, "score": 1.0 * flagged}
+        table = columns | {"prediction": flagged}
+        folds = [
+            {name: own[start : start + 60] for name, own in table.items()} for start in range(0, 300, 60)
+        ]
+        made = record(model)
+        made.summary.model = scorecard(folds, 2, 0.25, units=units)
+        return made
+
+    runs = [run("qnn", [2, 6, 3, 5, 1]), run("svm", [0, 1, 0, 0, 1])]
+    assert compare(*Study.of(runs, {}).cells, "f1").sign == -1
+    for one in runs:
+        one.summary.model.metrics["f1"].influence = []
+    assert compare(*Study.of(runs, {}).cells, "f1").sign == 0

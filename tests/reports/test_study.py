@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from qexp.cli.planning import compose_job
 from qexp.reports.plan import missing
 from qexp.reports.study import Study
 
@@ -79,3 +80,35 @@ def test_separate_grids_are_not_crossed(record):
     controls, resamplers = {"control": ["none", "untrained"]}, {"resampling": ["none", "smote"]}
     assert missing([controls, resamplers], runs) == []
     assert missing([controls | resamplers], runs) == [{"control": "untrained", "resampling": "smote"}]
+
+
+def test_settings_that_follow_from_others_leave_no_cell_missing(record):
+    runs = [record(params={"model.timesteps": n, "model.layers": n}) for n in "12"]
+    assert missing([{"model.timesteps": ["1", "2"], "model.layers": ["${model.timesteps}"]}], runs) == []
+
+
+def test_the_typed_job_says_what_was_planned_and_what_differs(record):
+    job = compose_job("model=logistic", "model.C=1.0")
+    runs = [record("logistic", params={"seed": seed, "model.C": "1.0"}) for seed in "01"]
+    runs[0].job, runs[1].job = job, job.model_copy(update={"seed": 1})
+    (cell,) = cells(*runs)
+    assert (cell.value("model.C"), cell.value("protocol"), cell.protocol) == (1.0, "auto", "cv")
+    assert missing([{"protocol": ["auto"], "model.C": ["1", "2"]}], runs) == [
+        {"protocol": "auto", "model.C": "2"}
+    ]
+    runs[1].job = job.model_copy(update={"model": job.model | {"_target_": "mine.Other"}})
+    assert len({cell.name() for cell in cells(*runs)}) == 2
+
+
+@pytest.mark.parametrize("other", [{"code": "edited"}, {"params": {"seed": "1", "model.code": "b"}}])
+def test_different_code_is_never_pooled(record, other):
+    first = record(f1=0.9, params={"model.code": "a"})
+    second = record(f1=0.5, **{"params": {"seed": "1", "model.code": "a"}} | other)
+    assert sorted(round(cell.mean("f1"), 2) for cell in cells(first, second)) == [0.5, 0.9]
+    assert len({cell.name() for cell in cells(first, second)}) == 2
+
+
+def test_a_run_that_the_last_command_resumed_counts_before_a_newer_one(record):
+    restored, undone = record(f1=0.9, started=1, code="a"), record(f1=0.5, started=2, code="b")
+    restored.current = True
+    assert [cell.mean("f1") for cell in cells(restored, undone)] == pytest.approx([0.9])

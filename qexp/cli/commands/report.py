@@ -12,9 +12,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Declare the arguments of `run`."""
     parser.add_argument("study", nargs="?", help="a study or experiment; by default the last command's")
     parser.add_argument("--out", type=Path, default=Path("report"), metavar="DIR", help="default: report")
+    parser.add_argument("--metric", metavar="NAME", help="the score to compare by, such as pr_auc")
 
 
-def run(study: str | None, out: Path) -> None:
+def run(study: str | None, out: Path, metric: str | None = None) -> None:
     """Write a sweep's findings, tables and figures to DIR/index.html."""
     from qexp.reports import write_report
     from qexp.tracking.store import Store
@@ -23,7 +24,7 @@ def run(study: str | None, out: Path) -> None:
     experiment = store.experiment(study)
     records = store.records(experiment)
     require(records, f"'{experiment.name}' has no finished run yet: run it first.")
-    files = write_report(experiment.name, records, out, planned=store.planned(experiment))
+    files = write_report(experiment.name, records, out, planned=store.planned(experiment), metric=metric)
     print(f"Wrote {files[0]} from {counted(len(records), 'run')} of '{experiment.name}'.")
     try:
         store.log_report(experiment, files, out)

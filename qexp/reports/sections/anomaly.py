@@ -7,7 +7,7 @@ from qexp.reports import plots, published
 from qexp.reports.blocks import Figure, Finding, ReportTable, Section, Value
 from qexp.reports.captions import UNPAIRED_NOTE, positive_share, sample_note, subject, who
 from qexp.reports.cells import Cell, boards, trusted
-from qexp.reports.curves import curve_figures, family
+from qexp.reports.curves import family, loss_figures, roc_figures
 from qexp.reports.effects import effects
 from qexp.reports.naming import grouped
 from qexp.reports.study import Study
@@ -28,7 +28,7 @@ def section(study: Study) -> Section:
     sound = set(trusted(study.clean))
     for board in boards(cell for cell in study.clean if cell.control == "none"):
         if cells := [cell for cell in board if cell.summary.task == "anomaly"]:
-            result.blocks.extend(curve_figures(board))
+            result.blocks.extend(loss_figures(board) + roc_figures(board))
             _training(cells, result, tell=board[0] in sound)
             if cells := [cell for cell in cells if cell.summary.percentiles]:
                 result.blocks.extend([_matrices(cells), _percentiles(cells)])
@@ -59,8 +59,10 @@ def _training(cells: Sequence[Cell], result: Section, *, tell: bool) -> None:
         rest = [cell for cell, effect in found.items() if effect.difference.sign <= 0]
         paired &= all(effect.difference.paired for effect in found.values())
         if name == "untrained":
-            sentences += [f"Training raises ROC AUC for {who(better, cells)}."] * bool(better)
-            sentences += [f"Training adds nothing measurable for {who(rest, cells)}."] * bool(rest)
+            if better:
+                sentences.append(f"Training raises ROC AUC for {who(better, cells)}.")
+            if rest:
+                sentences.append(f"Training adds nothing measurable for {who(rest, cells)}.")
         elif found:
             sentences.append(f"Beat {words}: {who(better, cells)}.")
     first = cells[0]
@@ -103,10 +105,11 @@ def _percentiles(cells: Sequence[Cell]) -> ReportTable:
             counts, stated = view.confusion, published.AUTOENCODERS.get((cell.model, str(level)))
             found, false = (round(float(part.sum()), 1) for part in (counts[1:, 1:], counts[0, 1:]))
             rows.append([cell.name(), level, *map(view.scores.get, metrics), f"{found:g}", f"{false:g}"])
-            rows[-1] += [float(stated["recall"]) if stated else None] * kepler
+            if kepler:
+                rows[-1].append(float(stated["recall"]) if stated else None)
         guess = _random(positive_share(first), 1 - level / 100)
         rows.append(
-            ["random flagging", level, *(guess[metric] for metric in metrics), *[None] * (2 + kepler)]
+            ["random flagging", level, *(guess[metric] for metric in metrics), *[None] * (3 if kepler else 2)]
         )
     columns = [
         "Model",
@@ -115,14 +118,12 @@ def _percentiles(cells: Sequence[Cell]) -> ReportTable:
         "Faults found",
         "Rows wrongly flagged",
     ]
-    note = (
-        sample_note(first)
-        + " The published recall is for a model trained on the full Kepler training file." * kepler
-    )
+    note = sample_note(first)
+    if kepler:
+        note += " The published recall is for a model trained on the full Kepler training file."
+        columns.append("Published recall")
     title = f"{subject(first)}: scores at each threshold"
-    return ReportTable(
-        title, columns + ["Published recall"] * kepler, rows, note, first.leaking, folded=len(rows) > 48
-    )
+    return ReportTable(title, columns, rows, note, first.leaking, folded=len(rows) > 48)
 
 
 def _random(share: float, rate: float) -> dict[str, float]:

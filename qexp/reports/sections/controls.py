@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.cells import Cell, boards, contrasts
 from qexp.reports.effects import Effect, effect_table, effects, sound, tally
-from qexp.reports.naming import counted, grouped, listing
+from qexp.reports.naming import grouped, listing
 from qexp.reports.statistics import Difference, above_chance, holm
 from qexp.reports.study import Study
+from qexp.wording import counted
 
 _CONTROLS = {
     "no_entanglement": ("Without entangling gates", "entanglement"),
@@ -47,7 +48,7 @@ def section(study: Study) -> Section:
 
 
 def _lesson(found: Sequence[Effect], ingredient: str) -> str:
-    helped = [effect.cell.model for effect in sound(found) if effect.difference.sign < 0]
+    helped = [effect.cell.model for effect in sound(found) if effect.is_worse]
     if not helped:
         return f"So these data do not establish that {ingredient} helps."
     return f"So {ingredient} helps {listing(helped)}, on at least one data set."

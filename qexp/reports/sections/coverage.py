@@ -5,14 +5,18 @@ from collections.abc import Mapping, Sequence
 
 from qexp.evaluation.summary import Record
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
-from qexp.reports.naming import counted, distinctions, grouped, listing
+from qexp.reports.naming import distinctions, grouped, listing
 from qexp.reports.plan import missing
 from qexp.reports.study import Study
+from qexp.wording import counted
 
 
 def section(study: Study) -> Section:
     """Tables of the jobs without a result, the runs' own remarks, and all runs with their settings."""
-    result = Section("Runs", "Of runs with the same settings and data, only the newest counts.")
+    result = Section(
+        "Runs",
+        "Of runs with the same settings and data, only one counts: the last command's, or else the newest.",
+    )
     sentences = _gaps(study, result)
     if study.failed:
         shown = distinctions([record.params for record in study.failed])
@@ -20,17 +24,18 @@ def section(study: Study) -> Section:
             [*_identity(record), _words(own), record.error]
             for record, own in zip(study.failed, shown, strict=True)
         ]
-        columns = ["Run", "Model", "Data set", "Protocol", "Params", "Error"]
+        columns = ["Run", "Model", "Data set", "Protocol", "Settings", "Error"]
         result.blocks.append(ReportTable("Failed jobs", columns, rows, folded=len(rows) > 15))
         reason, _ = Counter(record.error or "no reason given" for record in study.failed).most_common(1)[0]
-        sentences.append(
-            f"{counted(len(rows), 'job')} failed{', most often' * (len(rows) > 1)} with: {reason}"
-        )
+        failed = "failed, most often" if len(rows) > 1 else "failed"
+        sentences.append(f"{counted(len(rows), 'job')} {failed} with: {reason}")
     if (versions := len({record.code for record in study.finished})) > 1:
         sentences.append(
             f"These runs come from {versions} different versions of the code or its libraries, so a gap "
-            "between two of them may be the code's. Run the sweep again to bring them level."
+            "between two of them may be the code's. They are never pooled. Run the sweep again to bring them "
+            "level."
         )
+    sentences += _own_code(study.finished)
     remarks = [
         (note, cell) for cell in study.clean for note in dict.fromkeys(n for r in cell.runs for n in r.notes)
     ]
@@ -49,6 +54,23 @@ def section(study: Study) -> Section:
     if sentences:
         result.findings.append(Finding("Read with care", sentences))
     return result
+
+
+def _own_code(records: Sequence[Record]) -> list[str]:
+    """Where the user's own code was edited between runs, which version the last command ran."""
+    sentences = []
+    keys = dict.fromkeys(key for record in records for key in record.params if key.endswith(".code"))
+    for key in keys:
+        group = key.removesuffix(".code")
+        having = [record for record in records if key in record.params]
+        for name, own in grouped(having, lambda record, group=group: record.params.get(group, group)).items():  # type: ignore[misc]
+            if (versions := len({record.params[key] for record in own})) > 1:
+                last = max(own, key=lambda record: (record.current, record.started))
+                sentences.append(
+                    f"{name} ran with {versions} versions of your code, which are shown apart. The latest to "
+                    f"be run is code={last.params[key]}."
+                )
+    return sentences
 
 
 def _gaps(study: Study, result: Section) -> list[str]:
@@ -93,5 +115,5 @@ def _runs(records: Sequence[Record]) -> ReportTable:
         for record, own in zip(records, shown, strict=True)
         if record.summary
     ]
-    columns = ["Run", "Model", "Data set", "Protocol", "Params that differ", "Data", "Code", "Fit seconds"]
+    columns = ["Run", "Model", "Data set", "Protocol", "Settings that differ", "Data", "Code", "Fit seconds"]
     return ReportTable("All runs", columns, rows, folded=True)

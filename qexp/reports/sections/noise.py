@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
-from qexp.reports.captions import line_figures
+from qexp.reports.captions import baseline_line, constant_line, line_figures, score_line
 from qexp.reports.cells import Cell, contrasts, trusted
+from qexp.reports.lines import Line, Panel
 from qexp.reports.naming import grouped, listing
-from qexp.reports.plots import Line, Panel
 from qexp.reports.statistics import above_chance
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS, READOUT_NOTE
+from qexp.reports.style import METRICS, NOISE_PLACES, READOUT_NOTE
+from qexp.wording import METRIC_LABELS
 
-PLACES = {"readout": "before read-out", "gate": "after every gate"}
 _DROP = 0.05
 
 
@@ -20,7 +20,7 @@ def section(study: Study) -> Section:
     result = Section(
         "Noise",
         "Each model is fitted once without noise and scored under every channel and strength with the same "
-        "threshold, unless its name says otherwise. The dotted line is the constant predictor.",
+        "threshold, unless its name says otherwise. Bands and bars are 95 % intervals.",
     )
     # Those that were also trained under their noise are drawn with their twins, in the next section.
     twins = {cell for pair in contrasts(study.cells, "training.noise", "none") for cell in pair}
@@ -28,7 +28,7 @@ def section(study: Study) -> Section:
     sound = set(trusted(cells))
     for (placement, protocol), group in grouped(cells, lambda cell: (place(cell), cell.protocol)).items():
         title, leaking = f"Noise {placement}, {protocol}", group[0].leaking
-        note = READOUT_NOTE if placement == PLACES["readout"] else ""
+        note = READOUT_NOTE if placement == NOISE_PLACES["readout"] else ""
         panels = [
             noise_panel(
                 cell,
@@ -49,7 +49,7 @@ def section(study: Study) -> Section:
 
 def place(cell: Cell) -> str:
     """Where the noise acts, in words."""
-    return PLACES[cell.params.get("noise.placement", "readout")]
+    return NOISE_PLACES[cell.value("noise.placement") or "readout"]
 
 
 def points(cell: Cell) -> dict[str, dict[float, Cell]]:
@@ -62,28 +62,25 @@ def points(cell: Cell) -> dict[str, dict[float, Cell]]:
 
 
 def noise_metric(cell: Cell) -> str:
-    """F1 where it is defined: noise that only rescales scores leaves ROC AUC as it was."""
-    return "f1" if "f1" in cell.scores else "false_alarm_rate"
+    """F1, unless another is asked for: noise that only rescales scores leaves ROC AUC as it was."""
+    return cell.metric_or("f1")
 
 
-def noise_line(series: str, curve: Mapping[float, Cell], *, band: bool = False) -> Line:
+def noise_line(series: str, curve: Mapping[float, Cell]) -> Line:
     """The score against the strength of a channel."""
-    scores = [view.scores[noise_metric(view)] for view in curve.values()]
-    low, high = ([s.low for s in scores], [s.high for s in scores]) if band else (None, None)
-    return Line(series, list(curve), [score.mean for score in scores], low, high)
+    return score_line(series, curve, noise_metric(next(iter(curve.values()))))
 
 
 def noise_panel(cell: Cell, title: Sequence[str], lines: Sequence[Line]) -> Panel:
-    """Lines against noise strength, over the constant predictor's level."""
-    constant = cell.references.get("constant")
-    level = constant.mean("f1") if constant else None
-    strengths = [point.strength for point in cell.summary.noise]
-    chance = None if level is None else Line("", [min(strengths), max(strengths)], [level, level])
+    """Lines against noise strength, beside the best classical reference and the constant predictor."""
+    metric, strengths = noise_metric(cell), [point.strength for point in cell.summary.noise]
+    baseline = baseline_line({min(strengths): [cell], max(strengths): [cell]}, metric)
+    chance = constant_line(cell, strengths, metric)
     # Gate noise does its harm at strengths so small that a linear axis would hide them.
     weakest = min((strength for strength in strengths if strength), default=1)
-    log_from = weakest if place(cell) == PLACES["gate"] and max(strengths) >= 25 * weakest else None
-    label = "Noise strength" + " (log scale)" * bool(log_from)
-    return Panel(title, label, METRICS[noise_metric(cell)], lines, chance=chance, log_from=log_from)
+    log_from = weakest if place(cell) == NOISE_PLACES["gate"] and max(strengths) >= 25 * weakest else None
+    label = "Noise strength (log scale)" if log_from else "Noise strength"
+    return Panel(title, label, METRICS[metric], lines, baseline=baseline, chance=chance, log_from=log_from)
 
 
 def _name(cell: Cell) -> str:
@@ -107,20 +104,22 @@ def _table(title: str, cells: Sequence[Cell], note: str) -> ReportTable:
 def _sentences(cells: Sequence[Cell]) -> list[str]:
     """For each data set, the weakest noise that costs each model a noticeable amount."""
     said = []
-    for data, group in grouped(cells, lambda cell: cell.data).items():
-        parts = []
+    for (data, metric), group in grouped(cells, lambda cell: (cell.data, noise_metric(cell))).items():
+        parts, way = [], -1 if metric == "false_alarm_rate" else 1
         for cell in group:
-            clean = cell.scores["f1"].mean
-            falls = [
-                (strength, view.scores["f1"].mean, channel)
+            clean = cell.scores[metric].mean
+            harms = [
+                (strength, way * view.scores[metric].mean, channel)
                 for channel, curve in points(cell).items()
                 for strength, view in curve.items()
-                if view.scores["f1"].mean < clean - _DROP
+                if way * (clean - view.scores[metric].mean) > _DROP
             ]
-            if falls:
-                strength, f1, channel = min(falls)
-                parts.append(f"{_name(cell)} at {channel} {strength:g} ({clean:.2f} to {f1:.2f})")
+            if harms:
+                strength, score, channel = min(harms)
+                parts.append(f"{_name(cell)} at {channel} {strength:g} ({clean:.2f} to {way * score:.2f})")
             else:
                 parts.append(f"{_name(cell)} at no strength tried")
-        said.append(f"On {data}, F1 first falls by over {_DROP} for {listing(parts, 3)}.")
+        said.append(
+            f"On {data}, noise first costs over {_DROP} in {METRIC_LABELS[metric]} for {listing(parts, 3)}."
+        )
     return said

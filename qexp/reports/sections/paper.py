@@ -7,8 +7,9 @@ from qexp.reports.blocks import MISSING, Change, Leaking, ReportTable, Section, 
 from qexp.reports.cells import Cell, contrasts, families
 from qexp.reports.naming import grouped
 from qexp.reports.study import Study
+from qexp.reports.style import METRICS
 
-_METRICS = {"accuracy": "Acc.", "precision": "Prec.", "recall": "Rec.", "f1": "F1"}
+_METRICS = ("accuracy", "precision", "recall", "f1")
 _GAINS = ("F1 gain", "Recall gain", "FN cut", "F1 / weight", "F1 / qubit")
 _SOURCE = Leaking(published.SOURCE)
 _STAGES = {"none": "before QSMOTE", "qsmote": "after QSMOTE"}
@@ -74,7 +75,9 @@ def _scores(title: str, dataset: str, resampling: str, cells: Sequence[Cell]) ->
     number = ("III", "IV", "V", "VI")[published.DATASETS.index(dataset)]
     note = f"The paper's Table {number}. {published.CWRU_NOTE if dataset == 'cwru' else ''}".strip()
     folded = resampling == "none" and len(cells) > 6
-    return _side_by_side(title, ["Encoding", *_METRICS.values()], ours, theirs, note, folded=folded)
+    return _side_by_side(
+        title, ["Encoding", *(METRICS[name] for name in _METRICS)], ours, theirs, note, folded=folded
+    )
 
 
 def _gains(title: str, dataset: str, pairs: Mapping[Cell, Cell]) -> ReportTable:

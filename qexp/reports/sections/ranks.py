@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from qexp.evaluation.intervals import LEVEL
 from qexp.reports import plots, published
 from qexp.reports.blocks import Figure, Finding, Leaking, Probability, ReportTable, Section, Value, text
 from qexp.reports.cells import Cell
 from qexp.reports.naming import grouped, listing, phrase
-from qexp.reports.statistics import LEVEL, Friedman, friedman
+from qexp.reports.statistics import Friedman, friedman
 from qexp.reports.study import Study
 from qexp.reports.style import METRICS
 
@@ -48,16 +49,18 @@ def section(study: Study) -> Section:
     for (protocol, resampling), group in grouped(
         cells, lambda c: (c.protocol, c.shown.get("resampling"))
     ).items():
-        metric = "roc_auc" if any(cell.metric == "roc_auc" for cell in group) else "f1"
+        metric = "roc_auc" if any(cell.metric == "roc_auc" for cell in group) else group[0].metric
         ranking = _rank([cell for cell in group if metric in cell.scores], metric)
         if not ranking or len({cell.model for cell in group}) < 3:
             continue
         test, leaking = ranking.test, group[0].leaking
         title = f"Mean rank by {METRICS[metric]}, {protocol}"
-        title += f", {phrase('resampling', resampling)}" if resampling else ""
+        if resampling:
+            title += f", {phrase('resampling', resampling)}"
         outcome = f"Friedman statistic {test.statistic:.3f}, p {text(Probability(test.p))}"
         note = f"Over {listing(ranking.data)}. {outcome}."
-        note += f" Left out for missing cells: {listing(ranking.omitted)}." if ranking.omitted else ""
+        if ranking.omitted:
+            note += f" Left out for missing cells: {listing(ranking.omitted)}."
         order = sorted(zip(ranking.names, test.ranks.tolist(), strict=True), key=lambda pair: pair[1])
         if len(order) <= _MOST:
             draw = partial(plots.critical_difference, ranking.names, test, leaking=leaking)

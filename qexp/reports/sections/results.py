@@ -5,14 +5,17 @@ from functools import partial
 
 from qexp.reports import plots
 from qexp.reports.blocks import MISSING, Figure, Finding, ReportTable, Section, Value
-from qexp.reports.captions import UNPAIRED_NOTE, metric_name, positive_share, sample_note, subject
+from qexp.reports.captions import UNPAIRED_NOTE, metric_name, sample_note, subject
 from qexp.reports.cells import Cell, boards, trusted
 from qexp.reports.comparison import Comparison, comparisons
+from qexp.reports.curves import roc_figures
 from qexp.reports.naming import Params, describe, grouped, under
+from qexp.reports.sections import learning
 from qexp.reports.study import Study
 from qexp.reports.style import METRICS
+from qexp.wording import METRIC_LABELS
 
-_BARS, _CLASSES = 40, 20
+_BARS, _CLASSES, _MOST_BOARDS_WITH_CURVES = 40, 20, 3
 _KINDS = {"classification": "classifiers", "anomaly": "anomaly models"}
 
 
@@ -21,53 +24,65 @@ def section(study: Study) -> Section:
     result = Section(
         "Scores",
         "Each score is a mean over test folds and seeds, with its 95 % interval. Two models are compared by "
-        "the corrected resampled t-test on the folds that they share, with Holm's adjustment within each "
-        "question. “Undecided” means that these rows cannot separate the two, not that they are equal.",
+        "a paired test on the rows that both were scored on, with Holm's adjustment within each question. "
+        "“Undecided” means that these rows cannot separate the two, not that they are equal.",
     )
-    sound = set(trusted(study.clean))
+    # The shorter steps of a learning curve have a section of their own, and no verdict.
+    steps = {cell for curve in learning.curves(study.clean) for cell in curve[:-1]}
+    sound = set(trusted(study.clean)) - steps
     gaps = grouped(study.gaps, lambda gap: gap.get("dataset"))
+    shown = sum(board[0] in sound for board in boards(study.clean))
     for board in boards(study.clean):
         held, main = comparisons(board), board[0] in sound
         if main:
-            result.blocks.extend(_figures(board, held))
+            result.blocks.extend(_figures(board, held, curves=shown <= _MOST_BOARDS_WITH_CURVES))
         result.blocks.append(_scores(board, held, _absent(board[0], gaps), folded=not main))
         for comparison in held:
             kind = f", {_KINDS[comparison.best.summary.task]}" if len(held) > 1 else ""
             name = subject(board[0]) + kind
-            if comparison.over_constant:
+            if comparison.chance:
                 result.blocks.append(_tests(name, comparison))
             if main:
                 result.findings.append(Finding(name, comparison.sentences(), board[0].leaking))
+        if main and not held and board[0].summary.verdict:  # nothing but controls, or the constant predictor
+            result.findings.append(
+                Finding(f"{subject(board[0])}, {board[0].name()}", board[0].summary.verdict)
+            )
     return result
 
 
-def _figures(board: Sequence[Cell], held: Sequence[Comparison]) -> list[Figure]:
+def _figures(board: Sequence[Cell], held: Sequence[Comparison], *, curves: bool) -> list[Figure]:
     first = board[0]
     anomaly = any(cell.summary.task == "anomaly" for cell in board)
+    metric = first.metric_or("roc_auc" if anomaly else "f1")
     constant = first.references.get("constant")
-    chances: dict[str, float | None] = (
-        {"roc_auc": 0.5, "pr_auc": positive_share(first)}
-        if anomaly
-        else {"f1": constant.mean("f1") if constant else None, "roc_auc": 0.5}
-    )
-    chances = {metric: level for metric, level in chances.items() if metric in first.scores}
-    chances = chances or {"false_alarm_rate": None}
-    metric = next(iter(chances))
+    chances = {
+        name: constant.mean(name) if constant and name != "false_alarm_rate" else None
+        for name in (metric, "pr_auc" if metric == "roc_auc" else "roc_auc")
+        if name == metric or name in first.scores
+    }
     models = [cell for cell in board if cell.control == "none" and cell.model != "constant"] or list(board)
-    references = {cell.model: cell for comparison in held for cell in comparison.references}
-    ranked = [*models, *(cell for name, cell in references.items() if name != "constant")]
+    ranked = [*models, *(cell for cell in _references(held) if cell.model != "constant")]
     for cells in (models, ranked):
-        cells.sort(key=lambda cell: -(cell.mean(metric) or 0))
-    note = f"The highest {_BARS} of {len(ranked):,} are drawn." if len(ranked) > _BARS else ""
+        cells.sort(key=lambda cell: cell.mean(metric) or 0, reverse=metric != "false_alarm_rate")
+    note = f"The best {_BARS} of {len(ranked):,} are drawn." if len(ranked) > _BARS else ""
     draw = partial(plots.bars, ranked[:_BARS], chances)
-    figures = [Figure(f"{subject(first)}: models by {METRICS[metric]}", draw, note, first.leaking)]
+    figures = [Figure(f"{subject(first)}: models by {METRIC_LABELS[metric]}", draw, note, first.leaking)]
+    if curves and not anomaly:  # the section on anomaly detection has the others
+        figures += roc_figures(models)
     size = len(first.confusion)
     if 2 < size <= _CLASSES or (size == 2 and len(models) == 1):
         leaders = {cell.quantum: cell for cell in reversed(models)}.values()
         draw = partial(plots.matrices, [([cell.name()], cell) for cell in leaders], columns=2)
-        note = "Test rows, as a mean over seeds." + " The best model of each kind." * (len(leaders) > 1)
+        note = "Test rows, as a mean over seeds."
+        if len(leaders) > 1:
+            note += " The best model of each kind."
         figures.append(Figure(f"{subject(first)}: confusion matrix", draw, note, first.leaking))
     return figures
+
+
+def _references(held: Sequence[Comparison]) -> list[Cell]:
+    return list({cell.model: cell for comparison in held for cell in comparison.references}.values())
 
 
 def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Params]]) -> list[str]:
@@ -79,7 +94,11 @@ def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Params]]) -> list[str
             {k: v for k, v in gap.items() if k != "model" and not under(k, place)},
         )
         for gap in (*gaps.get(cell.params["dataset"], ()), *gaps.get(None, ()))
-        if all(cell.params.get(key) == value for key, value in gap.items() if under(key, place))
+        if all(
+            value in (cell.params.get(key), cell.value(key))
+            for key, value in gap.items()
+            if under(key, place)
+        )
     ]
 
 
@@ -87,16 +106,24 @@ def _scores(
     board: Sequence[Cell], held: Sequence[Comparison], absent: Sequence[str], *, folded: bool
 ) -> ReportTable:
     metrics = [metric for metric in METRICS if any(metric in cell.scores for cell in board)]
-    references = {cell.model: cell for comparison in held for cell in comparison.references}
+    references = _references(held)
     rows: list[list[Value]] = [
-        [name, encoding, len(cell.runs), *map(cell.scores.get, metrics)]
-        for name, encoding, cell in (
-            *((cell.name(), cell.encoding, cell) for cell in board),
-            *((f"{name} (reference)", None, cell) for name, cell in references.items()),
-        )
+        [
+            cell.name(),
+            None if cell.is_reference else cell.encoding,
+            len(cell.runs),
+            *map(cell.scores.get, metrics),
+        ]
+        for cell in (*board, *references)
     ]
     rows += [[name, MISSING, 0, *[None] * len(metrics)] for name in absent]
-    note = sample_note(board[0]) + " A reference was scored beside a model, on its folds." * bool(references)
+    note = sample_note(board[0])
+    if evidence := board[0].summary.evidence:
+        note += f" {evidence.split}"
+    if references:
+        note += " A reference was scored beside a model, on its folds."
+    if any(cell.model.endswith("_reduced") for cell in references):
+        note += " One whose name ends in _reduced saw the model's components in place of all inputs."
     columns = ["Model", "Encoding", "Seeds", *(METRICS[metric] for metric in metrics)]
     return ReportTable(
         f"{subject(board[0])}: scores", columns, rows, note, board[0].leaking, folded or len(rows) > 15
@@ -107,7 +134,7 @@ def _tests(name: str, comparison: Comparison) -> ReportTable:
     questions = {
         "Against the constant predictor": comparison.over_constant,
         f"Against the best classical: {comparison.rival and comparison.rival.name()}": comparison.over_rival,
-        f"Against the highest: {comparison.best.name()}": comparison.under_best,
+        f"Against the best of all: {comparison.best.name()}": comparison.under_best,
     }
     questions = {question: tests for question, tests in questions.items() if tests}
     rows: list[list[Value]] = [[cell.name()] for cell in comparison.models]

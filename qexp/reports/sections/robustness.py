@@ -6,8 +6,8 @@ from qexp.reports.blocks import Finding, Section
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, contrasts, families
 from qexp.reports.effects import effect_table, effects, tally
+from qexp.reports.lines import Panel
 from qexp.reports.naming import grouped, natural
-from qexp.reports.plots import Panel
 from qexp.reports.sections.noise import noise_line, noise_metric, noise_panel, place, points
 from qexp.reports.sections.sweeps import sweep_blocks, sweeps
 from qexp.reports.study import Study
@@ -64,11 +64,11 @@ def _training(cells: Sequence[Cell], result: Section) -> None:
         first = next(iter(trio.values()))
         curves = {how: points(cell) for how, cell in trio.items()}
         for channel in points(first):
-            lines = [noise_line(_TRAINING[how], own[channel], band=True) for how, own in curves.items()]
+            lines = [noise_line(_TRAINING[how], own[channel]) for how, own in curves.items()]
             panel = noise_panel(first, [f"{first.data}, {channel}", first.name(key, "noise")], lines)
             panels.setdefault((place(first), first.protocol, first.leaking), []).append(panel)
     for (where, protocol, leaking), own in panels.items():
-        note = "Bands are 95 % intervals. The dotted line is the constant predictor."
+        note = "Bands are 95 % intervals."
         result.blocks.extend(
             line_figures(f"Training under noise {where}, {protocol}", own, note, leaking=leaking)
         )

@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
 
-from qexp.reports import published
+from qexp.reports import plots, published
 from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, ReportTable, Score, Section, Value
-from qexp.reports.captions import line_figures
-from qexp.reports.cells import Cell, families
+from qexp.reports.captions import baseline_line, constant_line, line_figures
+from qexp.reports.cells import Cell, best_of, families, trusted
 from qexp.reports.effects import effect_table, effects, tally
+from qexp.reports.lines import Line, Panel
+from qexp.reports.matrices import HeatMap
 from qexp.reports.naming import NEUTRAL, grouped, natural, phrase, under
-from qexp.reports.plots import Line, Panel
+from qexp.reports.settings import order
 from qexp.reports.study import Study
 from qexp.reports.style import METRICS
 
 _ELSEWHERE = ("resampling", *NEUTRAL)
-_VALUES, _LINES = 12, 10
+_VALUES, _LINES, _MAPS, _PAIRS = 12, 10, 12, 3
 
 
 @dataclass(frozen=True)
@@ -25,14 +29,18 @@ class _Row:
     source: str
     metric: str
     values: dict[str, Score | float]
+    cells: Sequence[Cell] = ()
 
 
 def section(study: Study) -> Section:
     """A figure and tables for each setting that was varied with all else held."""
-    result = Section("Params", "The score against each setting that was varied while all else was held.")
+    result = Section("Settings", "The score against each setting that was varied while all else was held.")
     cells = [cell for cell in study.clean if cell.control == "none"]
     sentences = []
-    for key in dict.fromkeys(key for cell in cells for key in cell.shown if not under(key, _ELSEWHERE)):
+    keys = list(dict.fromkeys(key for cell in cells for key in cell.shown if not under(key, _ELSEWHERE)))
+    for across, upwards in list(combinations([key for key in keys if "." in key], 2))[:_PAIRS]:
+        result.blocks.extend(_heat_maps(cells, across, upwards))
+    for key in keys:
         swept = sweeps([cell for cell in cells if key in cell.shown], key)
         found = effects(
             (f"{cell.name(key)} at {_change(key, family[0], cell)}", cell, family[0])
@@ -46,7 +54,7 @@ def section(study: Study) -> Section:
             )
             sentences.append(f"{key}, each value against the first: {tally(found)}")
     if sentences:
-        result.findings.append(Finding("Params", sentences))
+        result.findings.append(Finding("Settings", sentences))
     return result
 
 
@@ -57,7 +65,7 @@ def sweeps(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
         # Where a group's choice and one of its values both vary, that value has a sweep of its own.
         by_value = {cell.params[key]: cell for cell in reversed(family)}
         if len(by_value) > 1:
-            found.append([by_value[value] for value in sorted(by_value, key=natural)])
+            found.append(sorted(by_value.values(), key=lambda cell: order(cell.value(key))))
     return found
 
 
@@ -78,10 +86,13 @@ def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: set[str]) -
         ticks = [_label(key, value) for value in values] if few else []
         alike = grouped(rows, lambda row: (row.data, row.model, row.metric)).values()
         leaks = [isinstance(row.source, Leaking) for row in rows]
-        note = "Dashed lines leak. " * any(leaks)
-        note += f"A panel shows its first {_LINES} lines." * any(len(own) > _LINES for own in alike)
+        note = "Bands and bars are 95 % intervals."
+        if any(leaks):
+            note += " Dashed lines leak."
+        if any(len(own) > _LINES for own in alike):
+            note += f" A panel shows its first {_LINES} lines."
         panels = [_panel(own[:_LINES], key, places, ticks) for own in alike]
-        blocks += line_figures(f"Score against {key}", panels, note.strip(), leaking=all(leaks))
+        blocks += line_figures(f"Score against {key}", panels, note, leaking=all(leaks))
     if few and stated:
         note = f"The paper's Tables IX to XII. {published.CWRU_NOTE}"
         blocks.append(_table(f"F1 by {key}, beside the paper", stated, key, values, note))
@@ -100,7 +111,7 @@ def _measured(family: Sequence[Cell], key: str) -> _Row:
     scores: dict[str, Score | float] = {
         cell.params[key]: cell.scores[first.metric] for cell in family if first.metric in cell.scores
     }
-    return _Row(first.data, first.model, first.name(key), first.protocol, first.metric, scores)
+    return _Row(first.data, first.model, first.name(key), first.protocol, first.metric, scores, family)
 
 
 def _table(title: str, rows: Sequence[_Row], key: str, values: Sequence[str], note: str) -> ReportTable:
@@ -144,9 +155,46 @@ def _panel(rows: Sequence[_Row], key: str, places: Mapping[str, float], ticks: S
     for row in rows:
         points = {places[value]: row.values[value] for value in sorted(row.values, key=natural)}
         scores = [s if isinstance(s, Score) else Score(s, s, s) for s in points.values()]
-        low, high = ([s.low for s in scores], [s.high for s in scores]) if len(rows) <= 3 else (None, None)
+        low, high = [s.low for s in scores], [s.high for s in scores]
         variant = row.name.removeprefix(row.model)[2:-1]
         series = f"{variant}, {row.source}" if variant else row.source
         dashed, hue = isinstance(row.source, Leaking), None if row.source == published.SOURCE else variant
         lines.append(Line(series, list(points), [s.mean for s in scores], low, high, dashed, hue))
-    return Panel([rows[0].data, rows[0].model], key, METRICS[rows[0].metric], lines, ticks)
+    metric, sound = rows[0].metric, trusted([cell for row in rows for cell in row.cells])
+    by_value = grouped(sound, lambda cell: places[cell.params[key]])
+    baseline = baseline_line(dict(sorted(by_value.items())), metric)
+    chance = constant_line(sound[0], list(by_value), metric) if sound else None
+    return Panel([rows[0].data, rows[0].model], _axis(key), METRICS[metric], lines, ticks, baseline, chance)
+
+
+def _heat_maps(cells: Sequence[Cell], across: str, upwards: str) -> list[Figure]:
+    """A map for each family in which both settings vary, such as timesteps by layers."""
+    maps: dict[tuple[str, bool, str], list[HeatMap]] = {}
+    having = [cell for cell in cells if across in cell.params and upwards in cell.params]
+    for family in families(having, across, upwards):
+        first = family[0]
+        x, y = (sorted({cell.params[key] for cell in family}, key=natural) for key in (across, upwards))
+        # Settings that move together fill only a line of the map.
+        if min(len(x), len(y)) < 2 or max(len(x), len(y)) > min(_VALUES, len(family) - 1):
+            continue
+        title = [first.data, first.name(across, upwards)]
+        if best := best_of(filter(None, (cell.baseline(first.metric) for cell in family)), first.metric):
+            title.append(f"best classical reference: {best.scores[first.metric].mean:.3f}")
+        scores = {(cell.params[across], cell.params[upwards]): cell.scores[first.metric] for cell in family}
+        maps.setdefault((first.protocol, first.leaking, first.metric), []).append(
+            HeatMap(title, x, y, scores)
+        )
+    figures = []
+    for (protocol, leaking, metric), own in maps.items():
+        note = "Under each score is its 95 % interval. Darker is higher."
+        if len(own) > _MAPS:
+            note += f" These are the first {_MAPS} of {len(own)} maps."
+        draw = partial(plots.heat_maps, own[:_MAPS], (_axis(across), _axis(upwards)), leaking=leaking)
+        figures.append(
+            Figure(f"{METRICS[metric]} by {across} and {upwards}, {protocol}", draw, note, leaking)
+        )
+    return figures
+
+
+def _axis(key: str) -> str:
+    return {"model.timesteps": "Timesteps T", "model.layers": "Layers L"}.get(key, key)

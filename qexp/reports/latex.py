@@ -1,0 +1,189 @@
+"""A table as LaTeX floats that fit the column of a two-column journal."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby, takewhile
+
+from qexp.reports.blocks import ReportTable, Score, Value, text
+from qexp.reports.export import textual
+from qexp.reports.style import LEAK_WARNING, one_line
+
+# What a column of 8 cm holds at \footnotesize: letters across, and lines down beside a caption.
+LETTERS, LINES = 56, 44
+# The letters for all the columns that name a row, for any other column of words, and between two columns.
+_NAMES, _WORDS, _PADDING = 28, 24, 1.5
+# LaTeX holds only so many floats that wait for a page.
+_WAITING = 12
+
+_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "\N{EN DASH}": r"\textendash{}",
+    "…": r"\dots{}",
+}
+# Only a document class defines \section, so the file can tell whether it was \input or stands alone.
+_OPENING = r"""% Compiles by itself. To \input it, load booktabs and graphicx.
+\ifdefined\section\def\qexpend{}\else
+\documentclass[twocolumn]{article}
+\usepackage[T1]{fontenc}
+\usepackage{booktabs,graphicx}
+\def\qexpend{\end{document}}\begin{document}
+\fi
+\providecommand{\qexplines}[2]{\begin{tabular}[t]{@{}#1@{}}#2\end{tabular}}
+\providecommand{\qexpfit}[1]{\sbox0{#1}%
+\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0}
+"""
+_FLOAT = r"""\begin{{table}}[htbp]
+\caption{{{caption}}}\label{{{label}}}
+\centering\footnotesize\setlength{{\tabcolsep}}{{3pt}}
+\qexpfit{{\begin{{tabular}}{{@{{}}{alignment}@{{}}}}
+\toprule
+{head}
+\midrule
+{body}
+\bottomrule
+\end{{tabular}}}}
+\end{{table}}
+"""
+
+
+def to_latex(table: ReportTable, label: str) -> bytes:
+    r"""The table, in as many floats as it needs. Each repeats the columns that name the rows.
+
+    Args:
+        label: The first float is `\ref{tab:LABEL}`, and the next ones `tab:LABEL-2` and so on.
+
+    Example:
+        >>> table = ReportTable("Scores", ["Model", "F1"], [["qnn", Score(0.9, 0.8, 0.95)]])
+        >>> r"\caption{Scores.}\label{tab:scores}" in to_latex(table, "scores").decode()
+        True
+    """
+    layout, floats = _Layout(table), []
+    for rows in layout.row_parts():
+        for columns in layout.column_parts():
+            words = (
+                [f"{table.title}, continued."] if floats else [f"{table.title}.", *layout.facts, table.note]
+            )
+            warning = rf"\textbf{{{LEAK_WARNING}.}} " if table.leaking else ""
+            floats.append(
+                _FLOAT.format(
+                    caption=warning + _escape(" ".join(words).strip()),
+                    label=f"tab:{label}-{len(floats) + 1}" if floats else f"tab:{label}",
+                    alignment="".join(layout.sides[column] for column in columns),
+                    head=layout.head(columns),
+                    body="\n".join(layout.row(row, columns) for row in rows),
+                )
+            )
+    pages = ["".join(floats[start : start + _WAITING]) for start in range(0, len(floats), _WAITING)]
+    return (_OPENING + "\\clearpage\n".join(pages) + "\\qexpend\n").encode()
+
+
+class _Layout:
+    """A table's cells as short lines of text, and where it must be cut.
+
+    Attributes:
+        facts: Sentences that stand for the leading columns in which all rows are alike.
+        names: The other leading columns of words, which name the rows.
+    """
+
+    def __init__(self, table: ReportTable) -> None:
+        self.table, words = table, textual(table)
+        self.sides = ["l" if is_text else "r" for is_text in words]
+        leading = list(takewhile(lambda column: words[column], range(min(len(words) - 1, 4))))
+        alike = [c for c in leading if len(table.rows) > 1 and len({row[c] for row in table.rows}) == 1]
+        self.facts = [f"{table.heads[c][1]}: {text(table.rows[0][c])}." for c in alike]
+        self.names = [column for column in leading if column not in alike]
+        self.values = list(range(len(leading), len(words)))
+        limits = [
+            max(_NAMES // len(self.names), 10) if c in self.names else _WORDS for c in range(len(words))
+        ]
+        self.cells = [[_lines(value, limits[c]) for c, value in enumerate(row)] for row in table.rows]
+        self.widths = []
+        for column, (_, name) in enumerate(table.heads):
+            own = [len(line) for row in self.cells for line in row[column]]
+            self.widths.append(max([*own, *(min(len(word), limits[column]) for word in name.split()), 5]))
+
+    def column_parts(self) -> list[list[int]]:
+        """The columns of each float. Columns under one heading stay together where they can."""
+        room = LETTERS - self._width(self.names)
+        pieces: list[list[int]] = []
+        for group, run in groupby(self.values, lambda column: self.table.heads[column][0]):
+            columns = list(run)
+            pieces += [columns] if group and self._width(columns) <= room else [[c] for c in columns]
+        parts: list[list[int]] = [[]]
+        for piece in pieces:
+            if parts[-1] and self._width(parts[-1] + piece) > room:
+                parts.append([])
+            parts[-1] += piece
+        return [self.names + part for part in parts]
+
+    def row_parts(self) -> list[list[int]]:
+        """The rows of each float."""
+        parts: list[list[int]] = [[]]
+        used = 0
+        for place, row in enumerate(self.cells):
+            height = max(map(len, row))
+            if parts[-1] and used + height > LINES:
+                parts.append([])
+                used = 0
+            parts[-1].append(place)
+            used += height
+        return parts
+
+    def head(self, columns: Sequence[int]) -> str:
+        """The headings of groups of columns, if there are any, and then the columns' names."""
+        heads, spans = self.table.heads, []
+        for group, run in groupby(columns, lambda column: heads[column][0]):
+            own = list(run)
+            words = _stacked(_wrapped(group, int(self._width(own))), "c")
+            spans.append(rf"\multicolumn{{{len(own)}}}{{c}}{{{words}}}")
+        names = [_stacked(_wrapped(heads[c][1], self.widths[c]), self.sides[c]) for c in columns]
+        lines = [spans, names] if any(heads[column][0] for column in columns) else [names]
+        return "\n".join(" & ".join(line) + r" \\" for line in lines)
+
+    def row(self, row: int, columns: Sequence[int]) -> str:
+        """One row's cells."""
+        cells = [_stacked(self.cells[row][column], self.sides[column]) for column in columns]
+        return " & ".join(cells) + r" \\"
+
+    def _width(self, columns: Sequence[int]) -> float:
+        return sum(self.widths[column] + _PADDING for column in columns)
+
+
+def _lines(value: Value, limit: int) -> list[str]:
+    if isinstance(value, Score):
+        return [text(value.mean), f"[{value.interval.replace(' to ', ', ')}]"]
+    return _wrapped(text(value), limit)
+
+
+def _wrapped(words: str, limit: int) -> list[str]:
+    return textwrap.wrap(one_line(words, 400), limit) or [""]
+
+
+def _stacked(lines: Sequence[str], side: str) -> str:
+    escaped = r"\\".join(map(_escape, lines))
+    return escaped if len(lines) == 1 else rf"\qexplines{{{side}}}{{{escaped}}}"
+
+
+@lru_cache(maxsize=8192)
+def _escape(words: str) -> str:
+    """Text that prints as itself. A letter that pdfLaTeX has no glyph for becomes its code point."""
+
+    def replacement(match: re.Match[str]) -> str:
+        character = match[0]
+        if character in "-,`":
+            return character + "{}"  # or it would join the next one in a ligature
+        accented = character < "\u0180" and unicodedata.normalize("NFD", character)[0].isascii()
+        printable = accented or "\xa1" <= character <= "\xff" or character in "ŁłŒœ"
+        return _ESCAPES.get(character, character if printable else f"U+{ord(character):04X}")
+
+    return re.sub(r"[#$%&_{}\\~^<>|\[*]|[^ -~]|([-,`])(?=\1)", replacement, one_line(words, 900))
