@@ -1,0 +1,205 @@
+"""`qae_density`: a closed-form autoencoder of the normal rows' states."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qexp.arrays import Floats
+from qexp.engines.base import Engine
+from qexp.errors import require
+from qexp.learning.kernels import views as view_kinds
+from qexp.learning.kernels.landmarks import KernelScorer, Landmarks, cluster_centres
+from qexp.learning.kernels.multiview import QUBITS, MultiViewEstimator
+from qexp.learning.kernels.similarity import squared_distances
+from qexp.learning.kernels.views import Rescale, View
+from qexp.storable import Storable
+
+_VIEWS: dict[str, Callable[[Floats], View]] = {
+    "compressed": partial(view_kinds.compressed, knee=2.0),
+    "range": view_kinds.by_range,
+    "whitened": partial(view_kinds.whitened, floor=1e-4),
+    "standardised": view_kinds.standardised,
+    "given": lambda rows: View(),
+}
+_RIDGE = 1.0  # A direction that one training row alone spans is half kept.
+_NEIGHBOURS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace(Storable):
+    """What the normal rows' states span in one view.
+
+    Attributes:
+        encoder: (landmarks, kept). The share of a state that the autoencoder keeps is the squared length
+            of its similarities times this.
+        reach: The squared distance from the nearest landmark at which fidelities say nothing any more.
+        typical: The median distance of a normal row that was left out of the fit.
+        spread: How far the 90th percentile of those distances lies above it.
+    """
+
+    landmarks: Landmarks
+    encoder: Floats
+    reach: float
+    typical: float
+    spread: float
+
+    def __post_init__(self) -> None:
+        require(
+            self.encoder.ndim == 2
+            and len(self.encoder) == len(self.landmarks)
+            and np.isfinite(self.encoder).all(),
+            "The encoder must have a row of finite numbers for each landmark.",
+        )
+        require(self.reach > 0 and self.spread > 0, "The reach and the spread must be above 0.")
+
+    def oddness(self, rows: Floats, engine: Engine) -> Floats:
+        """(rows,) 0 for a typical normal row, and above 1 for a tenth of them."""
+        seen = self.landmarks.view(rows)
+        similarities = self.landmarks.similarities(seen, engine)
+        kept = np.square(similarities @ self.encoder).sum(axis=1)
+        if engine.shots:  # Noise adds its variance to a square.
+            variances = self.landmarks.kernel.shot_variance(similarities, engine.shots)
+            kept -= variances @ np.square(self.encoder).sum(axis=1)
+        nearest = squared_distances(seen, self.landmarks.points).min(axis=1)
+        return (_distance(kept, nearest, self.reach) - self.typical) / self.spread
+
+
+@dataclass(frozen=True, eq=False)
+class Subspaces(KernelScorer):
+    """Scores a row by a soft maximum of its oddness in each view."""
+
+    members: Sequence[Subspace]
+
+    def __post_init__(self) -> None:
+        require(self.members, "The model needs at least one view.")
+
+    def landmarks(self) -> list[Landmarks]:
+        return [member.landmarks for member in self.members]
+
+    def block_scores(self, rows: Floats, engine: Engine) -> Floats:
+        return _soft_maximum([member.oddness(rows, engine) for member in self.members])[:, None]
+
+
+class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
+    """Learns normal rows alone, and scores a row by how much of its state their states do not span.
+
+    The best linear autoencoder of some states keeps the leading eigenvectors of their second moment, so
+    fitting is one eigenproblem in each view. `MultiViewEstimator` describes the parameters. The views
+    are `compressed`, `range` and `whitened`; `standardised` and `given` may be named too.
+
+    Attributes:
+        scorer_: The fitted model. Its scores rise with oddness, and `score_samples` is their negative.
+        offset_: `predict` flags rows whose `score_samples` is below this, as 5 % of new normal rows are.
+
+    Example:
+        >>> normal = np.random.default_rng(0).normal(size=(200, 5))
+        >>> model = DensityAutoencoder(random_state=0).fit(normal)
+        >>> model.predict([[0, 0, 0, 0, 0], [0, 0, 6, 0, 0]])
+        array([ 1, -1])
+    """
+
+    _known_views = tuple(_VIEWS)
+    _usual_views = ("compressed", "range", "whitened")
+    _exact_landmarks = 512
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Fit on (rows, columns) normal rows."""
+        sized, generator = self.sized_for(self._engine())[0], self._generator()
+        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        rows = rows[generator.permutation(len(rows))[: self.most_rows]]
+        # Some rows shape no landmark, so that they show how far new rows lie. All are in the eigenproblem.
+        apart = min(len(rows) // 5, 1000) if len(rows) > (sized.landmarks or 0) else 0
+        fits = [sized._subspace(name, rows, apart, generator) for name in self._views()]
+        members, left_out = zip(*fits, strict=True)
+        self.scorer_ = Subspaces(members)
+        self.offset_ = -float(np.quantile(_soft_maximum(left_out), 0.95))
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """(rows,) scores that are lower for odder rows, as in scikit-learn."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        return -self.scorer_.scores(rows, self._engine())[:, 0]
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """(rows,) below 0 for an outlier."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """(rows,) -1 for an outlier, and 1 for a normal row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _subspace(
+        self, name: str, rows: Floats, apart: int, generator: np.random.Generator
+    ) -> tuple[Subspace, Floats]:
+        """One view's model, and the left-out oddness of the first `apart` rows, or of all if that is 0."""
+        assert self.landmarks
+        base, gauge = _VIEWS[name](rows), slice(apart or None)
+        # A row that the whitening was fitted to is shorter, by its leverage, than a new one would be.
+        leverages = np.square(base(rows[gauge])).sum(axis=1) / len(rows) if name == "whitened" else 0.0
+        inflation = 1 / np.maximum(1 - leverages, 1e-3)
+        view = base.spread(rows, 1.0)
+        seen = view(rows)
+        points = cluster_centres(seen[apart:], self.landmarks, generator)
+        nearest, neighbourhood = _nearest(seen[gauge], points, among_points=not apart)
+
+        reach = (self.qubits or QUBITS) * np.log(2) / 2
+        # Neighbours must be distinct from one another, and yet well above the floor of the fidelities.
+        width = max(float(np.median(neighbourhood * inflation)), 1e-4)
+        sharpness = np.clip(4.0, 0.18 * reach / width, 0.6 * reach / width)
+        unit = float(sharpness**-0.5)
+        landmarks = self._landmarks(view.then(Rescale(0.0, unit)), points / unit, generator)
+
+        encoder, kept = self._encoder(landmarks, seen / unit, gauge)
+        distances = _distance(kept, nearest * sharpness, reach) * np.sqrt(inflation)
+        typical, high = np.quantile(distances, [0.5, 0.9])
+        spread = max(high - typical, 0.02)
+        return Subspace(landmarks, encoder, reach, typical, spread), (distances - typical) / spread
+
+    def _encoder(self, landmarks: Landmarks, seen: Floats, gauge: slice) -> tuple[Floats, Floats]:
+        """The encoder, and the share of each gauge row's state that one fitted without it would keep."""
+        engine = self._engine()
+        similarities = landmarks.similarities(seen, engine)
+        if not self.train:
+            return np.full((len(landmarks), 1), 1 / len(landmarks)), similarities[gauge].mean(axis=1) ** 2
+        basis = landmarks.orthonormaliser(engine, 2 / np.sqrt(self.shots) if self.shots else 1e-6)
+        coordinates = similarities @ basis
+        weights, directions = np.linalg.eigh(coordinates.T @ coordinates)
+        weights = weights.clip(0)
+        squares = np.square(coordinates[gauge] @ directions)
+        leverages = (squares @ (1 / (weights + _RIDGE))).clip(max=1 - 1e-9)
+        kept = squares.sum(axis=1) - _RIDGE * leverages / (1 - leverages)
+        return basis @ directions * np.sqrt(weights / (weights + _RIDGE)), kept
+
+
+def _nearest(seen: Floats, points: Floats, *, among_points: bool) -> tuple[Floats, Floats]:
+    """Each row's squared distance from the nearest landmark that is not itself, and from about the fifth."""
+    distances = np.sort(squared_distances(seen, points), axis=1)[:, : _NEIGHBOURS + 1]
+    if not among_points or len(points) == 1:
+        return distances[:, 0], distances[:, -1]
+    _, copy, copies = np.unique(seen, axis=0, return_inverse=True, return_counts=True)
+    return np.where(copies[copy] == 1, distances[:, 1], 0), distances[:, -1]
+
+
+def _distance(kept: Floats, nearest: Floats, reach: float) -> Floats:
+    """How far rows lie from the normal ones, given the share kept and the squared distance to a landmark.
+
+    One landmark at squared distance d keeps exp(-2 d) of a state, which turns a share into a distance.
+    Far away the fidelities are chance, and a rotation may even come round again. So towards `reach`
+    the plain distance takes over, and it grows without end.
+    """
+    implied = -np.log(kept.clip(np.exp(-2 * reach))) / 2
+    handover = ((nearest / reach - 0.6) / 0.4).clip(0, 1)
+    squared = (1 - handover) * implied + handover * nearest
+    # Shots can put a share above 1, and such rows keep their order.
+    return np.sign(squared) * np.sqrt(np.abs(squared))
+
+
+def _soft_maximum(oddness: Sequence[Floats]) -> Floats:
+    return (np.logaddexp.reduce(2 * np.array(oddness), axis=0) - np.log(len(oddness))) / 2
