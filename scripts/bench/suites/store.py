@@ -19,7 +19,7 @@ from scripts.bench.processes import QEXP, python, run
 
 RUNS = 5_000
 _MODELS = "qsvm", "qnn", "qcnn", "rqnn_v1", "logistic"
-_SWEEP = (
+SWEEP = (
     f"model={','.join(_MODELS)}",
     "resampling=none,qsmote",
     "dataset.severity=2,2.5,3,3.5,4",
@@ -30,7 +30,7 @@ _LIST = f"import mlflow; assert len(mlflow.search_runs(experiment_names=['qexp']
 
 def cases() -> Iterator[Trial]:
     """Both are set beside listing the runs with MLflow's own client, which either would need first."""
-    resume, report = ("-m", *_SWEEP), ("report", "qexp")
+    resume, report = ("-m", *SWEEP), ("report", "qexp")
     yield Trial(name=f"Resume a finished sweep of {RUNS:,} jobs", take=lambda: _command(resume, "0 to run"))
     yield Trial(name=f"qexp report on {RUNS:,} runs", take=lambda: _command(report, f"{RUNS:,} runs"))
 
@@ -52,7 +52,7 @@ def fill() -> None:
     Fitting them all would take an hour, so each model's first job is logged and the rest are copies of it.
     """
     store, originals = Store(create=True), dict[str, str]()
-    outcomes = [planned.outcome for planned in jobs(*_SWEEP)]
+    outcomes = [planned.outcome for planned in jobs(*SWEEP)]
     copies = []
     with own_outbox() as outbox:
         for outcome in outcomes:
