@@ -7,4 +7,4 @@ model:
   _target_: qexp.architectures.CircuitCentric
   layers: 5
   copies: 2 # registers that hold the row
-  class_weight: balanced # or none
+  class_weight: balanced # all classes count alike in the loss; with null, all rows do

@@ -6,4 +6,4 @@ defaults:
 model:
   _target_: qexp.architectures.Dressed
   layers: 5
-  class_weight: balanced # or none
+  class_weight: balanced # all classes count alike in the loss; with null, all rows do

@@ -7,4 +7,4 @@ model:
   _target_: qexp.architectures.IqpVariational
   layers: 5
   repeats: 1 # of the feature map
-  class_weight: balanced # or none
+  class_weight: balanced # all classes count alike in the loss; with null, all rows do

@@ -7,4 +7,4 @@ model:
   _target_: qexp.architectures.Reuploading
   layers: 5
   measured: all # the qubits that are read: first, half or all
-  class_weight: balanced # or none
+  class_weight: balanced # all classes count alike in the loss; with null, all rows do

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from qexp.storable import Storable
 
 Task = Literal["classification", "anomaly"]
 LossName = Literal["cross_entropy", "squared", "linear"]
-ClassWeight = Literal["balanced", "none"]
+ClassWeight = Literal["balanced"] | None
 
 
 class Bound(NamedTuple):
@@ -102,7 +103,7 @@ class Architecture(ABC):
         encodes: Its components pass through the chosen encoding.
         pads: Rows with fewer features than the estimator's `components` are padded to that many.
         loss: What a classifier minimises. Declare it as a field to make it a setting.
-        class_weight: `balanced` makes all classes count alike in that loss, and `none` all rows.
+        class_weight: `balanced` makes all classes count alike in that loss, and None all rows.
     """
 
     task: ClassVar[Task] = "classification"
@@ -118,13 +119,15 @@ class Architecture(ABC):
         """The network for rows of this width."""
 
     def blueprint(self, components: int, classes: int = 2) -> Network:
-        """`design`, made ready for the task. It is designed anew each time, so edits are always seen."""
-        network = self.design(components, classes)
-        require(
-            isinstance(network, Network),
-            f"{type(self).__name__}.design returned {type(network).__name__}: return a Blueprint.",
-        )
-        return network.as_classifier(classes) if self.task == "classification" else network
+        """`design`, made ready for the task."""
+        if self._is_fixed():
+            return _remembered_design(self, components, classes)
+        return _ready_design(self, components, classes)
+
+    def _is_fixed(self) -> bool:
+        """Whether nothing can change its designs. A user's class may read a circuit that is being edited."""
+        plain = all(isinstance(value, int | float | str | None) for value in vars(self).values())
+        return plain and type(self).__module__.startswith("qexp.")
 
     def width(self, features: int) -> int:
         """How many components rows with this many features are padded to."""
@@ -137,3 +140,16 @@ class Architecture(ABC):
     def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:
         """The weights that training starts from; by default the network's own."""
         return network.start(centroids, rng)
+
+
+def _ready_design(architecture: Architecture, components: int, classes: int) -> Network:
+    network = architecture.design(components, classes)
+    require(
+        isinstance(network, Network),
+        f"{type(architecture).__name__}.design returned {type(network).__name__}: return a Blueprint.",
+    )
+    return network.as_classifier(classes) if architecture.task == "classification" else network
+
+
+# Building a circuit takes as long as a short fit, and a job asks for the same one on every fold.
+_remembered_design = lru_cache(maxsize=64)(_ready_design)

@@ -76,7 +76,7 @@ class Hybrid(Blueprint):
 
     def _behind(self, before: Callable, context: Context) -> Callable[[Floats], Bound]:
         """As `Blueprint.compile`, where the angles depend on weights and so are bound at each call."""
-        program = context.engine.compile(self.circuit, self.inputs, self.weights)
+        program = self.program(context.engine)
         cut, copies = len(self.weights), self.feed.copies(len(context.centroids))
 
         def values(encoded: Floats, weights: Floats) -> Floats:

@@ -41,6 +41,9 @@ class GivenCircuit(Architecture):
     def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:
         return starting_weights(self.start, len(network.start(centroids, rng)), rng)
 
+    def _is_fixed(self) -> bool:
+        return False
+
     def _classifier(
         self,
         circuit: QuantumCircuit,

@@ -199,8 +199,8 @@ class QuantumClassifier(ClassifierMixin, NetworkEstimator):
         architecture = self.part("architecture")
         if architecture.loss not in losses.CLASS_LOSSES:
             raise unknown("loss", architecture.loss, losses.CLASS_LOSSES)
-        if architecture.class_weight not in ("balanced", "none"):
-            raise unknown("class_weight", architecture.class_weight, ["balanced", "none"])
+        if architecture.class_weight not in ("balanced", None):
+            raise unknown("class_weight", architecture.class_weight, ["balanced", None])
         native = count == 2 or architecture.multiclass
         network, rows, rng = self._begin(rows, count if native else 2)
 

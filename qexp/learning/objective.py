@@ -56,10 +56,8 @@ class Objective:
         value, gradient = total / count, np.divide(slope, count)
         if penalty := self.network.penalty(weights):
             value, gradient = value + penalty[0], gradient + penalty[1]
-        if not isfinite(value):
-            raise _not_finite("loss", value)
-        if not isfinite(square := gradient.dot(gradient)):
-            raise _not_finite("loss's gradient", square)
+        if not isfinite(size := value + gradient.dot(gradient)):
+            raise _not_finite("loss or its gradient", size)
         return value, gradient
 
     def _summed(self, bound: Bound, targets: Floats, weights: Floats) -> tuple[float, Floats]:

@@ -126,7 +126,7 @@ def test_the_control_keeps_the_weights_of_a_composite_gate():
     ],
 )
 def test_the_chosen_loss_is_the_one_minimised(loss, formula):
-    model = fitted(OwnCircuit(plain(), x, loss=loss, class_weight="none"))
+    model = fitted(OwnCircuit(plain(), x, loss=loss, class_weight=None))
     own_class = model.predict_proba(X)[np.arange(len(X)), y.astype(int)]
     assert min(model.losses_[0]) == pytest.approx(formula(own_class).mean())
 

@@ -14,6 +14,7 @@ from sklearn.preprocessing import minmax_scale, scale
 from qexp import QuantumClassifier
 from qexp.architectures import CircuitCentric, Dressed, IqpVariational, Reuploading
 from qexp.architectures.base import Context
+from qexp.cli.planning import compose_job
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.learning import losses
 from qexp.learning.objective import Objective
@@ -160,3 +161,11 @@ def test_without_entanglers_the_circuit_centric_model_still_sees_its_row():
     bound = network.prepare(Context(BatchedEngine(), "none", ROWS[:2]))(row)
     assert network.resources()["entanglers"] == 0
     assert bound.scores(np.zeros(7))[0, 1] == pytest.approx((1 + 4) / 30)
+
+
+def test_a_users_model_file_wins_over_the_built_in_one_of_its_name(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "reuploading.yaml").write_text("_target_: qexp.architectures.Qnn\nlayers: 3\n")
+    job = compose_job("model=reuploading", folders=[tmp_path])
+    assert job.model == {"_target_": "qexp.architectures.Qnn", "layers": 3}
+    assert job.choices["optimizer"] == "cobyla"
