@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -108,10 +109,13 @@ class Store:
         """The experiment's finished and failed jobs. One whose summary cannot be read counts as failed."""
         runs = self._connection.runs(experiment)
         runs = [run for run in runs if run.info.status in ("FINISHED", "FAILED")]
+        command = latest.last_command()
+        current = set(command.keys.get(experiment.name, [])) if command else set()
+        record = partial(self._record, current=current)
         if self.location.is_database:
-            return [self._record(run) for run in runs]
+            return [record(run) for run in runs]
         with self._connection.reading(), ThreadPoolExecutor(8) as pool:  # each file is a request
-            return list(pool.map(self._record, runs))
+            return list(pool.map(record, runs))
 
     def summary(self, run: "Run") -> Summary:
         """A finished run's result."""
@@ -191,7 +195,7 @@ class Store:
         )
         return found
 
-    def _record(self, run: "Run") -> Record:
+    def _record(self, run: "Run", *, current: Collection[str]) -> Record:
         summary, job, error = None, None, run.data.tags.get(ERROR)
         try:
             if run.info.status == "FINISHED":
@@ -209,6 +213,7 @@ class Store:
             code=run.data.tags.get(CODE, ""),
             summary=summary,
             job=job,
+            current=run.data.tags[KEY] in current,
             error=error,
         )
 

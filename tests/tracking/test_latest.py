@@ -37,6 +37,13 @@ def test_a_resumed_sweep_becomes_the_latest_again(store, command):
     assert store.experiment(None).name == "pumps"
 
 
+def test_records_say_which_jobs_the_last_command_had(store, command):
+    (first,) = command({"model.code": "a"})
+    command({"model.code": "b"})
+    command({"model.code": "a"})
+    assert [record.run_id for record in store.records(store.experiment(None)) if record.current] == [first]
+
+
 def test_different_jobs_are_listed(store, command):
     command({"model": "earlier"})
     assert_in_doubt(store, "different jobs", command({"model": "qnn"}, {"model": "svm"}))
