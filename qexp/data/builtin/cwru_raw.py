@@ -96,4 +96,4 @@ def _stretch(number: int) -> Stretch:
         from scipy.signal import decimate
 
         samples = decimate(samples, 4, ftype="fir")  # from 48 kHz, or a model would learn the rate
-    return Stretch(samples[:, None], path.name, np.arange(len(samples)))
+    return Stretch(samples[:, None], path.name, pd.RangeIndex(len(samples)))

@@ -49,12 +49,17 @@ def survey(cells: Cells, taken: Collection[str], *, sound: bool) -> tuple[list[s
 def other_columns(cells: Cells, taken: Collection[str]) -> dict[str, str]:
     """Why each column beside the chosen channels is left out. A bad cell in one of them is no error."""
     reasons = {name: "not in dataset.channels" for name in cells.names if name not in taken}
-    head = cells.take(np.arange(min(len(cells), _HEAD)))
+    first = head(cells)
     for name in reasons:
         with suppress(UserError):
-            if _reason(head, name) == TIMESTAMP:
+            if _reason(first, name) == TIMESTAMP:
                 reasons[name] = TIMESTAMP
     return reasons
+
+
+def head(cells: Cells) -> Cells:
+    """The first rows, which show what a column is."""
+    return replace(cells, table=cells.table.slice(0, _HEAD), rows=cells.rows[:_HEAD])
 
 
 def clock(reasons: dict[str, str]) -> str | None:
@@ -115,16 +120,16 @@ def _unit(name: str, start: float, step: float) -> float:
 
 def _clock_parts(cells: Cells, names: list[str], reasons: dict[str, str]) -> list[str]:
     """Columns that count round and round, such as microseconds, and the seconds, minutes and hours before."""
-    head, parts = cells.take(np.arange(min(len(cells), _HEAD))), []
+    first, parts = head(cells), []
     for index, name in enumerate(names):
-        if reasons.get(name) not in (None, COUNTER, TIMESTAMP) or holds_dates(head, name):
+        if reasons.get(name) not in (None, COUNTER, TIMESTAMP) or holds_dates(first, name):
             continue
-        finer = head.parse(name).values
+        finer = first.parse(name).values
         if not (np.array_equal(finer, np.rint(finer)) and _counts_round(finer)):
             continue
         carried = []
         for before in reversed(names[max(0, index - 3) : index]):
-            coarser = head.parse(before).values
+            coarser = first.parse(before).values
             # A field of a clock moves only when the finer one starts again.
             if not np.isin(coarser, range(61)).all() or np.diff(coarser)[np.diff(finer) >= 0].any():
                 break
@@ -145,6 +150,8 @@ def _counts_round(values: Floats) -> bool:
 
 
 def _reason(cells: Cells, name: str) -> str | None:
+    if len(np.unique((start := head(cells)).parse(name).values % 1)) > 30:
+        cells = start  # a measurement shows in its first rows
     column = interpret(cells, name)
     if isinstance(column, str):
         return column

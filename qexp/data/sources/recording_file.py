@@ -54,7 +54,7 @@ def whole_stretch(
     """These columns of the cells as samples, the first of which has the position `start` in its file."""
     columns = [cells.numbers(name) for name in names]
     samples = np.array(columns).T if len(columns) > 1 else columns[0][:, None]
-    return Stretch(samples, file, np.arange(start, start + len(cells)), ids)
+    return Stretch(samples, file, pd.RangeIndex(start, start + len(cells)), ids)
 
 
 class Recording:
@@ -83,7 +83,9 @@ class Recording:
             role: None if name is None else channels.find(cells, signal, name, f"dataset.{role}")
             for role, name in request.roles.items()
         }
-        machines = channels.machines(cells, self.columns["group"], self.columns["time"])
+        # Without a group or a time, all the rows are one machine's, and its first ones stand for it here.
+        arranged = cells if self.columns["group"] or self.columns["time"] else channels.head(cells)
+        machines = channels.machines(arranged, self.columns["group"], self.columns["time"])
         first = next(iter(machines.values()))
         # A counter shows as one only in the rows of a single machine.
         surveyed = cells if len(machines) == 1 else cells.take(max(machines.values(), key=len))

@@ -166,6 +166,10 @@ class RecordingReader(Reader):
             recording=np.zeros(len(ids), np.int64),
         )
 
+    def input_types(self) -> dict[str, str]:
+        """See `Reader.input_types`. It is not known where a clock or a machine may come with the samples."""
+        return dict.fromkeys(self.channels, "number") if self.named and not any(self.roles.values()) else {}
+
     @classmethod
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
         """See `Reader.from_format_1`."""

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from qexp.arrays import Ints
 from qexp.data.finding import TABLE_SUFFIXES, FoundFile, data_files
 from qexp.data.sources import instruments
 from qexp.data.sources.arrays import CWRU_PREFIX, OPENERS, Contents
@@ -100,7 +103,9 @@ class Signal:
         with self._reading():
             for columns, named in self._blocks(whole=whole):
                 table = pa.table([_arrow(column) for column in columns.values()], names=column_names(columns))
-                rows = np.arange(row, row := row + len(table))
+                rows = cast(
+                    Ints, pd.RangeIndex(row, row := row + len(table))
+                )  # an array would double the time
                 if len(table):
                     yield Cells(
                         table=table, rows=rows, origin=self.path.name, options=self.options, named=named
@@ -157,4 +162,4 @@ def _arrow(column: np.ndarray) -> pa.Array:
     if column.dtype.kind not in "biuf":
         return pa.array(column.astype(str) if column.dtype.kind == "S" else column, from_pandas=True)
     values = np.ascontiguousarray(column, np.float64)
-    return pa.array(values, from_pandas=bool(np.isnan(values).any()))  # Arrow's own search for NaN is slow
+    return pa.array(values, from_pandas=bool(np.isnan(values.max(initial=0))))  # Arrow's own search is slow

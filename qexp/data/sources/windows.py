@@ -22,13 +22,13 @@ class Stretch:
     Attributes:
         samples: (samples, channels).
         file: The file's name.
-        positions: (samples,) each sample's index in the file, from 0.
+        positions: (samples,) each sample's index in the file, from 0. As a range it takes no room.
         ids: (samples, columns) text that identifies a window by its last sample; it may be empty.
     """
 
     samples: Floats
     file: str
-    positions: Ints
+    positions: pd.Index
     ids: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def take(self, rows: slice | Ints) -> "Stretch":
@@ -41,9 +41,10 @@ class Stretch:
         """Parts of one file, end to end."""
         if len(parts) == 1:
             return parts[0]
-        samples, positions = [part.samples for part in parts], [part.positions for part in parts]
+        samples = np.concatenate([part.samples for part in parts])
+        positions = parts[0].positions.append([part.positions for part in parts[1:]])
         ids = pd.concat([part.ids for part in parts]) if parts[0].ids.shape[1] else pd.DataFrame()
-        return Stretch(np.concatenate(samples), parts[0].file, np.concatenate(positions), ids)
+        return Stretch(samples, parts[0].file, positions, ids)
 
 
 @dataclass(frozen=True, kw_only=True)

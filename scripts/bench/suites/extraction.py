@@ -23,7 +23,7 @@ ROWS, SAMPLES = 60, 3197
 def cases() -> Iterator[Trial]:
     """Both sides first extract other curves, so that tsfresh is imported in every process."""
     name = f"tsfresh of {ROWS} curves of {SAMPLES:,} samples"
-    yield Trial(name=f"{name}, {cores()} cores", take=_beside_tsfresh, target=1.7)
+    yield Trial(name=f"{name}, {cores()} cores", take=_beside_tsfresh, target=0.8 * cores())
     yield Trial(name=f"{name}, again", take=_again, limit=0.02)
 
 
