@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from qexp.data.finding import find_files
@@ -111,3 +112,27 @@ def test_a_file_of_another_kind_is_named_and_a_clock_in_four_columns_is_no_chann
         load(tmp_path / "a*[0p].csv", **options)
     with pytest.raises(UserError, match="a_temp"):
         streamed(data, tmp_path / "a_temp.csv")
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_a_column_of_machines_is_found(tmp_path, interleaved):
+    samples = noise(400, 1)
+    unit = np.arange(400) // 100
+    table = pd.DataFrame({"unit": unit + 1, "x": samples[:, 0], "state": np.where(unit < 2, "ok", "fault")})
+    order = np.argsort(np.arange(400) % 100, kind="stable") if interleaved else np.arange(400)
+    table.iloc[order].to_csv(path := tmp_path / "a.csv", index=False)
+    data = load(path, label="state")
+    assert (data.channels, data.groups.tolist()) == (("x",), [0, 0, 1, 1, 2, 2, 3, 3])
+    np.testing.assert_array_equal(data.signals, by_hand(samples, 50, 50))
+    np.testing.assert_array_equal(streamed(data, path)[0], data.signals)
+
+
+def test_labels_that_only_follow_the_machines_are_not_detected(tmp_path, summary_of):
+    """Each pump has its own loudness, and faulty pumps alternate with healthy ones along it."""
+    for pump in range(12):
+        for take in range(3):
+            samples = noise(1500, 1, seed=3 * pump + take) * 1.3**pump
+            write(tmp_path / ("good", "bad")[pump % 2] / f"pump{pump}" / f"{take}.npy", samples)
+    words = "dataset=recordings", f"dataset.path={tmp_path}", "dataset.window=300", "model=random_forest"
+    unseen, mixed = (summary_of(*words, f"dataset.group={group}") for group in ("null", "none"))
+    assert unseen.model.metrics["roc_auc"].mean < 0.6 < 0.9 < mixed.model.metrics["roc_auc"].mean

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from qexp.data.dataset import Dataset
 from qexp.data.sources.recordings import Recordings
 from qexp.errors import UserError
+from qexp.evaluation.detector_files import load_detector, to_files
 from qexp.preprocessing.features import resolve, row_features
 from qexp.preprocessing.spectra import Bands, Envelope
 
@@ -94,3 +95,29 @@ def test_small_defects_teach_the_envelope_to_name_large_ones(real_data, tmp_path
         named = np.array(data.classes)[model.predict(row_features(chunk, features))]
         right += list(named == chunk.ids["file"].str.split("/").str[0])
     assert len(right) > 200 and np.mean(right) >= 0.98
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("preprocessing=envelope", "preprocessing.frequencies=[81.1,118.9]"),
+        ("preprocessing=bands", "preprocessing.bands=[1000,2450,2550,4000]"),
+    ],
+)
+def test_a_saved_detector_scores_a_frame_of_samples(tmp_path, result_of, words):
+    rng, time = np.random.default_rng(0), np.arange(40 * 1024) / RATE
+
+    def recording(depth):
+        ringing = (1 + depth * np.sin(2 * np.pi * 81.1 * time)) * np.sin(2 * np.pi * 2500 * time)
+        return ringing + rng.normal(0, 0.1, len(time))
+
+    for name, depth in ("good", 0), ("bad", 0.8):
+        (tmp_path / name).mkdir()
+        np.save(tmp_path / name / "a.npy", recording(depth))
+    data = "dataset=recordings", f"dataset.path={tmp_path}", f"dataset.rate={RATE}"
+    for name, content in to_files(result_of("model=logistic", *data, *words).detector).items():
+        (tmp_path / name).write_bytes(content)
+    frame = pd.DataFrame({"x": np.concatenate([recording(0), recording(0.8)])})
+    scored = load_detector(tmp_path).predict(frame)
+    assert scored["end"].tolist() == list(range(1023, 80 * 1024, 1024))
+    assert scored["prediction"][:40].mean() < 0.15 and scored["prediction"][40:].mean() == 1

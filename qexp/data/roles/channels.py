@@ -10,6 +10,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.roles.columns import COUNTER, TIMESTAMP, interpret, looks_like_label
+from qexp.data.roles.machines import machine_columns
 from qexp.data.sources.base import only
 from qexp.data.sources.signal_files import Signal
 from qexp.data.tabular.cells import Cells
@@ -65,6 +66,18 @@ def head(cells: Cells) -> Cells:
 def clock(reasons: dict[str, str]) -> str | None:
     """The first column that was left out as a time."""
     return next((name for name, reason in reasons.items() if reason == TIMESTAMP), None)
+
+
+def machine_column(cells: Cells, taken: Collection[str], *, window: int) -> str | None:
+    """The column that names machines, provided that each has samples enough for a window."""
+    for name, codes in machine_columns(cells, taken).items():
+        sizes = np.bincount(codes)
+        # Whole numbers under a name such as `Id` may be a current, which neither keeps nor takes turns.
+        stacked = np.count_nonzero(np.diff(codes)) < len(codes) / window
+        orderly = stacked or np.ptp(sizes) <= 1 or cells.numbers_if_any(name) is None
+        if orderly and np.median(sizes) >= window and not cells.categories(name).isna().any():
+            return name
+    return None
 
 
 def machines(cells: Cells, group: str | None, time: str | None) -> dict[str, Ints]:

@@ -12,6 +12,7 @@ import pandas as pd
 from qexp.arrays import Ints
 from qexp.data.finding import FoundFile
 from qexp.data.roles.labels import Labels, encode_labels, leaning
+from qexp.data.roles.machines import FEWEST
 from qexp.data.tabular.names import listed, some, tidy, value_key, words
 from qexp.errors import UserError, require
 
@@ -149,22 +150,21 @@ def folder_groups(files: Sequence[FoundFile], place: int | str | None) -> Ints:
 
 
 def found_groups(
-    files: Sequence[FoundFile], place: int | str | None, y: Ints, tested: Sequence[bool]
+    names: Sequence[str] | None, y: Ints | None, tested: Sequence[bool]
 ) -> tuple[Ints | None, list[str]]:
-    """(files,) codes of the machines that the paths name, if a split can keep them apart; and a note.
+    """(items,) codes of the machines that were found, if a split can keep them apart; and a note.
 
     Args:
-        files: The files; one may be listed again for each of its classes.
-        place: Where their classes are written, if in their paths.
-        y: (files,) their classes.
-        tested: (files,) whether each is from `dataset.test_path`.
+        names: (items,) the machine of each file or stretch; None if there are none.
+        y: (items,) their classes; None if all are healthy.
+        tested: (items,) whether each is from `dataset.test_path`.
     """
-    if (names := machine_names(files, place)) is None:
+    if names is None or len(set(names)) < (FEWEST if y is None else 2):
         return None, []
     table, shown = pd.DataFrame({"name": names, "y": y, "tested": tested}), some(dict.fromkeys(names), 4)
     if table.groupby("name")["tested"].nunique().max() > 1:
         return None, [f"dataset.test_path shares machines with the training files ({shown})."]
-    if table.groupby("y")["name"].nunique().min() < 2:
+    if y is not None and table.groupby("y")["name"].nunique().min() < 2:
         return None, [
             f"A class comes from only one of {shown}, so a model may learn that machine and not the class."
         ]

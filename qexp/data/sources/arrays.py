@@ -110,10 +110,12 @@ def _npy(path: Path) -> Iterator[Contents]:
         )
         return contents
 
-    # Mapped anew for each block, so that the pages already read leave this process's memory.
+    def read(rows: slice) -> list[np.ndarray]:
+        # Mapped anew and copied, so that neither the pages already read nor the open file are held.
+        return [np.array(column) for column in mapped().arrays[0].read(rows)]
+
     first = mapped()
-    array = Array(first.arrays[0].names, first.arrays[0].length, lambda rows: mapped().arrays[0].read(rows))
-    yield Contents([array], named=first.named)
+    yield Contents([Array(first.arrays[0].names, first.arrays[0].length, read)], named=first.named)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from qexp.data.dataset import Dataset
 from qexp.data.embeddings import MODEL, WIDTH, embed
 from qexp.data.finding import FoundFile, find_files, strays
 from qexp.data.reader import Reader
-from qexp.data.roles.folders import LabelledFiles, folder_groups, found_groups
+from qexp.data.roles.folders import LabelledFiles, folder_groups, found_groups, machine_names
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require, unknown
@@ -86,11 +86,11 @@ class Images(LabelledFiles):
         tested = [file in tests for file in files]
         require(any(tested) or not tests, "No picture of dataset.test_path is of the chosen classes.")
         groups = folder_groups(files, place) if self.group == "folder" else None
-        if self.group is None and labels is not None:
-            groups, said = found_groups(files, place, labels.y, tested)
+        y = None if labels is None else labels.y
+        if self.group is None:
+            groups, said = found_groups(machine_names(files, place), y, tested)
             notes += said
         rows, keys = ImageReader().rows(files)
-        y = None if labels is None else labels.y
         return replace(
             rows,
             y=y,

@@ -37,6 +37,7 @@ class Request:
         chosen: The channels, unless they are to be found.
         drop: Columns to leave out.
         roles: The column for each of label, group and time, or None.
+        find_machines: Whether to look for a column that names machines.
         window: The length below which a stretch is of no use.
         resample: The rate to bring the samples to.
     """
@@ -44,6 +45,7 @@ class Request:
     chosen: Sequence[str]
     drop: Sequence[str]
     roles: Mapping[str, str | None]
+    find_machines: bool
     window: int
     resample: float | None
 
@@ -83,6 +85,10 @@ class Recording:
             role: None if name is None else channels.find(cells, signal, name, f"dataset.{role}")
             for role, name in request.roles.items()
         }
+        if request.find_machines:
+            named = (cells.match(name) for name in (*request.chosen, *request.drop))
+            taken = {name for name in (*named, *self.columns.values()) if name}
+            self.columns["group"] = channels.machine_column(cells, taken, window=request.window)
         # Without a group or a time, all the rows are one machine's, and its first ones stand for it here.
         arranged = cells if self.columns["group"] or self.columns["time"] else channels.head(cells)
         machines = channels.machines(arranged, self.columns["group"], self.columns["time"])

@@ -11,7 +11,7 @@ from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile
 from qexp.data.reader import StoredOptions
 from qexp.data.roles.channels import LIKE_LABEL
-from qexp.data.roles.folders import LabelledFiles, codes, folder_groups, found_groups
+from qexp.data.roles.folders import LabelledFiles, codes, folder_groups, found_groups, machine_names
 from qexp.data.roles.labels import Labels, encode_labels
 from qexp.data.sources.base import NONE, ROW, Names, label_hint
 from qexp.data.sources.rates import check_rates, given_rate, same_rate
@@ -34,7 +34,7 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
         channels: The columns or variables to use; by default every signal that all the files have.
         drop: Columns to leave out.
         group: What stays on one side of every split: a column's value, a `file`, a `folder`, or `none`. By
-            default it is the machine that a file's path names, if any.
+            default it is the machine that a column or a file's path names, if any.
         time: A column that puts the samples in time order; or `row` if the files follow each other in the
             order of their names, or `none` if the order of the windows means nothing.
         resample: Samples a second to bring every file to.
@@ -126,7 +126,12 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
         }
         chosen = listed(self.channels)
         request = Request(
-            chosen=chosen, drop=listed(self.drop), roles=roles, window=self.window, resample=self.resample
+            chosen=chosen,
+            drop=listed(self.drop),
+            roles=roles,
+            find_machines=self.group is None,
+            window=self.window,
+            resample=self.resample,
         )
         attempts, size = [], 0
         with progress.bar("Reading recordings", len(entries)) as advance:
@@ -225,10 +230,12 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
         notes: list[str],
     ) -> Ints | None:
         """(segments,) codes; `homes` has each segment's file."""
-        if self.group == NONE or (self.group is None and y is None):
+        if self.group == NONE:
             return None
         if self.group is None:
-            groups, said = found_groups(homes, place, np.asarray(y), tested.tolist())
+            written = [segment.group for segment in segments]
+            names = written if all(written) and len(set(written)) > 1 else machine_names(homes, place)
+            groups, said = found_groups(names, y, tested.tolist())
             notes += said
             return groups
         if self.group == "folder":

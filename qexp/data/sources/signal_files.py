@@ -161,5 +161,4 @@ class Signal:
 def _arrow(column: np.ndarray) -> pa.Array:
     if column.dtype.kind not in "biuf":
         return pa.array(column.astype(str) if column.dtype.kind == "S" else column, from_pandas=True)
-    values = np.ascontiguousarray(column, np.float64)
-    return pa.array(values, from_pandas=bool(np.isnan(values.max(initial=0))))  # Arrow's own search is slow
+    return pa.array(np.ascontiguousarray(column, np.float64))
