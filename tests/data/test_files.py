@@ -185,7 +185,7 @@ def test_gaps_of_the_users_own(tmp_path):
         (bytes(1000), "is not text"),
         (gzip.compress(TEXT.encode())[:-20], "Cannot read data.csv"),
         (b"PAR1 and nothing more", "Cannot read data.csv"),
-        (b"PK\x03\x04 and nothing more", "not a readable workbook"),
+        (b"PK\x03\x04 and nothing more", "Cannot read data.csv"),
     ],
     ids=lambda value: repr(value)[:25],
 )

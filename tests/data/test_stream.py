@@ -5,7 +5,7 @@ import pytest
 from qexp.data.sources.series import Series
 from qexp.data.sources.stream import from_frame, stream
 from qexp.data.sources.table import Table, table_reader
-from qexp.data.tabular import delimited, formats
+from qexp.data.tabular import delimited, options
 from qexp.errors import UserError
 
 RNG = np.random.default_rng(0)
@@ -112,7 +112,7 @@ def test_names_that_differ_only_in_case(fit, read):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_chunks_stay_small_and_in_order(tmp_path, trained, monkeypatch, suffix):
     monkeypatch.setattr(delimited, "MAX_BLOCK", 20_000)
-    monkeypatch.setattr(formats, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(options, "CHUNK_CELLS", 1)
     long = pd.concat([FRAME] * 200).assign(rpm=np.arange(8000))
     getattr(long, f"to_{suffix}")(path := tmp_path / f"long.{suffix}", index=False)
     chunks = list(stream(trained[1], path))

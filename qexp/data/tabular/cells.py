@@ -34,6 +34,7 @@ class Cells:
         nominal: Columns that the file declares to be categories.
         short: Numbers of the rows that end before the header does.
         written: How many cells the first row was written with, empty ones at its end included.
+        total: How many rows the whole file has, where its format says so.
         notes: What was skipped, for the data summary.
     """
 
@@ -47,6 +48,7 @@ class Cells:
     nominal: frozenset[str] = frozenset()
     short: tuple[int, ...] = ()
     written: int = 0
+    total: int | None = None
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:

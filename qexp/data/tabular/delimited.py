@@ -7,7 +7,7 @@ import io
 import lzma
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -32,6 +32,12 @@ def open_bytes(path: Path) -> IO[bytes]:
         return _OPENERS.get(file.read(3), open)(path, "rb")
 
 
+def is_compressed(path: Path) -> bool:
+    """Whether `open_bytes` decompresses the file."""
+    with path.open("rb") as file:
+        return file.read(3) in _OPENERS
+
+
 def open_text(path: Path, encoding: str | None) -> IO[str]:
     """The file's text, with every line end as `\\n`."""
     era = chardet.EncodingEra.MODERN_WEB  # one accent is too little to tell Windows from old Mac and DOS
@@ -44,7 +50,9 @@ def open_text(path: Path, encoding: str | None) -> IO[str]:
 def _accented_lines(path: Path) -> bytes:
     """The first lines that are not ASCII: rows of digits would drown them."""
     with open_bytes(path) as file:
-        blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
+        blocks: Iterator[bytes] = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
+        if is_compressed(path):  # it may unpack to far more than could be read
+            blocks = islice(blocks, 25)
         block = next((block for block in blocks if not block.isascii()), b"")
     return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
@@ -61,7 +69,7 @@ def read_head(file: IO[str], origin: str) -> str:
     head = "".join(lines)
     require(
         10 * head.count("\0") <= len(head),
-        f"{origin} is not text. Save it as CSV, Excel, Parquet or ARFF, or set dataset.encoding.",
+        f"{origin} is not text, nor in a format that qexp knows. Save it as CSV, or set dataset.encoding.",
     )
     return _close_quotes(head, file, origin).removeprefix("\ufeff")
 

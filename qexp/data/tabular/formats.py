@@ -15,44 +15,17 @@ from qexp.data.tabular.cells import Cells, simple
 from qexp.data.tabular.layout import tables
 from qexp.data.tabular.names import column_names, name_key, some
 from qexp.data.tabular.options import (
-    MAX_CELLS,
     MAX_WORKBOOK_BYTES,
     FileOptions,
     RawRows,
     check_size,
     check_width,
+    chunk_rows,
     text_table,
 )
 from qexp.errors import UserError, require, unknown
 
-CHUNK_CELLS = 500_000
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'((?:\\.|[^'])*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
-
-
-def detect(path: Path) -> str:
-    """The format, from the content: names mislead."""
-    with delimited.open_bytes(path) as file:
-        start = file.read(200_000)
-    if start.startswith(b"PAR1"):
-        return "parquet"
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return "excel"
-    declared = b"@" in start and re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b""))
-    return "arff" if declared else "csv"
-
-
-def fewest_rows(path: Path) -> int:
-    """A quick count of the rows of a file that could be past `MAX_CELLS`; 0 where there is none."""
-    kind = detect(path)
-    if kind == "parquet":
-        from pyarrow.parquet import read_metadata
-
-        with path.open("rb") as file:
-            return int(read_metadata(file).num_rows)
-    if kind == "excel" or path.stat().st_size < MAX_CELLS:
-        return 0
-    with path.open("rb") as file:
-        return sum(block.count(b"\n") for block in iter(lambda: file.read(delimited.BLOCK), b""))
 
 
 def read_csv(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
@@ -103,10 +76,17 @@ def read_parquet(path: Path, options: FileOptions, expected: Sequence[str]) -> I
             n for n, kind in zip(names, schema.types, strict=True) if pa.types.is_dictionary(kind)
         )
         row = 1
-        for batch in file.iter_batches(_chunk_rows(len(names)), use_threads=False):
+        for batch in file.iter_batches(chunk_rows(len(names)), use_threads=False):
             table = pa.table([simple(column) for column in batch.columns], names=names)
             rows = np.arange(row, row + len(table))
-            yield Cells(table=table, rows=rows, origin=path.name, options=options, nominal=nominal)
+            yield Cells(
+                table=table,
+                rows=rows,
+                origin=path.name,
+                options=options,
+                nominal=nominal,
+                total=file.metadata.num_rows,
+            )
             row += len(table)
 
 
@@ -128,9 +108,7 @@ def read_excel(path: Path, options: FileOptions, expected: Sequence[str]) -> Ite
             for name in _sheet_names(book.sheet_names, options.sheet)
         ]
     except CalamineError as error:
-        raise UserError(
-            f"{path.name} is not a readable workbook ({error}). Unzip it, or save it again."
-        ) from None
+        raise UserError(f"{path.name} is not a readable workbook ({error}). Save it again.") from None
     largest = max(sheet.height * sheet.width for sheet in sheets)
     if not largest:
         return
@@ -140,7 +118,7 @@ def read_excel(path: Path, options: FileOptions, expected: Sequence[str]) -> Ite
 
     def grids() -> Iterator[RawRows]:
         rows, row = iter(sheet.iter_rows()), 1
-        while block := [list(map(_written, cells)) for cells in islice(rows, _chunk_rows(sheet.width))]:
+        while block := [list(map(_written, cells)) for cells in islice(rows, chunk_rows(sheet.width))]:
             table = text_table(
                 [cells[len(cells) - sheet.width :] if left else cells for cells in block], path.name
             )
@@ -169,7 +147,3 @@ def _written(cell: object) -> str:
     text = repr(cell).removesuffix(".0")
     # A stored number must never pass for one with a thousands point.
     return text + "0" if text[-4:-3] == "." and text[-1].isdigit() else text
-
-
-def _chunk_rows(width: int) -> int:
-    return max(1100, CHUNK_CELLS // max(width, 1))

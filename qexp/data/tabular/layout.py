@@ -13,7 +13,7 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.names import column_names, name_key, shorten
 from qexp.data.tabular.numerals import GAPS, decimal_marks, is_number
-from qexp.data.tabular.options import FileOptions, RawRows
+from qexp.data.tabular.options import FileOptions, RawRows, check_size, check_width
 from qexp.errors import UserError, require
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|end of .*|\(\d+ rows.*\)):?|```", re.IGNORECASE)
@@ -40,6 +40,8 @@ def tables(
         expected: Names that tell the header from other rows, if any are known.
         plain: See `Cells`.
     """
+    if options.transpose:
+        grids = [_transposed(map(_without_empty_rows, grids), origin)]
     filled = (grid for grid in map(_without_empty_rows, grids) if len(grid.rows))
     if (first := next(filled, None)) is None:
         return
@@ -83,6 +85,23 @@ def tables(
                 notes=tuple(notes),
             )
             notes = []
+
+
+def _transposed(grids: Iterable[RawRows], origin: str) -> RawRows:
+    """All the grids as one, with their columns as its rows."""
+    parts, height, width = [], 0, 0
+    for grid in grids:
+        parts.append(grid.table)
+        height, width = height + len(grid.rows), max(width, grid.table.num_columns)
+        check_width(height, f"{origin}, once transposed,")
+        check_size(origin, cells=height * width)
+    if not height:
+        return RawRows(pa.table({}), np.arange(0), np.arange(0))
+    table = pa.concat_tables(parts, promote_options="default")
+    cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
+    rows = np.arange(width)
+    columns = {str(index): cells.take(rows * height + index) for index in range(height)}
+    return RawRows(pa.table(columns), rows + 1, np.full(width, height))
 
 
 def _head(table: pa.Table) -> list[list[str]]:

@@ -8,12 +8,13 @@ import pyarrow as pa
 from qexp.arrays import Ints
 from qexp.errors import require, unknown
 
-FORMATS = ("csv", "tsv", "excel", "parquet", "arff")
+FORMATS = ("csv", "tsv", "excel", "parquet", "arff", "json", "jsonl", "mat", "npz", "npy", "hdf5", "zip")
 MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000  # of a file that is read whole; a stream has no limit on rows
 MAX_BYTES = 4_000_000_000  # likewise, after decompression
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unzipped
 MAX_LINE = 20_000_000
+CHUNK_CELLS = 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,8 @@ class FileOptions:
 
     Attributes:
         format: One of `FORMATS`.
-        sheet: A workbook's sheet, by name or by index from 0.
+        sheet: A workbook's sheet, by name or by index from 0; a file in a zip; or, of arrays, the part of
+            their names that chooses some, such as `train`.
         header: The row that holds the column names, counted from 1; 0 where there is none.
         separator: The character between cells, or `tab`, `space`, `comma`, `semicolon`.
         decimal: `point` or `comma`; settles numbers such as 1,234.
@@ -99,6 +101,11 @@ def check_size(origin: str, *, cells: int = 0, size: int = 0) -> None:
         f"{origin} is past the limit of {MAX_CELLS:,} cells or {MAX_BYTES / 1e9:g} GB for one fit. "
         "Fit on a part of it; `qexp predict` scores files of any length.",
     )
+
+
+def chunk_rows(width: int) -> int:
+    """How many rows of a table with so many columns are read at a time."""
+    return max(1100, CHUNK_CELLS // max(width, 1))
 
 
 def text_table(rows: list[list[str]], origin: str) -> pa.Table:

@@ -1,0 +1,223 @@
+"""Tables that are stored as arrays, such as a matrix `X` beside a vector `y`: NPY, NPZ, MAT and HDF5."""
+
+import math
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from qexp.data.tabular.cells import Cells, simple
+from qexp.data.tabular.mat_size import mat_bytes
+from qexp.data.tabular.names import column_names, name_key, shorten, some
+from qexp.data.tabular.options import FileOptions, check_size, check_width, chunk_rows
+from qexp.errors import UserError, require, unknown
+
+
+def read_npy(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+    """One NumPy array."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
+    except ValueError as error:
+        raise _unreadable(path, error) from None
+    yield from _tables({"": array}, path.name, options)
+
+
+def read_npz(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+    """NumPy's archive of arrays."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_size(path.name, size=sum(member.file_size for member in archive.infolist()))
+            check_size(path.name, cells=sum(_npy_cells(archive, name) for name in archive.namelist()))
+        with np.load(path, allow_pickle=False) as file:
+            variables = dict(file)
+    except UserError:
+        raise
+    except ValueError as error:
+        raise _unreadable(path, error) from None
+    yield from _tables(variables, path.name, options)
+
+
+def read_mat(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+    """MATLAB's variables and the fields of its structs, in any version."""
+    from pymatreader import read_mat as load
+    from scipy.io import matlab, whosmat
+
+    try:
+        check_size(path.name, size=mat_bytes(path))
+        if matlab.matfile_version(path)[0] < 2:  # whole numbers are stored in fewer bytes than they need
+            shapes = [shape for _, shape, _ in whosmat(path)]
+            check_size(path.name, cells=sum(map(math.prod, shapes)))
+    except TypeError:  # SciPy lists no file that holds an object
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            content = load(path)
+    except (ValueError, TypeError, IndexError, matlab.MatReadError) as error:
+        raise _unreadable(path, error) from None
+    variables = dict(
+        _flattened({name: value for name, value in content.items() if not name.startswith("__")})
+    )
+    require(
+        "__function_workspace__" not in content,
+        f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
+        "Save it with writetable, or as plain arrays.",
+    )
+    yield from _tables(variables, path.name, options)
+
+
+def read_hdf5(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+    """The data sets of an HDF5 file, which stay in it until their rows are read."""
+    import h5py
+
+    variables = {}
+
+    def collect(name: str, item: Any) -> None:
+        require(
+            "pandas_type" not in item.attrs,
+            f"{path.name} was written by pandas' to_hdf, which pickles parts of a table. Save it with to_parquet.",
+        )
+        if isinstance(item, h5py.Dataset):
+            require(
+                not (item.external or item.is_virtual),
+                f"{path.name} keeps '{shorten(name)}' in other files. Save the values in the file itself.",
+            )
+            variables[name.replace("/", ".")] = item
+
+    with h5py.File(path, "r") as file:
+        file.visititems(collect)
+        yield from _tables(variables, path.name, options)
+
+
+def _npy_cells(archive: zipfile.ZipFile, name: str) -> int:
+    with archive.open(name) as file:
+        major, _ = np.lib.format.read_magic(file)
+        read = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+        return math.prod(read(file)[0])
+
+
+def _unreadable(path: Path, error: Exception) -> UserError:
+    return UserError(
+        f"Cannot read {path.name}: {shorten(str(error), 150)}. Save arrays of numbers or text, with no objects."
+    )
+
+
+def _flattened(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif hasattr(value, "toarray"):
+            check_size(name, cells=math.prod(value.shape))
+            yield prefix + name, value.toarray()
+        elif not isinstance(value, list) or all(np.isscalar(item) for item in value):
+            yield prefix + name, np.asarray(value)
+
+
+def _tables(variables: Mapping[str, Any], origin: str, options: FileOptions) -> Iterator[Cells]:
+    """The largest array side by side with those that have as many rows, a block of rows at a time."""
+    chosen = _chosen({name: array for name, array in variables.items() if array.shape}, origin, options.sheet)
+    require(chosen, f"{origin} holds no array, so it is no table.")
+    title, main = max(chosen.items(), key=lambda item: (item[1].dtype.kind in "biufV", item[1].size))
+    require(
+        main.ndim <= 2,
+        f"'{title or origin}' has shape {main.shape}, and a table has rows and columns only. Reshape it.",
+    )
+    lengths = {
+        max(array.shape) for array in chosen.values() if _is_vector(array) and array.dtype.kind in "biuf"
+    }
+    across = main.ndim == 2 and (main.shape[1] in lengths and main.shape[0] not in lengths)
+    if options.transpose is not None and main.ndim == 2:
+        across = options.transpose
+    rows = main.shape[1] if across else main.shape[0]
+    # The axis along which each array has its rows; the main one's is tried first.
+    axes = {
+        name: next(axis for axis in (int(across), 0, 1) if array.shape[axis : axis + 1] == (rows,))
+        for name, array in chosen.items()
+        if array.ndim <= 2 and rows in array.shape and array.dtype.kind != "c"
+    }
+    require(
+        title in axes, f"'{title or origin}' holds complex numbers. Save their magnitudes or their parts."
+    )
+    check_width(sum(chosen[name].size // max(rows, 1) for name in axes), origin)
+    spare = {name: array for name, array in chosen.items() if name not in axes}
+    names = column_names(_names({name: chosen[name] for name in axes}, rows, spare))
+    notes = (f"Not read, since they do not have {rows:,} rows: {some(spare)}.",) if spare else ()
+    step = chunk_rows(len(names))
+    for start in range(0, rows, step):
+        block = slice(start, start + step)
+        columns = [part for name, axis in axes.items() for part in _columns(chosen[name], axis, block)]
+        table = pa.table([simple(pa.array(column, from_pandas=False)) for column in columns], names=names)
+        yield Cells(
+            table=table,
+            rows=np.arange(start + 1, start + 1 + len(table)),
+            origin=origin,
+            options=options,
+            named=names != [str(index) for index in range(len(names))],
+            notes=notes if start == 0 else (),
+            total=rows,
+        )
+
+
+def _chosen(variables: dict[str, Any], origin: str, part: str | None) -> dict[str, Any]:
+    """The arrays whose names hold `part`, named without it and without a group that all of them share."""
+    if part is not None:
+        found = {
+            name.replace(part, "").strip("._") or name: array
+            for name, array in variables.items()
+            if part in name
+        }
+        if not found and len(variables) > 2:
+            raise unknown("dataset.sheet", part, variables)
+        variables = found or variables
+    keys = " ".join(map(name_key, variables))
+    require(
+        "train" not in keys or "test" not in keys,
+        f"{origin} holds both training and test arrays ({some(variables)}). Choose with dataset.sheet=train.",
+    )
+    while len({name.partition(".")[0] for name in variables}) == 1 and all("." in name for name in variables):
+        variables = {name.partition(".")[2]: array for name, array in variables.items()}
+    return variables
+
+
+def _is_vector(array: Any) -> bool:
+    return array.size == max(array.shape)
+
+
+def _names(used: Mapping[str, Any], rows: int, spare: dict[str, Any]) -> list[str]:
+    """A lone matrix's columns go by their indices, or by a list of names, which is then taken from `spare`."""
+    matrices = [name for name, array in used.items() if array.size > rows]
+    names: list[str] = []
+    for name, array in used.items():
+        width = array.size // max(rows, 1)
+        titles = [n for n, other in spare.items() if other.dtype.kind in "OSU" and other.shape == (width,)]
+        if array.dtype.names:
+            names += array.dtype.names
+        elif name not in matrices:
+            names.append(name)
+        elif titles:
+            names += _texts(spare.pop(titles[0])[:]).tolist()
+        else:
+            names += [str(index) if len(matrices) == 1 else f"{name}.{index}" for index in range(width)]
+    return names
+
+
+def _columns(array: Any, axis: int, rows: slice) -> list[np.ndarray]:
+    block = np.asarray(array[:, rows] if axis else array[rows])
+    if block.dtype.names:
+        columns = [block[name].reshape(len(block)) for name in block.dtype.names]
+    else:
+        columns = list(np.ascontiguousarray(np.atleast_2d(block if axis else block.T)))
+    # Arrow takes no bytes as text, and only this processor's byte order.
+    return [
+        _texts(c) if c.dtype.kind in "OS" else c.astype(c.dtype.newbyteorder("="), copy=False)
+        for c in columns
+    ]
+
+
+def _texts(cells: np.ndarray) -> np.ndarray:
+    return np.array(
+        [cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in cells]
+    )

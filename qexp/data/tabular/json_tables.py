@@ -1,0 +1,100 @@
+"""Tables in JSON: a record on each line, a list of records, or an object of columns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from qexp.data.tabular import delimited
+from qexp.data.tabular.cells import Cells, simple
+from qexp.data.tabular.frames import frame_cells
+from qexp.data.tabular.names import column_names
+from qexp.data.tabular.options import MAX_LINE, FileOptions, check_size, check_width
+from qexp.errors import UserError, require
+
+MAX_DOCUMENT = 200_000_000  # bytes of JSON that is not one record a line; Python needs ten times as many
+
+
+def read_json(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+    """A field of a nested record is the column `outer.inner`; a field that a record lacks is a gap."""
+    with delimited.open_bytes(path) as file:
+        first = file.readline(MAX_LINE).removeprefix(b"\xef\xbb\xbf")
+        block = first + file.read(delimited.BLOCK) + file.readline(MAX_LINE)
+        if (
+            not first.strip().startswith(b"{")
+            or not first.strip().endswith(b"}")
+            or _is_columns(block, first)
+        ):
+            yield _document(block + file.read(MAX_DOCUMENT), path.name, options)
+            return
+        names, row = list[str](), 1
+        while block:
+            table = _lines(block, path.name, row)
+            # The columns of the first block stay, so that every chunk has them.
+            names += [name for name in table.column_names if name not in set(names)]
+            check_width(len(names), path.name)
+            present = set(table.column_names)
+            columns = [simple(table[n]) if n in present else pa.nulls(len(table), pa.string()) for n in names]
+            table = pa.table(columns, names=column_names(names))
+            if len(table):
+                yield Cells(
+                    table=table, rows=np.arange(row, row + len(table)), origin=path.name, options=options
+                )
+            row += len(table)
+            block = file.read(delimited.BLOCK) + file.readline(MAX_LINE)
+
+
+def _is_columns(block: bytes, first: bytes) -> bool:
+    """Whether the file is one line that holds a whole table, rather than one record."""
+    return block.strip() == first.strip() and first.strip()[:-1].rstrip().endswith((b"]", b"}"))
+
+
+def _lines(block: bytes, origin: str, row: int) -> pa.Table:
+    try:
+        options = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        table = arrow_json.read_json(pa.BufferReader(block), options)
+    except pa.ArrowInvalid:  # a field that is a number in some records and text in others, or a broken line
+        records = [
+            _parsed(line, origin, row + index)
+            for index, line in enumerate(block.splitlines())
+            if line.strip()
+        ]
+        return frame_cells(pd.json_normalize(records)).table
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    return table
+
+
+def _parsed(line: bytes, origin: str, row: int) -> dict[str, object]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise UserError(f"{origin}, row {row} is not a JSON record. Mend or remove that line.")
+    return record
+
+
+def _document(text: bytes, origin: str, options: FileOptions) -> Cells:
+    require(
+        len(text) < MAX_DOCUMENT,
+        f"{origin} is past the limit of {MAX_DOCUMENT / 1e6:g} MB for one JSON document. Write a record on each line.",
+    )
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{origin} is not JSON: {error}. Export it again.") from None
+    if isinstance(content, dict) and isinstance(
+        content.get("data"), list
+    ):  # as pandas and many services write
+        names, content = content.get("columns"), content["data"]
+        content = content if names is None else [dict(zip(names, row, strict=False)) for row in content]
+    if isinstance(content, list) and all(isinstance(record, dict) for record in content):
+        check_size(origin, cells=len(content) * len({key for record in content for key in record}))
+        content = pd.json_normalize(content)
+    return replace(frame_cells(content, options), origin=origin)

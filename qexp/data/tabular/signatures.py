@@ -1,0 +1,67 @@
+"""Tells a file's format by how it starts, since names mislead."""
+
+import re
+import zipfile
+from pathlib import Path
+
+from qexp.data.tabular.delimited import open_bytes
+from qexp.errors import UserError
+
+_READ = {
+    rb"PAR1": "parquet",
+    rb"\xd0\xcf\x11\xe0": "excel",
+    rb"PK\x03\x04": "zip",
+    rb"MATLAB \d\.\d MAT-file": "mat",
+    rb"\x93NUMPY": "npy",
+    rb"\x89HDF\r\n": "hdf5",
+    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
+}
+_RECORDINGS, _EXPORT = "dataset=recordings reads it", "Export it as CSV or Parquet"
+_NOT_READ = {
+    rb"TDSm": ("a TDMS recording", _RECORDINGS),
+    rb"LabVIEW Measurement": ("a LabVIEW measurement file", _RECORDINGS),
+    rb"RIFF....WAVE|fLaC": ("a sound file", _RECORDINGS),
+    rb"(?i:(\s*[#%][^\n]*\n)*\s*@problemName)": ("a .ts file of series", "dataset=series reads it"),
+    rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*": ("a picture", "dataset=images reads a folder of them"),
+    rb"SQLite format 3": ("an SQLite database", _EXPORT),
+    rb"ARROW1|FEA1": ("an Arrow or Feather file", _EXPORT),
+    rb"ORC[\0-\x1f]": ("an ORC file", _EXPORT),
+    rb"Obj\x01": ("an Avro file", _EXPORT),
+    rb"CDF[\x01\x02\x05]": ("a classic NetCDF file", _EXPORT),
+    rb"MDF {5}|UnFinMF": ("an ASAM MDF recording", _EXPORT),
+    rb"\$FL[23]": ("an SPSS file", _EXPORT),
+    rb"<stata_dta>": ("a Stata file", _EXPORT),
+    rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": ("an R data file", _EXPORT),
+    rb"\x80[\x02-\x05]": ("a Python pickle, which could run code when opened", _EXPORT),
+    rb"%PDF-": ("a PDF document", _EXPORT),
+    rb"(?i:\s*(<\?xml|<!doctype html|<html|<table))": ("an XML or HTML document", _EXPORT),
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar": ("a 7z, RAR or tar archive", "Unpack it first"),
+    rb"\x28\xb5\x2f\xfd": ("compressed with Zstandard", "Unpack it first, or compress it with gzip"),
+}
+
+
+def detect(path: Path) -> str:
+    """One of `FORMATS`.
+
+    Raises:
+        UserError: If the file is in a known format that holds no table, or that is not read.
+    """
+    with open_bytes(path) as file:
+        start = file.read(200_000).removeprefix(b"\xef\xbb\xbf")
+    for signature, (what, remedy) in _NOT_READ.items():
+        if re.match(signature, start, re.DOTALL):
+            raise UserError(f"{path.name} is {what}, which is not read as a table. {remedy}.")
+    found = next((name for signature, name in _READ.items() if re.match(signature, start)), None)
+    if found == "zip":
+        return _zipped(path)
+    declared = b"@" in start and re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b""))
+    return found or ("arff" if declared else "csv")
+
+
+def _zipped(path: Path) -> str:
+    """Workbooks and NPZ files are zip archives too."""
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    if "[Content_Types].xml" in names or "mimetype" in names:
+        return "excel"
+    return "npz" if all(name.endswith(".npy") for name in names) else "zip"

@@ -1,0 +1,225 @@
+import gzip
+import json
+import pickle
+import sqlite3
+import zipfile
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.io import savemat
+
+from qexp.data.sources.table import Table
+from qexp.data.tabular import delimited, files, options
+from qexp.data.tabular.files import read_table
+from qexp.data.tabular.options import FileOptions
+from qexp.errors import UserError
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(50, 4)).round(6)
+Y = (np.arange(50) % 5 == 0) * 1
+NAMES = ["a", "b", "c", "d"]
+FRAME = pd.DataFrame(X, columns=NAMES).assign(y=Y)
+CSV = FRAME.to_csv(index=False)
+
+
+def npz(path, **arrays):
+    with path.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+
+
+def npy(path, array):
+    with path.open("wb") as file:
+        np.save(file, array)
+
+
+def hdf5(path, arrays):
+    with h5py.File(path, "w") as file:
+        for name, array in arrays.items():
+            file[name] = array
+
+
+def mat_73(path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, array in {"X": X.T, "y": Y[None] * 1.0}.items():
+            file[name] = array
+            file[name].attrs["MATLAB_class"] = np.bytes_("double")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+WRITERS = {
+    "NPZ": lambda path: npz(path, X=X, y=Y),
+    "NPZ, names and words": lambda path: npz(
+        path, data=X, y=np.where(Y, "worn", "ok"), columns=NAMES, seed=3
+    ),
+    "NPZ of columns": lambda path: npz(path, **{name: FRAME[name].to_numpy() for name in FRAME}),
+    "NPZ, an example a column": lambda path: npz(path, X=X.T, y=Y),
+    "NPZ, big-endian": lambda path: npz(path, X=X.astype(">f8"), y=Y[:, None] > 0),
+    "NPY records": lambda path: npy(path, FRAME.to_records(index=False)),
+    "MAT": lambda path: savemat(path, {"X": X, "y": Y[:, None]}, do_compression=True),
+    "MAT struct, row of labels": lambda path: savemat(path, {"data": {"X": X, "y": Y}}),
+    "MAT sparse, cell of words": lambda path: savemat(
+        path, {"X": sparse.csc_array(X), "y": np.where(Y, "worn", "ok").astype(object)}
+    ),
+    "MAT 7.3": mat_73,
+    "HDF5": lambda path: hdf5(path, {"run/X": X, "run/y": Y}),
+    "HDF5 records": lambda path: hdf5(path, {"table": FRAME.to_records(index=False)}),
+    "HDF5 words": lambda path: hdf5(path, {"X": X, "y": np.where(Y, b"worn", b"ok"), "names": NAMES}),
+    "JSON Lines": lambda path: FRAME.to_json(path, orient="records", lines=True),
+    "JSON Lines, gzip": lambda path: FRAME.to_json(path, orient="records", lines=True, compression="gzip"),
+    "JSON Lines, nested": lambda path: path.write_text(
+        "\r\n".join(
+            json.dumps({"s": dict(zip(NAMES, x, strict=True)), "y": bool(y)})
+            for x, y in zip(X, Y, strict=True)
+        )
+    ),
+    "JSON records": lambda path: FRAME.to_json(path, orient="records", indent=2),
+    "JSON columns": FRAME.to_json,
+    "JSON split": lambda path: FRAME.to_json(path, orient="split"),
+    "zip": lambda path: zipped(path, {"d/t.csv": CSV, "__MACOSX/d/._t.csv": "x", "README.txt": "Hello"}),
+    "zip of Parquet": lambda path: zipped(path, {"../t.parquet": FRAME.to_parquet()}),
+}
+
+
+@pytest.mark.parametrize("way", WRITERS)
+def test_each_format_gives_the_same_table_to_fit_on_and_to_score(tmp_path, way):
+    WRITERS[way](path := tmp_path / "table.mat")
+    dataset = Table(path=str(path), label="y").load()
+    np.testing.assert_array_equal(dataset.X, X)
+    np.testing.assert_array_equal(dataset.y, Y)
+    np.testing.assert_array_equal(next(dataset.reader.stream(path)).X, X)
+    if "names" in way or ("words" in way and "HDF5" in way):
+        assert list(dataset.X) == NAMES
+
+
+def test_a_detector_of_a_matrix_scores_a_bare_one(tmp_path):
+    npz(tmp_path / "a.npz", X=X, y=Y)
+    reader = Table(path=str(tmp_path / "a.npz"), label="y").load().reader
+    npy(tmp_path / "new.npy", X)
+    np.savetxt(tmp_path / "new.txt", X)
+    for name in "new.npy", "new.txt":
+        np.testing.assert_array_equal(next(reader.stream(tmp_path / name)).X, X)
+    np.savetxt(tmp_path / "wide.txt", np.hstack([X, X]))
+    with pytest.raises(UserError, match="has 8 columns"):
+        next(reader.stream(tmp_path / "wide.txt"))
+
+
+def test_sheet_chooses_among_arrays_and_zipped_files(tmp_path):
+    npz(tmp_path / "a", X_train=X, y_train=Y, X_test=-X, y_test=Y)
+    zipped(tmp_path / "b", {"test.csv": "a\n1.5\n", "d/train": CSV})
+    for name in "ab":
+        with pytest.raises(UserError, match=r"dataset\.sheet"):
+            read_table(tmp_path / name)
+        np.testing.assert_array_equal(read_table(tmp_path / name, FileOptions(sheet="train")), FRAME)
+
+
+def test_json_fields_may_come_go_and_change_type(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 30)
+    records = [{"a": 1, "b": 2}] * 5 + [{"a": 1.5}] * 5 + [{"a": "NA", "c": 7}, {"a": 3, "b": None}] * 3
+    (tmp_path / "a").write_text("\n".join(map(json.dumps, records)) + "\n\n")
+    expected = pd.DataFrame(records).replace("NA", None).astype(float)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a"), expected)
+    (tmp_path / "a").write_text('{"a": 1}\n{"a": 2}\n{"a": ')
+    with pytest.raises(UserError, match="row 3 is not a JSON record"):
+        read_table(tmp_path / "a")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "npy"])
+def test_a_transposed_table(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    if suffix == "npy":
+        npy(path, FRAME.to_numpy().T)
+    else:
+        (FRAME.T.to_csv if suffix == "csv" else FRAME.T.to_excel)(path, header=False)
+    dataset = Table(path=str(path), label="-1", transpose=True).load()
+    np.testing.assert_array_equal(dataset.X, X)
+    np.testing.assert_array_equal(dataset.y, Y)
+    FRAME.to_csv(tmp_path / "plain.csv", index=False, header=suffix != "npy")
+    for new in path, tmp_path / "plain.csv":
+        np.testing.assert_array_equal(next(dataset.reader.stream(new)).X, X)
+
+
+def database(path):
+    connection = sqlite3.connect(path)
+    FRAME.to_sql("t", connection)
+    connection.close()
+
+
+def pandas_store(path):
+    with h5py.File(path, "w") as file:
+        file.create_group("df").attrs["pandas_type"] = "frame"
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (database, "an SQLite database"),
+        (FRAME.to_feather, "Feather"),
+        (FRAME.to_html, "HTML"),
+        (lambda path: FRAME.to_stata(path, version=118), "Stata"),
+        (lambda path: path.write_bytes(pickle.dumps(FRAME)), "pickle"),
+        (lambda path: FRAME.to_csv(path, compression="tar"), "tar archive"),
+        (lambda path: path.write_bytes(b"TDSm" + bytes(50)), "dataset=recordings"),
+        (lambda path: path.write_text("# note\n@problemName x\n@data\n1,2:a\n"), "dataset=series"),
+        (lambda path: npz(path, X=np.array([{}, 1])), "with no objects"),
+        (lambda path: npz(path, X=np.zeros((3, 4, 5))), r"shape \(3, 4, 5\)"),
+        (lambda path: npz(path, X=X * 1j), "complex"),
+        (lambda path: path.write_bytes(b"MATLAB 5.0 MAT-file, cut short"), "Cannot read"),
+        (lambda path: path.write_bytes(b"\x89HDF\r\n cut short"), "Cannot read"),
+        (pandas_store, "to_parquet"),
+    ],
+)
+def test_what_is_not_read_is_named(tmp_path, write, message):
+    write(tmp_path / "a.csv")
+    with pytest.raises(UserError, match=message):
+        read_table(tmp_path / "a.csv")
+
+
+LONG = b"a,b,c,d\n" + b"0,0,0,0\n" * 500_000
+ZEROS = np.zeros((500_000, 4), dtype=np.uint8)
+
+
+def empty_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("X", (10**9, 4), chunks=(1000, 4), dtype=float)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: path.write_bytes(LONG),
+        lambda path: path.write_bytes(gzip.compress(LONG, 1)),
+        lambda path: path.write_bytes(gzip.compress(b'{"a":0,"b":0,"c":0,"d":0}\n' * 500_000, 1)),
+        lambda path: zipped(path, {"a.csv": LONG}),
+        lambda path: npz(path, X=ZEROS),
+        lambda path: savemat(path, {"X": ZEROS}, do_compression=True),
+        lambda path: pd.DataFrame(ZEROS, columns=NAMES).to_parquet(path),
+        empty_hdf5,
+    ],
+    ids=["text", "gzip", "JSON Lines", "zip", "NPZ", "MAT", "Parquet", "HDF5"],
+)
+def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, monkeypatch, write):
+    write(path := tmp_path / "a.mat")
+    monkeypatch.setattr(options, "MAX_CELLS", 1_900_000)
+    monkeypatch.setattr(options, "CHUNK_CELLS", 10_000)
+    monkeypatch.setattr(files, "_COUNT_AFTER", 50_000)
+    monkeypatch.setattr(delimited, "BLOCK", 50_000)
+    rows = []
+
+    def counting(chunks):
+        for chunk in chunks:
+            rows.append(len(chunk))
+            yield chunk
+
+    with pytest.raises(UserError, match="past the limit of 1,900,000 cells"):
+        files.join_chunks(path, counting(files.read_chunks(path)))
+    assert sum(rows) < 50_000
