@@ -26,10 +26,10 @@ def test_few_distinct_cells_parse_as_they_do_alone(cells):
 @pytest.mark.parametrize(
     ("ids", "repeats"), [(np.arange(200), False), (np.arange(200)[::-1], False), (np.arange(200) // 4, True)]
 )
-def test_only_a_repeating_identifier_is_offered_as_a_group(tmp_path, ids, repeats):
+def test_only_a_repeating_identifier_makes_groups(tmp_path, ids, repeats):
     table = pd.DataFrame({"id": ids, "x": np.random.default_rng(0).normal(size=200)})
     table.to_csv(path := tmp_path / "rows.csv", index=False)
-    assert any("dataset.group=id" in note for note in Table(path=str(path)).load().notes) == repeats
+    assert (Table(path=str(path)).load().groups is not None) == repeats
 
 
 def test_separation_is_judged_on_all_rows():

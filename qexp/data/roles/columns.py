@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats
 from qexp.data.roles.labels import leaning
-from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.cells import Cells, in_use
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import words
 
@@ -35,14 +35,13 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     called_id = not keep and bool(parts) and (parts[-1] in _ID or parts[0] in _ID)
     if called_id:
         # `Id` is also a motor's direct-axis current, which has fractions.
-        values = cells.parse(name).values
-        if is_whole(values):
+        if pa.types.is_integer(cells.table[name].type) or is_whole(cells.parse(name).values):
             return IDENTIFIER
     numbers = None if name in cells.nominal else cells.numbers_if_any(name)
     if numbers is not None:
         return numbers if keep else _numbering(cells, name, parts, numbers) or numbers
     column = cells.table[name]
-    distinct, filled = pc.count_distinct(column).as_py(), len(column) - column.null_count
+    distinct, filled = len(cells.spellings(name).categories), len(column) - column.null_count
     if not keep and (distinct > max(20, filled / 2) or distinct == len(column) >= 8):
         return TIMESTAMP if _STAMP.intersection(parts) else IDENTIFIER
     return cells.categories(name)
@@ -55,12 +54,6 @@ def is_continuous(cells: Cells, name: str) -> bool:
     values, bad, _ = cells.parse(name)
     varied = bad is None and len(np.unique(values[values % 1 > 0])) > 30
     return varied and not _numbering(cells, name, words(name), values)
-
-
-def in_use(column: pd.Categorical) -> pd.Categorical:
-    """Without the categories that no row has. pandas sorts all the rows to find those."""
-    counts = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(column.categories) + 1)
-    return column if counts[1:].all() else column.remove_unused_categories()
 
 
 def useless(column: Column) -> str | None:

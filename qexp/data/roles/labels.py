@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Ints
-from qexp.data.tabular.cells import categorise
+from qexp.data.tabular.cells import categorise, count_codes, in_use, spellings_of
 from qexp.data.tabular.names import listed, shorten, some, typed, value_key, words
 from qexp.data.tabular.numerals import GAPS, is_number
 from qexp.errors import UserError, require, unknown
@@ -68,13 +68,17 @@ def encode_labels(
         >>> labels.classes, labels.y.tolist()
         (('OK', 'leak'), [0, 1, 0, 0])
     """
-    text = pd.Series(raw if hasattr(raw, "__len__") else list(raw)).astype("str")
-    where = where or (lambda position: f"Row {position + 1}, '{name}': '{text.iloc[position]}'")
+    if isinstance(raw, pd.Categorical):
+        text = raw.rename_categories(raw.categories.astype("str"))
+    else:
+        text = spellings_of(pd.Series(raw if hasattr(raw, "__len__") else list(raw)).astype("str"))
+    where = where or (lambda position: f"Row {position + 1}, '{name}': '{text[position]}'")
     _refuse_continuous(text, name)
-    labels = categorise(text, gaps=list(gaps))
-    if sum(map(is_number, labels.categories)) >= max(2, len(labels.categories) - 2):
-        labels = labels.remove_categories([c for c in labels.categories if value_key(c) in GAPS])
-    names, codes = list(labels.categories), labels.codes.astype(np.int64)
+    labels = in_use(categorise(text, gaps=list(gaps)))
+    dashes = [category for category in labels.categories if value_key(category) in GAPS]
+    if dashes and sum(map(is_number, labels.categories)) >= max(2, len(labels.categories) - 2):
+        labels = labels.remove_categories(dashes)
+    names, codes = list(labels.categories), labels.codes
     if (
         (codes < 0).any()
         and not listed(negative)
@@ -82,7 +86,7 @@ def encode_labels(
     ):
         # A log in which only the faults are written down.
         names, codes = [*names, "(empty)"], np.where(codes < 0, len(names), codes)
-    counts = np.bincount(codes[codes >= 0], minlength=len(names))
+    counts = count_codes(codes, len(names))
     require(names, f"The label '{name}' is empty. Choose another dataset.label, or none for healthy data.")
     faults, normal = (
         _chosen(positive, names, "dataset.positive"),
@@ -108,26 +112,26 @@ def encode_labels(
         groups = [normal or rest, faults or rest]
         require(all(groups), f"Every class of '{name}' is on one side: {some(names)}. List fewer of them.")
     else:
-        first, reason = _normal_class(
-            names, np.bincount(codes[:deciding] + 1, minlength=len(names) + 1)[1:], name
-        )
+        first, reason = _normal_class(names, count_codes(codes[:deciding], len(names)), name)
         groups = [[first], *([index] for index in range(len(names)) if index != first)]
         notes.append(reason)
     target = np.full(len(names) + 1, -1)
     for index, group in enumerate(groups):
         target[group] = index
-    y = target[codes]
+    y = target.take(codes)
     classes = tuple(" + ".join(names[index] for index in group) for group in groups)
     if any(len(group) > 3 for group in groups):
         classes = "normal", "fault"
         notes += [
             f"'{c}' stands for {some(names[i] for i in g)}." for c, g in zip(classes, groups, strict=True)
         ]
-    if unlabelled := int((codes < 0).sum()):
+    if unlabelled := len(codes) - int(counts.sum()):
         notes.append(f"Rows left out for having no label: {unlabelled:,}.")
-    if others := int((y < 0).sum()) - unlabelled:
+    if others := int(counts[target[:-1] < 0].sum()):
         unused = some(label for label, index in zip(names, target, strict=False) if index < 0)
         notes.append(f"Rows left out for being in other classes ({unused}): {others:,}.")
+    if not unlabelled and not others:
+        return Labels(y, classes, np.arange(len(y)), tuple(notes))
     return Labels(y[y >= 0], classes, np.flatnonzero(y >= 0), tuple(notes))
 
 
@@ -139,8 +143,8 @@ def _chosen(option: str | Iterable[str] | None, names: list[str], what: str) -> 
     return sorted({position[value_key(value)] for value in listed(option)})
 
 
-def _refuse_continuous(text: pd.Series, name: str) -> None:
-    distinct = text.unique().dropna()
+def _refuse_continuous(text: pd.Categorical, name: str) -> None:
+    distinct = text.categories
     keys = {value_key(value) for value in distinct[: 20 * MAX_CLASSES]}
     fractions = any("." in key and is_number(key) for key in keys)
     if len(keys) > MAX_CLASSES or (len(keys) > 10 and (fractions or 2 * len(keys) > len(text))):
@@ -151,7 +155,7 @@ def _refuse_continuous(text: pd.Series, name: str) -> None:
 
 
 def _refuse_strays(
-    names: list[str], counts: Ints, codes: Ints, chosen: set[int], where: Callable[[int], str]
+    names: list[str], counts: Ints, codes: np.ndarray, chosen: set[int], where: Callable[[int], str]
 ) -> None:
     """A rare word among numbered classes is a slip, not a class."""
     wordy = [index for index, name in enumerate(names) if not is_number(value_key(name))]

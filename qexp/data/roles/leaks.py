@@ -5,6 +5,7 @@ A column is judged only where chance cannot explain it, so small and wide tables
 
 from collections.abc import Mapping
 from itertools import groupby
+from math import lgamma
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ _CODED = {"code", "type", "kind", "category", "status", "state", "mode", "id", "
 def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
     """The flags and categories that restate the label or one of its sub-types, each with the reason."""
     fault, odds, classes = y > 0, _odds(len(columns)), y.max() + 1
-    evident = _evidence(fault) > odds
+    evident, first_normal, first_fault = _evident(fault, odds), fault.argmin(), fault.argmax()
     reasons: dict[str, str] = {}
     flags: dict[str, Floats] = {}
     for name, column in columns.items():
@@ -43,7 +44,13 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
                 reasons[name] = reason
             if len(table) == 2 and coded:
                 flags[name] = (codes != np.bincount(codes).argmax()).astype(float)
-        if name not in reasons and evident:
+        # Gaps that tell the classes apart are among the first rows of one of them.
+        sample = column[first_normal : first_normal + 100], column[first_fault : first_fault + 1]
+        if (
+            name not in reasons
+            and evident
+            and (len(y) < 10_000 or any(pd.isna(part).any() for part in sample))
+        ):
             empty = pd.isna(column)
             # A sensor may drop out on most faults, but none is read only once there is one.
             if empty.any() and (np.array_equal(empty, fault) or _filled_on_faults(empty, fault, odds)):
@@ -73,7 +80,7 @@ def separating(columns: Mapping[str, Column], y: Ints) -> list[str]:
         if not isinstance(column, pd.Categorical)
         and not _overlap(column[normal[:100]], column[faulty[:100]])  # which settles nearly all
         and _apart(column[normal], column[faulty])
-        and _evidence(fault[~np.isnan(column)]) > _odds(len(columns))
+        and _evident(fault[~np.isnan(column)], _odds(len(columns)))
     ]
 
 
@@ -91,10 +98,10 @@ def _odds(columns: int) -> float:
     return float(np.log(100 * max(columns, 1)))
 
 
-def _evidence(fault: np.ndarray) -> float:
-    """Minus the log of the chance of picking out exactly these rows."""
-    fewer = min(fault.sum(), (~fault).sum())
-    return float(np.log((len(fault) - np.arange(fewer)) / np.arange(1, fewer + 1)).sum())
+def _evident(fault: np.ndarray, odds: float) -> bool:
+    """Whether minus the log of the chance of picking out exactly these rows is above the odds."""
+    rows, faults = len(fault), np.count_nonzero(fault)
+    return lgamma(rows + 1) - lgamma(faults + 1) - lgamma(rows - faults + 1) > odds
 
 
 def _codes(column: Column) -> Ints | None:

@@ -40,7 +40,7 @@ def machine_columns(cells: Cells, skip: Collection[str]) -> dict[str, Ints]:
     found = []
     for name in cells.names:
         rank = None if name in skip else _rank(name)
-        if rank is None or holds_dates(cells, name):
+        if rank is None or holds_dates(cells, name) or _counts_rows(cells, name):
             continue
         numbers = cells.parse(name).values
         numbers = numbers[~np.isnan(numbers)]
@@ -98,6 +98,8 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
             continue
         if not _ORDINARY.isdisjoint(words(name)):
             continue
+        if categorical and len(column.categories) <= FEWEST:
+            continue
         codes = pd.factorize(column.codes if categorical else column, sort=True)[0]
         sizes = np.bincount(codes)
         if not FEWEST < len(sizes) <= len(y) / 4:
@@ -148,6 +150,15 @@ def _rank(name: str) -> int | None:
     if not _ID.isdisjoint((parts[0], parts[-1])) and _ORDINARY.isdisjoint(parts):
         return _IDENTIFIER
     return None
+
+
+def _counts_rows(cells: Cells, name: str) -> bool:
+    """Whether a long column has no repeat in a sample, which is far sooner seen than by counting."""
+    if len(cells) < 20_000:
+        return False
+    # Values that each come twice would repeat about 32 times in a sample of this size.
+    sample = np.unique(np.random.default_rng(0).integers(len(cells), size=int(8 * np.sqrt(len(cells)))))
+    return len(cells.table[name].take(sample).unique()) == len(sample)
 
 
 def _reads_as_names(column: pd.Categorical, codes: Ints, *, numeric: bool) -> bool:

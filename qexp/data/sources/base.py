@@ -47,7 +47,7 @@ class FileSource(FileOptions):
 
     def _labels(self, cells: Cells, name: str) -> Labels:
         return encode_labels(
-            cells.text(name),
+            cells.spellings(name),
             positive=self.positive,
             negative=self.negative,
             name=name,

@@ -45,7 +45,9 @@ def with_test_rows(
         training,
         X=pd.concat([X, test.X], ignore_index=True),
         y=None,
-        ids=pd.concat([part.ids.reindex(range(len(part))) for part in (training, test)], ignore_index=True),
+        ids=pd.concat(
+            [part.ids.astype("str").reindex(range(len(part))) for part in (training, test)], ignore_index=True
+        ),
         test_rows=len(training) + np.arange(len(test)),
     )
     if training.signals is not None and test.signals is not None:

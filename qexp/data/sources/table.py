@@ -9,7 +9,6 @@ import pandas as pd
 from qexp.data.dataset import Dataset
 from qexp.data.roles.columns import (
     Column,
-    in_use,
     interpret,
     is_continuous,
     looks_like_label,
@@ -22,7 +21,7 @@ from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import DROPPED, GROUP, LABEL, NONE, ROW, TIME, Names, label_hint
 from qexp.data.sources.row_reader import TableReader
 from qexp.data.sources.rows import RowSource
-from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.cells import Cells, in_use
 from qexp.data.tabular.files import one_column, read_cells
 from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.names import listed, some
@@ -62,7 +61,7 @@ class Table(RowSource):
             cells = long_form.pivot(cells)
         known = self.annotate(cells)
         inputs, left_out, notes = self._inputs(known)
-        X = pd.DataFrame(inputs, copy=False)
+        X = pd.DataFrame(inputs, copy=len(inputs) > 100)  # pandas is slow with many separate columns
         identifying = known.identifying(left_out)
         reader = TableReader.of(
             X,
@@ -71,7 +70,7 @@ class Table(RowSource):
             long_form=long_form,
             **TableReader.layout(cells, known.label, self.label_path),
         )
-        ids = cells.texts(identifying)
+        ids = cells.identifiers(identifying)
         if len(X) < len(cells):
             ids = ids.iloc[known.kept].reset_index(drop=True)
         dataset = Dataset(X=X, ids=ids, left_out=left_out, notes=tuple(notes), reader=reader)
@@ -167,7 +166,7 @@ def _strays(inputs: dict[str, Column]) -> list[str]:
     empty, sparse = None, {}
     for name, column in inputs.items():
         gaps = pd.isna(column)
-        if gaps.mean() > 0.8:
+        if np.count_nonzero(gaps) > 0.8 * len(gaps):
             sparse[name] = gaps
         else:
             empty = gaps if empty is None else empty & gaps

@@ -4,6 +4,7 @@ import math
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,16 +47,15 @@ def read_mat(path: Path, options: FileOptions, expected: Sequence[str]) -> Itera
     from pymatreader import read_mat as load
     from scipy.io import matlab, whosmat
 
+    check_size(path.name, size=mat_bytes(path))
     try:
-        check_size(path.name, size=mat_bytes(path))
         if matlab.matfile_version(path)[0] < 2:  # whole numbers are stored in fewer bytes than they need
-            shapes = [shape for _, shape, _ in whosmat(path)]
-            check_size(path.name, cells=sum(map(math.prod, shapes)))
-    except TypeError:  # SciPy lists no file that holds an object
-        pass
-    try:
+            with suppress(TypeError):  # SciPy lists no file that holds an object
+                check_size(path.name, cells=sum(math.prod(shape) for _, shape, _ in whosmat(path)))
         with warnings.catch_warnings(action="ignore"):
             content = load(path)
+    except UserError:
+        raise
     except (ValueError, TypeError, IndexError, matlab.MatReadError) as error:
         raise _unreadable(path, error) from None
     variables = dict(

@@ -66,6 +66,22 @@ class Cells:
             by_key[name_key(name)].append(name)
         return by_key
 
+    @cached_property
+    def _spelled(self) -> dict[str, pd.Categorical]:
+        return {}
+
+    def spellings(self, name: str) -> pd.Categorical:
+        """A column as its distinct cells exactly as they are written, in the order in which they first come."""
+        if name not in self._spelled:
+            coded = pc.dictionary_encode(self.table[name]).combine_chunks()
+            codes = coded.indices.fill_null(-1).to_numpy()
+            distinct = pd.Index(coded.dictionary.cast(pa.string()), dtype="str")
+            if distinct.is_unique:
+                self._spelled[name] = pd.Categorical.from_codes(codes, distinct, validate=False)
+            else:  # NaN has many bit patterns
+                self._spelled[name] = spellings_of(self.text(name))
+        return self._spelled[name]
+
     def match(self, name: str) -> str | None:
         """The column with this name, whatever its case and spaces."""
         found = self._by_key.get(name_key(name), [])
@@ -121,6 +137,15 @@ class Cells:
         """Several columns exactly as they are written."""
         return pd.DataFrame({name: self.text(name) for name in names}, index=pd.RangeIndex(len(self)))
 
+    def identifiers(self, names: Sequence[str]) -> pd.DataFrame:
+        """Like `texts`, but a column that the format stores as whole numbers, with no gap, stays one."""
+        columns = {}
+        for name in names:
+            column = self.table[name]
+            whole = pa.types.is_integer(column.type) and not column.null_count
+            columns[name] = column.to_numpy() if whole else self.text(name)
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
+
     def parse(self, name: str) -> numerals.Parsed:
         """A column as numbers, with the cells that are none."""
         column = self.table[name]
@@ -134,6 +159,9 @@ class Cells:
 
     def numbers_if_any(self, name: str) -> Floats | None:
         """Like `numbers`, but None for a column of text."""
+        column = self.table[name]
+        if pa.types.is_string(column.type) and len(pc.unique(column[:1000])) <= 200 and self._is_wordy(name):
+            return None
         parsed = self.parse(name)
         if (
             parsed.bad is not None
@@ -149,7 +177,18 @@ class Cells:
 
     def categories(self, name: str, known: Sequence[str] = ()) -> pd.Categorical:
         """A column as categories; see `categorise`."""
-        return categorise(self.text(name), known=known, gaps=listed(self.options.gaps))
+        return categorise(self.spellings(name), known=known, gaps=listed(self.options.gaps))
+
+    def _is_wordy(self, name: str) -> bool:
+        """Whether no cell has a digit, and some are neither a gap nor a word such as `yes`."""
+        if pc.any(pc.match_substring_regex(self.table[name][:20], r"\d")).as_py():
+            return False
+        distinct = pa.chunked_array([self.spellings(name).categories.tolist()], pa.string())
+        if pc.any(pc.match_substring_regex(distinct, r"\pN")).as_py():
+            return False
+        return (
+            numerals.parse(distinct, decimal=None, plain=True, gaps=listed(self.options.gaps)).bad is not None
+        )
 
     def _checked(self, name: str, parsed: numerals.Parsed) -> Floats:
         if parsed.ambiguous is not None:
@@ -183,24 +222,50 @@ def simple(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return column if numeric or pa.types.is_temporal(kind) else column.cast(pa.string())
 
 
-def categorise(text: pd.Series, *, known: Sequence[str] = (), gaps: Sequence[str] = ()) -> pd.Categorical:
+def spellings_of(text: pd.Series) -> pd.Categorical:
+    """The distinct cells, in the order in which they first come."""
+    return pd.Categorical.from_codes(*pd.factorize(text), validate=False)
+
+
+def categorise(
+    text: pd.Series | pd.Categorical, *, known: Sequence[str] = (), gaps: Sequence[str] = ()
+) -> pd.Categorical:
     """Merge the spellings of each value, under the `known` one or else the commonest.
 
     Categories are the known ones followed by the rest, sorted with numbers first.
     """
-    codes, distinct = pd.factorize(text)
+    written = text if isinstance(text, pd.Categorical) else spellings_of(text)
+    codes, distinct = written.codes, written.categories
     spellings = [tidy(value) for value in distinct.tolist()]
     keys = [value_key(value) for value in spellings]
     missing = numerals.TEXT_GAPS | {value_key(gap) for gap in gaps}
     shown = {value_key(value): value for value in known}
-    for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(keys)), kind="stable"):
+    counts = np.zeros(len(keys)) if len(set(keys)) == len(keys) else count_codes(codes, len(keys))
+    for index in np.argsort(-counts, kind="stable"):
         if (key := keys[index]) not in missing:
             shown.setdefault(key, key if numerals.is_number(spellings[index]) else spellings[index])
     order = list(shown)
     order[len(known) :] = sorted(order[len(known) :], key=_rank)
     position = {key: index for index, key in enumerate(order)}
-    recoded = np.array([*(position.get(key, -1) for key in keys), -1])[codes]
-    return pd.Categorical.from_codes(recoded, pd.Index([shown[key] for key in order], dtype="str"))
+    recoded = np.array([*(position.get(key, -1) for key in keys), -1], np.min_scalar_type(-len(order) - 1))
+    categories = pd.Index([shown[key] for key in order], dtype="str")
+    return pd.Categorical.from_codes(recoded.take(codes), categories, validate=False)
+
+
+def in_use(column: pd.Categorical) -> pd.Categorical:
+    """Without the categories that no row has. pandas sorts all the rows to find those."""
+    return (
+        column
+        if count_codes(column.codes, len(column.categories)).all()
+        else column.remove_unused_categories()
+    )
+
+
+def count_codes(codes: np.ndarray, categories: int) -> Ints:
+    """(categories,) how many rows have each code; -1, a gap, is not counted."""
+    if categories <= 8:  # a few passes over bytes are quicker than widening them
+        return np.array([np.count_nonzero(codes == code) for code in range(categories)], dtype=np.int64)
+    return np.bincount(codes.astype(np.int64) + 1, minlength=categories + 1)[1:]
 
 
 def _rank(key: str) -> tuple[float, str]:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from qexp.arrays import Floats
 from qexp.data.tabular import array_tables, delimited, formats
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
@@ -70,24 +71,45 @@ def join_chunks(
     rows = width = size = 0
     packed: Collection[str] = ()
     counted = False
+    floats: dict[str, Floats] = {}
     for chunk in ahead(coming):
         check_size(path.name, cells=len(chunk.names) * (chunk.total or 0))
         if len(chunks) == 1 and (packed := numeric(chunks[0]) if numeric else ()):
             chunks[0] = chunks[0].packed(packed)
         chunk = chunk.packed(packed) if packed else chunk
+        if chunk.total is not None:
+            chunk = _moved(chunk, floats, start=rows)
         chunks.append(chunk)
         rows, width, size = rows + len(chunk), max(width, len(chunk.names)), size + chunk.table.nbytes
         check_size(path.name, cells=rows * width, size=size - 4 * rows * width)  # less Arrow's offsets
         if not counted and chunk.total is None and size > _COUNT_AFTER:
             counted = True
             _check_rest(path, chunk)
+    table = _concatenated([chunk.table for chunk in chunks])
+    if floats:
+        table = pa.table(
+            {name: floats[name] if name in floats else table[name] for name in table.column_names}
+        )
     return replace(
         chunks[0],
-        table=_concatenated([chunk.table for chunk in chunks]),
+        table=table,
         rows=np.concatenate([chunk.rows for chunk in chunks]),
         short=tuple(row for chunk in chunks for row in chunk.short),
         notes=tuple(note for chunk in chunks for note in chunk.notes),
     )
+
+
+def _moved(chunk: Cells, floats: dict[str, Floats], *, start: int) -> Cells:
+    """Move a chunk's floats to their place in whole columns, so that a typed file is not held twice."""
+    columns = chunk.table.columns
+    for index, name in enumerate(chunk.names):
+        if pa.types.is_float64(columns[index].type):
+            if name not in floats:
+                floats[name] = np.empty(chunk.total or 0)
+            place = floats[name][start : start + len(chunk)]
+            place[:] = columns[index].to_numpy()
+            columns[index] = pa.array(place)
+    return replace(chunk, table=pa.table(columns, names=chunk.names))
 
 
 def _check_rest(path: Path, chunk: Cells) -> None:
