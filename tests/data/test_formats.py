@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from qexp.data.sources.table import Table
-from qexp.data.tabular import delimited, files, options
+from qexp.data.tabular import delimited, files, joining, options
 from qexp.data.tabular.files import read_table
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
@@ -211,7 +211,7 @@ def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, mo
     write(path := tmp_path / "a.mat")
     monkeypatch.setattr(options, "MAX_CELLS", 1_900_000)
     monkeypatch.setattr(options, "CHUNK_CELLS", 10_000)
-    monkeypatch.setattr(files, "_COUNT_AFTER", 50_000)
+    monkeypatch.setattr(joining, "_COUNT_AFTER", 50_000)
     monkeypatch.setattr(delimited, "BLOCK", 50_000)
     rows = []
 
@@ -221,5 +221,5 @@ def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, mo
             yield chunk
 
     with pytest.raises(UserError, match="past the limit of 1,900,000 cells"):
-        files.join_chunks(path, counting(files.read_chunks(path)))
+        joining.join_chunks(path, counting(files.read_chunks(path)))
     assert sum(rows) < 50_000

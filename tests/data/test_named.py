@@ -13,7 +13,6 @@ from qexp.data.builtin.cwru_raw import CwruRaw
 from qexp.data.builtin.kepler import Kepler, Kepler570
 from qexp.data.builtin.spid import Spid
 from qexp.data.simulated import Bearings, Transits
-from qexp.data.sources.stream import stream
 from qexp.errors import UserError
 from qexp.preprocessing.features import row_features
 
@@ -102,7 +101,7 @@ def test_raw_recordings_reproduce_the_published_table(real_data):
         n: k.format(size) for k in kinds for n, size in zip(kinds[k], ("007", "014", "021"), strict=True)
     }
     data = CwruRaw(faults=tuple(names)).load()
-    features = row_features(data, "auto")
+    features = row_features(data, "cwru_statistics")
     # The published table was made from samples rounded to five digits.
     limits = {"max": 1e-4, "min": 1e-4, "mean": 3e-6, "sd": 3e-6, "rms": 3e-6}
     limits |= {"skewness": 3e-4, "kurtosis": 2e-3, "crest": 4e-4}
@@ -121,7 +120,7 @@ def test_raw_recordings(real_data):
     data = source("cwru_raw").load()
     assert (data.y == 0).sum() == 243_938 // 4 // 1024
     assert len(set(data.recording[data.y == 1])) == 12
-    signals = np.concatenate([chunk.signals for chunk in stream(data.reader, folder / "118.mat")])
+    signals = np.concatenate([chunk.signals for chunk in data.reader.stream(folder / "118.mat")])
     np.testing.assert_array_equal(signals, data.signals[data.ids["file"] == "118.mat"])
 
 

@@ -1,11 +1,14 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+from qexp.data.dataset import Dataset
+from qexp.data.sources.row_reader import TableReader, reader_of
 from qexp.data.sources.series import Series
-from qexp.data.sources.stream import from_frame, stream
-from qexp.data.sources.table import Table, table_reader
+from qexp.data.sources.table import Table
 from qexp.data.tabular import delimited, options
+from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
 
 RNG = np.random.default_rng(0)
@@ -39,7 +42,7 @@ def trained(fit):
 def read(tmp_path):
     def read(reader, text):
         (tmp_path / "new.csv").write_text(text, encoding="utf-8")
-        (chunk,) = stream(reader, tmp_path / "new.csv")
+        (chunk,) = reader.stream(tmp_path / "new.csv")
         return chunk
 
     return read
@@ -63,7 +66,7 @@ WRITERS = {
 def test_a_new_file_is_read_like_the_training_file(tmp_path, trained, way):
     dataset, reader = trained
     WRITERS[way](path := tmp_path / ("new.xlsx" if way == "Excel" else "new.dat"))
-    (chunk,) = stream(reader, path)
+    (chunk,) = reader.stream(path)
     pd.testing.assert_frame_equal(chunk.X, dataset.X, check_exact=True)
     pd.testing.assert_frame_equal(chunk.ids, FRAME[["Part ID"]])
     assert chunk.y is None
@@ -72,10 +75,12 @@ def test_a_new_file_is_read_like_the_training_file(tmp_path, trained, way):
 def test_a_frame_is_read_like_a_file(trained):
     dataset, reader = trained
     frame = FRAME.astype({"mode": "category", "rpm": object}).iloc[:, ::-1].set_axis(range(100, 140))
-    pd.testing.assert_frame_equal(from_frame(reader, frame).X, dataset.X, check_exact=True)
-    pd.testing.assert_frame_equal(from_frame(table_reader(dataset.X), frame).X, dataset.X, check_exact=True)
-    assert len(from_frame(reader, frame[:0])) == 0
-    gaps = from_frame(reader, frame[:2].assign(rpm=[None, np.inf], mode=None))
+    pd.testing.assert_frame_equal(reader.from_frame(frame).X, dataset.X, check_exact=True)
+    pd.testing.assert_frame_equal(
+        reader_of(Dataset(X=dataset.X)).from_frame(frame).X, dataset.X, check_exact=True
+    )
+    assert len(reader.from_frame(frame[:0])) == 0
+    gaps = reader.from_frame(frame[:2].assign(rpm=[None, np.inf], mode=None))
     assert len(gaps) == 2 and gaps.X[["rpm", "mode"]].isna().all(axis=None)
 
 
@@ -115,7 +120,7 @@ def test_chunks_stay_small_and_in_order(tmp_path, trained, monkeypatch, suffix):
     monkeypatch.setattr(options, "CHUNK_CELLS", 1)
     long = pd.concat([FRAME] * 200).assign(rpm=np.arange(8000))
     getattr(long, f"to_{suffix}")(path := tmp_path / f"long.{suffix}", index=False)
-    chunks = list(stream(trained[1], path))
+    chunks = list(trained[1].stream(path))
     assert max(map(len, chunks)) <= 1100
     np.testing.assert_array_equal(np.concatenate([chunk.X["rpm"] for chunk in chunks]), np.arange(8000))
 
@@ -124,7 +129,7 @@ def test_without_a_header_the_label_may_be_absent(fit, read):
     _, reader = fit(Table, "0.5,0,7.5\n0.1,1,2.5\n0.3,0,4.5\n", label="1")
     for text in "1.5,1,2.5\n", "1.5,2.5\n":
         assert read(reader, text).X.to_dict("list") == {"0": [1.5], "2": [2.5]}
-    assert from_frame(reader, pd.DataFrame([[1.5, 2.5]])).X.to_dict("list") == {"0": [1.5], "2": [2.5]}
+    assert reader.from_frame(pd.DataFrame([[1.5, 2.5]])).X.to_dict("list") == {"0": [1.5], "2": [2.5]}
     with pytest.raises(UserError, match="4 columns and no header, but the training file had 3"):
         read(reader, "1,5,3,4\n")
     with pytest.raises(UserError, match="its label may or may not be there"):
@@ -154,6 +159,82 @@ def test_ragged_series_with_or_without_labels(fit, read, text, label, labelled):
         np.testing.assert_array_equal(read(reader, new).signals[:, 0], expected)
 
 
-def test_a_reader_never_names_code(tmp_path):
-    with pytest.raises(UserError, match=r"Unknown kind of data in the detector 'os\.path'"):
-        next(stream({"kind": "os.path"}, tmp_path))
+def test_given_options_add_to_the_stored_ones(fit, tmp_path):
+    _, reader = fit(Table, "a;b\n1,500;65535\n2,500;3\n4,500;5\n", gaps=("65535",), decimal="comma")
+    (tmp_path / "new.csv").write_text("a;b\n1,250;65535\n2,750;-1\n")
+    (chunk,) = reader.stream(tmp_path / "new.csv", FileOptions(gaps="-1", separator=";"))
+    np.testing.assert_array_equal(chunk.X, [[1.25, np.nan], [2.75, np.nan]])
+    (chunk,) = reader.stream(tmp_path / "new.csv", FileOptions(decimal="point"))
+    np.testing.assert_array_equal(chunk.X, [[1250, np.nan], [2750, -1]])
+
+
+def test_a_column_that_never_varied_is_read_and_may_be_absent(fit, read):
+    _, reader = fit(Table, "x,trip,valve\n1.5,0,open\n2.5,0,open\n")
+    assert read(reader, "x,trip,valve\n1,1,shut\n").X.iloc[0].tolist() == [1, 1, "shut"]
+    assert read(reader, "x,y\n1,2\n").X.iloc[0].isna().tolist() == [False, True, True]
+    assert reader.input_types() == {"x": "number"}
+
+
+def polars(frame):
+    return pytest.importorskip("polars").from_pandas(frame.astype({"mode": "category"}))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        polars,
+        pa.Table.from_pandas,
+        pa.RecordBatch.from_pandas,
+        pd.DataFrame.to_numpy,
+        lambda frame: frame[["Temp (°C)", "rpm", "mode"]].to_numpy(),
+        lambda frame: frame.to_records(index=False),
+        lambda frame: frame.to_dict("list"),
+        lambda frame: frame.to_dict("records"),
+        lambda frame: frame.to_numpy().tolist(),
+    ],
+)
+def test_any_table_in_memory(trained, convert):
+    dataset, reader = trained
+    pd.testing.assert_frame_equal(reader.from_frame(convert(FRAME)).X, dataset.X, check_exact=True)
+
+
+def test_one_row_in_memory(trained):
+    dataset, reader = trained
+    for row in FRAME.iloc[0], FRAME.iloc[0].to_dict(), FRAME.iloc[0].tolist(), FRAME.iloc[0].to_numpy():
+        pd.testing.assert_frame_equal(reader.from_frame(row).X, dataset.X[:1])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (np.zeros((3, 7)), "has 7 columns, but the detector reads 3"),
+        (np.zeros((3, 2, 2)), r"shape \(3, 2, 2\)"),
+        ("rows.csv", "A str is not a table"),
+        ({"rpm": [1, 2], "mode": ["run"]}, "same length"),
+        ({"rpm": [1]}, "lacks the columns"),
+    ],
+)
+def test_what_is_no_table_gets_the_cause(trained, given, message):
+    with pytest.raises(UserError, match=message):
+        trained[1].from_frame(given)
+
+
+def test_numbered_inputs_may_not_go_on(fit):
+    long = pd.DataFrame(RNG.normal(size=(5, 80))).add_prefix("t")
+    _, reader = fit(Table, long.iloc[:, :41].to_csv(index=False), drop="t40")
+    assert reader.from_frame(long.iloc[:, :41]).X.shape == (5, 40)
+    _, reader = fit(Table, long.iloc[:, :40].to_csv(index=False))
+    with pytest.raises(UserError, match="goes on past 't39'"):
+        reader.from_frame(long)
+
+
+def test_the_settings_of_format_1(read):
+    stored = {
+        "kind": "table",
+        "columns": ["x", "m"],
+        "categories": {"m": ["a"]},
+        "ids": ["id"],
+        "gaps": ["9"],
+    }
+    chunk = read(TableReader.from_format_1(stored | {"constants": {"on": 1.0}}), "on,m,x,id\n0,A,9,07\n")
+    assert chunk.X.fillna({"x": -1}).iloc[0].tolist() == [-1, "a", 0] and chunk.ids["id"].tolist() == ["07"]

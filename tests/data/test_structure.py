@@ -89,7 +89,7 @@ def test_a_column_of_machines_makes_the_groups(load, name, values, y):
 def test_machines_are_grouped_without_labels_and_when_dropped(load):
     assert same_groups(load({"unit": MACHINE}, label=None).groups, MACHINE)
     assert same_groups(load({"unit": MACHINE}, drop="unit").groups, MACHINE)
-    both = load({"machine_id": MACHINE, "machine_name": NAMES, "run": 2 * MACHINE + COUNT % 2})
+    both = load({"machine_id": MACHINE, "machine_name": NAMES, "run_id": 2 * MACHINE + COUNT % 2})
     assert same_groups(both.groups, MACHINE) and list(both.X) == list(SENSORS)
 
 

@@ -33,10 +33,9 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
         return cells.categories(name) if keep else TIMESTAMP
     parts = words(name)
     called_id = not keep and bool(parts) and (parts[-1] in _ID or parts[0] in _ID)
-    if called_id:
-        # `Id` is also a motor's direct-axis current, which has fractions.
-        if pa.types.is_integer(cells.table[name].type) or is_whole(cells.parse(name).values):
-            return IDENTIFIER
+    # `Id` is also a motor's direct-axis current, which has fractions.
+    if called_id and (pa.types.is_integer(cells.table[name].type) or is_whole(cells.parse(name).values)):
+        return IDENTIFIER
     numbers = None if name in cells.nominal else cells.numbers_if_any(name)
     if numbers is not None:
         return numbers if keep else _numbering(cells, name, parts, numbers) or numbers

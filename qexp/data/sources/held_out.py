@@ -51,7 +51,7 @@ def with_test_rows(
         test_rows=len(training) + np.arange(len(test)),
     )
     if training.signals is not None and test.signals is not None:
-        both = replace(both, signals=np.concatenate([training.signals, test.signals]))
+        both = replace(both, signals=_padded(training.signals, test.signals))
     if known.group is not None:
         both = replace(both, groups=_groups(known, *counterparts(known.group[0], [known.group[1]])))
     if known.time is not None:
@@ -88,6 +88,15 @@ def with_test_labels(
         )
     y = np.concatenate([np.zeros(healthy, dtype=np.int64), labels.y])
     return replace(both, y=y, classes=labels.classes, notes=(*both.notes, *notes))
+
+
+def _padded(*parts: Floats) -> Floats:
+    """The signals of both files, the shorter ones padded with NaN."""
+    longest = max(part.shape[2] for part in parts)
+    ends = [[(0, 0), (0, 0), (0, longest - part.shape[2])] for part in parts]
+    return np.concatenate(
+        [np.pad(p, end, constant_values=np.nan) for p, end in zip(parts, ends, strict=True)]
+    )
 
 
 def _groups(known: Annotations, test: Cells, names: list[str]) -> Ints:

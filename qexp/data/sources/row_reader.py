@@ -15,8 +15,9 @@ from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader, StoredOptions
 from qexp.data.roles.columns import Column
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.files import ahead, join_chunks, one_column, read_chunks
+from qexp.data.tabular.files import one_column, read_chunks
 from qexp.data.tabular.frames import frame_cells
+from qexp.data.tabular.joining import ahead, join_chunks
 from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions

@@ -17,7 +17,7 @@ from qexp.data.sources.label_file import read_label_file
 from qexp.data.sources.row_reader import RowReader
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import times
-from qexp.data.tabular.files import join_chunks
+from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.names import listed, value_key
 from qexp.errors import UserError, require
 

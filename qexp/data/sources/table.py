@@ -1,6 +1,5 @@
 """`dataset=table`: one example in each row, one input in each column."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -201,8 +200,3 @@ def _without_empty_rows(dataset: Dataset, known: Annotations, reader: TableReade
             "Fill those rows in, or remove them."
         )
     return replace(rest, notes=(*rest.notes, *notes))
-
-
-def table_reader(X: pd.DataFrame, *, ids: Iterable[str] = ()) -> TableReader:
-    """The reader of the columns of X, and of these identifying ones."""
-    return TableReader.of(X, ids=list(ids))

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.delimited import MAX_BLOCK, open_text
-from qexp.data.tabular.files import DAMAGE
 from qexp.data.tabular.names import shorten
+from qexp.data.tabular.opening import DAMAGE
 from qexp.data.tabular.options import MAX_LINE, FileOptions, check_size
 from qexp.errors import UserError, require
 

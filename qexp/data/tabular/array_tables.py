@@ -78,7 +78,7 @@ def read_hdf5(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
     def collect(name: str, item: Any) -> None:
         require(
             "pandas_type" not in item.attrs,
-            f"{path.name} was written by pandas' to_hdf, which pickles parts of a table. Save it with to_parquet.",
+            f"{path.name} is from pandas' to_hdf, which pickles some columns. Save it with to_parquet.",
         )
         if isinstance(item, h5py.Dataset):
             require(
@@ -101,7 +101,7 @@ def _npy_cells(archive: zipfile.ZipFile, name: str) -> int:
 
 def _unreadable(path: Path, error: Exception) -> UserError:
     return UserError(
-        f"Cannot read {path.name}: {shorten(str(error), 150)}. Save arrays of numbers or text, with no objects."
+        f"Cannot read {path.name}: {shorten(str(error), 150)}. Save whole arrays, with no objects."
     )
 
 
@@ -187,7 +187,7 @@ def _is_vector(array: Any) -> bool:
 
 
 def _names(used: Mapping[str, Any], rows: int, spare: dict[str, Any]) -> list[str]:
-    """A lone matrix's columns go by their indices, or by a list of names, which is then taken from `spare`."""
+    """A lone matrix's columns go by their indices, or by a list of names, which leaves `spare`."""
     matrices = [name for name, array in used.items() if array.size > rows]
     names: list[str] = []
     for name, array in used.items():

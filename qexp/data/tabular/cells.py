@@ -71,7 +71,7 @@ class Cells:
         return {}
 
     def spellings(self, name: str) -> pd.Categorical:
-        """A column as its distinct cells exactly as they are written, in the order in which they first come."""
+        """A column as its distinct cells exactly as they are written, in the order of first use."""
         if name not in self._spelled:
             coded = pc.dictionary_encode(self.table[name]).combine_chunks()
             codes = coded.indices.fill_null(-1).to_numpy()

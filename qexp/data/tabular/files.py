@@ -1,33 +1,26 @@
 """Reads any tabular file, whole or in chunks."""
 
-import lzma
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from qexp.arrays import Floats
-from qexp.data.tabular import array_tables, delimited, formats
+from qexp.data.tabular import array_tables, formats
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
+from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.json_tables import read_json
 from qexp.data.tabular.names import shorten, some
 from qexp.data.tabular.numerals import is_number
-from qexp.data.tabular.options import MAX_BYTES, FileOptions, check_size
+from qexp.data.tabular.opening import existing, explained
+from qexp.data.tabular.options import MAX_BYTES, FileOptions
 from qexp.data.tabular.signatures import detect
 from qexp.errors import UserError, require, unknown
 
-DAMAGE = OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException
-_COUNT_AFTER = 100_000_000  # bytes in memory, after which the rest of a file is measured before it is read
 _BESIDE_DATA = re.compile(
     r"(?i)(^|/)(__MACOSX/|\.|readme|licen[cs]e|index$)|\.(md|pdf|names|docx?|html?|png|jpg)$"
 )
@@ -61,90 +54,13 @@ def read_cells(
     return join_chunks(path, read_chunks(path, options, expected=expected), numeric=numeric)
 
 
-def join_chunks(
-    path: str | Path, coming: Iterator[Cells], *, numeric: Callable[[Cells], Collection[str]] | None = None
-) -> Cells:
-    """The chunks of a file as one, within the limits for a fit; see `read_cells` for `numeric`."""
-    path = _existing(path)
-    check_size(path.name, size=path.stat().st_size)
-    chunks: list[Cells] = []
-    rows = width = size = 0
-    packed: Collection[str] = ()
-    counted = False
-    floats: dict[str, Floats] = {}
-    for chunk in ahead(coming):
-        check_size(path.name, cells=len(chunk.names) * (chunk.total or 0))
-        if len(chunks) == 1 and (packed := numeric(chunks[0]) if numeric else ()):
-            chunks[0] = chunks[0].packed(packed)
-        chunk = chunk.packed(packed) if packed else chunk
-        if chunk.total is not None:
-            chunk = _moved(chunk, floats, start=rows)
-        chunks.append(chunk)
-        rows, width, size = rows + len(chunk), max(width, len(chunk.names)), size + chunk.table.nbytes
-        check_size(path.name, cells=rows * width, size=size - 4 * rows * width)  # less Arrow's offsets
-        if not counted and chunk.total is None and size > _COUNT_AFTER:
-            counted = True
-            _check_rest(path, chunk)
-    table = _concatenated([chunk.table for chunk in chunks])
-    if floats:
-        table = pa.table(
-            {name: floats[name] if name in floats else table[name] for name in table.column_names}
-        )
-    return replace(
-        chunks[0],
-        table=table,
-        rows=np.concatenate([chunk.rows for chunk in chunks]),
-        short=tuple(row for chunk in chunks for row in chunk.short),
-        notes=tuple(note for chunk in chunks for note in chunk.notes),
-    )
-
-
-def _moved(chunk: Cells, floats: dict[str, Floats], *, start: int) -> Cells:
-    """Move a chunk's floats to their place in whole columns, so that a typed file is not held twice."""
-    columns = chunk.table.columns
-    for index, name in enumerate(chunk.names):
-        if pa.types.is_float64(columns[index].type):
-            if name not in floats:
-                floats[name] = np.empty(chunk.total or 0)
-            place = floats[name][start : start + len(chunk)]
-            place[:] = columns[index].to_numpy()
-            columns[index] = pa.array(place)
-    return replace(chunk, table=pa.table(columns, names=chunk.names))
-
-
-def _check_rest(path: Path, chunk: Cells) -> None:
-    """Count a long text's lines and bytes without keeping them, so that one past the limits costs no memory."""
-    lines = size = 0
-    with _explained(path), ExitStack() as stack:
-        if zipfile.is_zipfile(path):
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            member = next((name for name in archive.namelist() if Path(name).name == chunk.origin), None)
-            if member is None:  # a workbook, which has been measured
-                return
-            file = stack.enter_context(archive.open(member))
-        else:
-            file = stack.enter_context(delimited.open_bytes(path))
-        for block in iter(lambda: file.read(delimited.BLOCK), b""):
-            lines, size = lines + block.count(b"\n"), size + len(block)
-            check_size(path.name, cells=lines * len(chunk.names), size=size)
-
-
-def _concatenated(tables: list[pa.Table]) -> pa.Table:
-    """A column of JSON may be numbers in one block and text in the next; it is then text in all."""
-    try:
-        return pa.concat_tables(tables, promote_options="permissive")
-    except pa.ArrowTypeError:
-        texts = [table.cast(pa.schema(dict.fromkeys(table.column_names, pa.string()))) for table in tables]
-        return pa.concat_tables(texts, promote_options="default")
-
-
 def read_chunks(
     path: str | Path, options: FileOptions | None = None, *, expected: Sequence[str] = ()
 ) -> Iterator[Cells]:
     """A file in chunks of bounded size, none of them empty; `expected` names help to find the header."""
-    path, options = _existing(path), options or FileOptions()
+    path, options = existing(path), options or FileOptions()
     found = False
-    with _explained(path):
+    with explained(path):
         form = (options.format or detect(path)).lower()
         if form in ("csv", "tsv", "arff") and zipfile.is_zipfile(path):  # the format is that of its content
             form = "zip"
@@ -180,7 +96,7 @@ def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
         require(not entry.flag_bits & 1, f"{path.name} has a password. Unzip it first.")
         require(
             entry.file_size <= MAX_BYTES,
-            f"{path.name} unzips past the limit of {MAX_BYTES / 1e9:g} GB. Unzip it, and fit on a part of it.",
+            f"{path.name} unzips past the limit of {MAX_BYTES / 1e9:g} GB. Unzip it, and fit on a part.",
         )
         with TemporaryDirectory() as folder:
             inner = Path(archive.extract(entry, folder))
@@ -209,30 +125,6 @@ _READERS = {
 }
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    """Turn what the libraries raise on a damaged file into a message."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise UserError(
-            f"{path.name} is not text in one encoding ({error}). Save it as UTF-8, or set dataset.encoding."
-        ) from None
-    except (*DAMAGE, NotImplementedError) as error:
-        raise UserError(
-            f"Cannot read {path.name}: {shorten(str(error), 150)}. Is it whole, and a table?"
-        ) from None
-
-
-def ahead(chunks: Iterator[Cells]) -> Iterator[Cells]:
-    """Read the next chunk while this one is worked on; Arrow parses without the interpreter's lock."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, chunks, None)
-        while (cells := coming.result()) is not None:
-            coming = pool.submit(next, chunks, None)
-            yield cells
-
-
 def one_column(cells: Cells) -> str:
     """The message for a file whose rows did not split into cells."""
     first = cells.names[0] if cells.named else str(cells.table[0][0])
@@ -244,12 +136,3 @@ def one_column(cells: Cells) -> str:
 
 def _is_whole_row(cell: str) -> bool:
     return not is_number(cell) and sum(map(is_number, re.split(r"[\t;,| ]+", cell))) > 1
-
-
-def _existing(path: str | Path) -> Path:
-    path = Path(path).expanduser()
-    require(path.exists(), f"There is no file '{path}'. Check the path.")
-    require(
-        path.is_file(), f"'{path}' is not a file. Name one file; dataset=recordings and images take folders."
-    )
-    return path

@@ -83,7 +83,8 @@ def _parsed(line: bytes, origin: str, row: int) -> dict[str, object]:
 def _document(text: bytes, origin: str, options: FileOptions) -> Cells:
     require(
         len(text) < MAX_DOCUMENT,
-        f"{origin} is past the limit of {MAX_DOCUMENT / 1e6:g} MB for one JSON document. Write a record on each line.",
+        f"{origin} is past the limit of {MAX_DOCUMENT / 1e6:g} MB for one JSON document. "
+        "Write a record on each line.",
     )
     try:
         content = json.loads(text)
