@@ -16,6 +16,7 @@ from qexp.reports.sections import (
     ranks,
     results,
     robustness,
+    standard_models,
     sweeps,
 )
 from qexp.reports.study import Study
@@ -23,6 +24,7 @@ from qexp.wording import counted
 
 # A section that only some sweeps have is what such a sweep was run for, so it goes before the plain scores.
 _SECTIONS = (
+    standard_models,
     sweeps,
     learning,
     noise,

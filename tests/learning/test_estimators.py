@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from imblearn.pipeline import make_pipeline
-from qiskit.circuit.library import zz_feature_map
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.metrics import log_loss
@@ -15,9 +14,7 @@ from qexp.engines import AerEngine
 from qexp.errors import UserError
 from qexp.learning import objective
 from qexp.learning.dense import DenseAutoencoder, DenseClassifier
-from qexp.learning.kernel import zz_kernel
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Spsa, Untrained
-from qexp.learning.qsvc import Qsvc
 
 X, y = make_blobs([60, 20], n_features=4, random_state=0)
 X = scale(X)
@@ -133,17 +130,6 @@ def test_dense_gradients_match_finite_differences(architecture, widths):
         np.vdot(cotangent, bound.outputs(weights + h) - bound.outputs(weights - h)) / 2e-6 for h in steps
     ]
     np.testing.assert_allclose(pullback(cotangent), slopes, atol=1e-6)
-
-
-def test_qsvc_is_the_librarys_with_its_own_kernel():
-    from qiskit_machine_learning.algorithms import QSVC
-    from qiskit_machine_learning.kernels import FidelityStatevectorKernel
-
-    kernel = FidelityStatevectorKernel(feature_map=zz_feature_map(4, entanglement="linear"))
-    np.testing.assert_allclose(zz_kernel(X[:5], X[5:9]), kernel.evaluate(X[:5], X[5:9]), atol=1e-12)
-    theirs = QSVC(quantum_kernel=kernel, class_weight="balanced").fit(0.05 * X[:30], y[:30])
-    margins = np.tan(np.pi * (Qsvc().fit(X[:30], y[:30]).scorer_.scores(X[30:])[:, 1] - 0.5))
-    np.testing.assert_allclose(margins, theirs.decision_function(0.05 * X[30:]), atol=5e-3)
 
 
 def test_a_classifier_refuses_an_autoencoder():

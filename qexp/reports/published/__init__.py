@@ -15,6 +15,7 @@ COMPARISON = _read("comparison", 3)
 CIRCUITS = _read("circuits", 1)
 ABLATION = _read("ablation", 4)
 AUTOENCODERS = _read("autoencoders", 2)
+STANDARD_MODELS = _read("standard_models", 2)
 
 MODELS = [model for (model,) in CIRCUITS]
 DATASETS = list(dict.fromkeys(dataset for dataset, _, _ in COMPARISON))

@@ -90,7 +90,7 @@ def _qsvc(rows: int, *, ours: bool = True) -> Run:
 
     def run() -> tuple[float]:
         if ours:
-            return (Qsvc(bandwidth=0.05).fit(X, y).scorer_.intercepts[0],)
+            return (Qsvc(bandwidth=0.05).fit(X, y).scorer_.expansion.intercepts[0],)
         kernel = FidelityStatevectorKernel(feature_map=zz_feature_map(8, entanglement="linear"))
         return (QSVC(quantum_kernel=kernel, class_weight="balanced").fit(0.05 * X, y).intercept_[0],)
 
