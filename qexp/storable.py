@@ -13,6 +13,9 @@ class Storable:
     registry: ClassVar[dict[str, type]] = {}
 
     def __init_subclass__(cls) -> None:
+        earlier = Storable.registry.get(cls.stored_name(), cls)
+        if earlier.__module__ != cls.__module__:
+            raise TypeError(f"{cls} would be stored under the same name as {earlier}: rename it.")
         Storable.registry[cls.stored_name()] = cls
 
     @classmethod

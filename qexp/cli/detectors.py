@@ -14,9 +14,7 @@ from pyarrow import csv
 
 from qexp import progress
 from qexp.atomic import atomic_output
-from qexp.cache import file_key
 from qexp.cli import terminal
-from qexp.data.sources.stream import stream
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
@@ -70,7 +68,7 @@ def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> N
         progress.display(terminal.errors),
         progress.bar("Rows", None) as advance,
     ):
-        for number, chunk in enumerate(stream(detector.reader, file, _options(words))):
+        for number, chunk in enumerate(detector.reader.stream(file, _options(words))):
             table = detector.predict(chunk)
             options = csv.WriteOptions(include_header=not number)
             csv.write_csv(pa.Table.from_pandas(inert_table(table), preserve_index=False), sink, options)
@@ -107,9 +105,9 @@ def _output(out: Path) -> Iterator[BinaryIO]:
 
 def _is_data(path: Path, detector: Detector) -> bool:
     """Whether the file holds the detector's training labels, or is one that it could score."""
-    if path.is_file() and detector.reader.get("label_file") == file_key(path):
+    if detector.reader.learned_from(path):
         return True
-    with suppress(UserError), closing(stream(detector.reader, path)) as chunks:  # type: ignore[type-var]
+    with suppress(UserError), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
         return path.is_file() and len(next(chunks, ())) > 0
     return False
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from qexp.cli.settings import SEARCHES
 from qexp.errors import require
 from qexp.job import Settings
 
-KINDS = ("choose", "uniform", "log", "int")
 Place = tuple[str | int, ...]
 
 
@@ -22,7 +22,7 @@ class Tuned:
 
     Attributes:
         place: The keys that lead to it.
-        kind: One of `KINDS`.
+        kind: One of `SEARCHES`.
         values: The choices, or the two ends of the range.
     """
 
@@ -73,7 +73,7 @@ class Tuned:
 def tuned_settings(node: Any, place: Place = ()) -> Iterator[Tuned]:
     """Every tuned setting under a node, at any depth."""
     if isinstance(node, Mapping):
-        if len(node) == 1 and (kind := next(iter(node))) in KINDS:
+        if len(node) == 1 and (kind := next(iter(node))) in SEARCHES:
             yield Tuned(place, kind, node[kind])
             return
         for key, value in node.items():

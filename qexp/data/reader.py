@@ -95,7 +95,3 @@ class Reader(Storable):
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
         """The reader for the dictionary of settings that a detector in format 1 holds."""
         raise NotImplementedError
-
-    def get(self, name: str, default: Any = None) -> Any:
-        """For callers that still treat a reader as a dictionary."""
-        return default

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qexp.arrays import Floats, Ints
-from qexp.preprocessing.transform import View
+from qexp.preprocessing.preprocessor import Processed
 from qexp.storable import Storable
 
 
@@ -29,13 +29,13 @@ class Decision(Storable):
     residual_gain: float = 0.0
     residual_offset: float = 0.0
 
-    def with_residual(self, scores: Floats, view: View) -> Floats:
+    def with_residual(self, scores: Floats, view: Processed) -> Floats:
         """The (rows, columns) scores, each raised to its row's residual where that is the more unusual."""
         if not self.residual_gain:
             return scores
         return np.maximum(scores, (self.residual_offset + self.residual_gain * view.residual)[:, None])
 
-    def __call__(self, scores: Floats, view: View) -> tuple[Floats, Ints]:
+    def __call__(self, scores: Floats, view: Processed) -> tuple[Floats, Ints]:
         """The final (rows, columns) scores, and each row's class. A far row is never normal."""
         scores, far = self.with_residual(scores, view), view.remoteness > 1
         if far.any():

@@ -10,13 +10,12 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader
-from qexp.data.sources.stream import from_frame
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.drivers import DRIVERS, find_drivers
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.features import row_features
-from qexp.preprocessing.transform import Transform
+from qexp.preprocessing.preprocessor import Preprocessor
 from qexp.storable import Storable
 
 _ENGINE = BatchedEngine()
@@ -38,7 +37,7 @@ class Detector(Storable):
     reader: Reader
     features: Any
     classes: Sequence[str]
-    transform: Transform
+    transform: Preprocessor
     scorer: Scorer
     decision: Decision
     low: Floats
@@ -65,9 +64,9 @@ class Detector(Storable):
             were missing. A row with no input at all has no score and no prediction.
         """
         if not isinstance(data, Dataset):
-            table = self.predict(from_frame(self.reader, data))
-            same_rows = isinstance(data, pd.DataFrame) and len(data) == len(table)
-            return table.set_axis(data.index) if same_rows else table
+            rows = self.reader.from_frame(data)
+            one_for_each = isinstance(data, pd.DataFrame) and len(data) == len(rows)
+            return self.predict(rows).set_axis(data.index if one_for_each else rows.X.index)
         columns = self.transform.columns
         names, starts = list(columns.owners()), columns.starts()
         table = row_features(data, self.features, columns=names)

@@ -34,8 +34,8 @@ _MODULES = (
     "learning.trees",
     "learning.dense",
     "preprocessing.spectra",
-    "data.sources.series",
-    "data.sources.recordings",
+    "data.sources.series_reader",
+    "data.sources.recording_reader",
     "data.sources.images",
     "learning.kernel",
 )

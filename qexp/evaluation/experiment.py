@@ -16,8 +16,8 @@ from qexp.evaluation.calibration import calibration_fits, decide
 from qexp.evaluation.cost import announce
 from qexp.evaluation.decisions import Decision
 from qexp.evaluation.final import Tested, fit_detector
-from qexp.evaluation.fitting import Fit, Model, merit
-from qexp.evaluation.folds import SYNTHETIC, Folds
+from qexp.evaluation.fitting import Candidate, Fit, Model, merit
+from qexp.evaluation.folds import SYNTHETIC, Folds, Rows
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.protocols import Auto, Protocol
 from qexp.evaluation.references import reference_scores
@@ -119,6 +119,13 @@ class Experiment:
                 result.note(*notes)
         self._note_unused_settings(result)
         return result
+
+    def first_training_rows(self, data: Dataset) -> tuple[Candidate, Rows]:
+        """The first candidate, under any control, and its training rows in the first fold."""
+        candidate, anomaly = self._controlled().candidates[0], self.model.task == "anomaly"
+        features, protocol = candidate.preparation.preprocessing.features, self.protocol.resolve(data)
+        folds = Folds(self._labelled(data), features, protocol, normal_only=anomaly, seed=self.seed)
+        return candidate, folds.fold(folds.splits[0], candidate.preparation.unbounded).train
 
     def _labelled(self, data: Dataset) -> Dataset:
         """The data with the labels that this job trains and tests on."""

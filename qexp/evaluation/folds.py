@@ -17,8 +17,8 @@ from qexp.evaluation.seeds import derive
 from qexp.evaluation.splits import Problem, Split, inner_splits
 from qexp.preprocessing.features import row_features
 from qexp.preprocessing.pipeline import Preprocessing
+from qexp.preprocessing.preprocessor import Preprocessor, Processed
 from qexp.preprocessing.seeding import seeded
-from qexp.preprocessing.transform import Transform, View
 from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ _KEPT_VALUES = 25_000_000
 class Rows(NamedTuple):
     """Rows after preprocessing, their labels, and their numbers in the data set (`SYNTHETIC` if made up)."""
 
-    view: View
+    view: Processed
     labels: Ints
     numbers: Ints
 
@@ -50,7 +50,7 @@ class Fold:
     """
 
     split: Split
-    transform: Transform
+    transform: Preprocessor
     train: Rows
     validation: Rows
     test: Rows
@@ -175,7 +175,7 @@ class Folds:
             boundary_parts=self._boundary_parts(split) if preparation.bounded else None,
         )
 
-        train = Rows(View.of(transform(mended.iloc[:count])), labels[split.train], split.train)
+        train = Rows(Processed.of(transform(mended.iloc[:count])), labels[split.train], split.train)
 
         def viewed(part: pd.DataFrame, numbers: Ints) -> Rows:
             if not len(numbers):
@@ -223,4 +223,4 @@ class Folds:
         numbers, count = np.full(len(labels), SYNTHETIC), len(rows.labels)
         if len(labels) >= count and np.array_equal(components[:count], rows.view.components):
             numbers[:count] = rows.numbers
-        return Rows(View.of(components), labels, numbers)
+        return Rows(Processed.of(components), labels, numbers)

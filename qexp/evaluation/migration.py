@@ -12,8 +12,8 @@ from qexp.evaluation.decisions import Decision
 from qexp.evaluation.detector import Detector
 from qexp.learning.conversion import as_arrays
 from qexp.preprocessing.columns import Columns
+from qexp.preprocessing.preprocessor import Preprocessor
 from qexp.preprocessing.steps import Fill, Project
-from qexp.preprocessing.transform import Transform
 
 
 def from_format_1(name: str, fields: dict[str, Any]) -> Any:
@@ -31,7 +31,7 @@ def _detector(old: SimpleNamespace) -> Detector:
     """Format 1 fused its steps into one matrix, and kept the inputs that never varied apart from it."""
     projection, constants = old.projection, list(old.constants.values())
     sources, levels = projection.columns.sources, projection.columns.levels
-    transform = Transform(
+    transform = Preprocessor(
         columns=Columns([*sources, *old.constants], [*levels, *[None] * len(constants)]),
         used=np.arange(len(sources)),
         preparation=[Fill(projection.fill)],
@@ -53,9 +53,17 @@ def _detector(old: SimpleNamespace) -> Detector:
 
 
 def _reader(stored: Mapping[str, Any]) -> Reader:
+    from qexp.data.sources.images import ImageReader
+    from qexp.data.sources.recording_reader import RecordingReader
     from qexp.data.sources.row_reader import TableReader
+    from qexp.data.sources.series_reader import SeriesReader
 
-    readers: dict[str, type[Reader]] = {"table": TableReader}
+    readers: dict[str, type[Reader]] = {
+        "table": TableReader,
+        "series": SeriesReader,
+        "recordings": RecordingReader,
+        "images": ImageReader,
+    }
     if stored["kind"] not in readers:
         raise unknown("kind of data in the detector", stored["kind"], readers)
     return readers[stored["kind"]].from_format_1(stored)

@@ -17,7 +17,7 @@ from qexp.evaluation.metrics import FoldScores
 from qexp.evaluation.result import fold_scores
 from qexp.evaluation.thresholds import Threshold
 from qexp.learning.estimators import NetworkEstimator
-from qexp.preprocessing.transform import View
+from qexp.preprocessing.preprocessor import Processed
 
 # The baseline that is also run on the model's own components, to show what the reduction costs.
 _LINEAR = {"classification": "logistic", "anomaly": "mahalanobis"}
@@ -67,7 +67,9 @@ def reference_scores(
 
     always_fault = np.eye(len(folds.problem.data.classes))[np.ones(len(test.labels), int)]
     scores = {
-        "constant": fold_scores(split, test._replace(view=View.of(always_fault)), always_fault, Decision())
+        "constant": fold_scores(
+            split, test._replace(view=Processed.of(always_fault)), always_fault, Decision()
+        )
     }
     scores |= {name: tested(baseline, everything) for name, baseline in baselines.items()}
     if (linear := _LINEAR[model.task]) in baselines and own.preprocessing.reduces():

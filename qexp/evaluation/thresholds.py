@@ -13,7 +13,7 @@ from qexp.arrays import Floats, Ints
 from qexp.errors import require
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.ranking import Ranking
-from qexp.preprocessing.transform import View
+from qexp.preprocessing.preprocessor import Processed
 
 FEWEST_POSITIVES = 3
 # A rate is set on at least this many held-out false alarms, where the data has the rows for it.
@@ -25,7 +25,7 @@ class HeldOut(NamedTuple):
 
     Attributes:
         scores: (rows, columns) the model's output.
-        residual: (rows,) see `View`.
+        residual: (rows,) see `Processed`.
         numbers: (rows,) their places in the data set.
     """
 
@@ -97,7 +97,7 @@ class Threshold:
             require(normal.any(), "The threshold needs held-out normal rows: add normal rows or groups.")
         if anomaly:
             decision = _on_one_scale(held.take(normal))
-        view = View(held.scores, held.residual, np.zeros(len(normal)))
+        view = Processed(held.scores, held.residual, np.zeros(len(normal)))
         scores = fault_scores(decision.with_residual(held.scores, view))
         if rate is None and self.method == "fixed":
             return replace(decision, threshold=0.5), notes

@@ -14,9 +14,9 @@ from qexp.errors import require
 from qexp.preprocessing.boundary import Boundary, varies
 from qexp.preprocessing.columns import Columns
 from qexp.preprocessing.features import Features
+from qexp.preprocessing.preprocessor import Preprocessor, Residual
 from qexp.preprocessing.seeding import seeded
 from qexp.preprocessing.steps import Fill, FillByRegression, Project, Scale, Step, Transformed
-from qexp.preprocessing.transform import Residual, Transform
 
 MOST_LEVELS = 50
 PAPERS_COMPONENTS = 8
@@ -116,7 +116,7 @@ class Preprocessing:
         normal_only: bool = False,
         seed: int = 0,
         boundary_parts: Sequence[tuple[Ints, Ints]] | None = None,
-    ) -> tuple[Transform, list[str]]:
+    ) -> tuple[Preprocessor, list[str]]:
         """Fit every step on the training rows.
 
         Args:
@@ -157,7 +157,7 @@ class Preprocessing:
         )
         if normal_only and self.residual and dropped:
             residual = Residual.of(prepared[rows.labels == 0], rows.values[rows.labels == 0])
-        transform = Transform(
+        transform = Preprocessor(
             columns=columns,
             used=used,
             preparation=preparation,
@@ -249,8 +249,12 @@ class _Rows:
 
 
 def _bounded(
-    transform: Transform, values: Floats, labels: Ints, parts: Sequence[tuple[Ints, Ints]], normal_only: bool
-) -> Transform:
+    transform: Preprocessor,
+    values: Floats,
+    labels: Ints,
+    parts: Sequence[tuple[Ints, Ints]],
+    normal_only: bool,
+) -> Preprocessor:
     """The transform with a boundary. A level that is new to a classifier is no sign of a fault."""
     categorical = transform.columns.categorical()[transform.columns.starts()]
     watched = np.flatnonzero(~categorical | normal_only)

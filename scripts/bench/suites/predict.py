@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from qexp import load_detector
-from qexp.data.sources.stream import from_frame
 from scripts.bench.detectors import exported
 from scripts.bench.harness import Figures, Trial, agree
 from scripts.bench.inputs import sensor_file
@@ -36,7 +35,7 @@ def _predict(model: str, file: Path, rows: int) -> Usage:
 def _beside_pandas(model: str) -> Figures:
     file, detector = sensor_file(ROWS), load_detector(exported(model))
     # This also compiles whatever scoring needs, before the command is timed.
-    expected = detector.predict(from_frame(detector.reader, pd.read_csv(file, nrows=50_000)))["score"]
+    expected = detector.predict(detector.reader.from_frame(pd.read_csv(file, nrows=50_000)))["score"]
     seconds, result = _predict(model, file, ROWS).seconds, pd.read_csv(f"{model}-{ROWS}.csv")
     agree([expected], [result["score"][: len(expected)]], 1e-9, "The Python API")
     result.to_pickle("result.pkl")

@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from qexp import load_detector
-from qexp.data.sources.stream import from_frame
 from scripts.bench.detectors import exported
 from scripts.bench.harness import Case, Contender, Run, agree
 from scripts.bench.inputs import sensors
@@ -44,7 +43,7 @@ def _ours(model: str, interface: str, rows: int) -> Run:
     table, detector = sensors(100_000)[:rows], load_detector(exported(model))
     served = mlflow.pyfunc.load_model(str(exported(model)))
     runs = {
-        "load_detector": lambda: detector.predict(from_frame(detector.reader, table)),
+        "load_detector": lambda: detector.predict(detector.reader.from_frame(table)),
         "MLflow model": lambda: served.predict(table),
     }
     agree([served.predict(table)["score"]], [runs["load_detector"]()["score"]], 0, "The MLflow model")

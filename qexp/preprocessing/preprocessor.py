@@ -17,7 +17,7 @@ from qexp.storable import Storable
 _BLOCK_VALUES = 2**20
 
 
-class View(NamedTuple):
+class Processed(NamedTuple):
     """Rows after preprocessing.
 
     Attributes:
@@ -31,14 +31,14 @@ class View(NamedTuple):
     remoteness: Floats
 
     @classmethod
-    def of(cls, components: Floats) -> "View":
+    def of(cls, components: Floats) -> "Processed":
         """Components of which nothing more is known."""
         nothing = np.broadcast_to(0.0, len(components))
         return cls(components, nothing, nothing)
 
-    def take(self, rows: np.ndarray) -> "View":
+    def take(self, rows: np.ndarray) -> "Processed":
         """Only these rows."""
-        return View(self.components[rows], self.residual[rows], self.remoteness[rows])
+        return Processed(self.components[rows], self.residual[rows], self.remoteness[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Residual(Storable):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Transform(Storable):
+class Preprocessor(Storable):
     """What `Preprocessing.fit` returns.
 
     Attributes:
@@ -97,10 +97,10 @@ class Transform(Storable):
         """(rows, components) of a `Columns.matrix`."""
         return run_steps([*self.preparation, *self.reduction], values[:, self.used])
 
-    def view(self, values: Floats) -> View:
+    def view(self, values: Floats) -> Processed:
         """The view of a `Columns.matrix` of one row or more, worked out in blocks that stay in the cache."""
         blocks = np.array_split(values, min(len(values), values.size // _BLOCK_VALUES + 1))
-        return View(*map(np.concatenate, zip(*map(self._view, blocks), strict=True)))
+        return Processed(*map(np.concatenate, zip(*map(self._view, blocks), strict=True)))
 
     def watched_inputs(self, values: Floats, watched: Ints) -> Floats:
         """(rows, watched) a number for each table column. A category is 1 if training saw its level."""
@@ -116,9 +116,9 @@ class Transform(Storable):
         """The table columns that reach the model."""
         return list(self.columns.take(self.used).owners())
 
-    def _view(self, values: Floats) -> View:
+    def _view(self, values: Floats) -> Processed:
         prepared = run_steps(self.preparation, values[:, self.used])
-        view = View.of(run_steps(self.reduction, prepared))
+        view = Processed.of(run_steps(self.reduction, prepared))
         if self.residual:
             view = view._replace(residual=self.residual(prepared, view.components))
         if self.boundary and self.watched is not None:
