@@ -95,7 +95,8 @@ class Envelope(Features):
     at a much higher one. The envelope is the amplitude of that ringing. Each defect frequency gives one
     feature: the root of the summed squares of the envelope spectrum's peaks at its harmonics, divided by
     the envelope's mean. It depends neither on how loud the signal is, nor on how the harmonics share the
-    energy, which changes as a defect grows.
+    energy, which changes as a defect grows. A harmonic that coincides with one of another frequency
+    cannot tell the two defects apart, and is left out.
 
     Attributes:
         frequencies: The defect frequencies in Hz.
@@ -168,7 +169,8 @@ class Envelope(Features):
         carriers = fft.rfftfreq(samples, 1 / self.rate)
         passed = (carriers >= low) & (carriers <= high)
         taper, size = signal.get_window("hann", samples), fft.next_fast_len(_PADDING * samples, real=True)
-        centres = np.outer(self.frequencies, range(1, self.harmonics + 1)).ravel() * size / self.rate
+        multiples = np.outer(self.frequencies, range(1, self.harmonics + 1))
+        centres, telling = multiples.ravel() * size / self.rate, self._telling(multiples).ravel()
         lines = [slice(round(c * (1 - self.tolerance)), round(c * (1 + self.tolerance)) + 1) for c in centres]
 
         def depths(centred: Floats, filled: Floats) -> Floats:
@@ -177,11 +179,21 @@ class Envelope(Features):
             level = envelope.mean(axis=1, keepdims=True)
             spectrum = np.abs(fft.rfft((envelope - level) * taper, size))
             peaks = np.column_stack([spectrum[:, near].max(axis=1) for near in lines])
-            families = np.linalg.norm(peaks.reshape(len(peaks), -1, self.harmonics), axis=2)
+            families = np.linalg.norm((peaks * telling).reshape(len(peaks), -1, self.harmonics), axis=2)
             return 2 * families / taper.sum() / np.maximum(level, _SILENCE)
 
         names = [f"envelope_{frequency:.10g}_Hz" for frequency in self.frequencies]
         return _in_blocks(dataset.signals[:, channel], depths, names)
+
+    def _telling(self, multiples: Floats) -> np.ndarray:
+        """Which of the (frequencies, harmonics) lines count: not those that two defects would share."""
+        telling = np.ones(multiples.shape, bool)
+        for index, own in enumerate(multiples):
+            others = np.delete(multiples, index, axis=0).ravel()
+            telling[index, 1:] = [
+                (abs(line - others) > self.tolerance * (line + others)).all() for line in own[1:]
+            ]
+        return telling
 
     def _highest(self) -> float:
         return max(self.frequencies) * self.harmonics * (1 + self.tolerance)

@@ -133,6 +133,7 @@ def test_labels_that_only_follow_the_machines_are_not_detected(tmp_path, summary
         for take in range(3):
             samples = noise(1500, 1, seed=3 * pump + take) * 1.3**pump
             write(tmp_path / ("good", "bad")[pump % 2] / f"pump{pump}" / f"{take}.npy", samples)
-    words = "dataset=recordings", f"dataset.path={tmp_path}", "dataset.window=300", "model=random_forest"
-    unseen, mixed = (summary_of(*words, f"dataset.group={group}") for group in ("null", "none"))
-    assert unseen.model.metrics["roc_auc"].mean < 0.6 < 0.9 < mixed.model.metrics["roc_auc"].mean
+    summary = summary_of(
+        "dataset=recordings", f"dataset.path={tmp_path}", "dataset.window=300", "model=random_forest"
+    )
+    assert summary.model.metrics["roc_auc"].low < 0.5

@@ -52,6 +52,12 @@ def test_the_envelope_gives_the_depth_of_modulation_whatever_the_loudness_and_th
     np.testing.assert_allclose(table, [[np.hypot(0.4, 0.2), 0]] * 2, atol=0.01)
 
 
+def test_a_harmonic_that_two_defects_share_counts_for_neither():
+    ringing = (1 + 0.4 * tone(100) + 0.3 * tone(300)) * tone(2500)
+    table = row_features(signals(ringing), Envelope(frequencies=[100, 151]))
+    np.testing.assert_allclose(table, [[0.4, 0]], atol=0.01)
+
+
 def test_the_envelope_agrees_with_scipys_hilbert_transform():
     noise = np.random.default_rng(0).normal(size=2000)
     amplitude, taper = np.abs(hilbert(noise - noise.mean())), np.hanning(2001)[:-1]

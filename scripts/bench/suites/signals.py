@@ -17,7 +17,7 @@ from qexp.data.sources.recordings import Recordings
 from qexp.data.sources.series import Series
 from scripts.bench.experiments import experiment
 from scripts.bench.harness import Case, Contender, Run
-from scripts.bench.inputs import write_csv
+from scripts.bench.inputs import curves, write_csv
 
 _WINDOW, _FILES, _LENGTH = 1024, 8, 500
 _LABVIEW = "LabVIEW Measurement\t\nDelta_X\t0.001\n***End_of_Header***\nX_Value\tx\tComment\n"
@@ -99,6 +99,11 @@ def cases() -> Iterator[Case]:
     for rows, limit in (300, None), (3_000, 2):
         peers = [Contender("pandas", _their_series)]
         yield Case(name=f"Read .ts, {rows:,} series", size=rows, ours=_our_series, peers=peers, limit=limit)
+    for rows, limit in (150, None), (1_500, 2):
+        peers = [Contender("pandas", _their_curves)]
+        yield Case(
+            name=f"Read series CSV, {rows:,} series", size=rows, ours=_our_curves, peers=peers, limit=limit
+        )
     floor = Contender("floor: the same fit", _fit, 800)
     yield Case(name="Fit on recordings, 8,000 windows", size=8_000, ours=_fit, peers=[floor], limit=1.2)
 
@@ -152,3 +157,19 @@ def _our_series(rows: int) -> Run:
 def _their_series(rows: int) -> Run:
     path = _ts_file(rows).with_suffix(".csv")
     return lambda: (pd.read_csv(path, header=None).iloc[:, :-1].to_numpy().reshape(rows, 2, -1)[::7],)
+
+
+@cache
+def _curves_file(rows: int) -> Path:
+    write_csv(curves(rows, 3197), path := Path(f"curves-{rows}.csv"))
+    return path
+
+
+def _our_curves(rows: int) -> Run:
+    source = Series(path=str(_curves_file(rows)), label="state", positive="fault")
+    return lambda: (np.asarray(source.load().signals)[::7, 0],)
+
+
+def _their_curves(rows: int) -> Run:
+    path = _curves_file(rows)
+    return lambda: (pd.read_csv(path)[::7].drop(columns="state").to_numpy(),)
