@@ -61,6 +61,7 @@ class Invocation:
         self._stack = ExitStack()
         self._described_data: set[str] = set()
         self._store_failure: UserError | None = None
+        self._optimising = request.first.choices["hydra/sweeper"] not in ("resume", "basic")
         self._in_batches, self._jobs_run = False, 0
 
     def __enter__(self) -> Self:
@@ -96,8 +97,7 @@ class Invocation:
         fixed = {override.key for override in self.request.overrides if override.sweep is None}
         jobs = self._planned(cells, [each.key for each, _ in cells[0].picks if each.key not in fixed])
         require(
-            self.request.first.choices["hydra/sweeper"] == "basic"
-            or all(planned.job.choices.get("protocol") != "paper" for planned in jobs),
+            not self._optimising or all(planned.job.choices.get("protocol") != "paper" for planned in jobs),
             "protocol=paper has no validation rows, so a sweeper would optimise test scores: use another.",
         )
         return jobs
@@ -152,7 +152,7 @@ class Invocation:
         """What the job returns to a sweeper."""
         score = objective_of(self.outcomes[_identity(planned.outcome)])
         require(
-            score is not None or self.request.first.choices["hydra/sweeper"] == "basic",
+            score is not None or not self._optimising,
             f"{planned.outcome.name} has no score on validation rows to optimise: use another protocol.",
         )
         return score
@@ -170,6 +170,7 @@ class Invocation:
         failures = [outcome for outcome in outcomes if outcome.error]
         if self.request.sweep:
             scoreboard.show_sweep(outcomes)
+            self._show_best(outcomes)
         elif not failures:
             scoreboard.show_run(outcomes[0], self.run_ids.get(_identity(outcomes[0])))
         scoreboard.show_failures(failures, self.request.sweep)
@@ -177,6 +178,19 @@ class Invocation:
         if not failures:
             return 0
         return 2 if all(outcome.user_error for outcome in failures) else 1
+
+    def _show_best(self, outcomes: Sequence[Outcome]) -> None:
+        """What an optimising sweeper has found, so that nobody picks a job by the table's test scores."""
+        scores = {each.name: each.summary.validation_score for each in outcomes if each.summary}
+        if self._optimising and (
+            scored := [(score, name) for name, score in scores.items() if score is not None]
+        ):
+            score, name = max(scored)
+            terminal.say(
+                f"Best on validation rows, with {score:.3f}: {name}.",
+                "One fold's validation rows are other folds' test rows, so its test scores are a little high. "
+                "To avoid that, tune inside each fold, as in 'model.C={log:[0.1,100]}'.",
+            )
 
     def _planned(self, cells: Sequence[Cell], axes: Sequence[str]) -> list[PlannedJob]:
         jobs = []  # every setting is checked before any data is read

@@ -162,6 +162,11 @@ def _compare(stored: pd.DataFrame, metrics: Mapping[str, float], again: Finished
     if not moved.any() and not flipped:
         terminal.say(f"The scores are the same on all {counted(len(now), 'test row')}.")
         return True
+    if not moved.any():
+        terminal.say(
+            f"The scores differ in the threshold alone, which changes {counted(flipped, 'prediction')}."
+        )
+        return False
     gap = np.nanmax(np.abs(now["score"].to_numpy() - stored["score"].to_numpy()))
     terminal.say(
         f"The scores differ on {int(moved.sum()):,} of {counted(len(now), 'test row')}, by up to {gap:.2g}; "
@@ -186,7 +191,7 @@ def _causes(stored: Mapping[str, str], now: Mapping[str, str], words: Sequence[s
         if key.endswith(".code") and key != CODE
     ]
     if "data_hash" in changed:
-        causes.append("the data")
+        causes.append("the data, or how qexp reads it" if CODE in changed else "the data")
     if words:
         causes.append("the settings that you gave")
     if not causes:

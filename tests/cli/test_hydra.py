@@ -122,7 +122,9 @@ def test_optuna_maximises_the_validation_score(qexp):
     words = "-m", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4", "hydra.sweeper.sampler.seed=0"
     words += (
         "model=svm",
-        *QUICK[1:],
+        "dataset.rows=300",
+        "dataset.severity=2",
+        "protocol.folds=2",
         "model.gamma=tag(log,interval(0.001,10))",
         "model.C=1",
         "hydra.sweep.dir=out",

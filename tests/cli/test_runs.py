@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from qexp.cli.composition import Composer
 from qexp.tracking.store import Store
 
+COMPOSER = Composer()
 SMALL = "dataset.rows=120", "protocol=holdout"
 
 
@@ -55,11 +56,12 @@ def test_a_run_logs_its_settings_metrics_and_files(qexp):
         assert text in shown
 
 
-@pytest.mark.parametrize("model", Composer().options("model"))
+@pytest.mark.parametrize("model", COMPOSER.options("model"))
 def test_every_model_runs_with_noise_and_saves_a_detector_that_opens(qexp, model):
-    epochs = ["optimizer.epochs=2"] * (
-        "epochs" in Composer().compose([f"model={model}"]).settings["optimizer"]
-    )
+    settings = COMPOSER.compose([f"model={model}"]).settings
+    if "???" in settings["model"].values():
+        pytest.skip("it needs a file of the user's, and has tests of its own")
+    epochs = ["optimizer.epochs=2"] if "epochs" in settings["optimizer"] else []
     qexp(f"model={model}", *SMALL, *epochs, "noise=amplitude_damping", "noise.strengths=[0,0.1]")
     client, run, _ = latest()
     clean = client.get_metric_history(run.info.run_id, "noise/amplitude_damping/f1")[0]

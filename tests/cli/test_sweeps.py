@@ -3,11 +3,13 @@ import shutil
 import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from qexp.cli import launching
 from qexp.cli.composition import Composer
-from qexp.cli.signals import interruptible, shielding_children
+from qexp.cli.signals import interruptible
 from qexp.reports.plan import missing
 from qexp.tracking import identity
 from qexp.tracking.store import Store
@@ -139,6 +141,13 @@ def test_joblib_gives_the_serial_numbers(qexp):
     assert not litter()
 
 
+def test_a_launcher_runs_a_single_job_too_and_again(qexp, monkeypatch):
+    monkeypatch.setattr("qexp.cli.launching._in_processes", lambda work, workers: work())
+    for _ in range(2):
+        assert "Verdict" in qexp(*QUICK[1:], *JOBLIB).out
+    assert len(stored()) == 2
+
+
 def test_a_worker_that_dies_costs_only_its_own_job(qexp, tmp_path):
     shown = qexp(
         *puppet(tmp_path), "model.act=die,other", "hydra/launcher=joblib", "hydra.launcher.n_jobs=1", status=1
@@ -244,8 +253,7 @@ def test_slurm_is_given_one_memory_flag(qexp, tmp_path, monkeypatch, words, flag
     assert [word for word in Path("script.txt").read_text().split() if word.startswith("--mem")] == flags
 
 
-def test_workers_start_where_signals_cannot_be_masked(monkeypatch):
-    monkeypatch.delattr(signal, "pthread_sigmask")  # as on Windows
-    with shielding_children():
-        started_workers = True
-    assert started_workers
+def test_workers_start_where_signals_cannot_be_masked(monkeypatch, tmp_path):
+    monkeypatch.setattr("qexp.cli.signals.signal", SimpleNamespace(SIGINT=signal.SIGINT))  # as on Windows
+    launching._in_processes((tmp_path / "worked").touch, 1)
+    assert (tmp_path / "worked").exists()
