@@ -7,13 +7,26 @@ if TYPE_CHECKING:
     from qexp.cli.api import run
     from qexp.evaluation.detector_files import load_detector
     from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
+    from qexp.learning.kernels import AdaptiveKernelClassifier, DensityAutoencoder, KernelSvm
     from qexp.preprocessing.resampling import QSMOTE
 
-__all__ = ["QSMOTE", "QuantumAutoencoder", "QuantumClassifier", "load_detector", "run"]
+__all__ = [
+    "QSMOTE",
+    "AdaptiveKernelClassifier",
+    "DensityAutoencoder",
+    "KernelSvm",
+    "QuantumAutoencoder",
+    "QuantumClassifier",
+    "load_detector",
+    "run",
+]
 
 # Each is imported when first asked for, so that `qexp --help` loads none of their libraries.
 _MODULES = {
     "QSMOTE": "preprocessing.resampling",
+    "AdaptiveKernelClassifier": "learning.kernels",
+    "DensityAutoencoder": "learning.kernels",
+    "KernelSvm": "learning.kernels",
     "QuantumAutoencoder": "learning.estimators",
     "QuantumClassifier": "learning.estimators",
     "load_detector": "evaluation.detector_files",

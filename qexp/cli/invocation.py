@@ -188,7 +188,7 @@ class Invocation:
             score, name = max(scored)
             terminal.say(
                 f"Best on validation rows, with {score:.3f}: {name}.",
-                "One fold's validation rows are other folds' test rows, so its test scores are a little high. "
+                "A fold's validation rows are other folds' test rows, so its test scores are a little high. "
                 "To avoid that, tune inside each fold, as in 'model.C={log:[0.1,100]}'.",
             )
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from qexp.cli.building import build_experiment
 from qexp.cli.commands.list import GROUPS
-from qexp.cli.composition import Composer, plain_settings
+from qexp.cli.composition import plain_settings
 from qexp.cli.grid import expand
 from qexp.cli.jobs import describe_cell
 from qexp.cli.objects import build
@@ -18,7 +18,8 @@ from qexp.cli.request import read_request
 from qexp.cli.settings import leaves
 from qexp.errors import UserError
 
-COMPOSER = Composer()
+REQUEST = read_request([])
+COMPOSER = REQUEST.composer
 CHOICES = [f"{group}={option}" for group in GROUPS for option in COMPOSER.options(group)]
 NEEDED = {"noise.kraus": "[[[0,1],[1,0]]]", "preprocessing.frequencies": "[81.1]"}
 
@@ -31,7 +32,9 @@ def cells(*words):
 @pytest.mark.parametrize("choice", [choice for choice in CHOICES if not choice.startswith("study=")])
 def test_every_choice_builds(choice):
     missing = [key for key, value in leaves(COMPOSER.compose([choice]).settings) if value == "???"]
-    job = compose_job(choice, *(f"{key}={NEEDED.get(key, 'absent.file')}" for key in missing))
+    words = choice, *(f"{key}={NEEDED.get(key, 'absent.file')}" for key in missing)
+    overrides = [REQUEST.parse(word, sweep=False) for word in words]
+    job = describe_cell(REQUEST.cell([(each, each.values[0]) for each in overrides]), COMPOSER).job
     if any(key.startswith("model.") for key in missing):
         with pytest.raises(UserError, match=r"absent\.file"):
             build_experiment(job)

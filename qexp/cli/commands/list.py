@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from qexp.errors import unknown
+from qexp.escapes import visible
 
 GROUPS = (
     "model",
@@ -40,4 +41,4 @@ def run(group: str | None, config_dir: list[Path]) -> None:
         print(f"{name}=")
         for option in composer.options(name):
             line = f"  {option:<20}{composer.description(name, option)}"
-            print(textwrap.fill(line, width, subsequent_indent=" " * 22))
+            print(textwrap.fill(visible(line), width, subsequent_indent=" " * 22))
