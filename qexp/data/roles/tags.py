@@ -79,7 +79,7 @@ def _named(names: list[str], choices: tuple[str, ...]) -> str | None:
 
 
 def _repeats(cells: Cells, tag: str) -> bool:
-    return 1 < cells.text(tag).nunique() <= len(cells) / 2
+    return 1 < len(cells.spellings(tag).categories) <= len(cells) / 2
 
 
 def _is_measurement(cells: Cells, name: str) -> bool:

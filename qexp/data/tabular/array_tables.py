@@ -73,23 +73,31 @@ def read_hdf5(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
     """The data sets of an HDF5 file, which stay in it until their rows are read."""
     import h5py
 
-    variables = {}
+    with h5py.File(path, "r") as file:
+        found = hdf5_datasets(file, path.name)
+        yield from _tables({name.replace("/", "."): item for name, item in found.items()}, path.name, options)
+
+
+def hdf5_datasets(file: Any, origin: str) -> dict[str, Any]:
+    """The data sets of an open HDF5 file by their paths. One that points into other files is refused."""
+    import h5py
+
+    found = {}
 
     def collect(name: str, item: Any) -> None:
         require(
             "pandas_type" not in item.attrs,
-            f"{path.name} is from pandas' to_hdf, which pickles some columns. Save it with to_parquet.",
+            f"{origin} is from pandas' to_hdf, which pickles some columns. Save it with to_parquet.",
         )
         if isinstance(item, h5py.Dataset):
             require(
                 not (item.external or item.is_virtual),
-                f"{path.name} keeps '{shorten(name)}' in other files. Save the values in the file itself.",
+                f"{origin} keeps '{shorten(name)}' in other files. Save the values in the file itself.",
             )
-            variables[name.replace("/", ".")] = item
+            found[name] = item
 
-    with h5py.File(path, "r") as file:
-        file.visititems(collect)
-        yield from _tables(variables, path.name, options)
+    file.visititems(collect)
+    return found
 
 
 def _npy_cells(archive: zipfile.ZipFile, name: str) -> int:
@@ -145,11 +153,13 @@ def _tables(variables: Mapping[str, Any], origin: str, options: FileOptions) -> 
     spare = {name: array for name, array in chosen.items() if name not in axes}
     names = column_names(_names({name: chosen[name] for name in axes}, rows, spare))
     notes = (f"Not read, since they do not have {rows:,} rows: {some(spare)}.",) if spare else ()
-    step = chunk_rows(len(names))
+    # HDF5 unpacks each stored chunk whole, so a block must not cut through one.
+    stored = (getattr(main, "chunks", None) or (1, 1))[axes[title]]
+    step = -(-chunk_rows(len(names)) // stored) * stored
     for start in range(0, rows, step):
         block = slice(start, start + step)
         columns = [part for name, axis in axes.items() for part in _columns(chosen[name], axis, block)]
-        table = pa.table([simple(pa.array(column, from_pandas=False)) for column in columns], names=names)
+        table = pa.table([_cells(column) for column in columns], names=names)
         yield Cells(
             table=table,
             rows=np.arange(start + 1, start + 1 + len(table)),
@@ -207,14 +217,17 @@ def _names(used: Mapping[str, Any], rows: int, spare: dict[str, Any]) -> list[st
 def _columns(array: Any, axis: int, rows: slice) -> list[np.ndarray]:
     block = np.asarray(array[:, rows] if axis else array[rows])
     if block.dtype.names:
-        columns = [block[name].reshape(len(block)) for name in block.dtype.names]
-    else:
-        columns = list(np.ascontiguousarray(np.atleast_2d(block if axis else block.T)))
-    # Arrow takes no bytes as text, and only this processor's byte order.
-    return [
-        _texts(c) if c.dtype.kind in "OS" else c.astype(c.dtype.newbyteorder("="), copy=False)
-        for c in columns
-    ]
+        return [block[name].reshape(len(block)) for name in block.dtype.names]
+    return list(np.ascontiguousarray(np.atleast_2d(block if axis else block.T)))
+
+
+def _cells(column: np.ndarray) -> pa.Array:
+    """Arrow takes no bytes as text, and only this processor's byte order."""
+    if column.dtype == np.float64:
+        return pa.array(column)
+    if column.dtype.kind in "OS":
+        return pa.array(_texts(column))
+    return simple(pa.array(column.astype(column.dtype.newbyteorder("="), copy=False)))
 
 
 def _texts(cells: np.ndarray) -> np.ndarray:

@@ -118,9 +118,7 @@ class Cells:
 
     def packed(self, names: Collection[str]) -> "Cells":
         """With these columns as numbers, which take a third of the room of their text."""
-        columns = [
-            pa.array(self.numbers(n), from_pandas=True) if n in names else self.table[n] for n in self.names
-        ]
+        columns = [pa.array(self.numbers(n)) if n in names else self.table[n] for n in self.names]
         return replace(self, table=pa.table(columns, names=self.names))
 
     def where(self, name: str, position: int) -> str:

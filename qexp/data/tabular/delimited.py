@@ -7,7 +7,7 @@ import io
 import lzma
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +23,7 @@ from qexp.errors import UserError, require
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
 BLOCK = 4_000_000  # characters; wide files get more, since each column of a block has a fixed cost
 MAX_BLOCK = 32_000_000
+_UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 
 
@@ -32,27 +33,26 @@ def open_bytes(path: Path) -> IO[bytes]:
         return _OPENERS.get(file.read(3), open)(path, "rb")
 
 
-def is_compressed(path: Path) -> bool:
-    """Whether `open_bytes` decompresses the file."""
-    with path.open("rb") as file:
-        return file.read(3) in _OPENERS
-
-
 def open_text(path: Path, encoding: str | None) -> IO[str]:
     """The file's text, with every line end as `\\n`."""
-    era = chardet.EncodingEra.MODERN_WEB  # one accent is too little to tell Windows from old Mac and DOS
-    encoding = (
-        encoding or chardet.detect(_accented_lines(path), encoding_era=era, prefer_superset=True)["encoding"]
-    )
-    return io.TextIOWrapper(open_bytes(path), encoding or "utf-8")
+    file = open_bytes(path)
+    scanned = None
+    if not isinstance(file, io.BufferedReader):
+        # Compressed. It may unpack to far more than could be read, and unpacking twice is slow.
+        with file:
+            start = file.read(_UNPACKED)
+        file, scanned = io.BytesIO(start) if len(start) < _UNPACKED else open_bytes(path), io.BytesIO(start)
+    if encoding is None:
+        era = chardet.EncodingEra.MODERN_WEB  # one accent is too little to tell Windows from old Mac and DOS
+        accented = _accented_lines(scanned or open_bytes(path))
+        encoding = chardet.detect(accented, encoding_era=era, prefer_superset=True)["encoding"]
+    return io.TextIOWrapper(file, encoding or "utf-8")
 
 
-def _accented_lines(path: Path) -> bytes:
+def _accented_lines(file: IO[bytes]) -> bytes:
     """The first lines that are not ASCII: rows of digits would drown them."""
-    with open_bytes(path) as file:
-        blocks: Iterator[bytes] = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
-        if is_compressed(path):  # it may unpack to far more than could be read
-            blocks = islice(blocks, 25)
+    with file:
+        blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
         block = next((block for block in blocks if not block.isascii()), b"")
     return b"\n".join(line for line in block.splitlines() if not line.isascii())
 

@@ -48,8 +48,12 @@ class LongForm(Storable):
 
     def settled(self, cells: Cells) -> "LongForm":
         """With `hold` set where the tags of this file are mostly read at different times."""
-        rows, tags = self._places(cells)
-        return replace(self, hold=len(rows) < 0.8 * (rows.max() + 1) * len(tags.categories))
+        moments = pd.factorize(written_times(cells, cells.find(self.time)))[0]
+        rows = moments.max() + 1
+        if self.machine is not None:
+            rows = len(pd.unique(self._machines(cells) * rows + moments))
+        tags = {name_key(tag) for tag in cells.spellings(cells.find(self.tag)).categories}
+        return replace(self, hold=bool(len(cells) < 0.8 * rows * len(tags)))
 
     def pivot(self, cells: Cells) -> Cells:
         """A row for each time and machine, in time order, with a column for each tag.
@@ -91,15 +95,20 @@ class LongForm(Storable):
     def _places(self, cells: Cells) -> tuple[Ints, pd.Categorical]:
         """For each reading, its row in the wide table, and its tag. A repeated reading gets its own row."""
         time, tag = cells.find(self.time), cells.find(self.tag)
-        codes, spellings = pd.factorize(cells.text(tag))
+        codes, spellings = cells.spellings(tag).codes, cells.spellings(tag).categories
         if (codes < 0).any():
             raise UserError(f"{cells.where(tag, int(codes.argmin()))} names no tag. Remove that row.")
         # A tag's name becomes a column's, so it is matched as loosely as those are.
         merged, _ = pd.factorize(np.array([name_key(spelling) for spelling in spellings]))
         tags = pd.Categorical.from_codes(merged[codes], spellings[np.unique(merged, return_index=True)[1]])
-        keys = pd.DataFrame({"time": written_times(cells, time), "machine": self._machines(cells)})
-        keys["repeat"] = keys.groupby(["time", "machine", tags.codes]).cumcount()
-        return keys.groupby(list(keys)).ngroup().to_numpy(np.int64), tags
+        machines = self._machines(cells) + 1
+        moments = pd.factorize(written_times(cells, time), sort=True)[0]
+        rows = pd.factorize(moments * (machines.max() + 1) + machines, sort=True)[0]
+        places = pd.Series(rows * len(tags.categories) + tags.codes)
+        if not places.is_unique:
+            repeats = places.groupby(places).cumcount().to_numpy()
+            rows = pd.factorize(rows * (repeats.max() + 1) + repeats, sort=True)[0]
+        return rows.astype(np.int64), tags
 
 
 def _same_in_row(cells: Cells, name: str, firsts: Ints) -> bool:

@@ -111,9 +111,7 @@ def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parse
     elif not pa.types.is_string(column.type):
         return Parsed(_floats(column))
     elif decimal == ",":
-        if pc.any(pc.match_substring(column, ".")).as_py():
-            return None
-        column = pc.replace_substring(column, ",", ".")
+        column = pa.chunked_array([_with_points(chunk) for chunk in column.chunks], pa.string())
     elif decimal is None and not plain and pc.any(pc.match_substring_regex(column, _EITHER)).as_py():
         return None
     try:
@@ -121,6 +119,13 @@ def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parse
         return Parsed(_floats(column))
     except pa.ArrowInvalid:
         return None
+
+
+def _with_points(cells: pa.Array) -> pa.Array:
+    """Decimal commas as points, all bytes at once. A point, which may mark thousands, is made unreadable."""
+    validity, offsets, data = cells.buffers()
+    data = pa.py_buffer(b"" if data is None else data.to_pybytes().translate(bytes.maketrans(b",.", b".?")))
+    return pa.Array.from_buffers(pa.string(), len(cells), [validity, offsets, data], offset=cells.offset)
 
 
 def _each_once(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: list[str]) -> Parsed:

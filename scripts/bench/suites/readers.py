@@ -64,9 +64,10 @@ def _matrix(table: pd.DataFrame) -> dict[str, Any]:
     return {"X": X.round(4), "y": y}
 
 
-def _hdf5(table: pd.DataFrame, path: Path) -> None:
+def _hdf5(table: pd.DataFrame, path: Path, compression: str | None = None) -> None:
     with h5py.File(path, "w") as file:
-        file.update(_matrix(table))
+        for name, array in _matrix(table).items():
+            file.create_dataset(name, data=array, compression=compression)
 
 
 def _read_hdf5(path: Path) -> Floats:
@@ -122,6 +123,14 @@ FORMATS = {
         lambda path: arrow_json.read_json(path).to_pandas(),
     ),
     "NPZ": Format("npz", 200_000, lambda t, path: np.savez(path, **_matrix(t)), "NumPy", _read_npz, _ARRAYS),
+    "compressed NPZ": Format(
+        "zip.npz",
+        100_000,
+        lambda t, path: np.savez_compressed(path, **_matrix(t)),
+        "NumPy",
+        _read_npz,
+        _ARRAYS,
+    ),
     "MAT": Format(
         "mat",
         100_000,
@@ -131,6 +140,9 @@ FORMATS = {
         _ARRAYS,
     ),
     "HDF5": Format("h5", 200_000, _hdf5, "h5py", _read_hdf5, _ARRAYS),
+    "compressed HDF5": Format(
+        "gz.h5", 100_000, partial(_hdf5, compression="gzip"), "h5py", _read_hdf5, _ARRAYS
+    ),
     "transposed CSV": Format(
         "dat",
         10_000,
