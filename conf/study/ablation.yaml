@@ -9,3 +9,9 @@ hydra:
       protocol: cv, paper
       model.timesteps: 1, 2, 4, 8
       model.layers: 1, 2, 3
+
+# As in the paper: no cell is mended, and no rule for far-out rows is added to the model.
+preprocessing:
+  wild_cells: keep
+threshold:
+  fail_safe: false

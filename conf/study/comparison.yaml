@@ -1,5 +1,6 @@
 # @package _global_
 # Nine models and the baselines, with and without QSMOTE and leakage (Tables III-VIII and XIII).
+# The paper's models see its 8 components, and the baselines every input.
 hydra:
   mode: MULTIRUN
   sweeper:
@@ -11,3 +12,12 @@ hydra:
       resampling: none, qsmote
       protocol: cv, paper
       encoding: best
+
+protocol:
+  repeats: 5
+
+# As in the paper: no cell is mended, and no rule for far-out rows is added to the model.
+preprocessing:
+  wild_cells: keep
+threshold:
+  fail_safe: false

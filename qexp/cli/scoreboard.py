@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from qexp.cli.terminal import errors, output, say, show_table
 from qexp.evaluation.summary import Scorecard, Summary
-from qexp.evaluation.verdict import classical_references, is_detected
+from qexp.evaluation.verdict import classical_references, confounding, is_detected
 from qexp.tracking.outcome import Outcome
 from qexp.wording import METRIC_LABELS, counted
 
@@ -52,8 +52,11 @@ def show_sweep(outcomes: Sequence[Outcome]) -> None:
     rows = [_sweep_row(outcome.name, outcome.summary) for outcome in outcomes if outcome.summary]
     if rows and len(outcomes) <= MOST_ROWS:
         say("")
-        show_table(["job", "F1 [95 %]", "ROC\nAUC", "F1 of best\nreference", "fault is\ndetected"], rows)
-        _paragraphs("A fault is detected if the model or a classical reference is clearly above chance.")
+        show_table(["job", "F1 [95 %]", "ROC\nAUC", "best ref.\nF1", "fault\ndetected"], rows)
+        _paragraphs(
+            "A fault is detected if the model or a classical reference is clearly above chance. It is unclear "
+            "if a class comes from only one or two episodes, machines or recordings."
+        )
     command = f"qexp report {shlex.quote(outcomes[0].experiment)} --out report"
     say("", f"`{command}` writes the verdict, tables and figures.")
 
@@ -121,6 +124,8 @@ def _sweep_row(name: str, summary: Summary) -> list[str]:
     detected = "no verdict"
     if not summary.leaking and "roc_auc" in summary.model.metrics:
         detected = "yes" if is_detected(summary) else "no"
+        if confounding(summary):
+            detected = "unclear"
     best = f"{max(rivals):.3f}" if rivals else "undefined"
     return [name, _estimate(summary.model, "f1"), _mean(summary.model, "roc_auc"), best, detected]
 

@@ -80,7 +80,7 @@ class Comparison:
         if cause := confounding(top.summary):
             said = f"The classes are told apart, with {score}, but that may not be the fault: {cause}."
         if guessing := [cell for cell in self.models if cell not in self.detecting]:
-            said += f" Not clearly above chance: {who(guessing, self.models)}."
+            said += f" It is not clearly above chance for {who(guessing, self.models)}."
         return said
 
     def _rivalry(self) -> list[str]:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from qexp.arrays import Floats
 from qexp.reports.canvas import LETTER, WIDTH, grid
@@ -112,7 +113,7 @@ def _hues(panels: Sequence[Panel]) -> list[str]:
 def _draw(ax: Axes, panel: Panel, hues: Sequence[str], width: float) -> dict[str, Line2D]:
     """Draw a panel, colouring each series by its place among `hues`, and give a legend key for each."""
     keys = {}
-    for line in panel.lines:
+    for number, line in enumerate(panel.lines):
         place, few = hues.index(line.hue or line.series), len(line.x) <= _MOST_MARKERS
         colour = COLOURS[place % len(COLOURS)]
         # Hollow markers of different shapes keep lines that coincide visible.
@@ -124,7 +125,9 @@ def _draw(ax: Axes, panel: Panel, hues: Sequence[str], width: float) -> dict[str
         if line.low is None or line.high is None:
             continue
         if few and (len(panel.lines) > _MOST_BANDS or len(line.x) == 1):
-            ax.vlines(line.x, line.low, line.high, colour, linewidth=0.8, alpha=0.55)
+            bars = ax.vlines(line.x, line.low, line.high, colour, linewidth=0.8, alpha=0.7)
+            aside = 1.4 * (number - (len(panel.lines) - 1) / 2)  # points, so that no bar hides another
+            bars.set_transform(offset_copy(ax.transData, ax.figure.figure, x=aside, units="points"))
         else:
             ax.fill_between(line.x, line.low, line.high, color=colour, alpha=0.12, linewidth=0)
     if line_of_best := panel.baseline:

@@ -12,6 +12,7 @@ K = TypeVar("K", bound=Hashable)
 Params = Mapping[str, str]
 
 NEUTRAL = {"control": "none", "engine.shots": "null", "engine.device": "null", "training.noise": "none"}
+_UNSAID = NEUTRAL | {"protocol.train_rows": "null"}
 _SHORT = {"model.timesteps": "T", "model.layers": "L", "engine.shots": "shots", "engine.device": "device"}
 
 
@@ -58,7 +59,7 @@ def distinctions(settings: Sequence[Params]) -> list[dict[str, str]]:
 
 def describe(name: str, settings: Params) -> str:
     """`name (T=4, qsmote)`: a name with the settings that tell it from its like."""
-    words = [phrase(key, value, name) for key, value in settings.items() if NEUTRAL.get(key) != value]
+    words = [phrase(key, value, name) for key, value in settings.items() if _UNSAID.get(key) != value]
     return f"{name} ({', '.join(words)})" if words else name
 
 

@@ -8,7 +8,7 @@ from sklearn import metrics
 from qexp.evaluation.intervals import corrected_interval, wilson_interval
 from qexp.evaluation.metrics import FoldMetrics
 from qexp.evaluation.scorecards import curves, scorecard
-from qexp.evaluation.thresholds import Threshold, best_f1, within_budget
+from qexp.evaluation.thresholds import best_f1, within_budget
 
 
 def fold(labels, scores):
@@ -129,14 +129,8 @@ def test_the_threshold_is_the_median_of_the_midpoints_that_tie():
     assert best_f1(np.arange(9.0, 0, -1), labels) == 4.5
 
 
-def test_with_under_three_validation_faults_the_threshold_is_a_half():
-    threshold, notes = Threshold().choose(np.array([0.1, 0.2, 0.3]), np.array([0, 1, 1]), None)
-    assert threshold == 0.5
-    assert "under 3 faults" in notes[0]
-
-
 def test_a_false_alarm_budget_holds_on_new_rows():
     rng = np.random.default_rng(0)
     rates = [1 - within_budget(rng.random(199), 0.01)[0] for _ in range(2000)]
     assert np.mean(rates) == pytest.approx(0.01, abs=5e-4)
-    assert "needs 99 normal" in within_budget(rng.random(50), 0.01)[1][0]
+    assert "needs 99 held-out normal" in within_budget(rng.random(50), 0.01)[1][0]

@@ -98,3 +98,21 @@ def test_few_faults_a_missed_false_alarm_rate_and_a_leak_are_named():
     assert "20 % against 1 %" in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.01)
     assert "False alarms" not in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.15)
     assert said(card(1), leaking=True).startswith("No verdict")
+
+
+def test_the_verdict_says_when_the_components_miss_the_one_sensor_that_moves(judged):
+    rng, labels = np.random.default_rng(0), (np.arange(400) % 10 == 0).astype(int)
+    values = np.repeat(rng.normal(size=(400, 8)), 3, axis=1) + 0.1 * rng.normal(size=(400, 24))
+    summary = judged(values, labels, oil=rng.normal(size=400) + 6 * labels)
+    assert summary.references["logistic"].metrics["roc_auc"].mean > 0.99
+    assert summary.verdict[0].startswith("Faults can be detected, but this model")
+    assert "falls behind" in summary.verdict[1]
+    assert summary.verdict[2].startswith("The reduction lost the fault")
+
+
+def test_a_healthy_log_is_tested_on_later_rows_and_its_false_alarms_are_told(judged):
+    values = np.random.default_rng(0).normal(size=(600, 3)) + np.exp(np.arange(600) / 60)[:, None] / 20
+    summary = judged(values, 0, "model=mahalanobis", "dataset.label=null", "dataset.time=row")
+    assert summary.protocol == "forward"
+    assert "later normal rows" in summary.verdict[0]
+    assert summary.verdict[1].startswith("False alarms are far above the rate that was asked for")
