@@ -54,8 +54,8 @@ def show_sweep(outcomes: Sequence[Outcome]) -> None:
         say("")
         show_table(["job", "F1 [95 %]", "ROC\nAUC", "best ref.\nF1", "fault\ndetected"], rows)
         _paragraphs(
-            "A fault is detected if the model or a classical reference is clearly above chance. It is unclear "
-            "if a class comes from only one or two episodes, machines or recordings."
+            "A fault is detected if the model or a classical reference is clearly above chance. It is "
+            "unclear if a class comes from only one or two episodes, machines or recordings."
         )
     command = f"qexp report {shlex.quote(outcomes[0].experiment)} --out report"
     say("", f"`{command}` writes the verdict, tables and figures.")

@@ -4,7 +4,8 @@ from qexp.evaluation.intervals import LEVEL, Gap, can_pair, paired_difference
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.wording import METRIC_LABELS, counted
 
-CHANCE = 0.5
+# The ROC AUC of guessing, and one that would be of use.
+CHANCE, USEFUL = 0.5, 0.75
 # A difference within this is a match, whether or not it can be measured.
 MARGIN = 0.02
 # Under the first number of independent units a class shows nothing, and under the second it shows little.
@@ -128,10 +129,14 @@ def _detection(summary: Summary) -> str:
             f"Faults can be detected, but this model is not shown to detect them: its ROC AUC is "
             f"{_shown(own)}, and {reference_name(best)} reaches {score}."
         )
-    return (
+    said = (
         f"Nothing is detected: neither the model, with ROC AUC {_shown(own)}, nor any classical reference "
         "is clearly above chance, which is 0.5."
     )
+    if cards[best].metrics["roc_auc"].high > USEFUL and summary.evidence is not None:
+        more = f"more {summary.evidence.unit}s"
+        said += f" The intervals are too wide to rule detection out, and {more} would narrow them."
+    return said
 
 
 def _rivalry(summary: Summary) -> list[str]:
