@@ -6,6 +6,7 @@ from pathlib import Path
 from qexp.reports.page import write_page
 from qexp.reports.sections import (
     anomaly,
+    benchmark,
     circuits,
     controls,
     coverage,
@@ -24,6 +25,7 @@ from qexp.wording import counted
 
 # A section that only some sweeps have is what such a sweep was run for, so it goes before the plain scores.
 _SECTIONS = (
+    benchmark,
     standard_models,
     sweeps,
     learning,

@@ -36,6 +36,17 @@ TABLES = {
     stem.partition("_")[2]: Download(name=f"adbench/{stem}.npz", url=f"{_FOLDER}/{stem}.npz", sha256=checksum)
     for stem, checksum in _CHECKSUMS.items()
 }
+DESIGN_TABLES = (
+    "annthyroid",
+    "thyroid",
+    "Ionosphere",
+    "mammography",
+    "optdigits",
+    "Pima",
+    "SpamBase",
+    "Waveform",
+)
+"""The tables on which the kernel models' design was chosen. The other eight were scored only afterwards."""
 
 
 @dataclass(frozen=True, kw_only=True)

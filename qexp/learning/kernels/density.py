@@ -39,8 +39,8 @@ class Subspace(Storable):
         encoder: (landmarks, kept). The share of a state that the autoencoder keeps is the squared length
             of its similarities times this.
         reach: The squared distance from the nearest landmark at which fidelities say nothing any more.
-        typical: The median distance of a normal row that was left out of the fit.
-        spread: How far the 90th percentile of those distances lies above it.
+        typical: The distance with oddness 0, as a rule the median of normal rows that were left out.
+        spread: The distance that adds 1 to the oddness, as a rule from that median to the 90th percentile.
     """
 
     landmarks: Landmarks
@@ -59,7 +59,7 @@ class Subspace(Storable):
         require(self.reach > 0 and self.spread > 0, "The reach and the spread must be above 0.")
 
     def oddness(self, rows: Floats, engine: Engine) -> Floats:
-        """(rows,) 0 for a typical normal row, and above 1 for a tenth of them."""
+        """(rows,) distances from the normal rows, on a scale that all views share."""
         seen = self.landmarks.view(rows)
         similarities = self.landmarks.similarities(seen, engine)
         kept = np.square(similarities @ self.encoder).sum(axis=1)
@@ -160,6 +160,10 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         distances = _distance(kept, nearest * sharpness, reach) * np.sqrt(inflation)
         typical, high = np.quantile(distances, [0.5, 0.9])
         spread = max(high - typical, 0.02)
+        if name == "whitened":
+            # Whitening magnifies noise, so this view ranks usual rows badly. But it alone sees a broken
+            # correlation, so it starts lower and rises twice as fast, to draw level at an oddness of 2.
+            typical, spread = typical + spread, spread / 2
         return Subspace(landmarks, encoder, reach, typical, spread), (distances - typical) / spread
 
     def _encoder(self, landmarks: Landmarks, seen: Floats, gauge: slice) -> tuple[Floats, Floats]:
