@@ -8,7 +8,7 @@ from qexp.arrays import Ints
 from qexp.errors import require
 from qexp.evaluation.decisions import Decision
 from qexp.evaluation.fitting import Candidate, Fit, Model
-from qexp.evaluation.folds import Folds
+from qexp.evaluation.folds import Fold, Folds
 from qexp.evaluation.splits import Split
 from qexp.evaluation.thresholds import HeldOut, Threshold
 
@@ -22,25 +22,35 @@ def calibration_fits(fit: Fit, model: Model, folds: Folds, threshold: Threshold)
     That is the fit itself, unless its validation rows are too few for the false-alarm rate. The same
     candidate is then fitted on each inner split, except where circuits cost money.
     """
-    validation, anomaly = fit.fold.validation, model.task == "anomaly"
-    wanting = threshold.wants_more(validation.labels, _groups(folds, validation.numbers), anomaly=anomaly)
-    if not wanting or model.metered or folds.protocol.leaking:
+    if not needs_cross_fits(fit.fold, model, folds, threshold):
         return [fit]
     return cross_fits(fit.candidate, model, folds, fit.fold.split, threshold) or [fit]
+
+
+def needs_cross_fits(fold: Fold, model: Model, folds: Folds, threshold: Threshold) -> bool:
+    """Whether the fold's validation rows are too few for the threshold, and more fits can be had."""
+    validation, anomaly = fold.validation, model.task == "anomaly"
+    wanting = threshold.wants_more(validation.labels, _groups(folds, validation.numbers), anomaly=anomaly)
+    return wanting and not model.metered and not folds.protocol.leaking
 
 
 def cross_fits(
     candidate: Candidate, model: Model, folds: Folds, split: Split, threshold: Threshold
 ) -> list[Fit]:
-    """The candidate fitted on each inner split, the largest first, until enough rows are held out."""
-    fits, held = [], np.empty(0, int)
+    """The candidate fitted on each of the `cross_splits`."""
     unbounded = Candidate(candidate.estimator, candidate.preparation.unbounded, candidate.settings)
+    return [model.fit(unbounded, folds, inner) for inner in cross_splits(folds, split, threshold)]
+
+
+def cross_splits(folds: Folds, split: Split, threshold: Threshold) -> list[Split]:
+    """The inner splits, the largest first, until enough rows are held out."""
+    splits, held = [], np.empty(0, int)
     for inner in sorted(folds.inner(split), key=lambda inner: -len(inner.train)):
-        fits.append(model.fit(unbounded, folds, inner))
+        splits.append(inner)
         held = np.concatenate([held, inner.validation])
         if enough(held, folds, threshold):
             break
-    return fits
+    return splits
 
 
 def enough(numbers: Ints, folds: Folds, threshold: Threshold) -> bool:

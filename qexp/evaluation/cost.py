@@ -1,51 +1,94 @@
 """Counts the circuits of a job before it starts, for engines on which they cost money."""
 
-from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from qexp.engines.base import Engine
+from qexp.evaluation.calibration import cross_splits, needs_cross_fits
 from qexp.evaluation.fitting import Candidate, Model
 from qexp.evaluation.folds import Folds
 from qexp.evaluation.splits import Split
+from qexp.evaluation.thresholds import Threshold
 from qexp.job import TrainingNoise
 from qexp.learning.base import EngineEstimator
 
 
-def announce(
-    folds: Folds,
-    model: Model,
-    engine: Engine,
-    noise_points: int,
-    training_noise: TrainingNoise,
-    say: Callable[[str], None],
-    *,
-    saves: bool,
-) -> None:
-    """Have each metered engine state and accept the most circuits that the job can take."""
-    if not isinstance(model.first, EngineEstimator) or not (engine.announce(0) or model.engine.announce(0)):
-        return
-    circuits = Counter[str]()
-    for split in (split for split in folds.splits if len(split.test)):
-        costs = [_circuits(candidate, folds, split) for candidate in model.candidates]
-        fits = sum(fitting + validating for fitting, validating, _ in costs)
-        circuits["training"] += fits
-        if training_noise == "weights":
-            circuits["training"] += noise_points * fits
-        elif training_noise == "threshold":
-            circuits["training"] += noise_points * max(validating for _, validating, _ in costs)
-        circuits["test"] += (1 + noise_points) * max(testing for _, _, testing in costs)
-    if saves:
-        whole = folds.whole
-        circuits["training"] += max(_circuits(candidate, folds, whole)[0] for candidate in model.candidates)
-    bills = [(engine, circuits["test"]), (model.engine, circuits["training"])]
-    for payer, count in [(engine, circuits.total())] if engine is model.engine else bills:
-        if count and (statement := payer.announce(count)):
-            say(statement)
+class Bill(NamedTuple):
+    """The most circuits that a job gives an engine, which it uses for `purpose`."""
+
+    engine: Engine
+    circuits: int
+    purpose: str
 
 
-def _circuits(candidate: Candidate, folds: Folds, split: Split) -> tuple[int, int, int]:
-    """The circuits that fitting takes, and that scoring the validation rows and the test rows take."""
-    fold = folds.fold(split, candidate.preparation)
-    rows, features = fold.train.view.components.shape
-    fitting, per_row = candidate.estimator.circuit_counts(rows, features, int(fold.train.labels.max()) + 1)
-    return fitting, per_row * len(fold.validation.labels), per_row * len(fold.test.labels)
+class _Circuits(NamedTuple):
+    fitting: int
+    validating: int
+    testing: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs:
+    """All that decides how many circuits a job runs.
+
+    Attributes:
+        engine: Scores the test rows.
+        calibrating_engine: Scores the rows that set the thresholds. It is `engine` or the model's.
+        saves: Whether a detector is fitted on all rows at the end.
+    """
+
+    folds: Folds
+    model: Model
+    engine: Engine
+    calibrating_engine: Engine
+    threshold: Threshold
+    noise_points: int
+    training_noise: TrainingNoise
+    saves: bool
+
+    def announce(self, say: Callable[[str], None]) -> None:
+        """Have each metered engine state and accept its circuits."""
+        if self.engine.announce(0) or self.model.engine.announce(0):
+            for bill in self.bills():
+                if statement := bill.engine.announce(bill.circuits):
+                    say(statement)
+
+    def bills(self) -> list[Bill]:
+        """One for each engine that runs any circuit."""
+        if not isinstance(self.model.first, EngineEstimator):
+            return []
+        candidates, training, scoring = self.model.candidates, 0, 0
+        for split in (split for split in self.folds.splits if len(split.test)):
+            costs = [self._circuits(candidate, split) for candidate in candidates]
+            fits = sum(cost.fitting + cost.validating for cost in costs)
+            training += fits * (1 + self.noise_points) if self.training_noise == "weights" else fits
+            scoring += (1 + self.noise_points) * max(cost.testing for cost in costs)
+            if self.training_noise == "threshold":
+                calibrating = max(self._calibrating(candidate, split) for candidate in candidates)
+                if self.calibrating_engine is self.model.engine:
+                    training += self.noise_points * calibrating
+                else:
+                    scoring += (1 + self.noise_points) * calibrating
+        if self.saves:
+            training += max(self._circuits(candidate, self.folds.whole).fitting for candidate in candidates)
+        if self.engine is self.model.engine:
+            bills = [Bill(self.engine, training + scoring, "fitting and scoring")]
+        else:
+            bills = [Bill(self.engine, scoring, "scoring"), Bill(self.model.engine, training, "fitting")]
+        return [bill for bill in bills if bill.circuits]
+
+    def _calibrating(self, candidate: Candidate, split: Split) -> int:
+        """The circuits that score the rows on which this split's threshold is set."""
+        splits = [split]
+        fold = self.folds.fold(split, candidate.preparation)
+        if needs_cross_fits(fold, self.model, self.folds, self.threshold):
+            splits = cross_splits(self.folds, split, self.threshold) or splits
+        return sum(self._circuits(candidate, each).validating for each in splits)
+
+    def _circuits(self, candidate: Candidate, split: Split) -> _Circuits:
+        fold = self.folds.fold(split, candidate.preparation)
+        rows, features = fold.train.view.components.shape
+        classes = int(fold.train.labels.max()) + 1
+        fitting, per_row = candidate.estimator.circuit_counts(rows, features, classes)
+        return _Circuits(fitting, per_row * len(fold.validation.labels), per_row * len(fold.test.labels))

@@ -13,7 +13,7 @@ from qexp.engines import AerEngine, BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
 from qexp.evaluation.calibration import calibration_fits, decide
-from qexp.evaluation.cost import announce
+from qexp.evaluation.cost import Bill, Costs
 from qexp.evaluation.decisions import Decision
 from qexp.evaluation.final import Tested, fit_detector
 from qexp.evaluation.fitting import Candidate, Fit, Model, merit
@@ -47,7 +47,8 @@ class Experiment:
         baselines: The classical models that stand beside it, by name.
         engine: Scores the test rows.
         training_noise: What is done again under each noise setting: nothing, choosing the `threshold`,
-            or fitting the `weights` as well.
+            or fitting the `weights` as well. If `engine` has a device or shots, `threshold` also
+            chooses the headline's threshold on that engine.
         control: Takes one thing away from the model, to show what that thing contributes.
     """
 
@@ -64,8 +65,9 @@ class Experiment:
     def __post_init__(self) -> None:
         require(self.seed >= 0, f"seed={self.seed}: give 0 or more.")
         require(
-            self.training_noise == "none" or self.noise.points(),
-            f"training.noise={self.training_noise} needs noise to train under: add noise=depolarizing, say.",
+            self.training_noise == "none" or self.noise.points() or self._calibrates_on_engine,
+            f"training.noise={self.training_noise} needs noise to train under: add noise=depolarizing, say. "
+            "On a device, training.noise=threshold calibrates, and training.engine and training.device fit.",
         )
         if not isinstance(self.model.first, EngineEstimator):
             require(
@@ -90,10 +92,10 @@ class Experiment:
             say: Is told of any cost before it is paid.
             reuse: The folds and references of the sweep's earlier jobs.
         """
-        labelled, protocol = self._labelled(data), self.protocol.resolve(data)
         model, notes = self._sized(self._controlled())
-        anomaly, features = model.task == "anomaly", model.candidates[0].preparation.preprocessing.features
-        folds = (reuse or Reuse()).folds(labelled, features, protocol, normal_only=anomaly, seed=self.seed)
+        labelled, anomaly = self._labelled(data), model.task == "anomaly"
+        folds = self._folds(labelled, self.protocol.resolve(data), reuse)
+        protocol = folds.protocol
         result = Result(
             data=labelled,
             data_hash=data.digest,
@@ -104,12 +106,10 @@ class Experiment:
         )
         result.note(*notes)
         splits = [split for split in folds.splits if len(split.test)]
-        saves = not protocol.leaking and self.control != "shuffled_labels"
+        saves = self._saves(folds)
         # One BLAS thread: the matrices are small, and the last digits must not depend on the core count.
         with _POOLS.limit(limits=1), bar("Fits", len(splits) + saves) as advance:
-            announce(
-                folds, model, self.engine, len(self.noise.points()), self.training_noise, say, saves=saves
-            )
+            self._costs(model, folds).announce(say)
             tested = []
             for split in splits:
                 tested.append(self._test(model, folds, split, result))
@@ -120,12 +120,46 @@ class Experiment:
         self._note_unused_settings(result)
         return result
 
+    def bills(self, data: Dataset, *, reuse: Reuse | None = None) -> list[Bill]:
+        """The most circuits that `run` gives each engine. Nothing is fitted, and no circuit is run."""
+        folds = self._folds(self._labelled(data), self.protocol.resolve(data), reuse)
+        return self._costs(self._sized(self._controlled())[0], folds).bills()
+
     def first_training_rows(self, data: Dataset) -> tuple[Candidate, Rows]:
         """The first candidate, under any control, and its training rows in the first fold."""
         candidate, anomaly = self._controlled().candidates[0], self.model.task == "anomaly"
         features, protocol = candidate.preparation.preprocessing.features, self.protocol.resolve(data)
         folds = Folds(self._labelled(data), features, protocol, normal_only=anomaly, seed=self.seed)
         return candidate, folds.fold(folds.splits[0], candidate.preparation.unbounded).train
+
+    @property
+    def _calibrates_on_engine(self) -> bool:
+        return self.training_noise == "threshold" and not self.engine.exact
+
+    def _calibrator(self, model: Model) -> Model:
+        """The model on the engine whose scores set the thresholds of the test folds."""
+        moves = self._calibrates_on_engine and isinstance(model.first, EngineEstimator)
+        return replace(model, engine=self.engine) if moves else model
+
+    def _folds(self, labelled: Dataset, protocol: Protocol, reuse: Reuse | None) -> Folds:
+        features = self._controlled().candidates[0].preparation.preprocessing.features
+        anomaly = self.model.task == "anomaly"
+        return (reuse or Reuse()).folds(labelled, features, protocol, normal_only=anomaly, seed=self.seed)
+
+    def _saves(self, folds: Folds) -> bool:
+        return not folds.protocol.leaking and self.control != "shuffled_labels"
+
+    def _costs(self, model: Model, folds: Folds) -> Costs:
+        return Costs(
+            folds=folds,
+            model=model,
+            engine=self.engine,
+            calibrating_engine=self._calibrator(model).engine,
+            threshold=self.threshold,
+            noise_points=len(self.noise.points()),
+            training_noise=self.training_noise,
+            saves=self._saves(folds),
+        )
 
     def _labelled(self, data: Dataset) -> Dataset:
         """The data with the labels that this job trains and tests on."""
@@ -176,6 +210,12 @@ class Experiment:
         fit, notes = model.choose(folds, split)
         result.seconds.append(perf_counter() - start)
         calibration = calibration_fits(fit, model, folds, self.threshold)
+        if (calibrator := self._calibrator(model)).engine is not model.engine:
+            calibration = [calibrator.validated(each, self.seed) for each in calibration]
+            result.note(
+                "The test folds' thresholds were set on the scoring engine, with its device and shots. A "
+                "saved detector scores exactly, so its own threshold is not."
+            )
         held_out, rows = [each.held_out for each in calibration], fit.fold.test
         decision, threshold_notes = decide(held_out, folds, self.threshold)
         result.note(*fit.fold.notes, *notes, *threshold_notes)
@@ -217,7 +257,8 @@ class Experiment:
                     fits = calibration_fits(fit, model.under(noise), folds, self.threshold)
                     decision = decide([each.held_out for each in fits], folds, self.threshold)[0]
                 elif self.training_noise == "threshold":
-                    fits = [model.under(noise).validated(each, self.seed) for each in calibration]
+                    calibrator = self._calibrator(model).under(noise)
+                    fits = [calibrator.validated(each, self.seed) for each in calibration]
                     decision = decide([each.held_out for each in fits], folds, self.threshold)[0]
                 engine = replace(
                     self.engine, noise=noise, seed=derive(self.seed, "noisy shots", *split.place, number)
