@@ -44,9 +44,8 @@ class Batch(Protocol):
 
     def marginals_vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
         """As `vjp`, for the `marginals`."""
-        probabilities, pullback = self.vjp(weights)
-        bits = _bits(probabilities.shape[1])
-        return probabilities @ bits, lambda cotangent: pullback(cotangent @ bits.T)
+        marginals, pullback = self._marginals_vjp(weights, inputs=False)
+        return marginals, lambda cotangent: pullback(cotangent)[0]
 
     def states(self, weights: Floats) -> States:
         """(rows, 2**qubits) complex amplitudes, with the global phase, as `Statevector` gives them."""
@@ -85,6 +84,11 @@ class Batch(Protocol):
             return np.sum([part[0] for part in parts], 0), np.sum([part[1] for part in parts], 0)
 
         return expectations, pullback
+
+    def _marginals_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
+        probabilities, pullback = probabilities_vjp(self, weights, inputs=inputs)
+        bits = _bits(probabilities.shape[1])
+        return probabilities @ bits, lambda cotangent: pullback(cotangent @ bits.T)
 
     def _own_observables(self, observables: Any) -> Observables:
         """The observables, checked against the circuit."""

@@ -95,13 +95,6 @@ def checked(values: ArrayLike, what: str, shape: tuple[int | None, ...]) -> Floa
     return array
 
 
-def parse(circuit: Any, inputs: Sequence[Parameter], weights: Sequence[Parameter]) -> GateList:
-    """The gate list of `parsing.parse`."""
-    from qexp.engines import parsing
-
-    return parsing.parse(circuit, inputs, weights).gates
-
-
 def decompose(gate: Gate) -> list[Gate]:
     """The gate, but for its `lost_phase`, as rx, ry, rz, cx, cz and one-qubit gates that have no angle."""
     if gate.name in (*ROTATIONS, "cx"):

@@ -89,6 +89,14 @@ class Observables:
         """Whether they are made of I and Z alone, so that the outcome probabilities give them."""
         return not self.x.any()
 
+    @cached_property
+    def of_marginals(self) -> tuple[Floats, Floats] | None:
+        """The observables as marginals @ matrix + offset, if they are such sums and that saves work."""
+        if not self.diagonal or self.z.sum(axis=1).max() > 1 or self.z.sum() < 6:
+            return None
+        terms = self.coefficients[:, None] * (self.columns[:, None] == np.arange(self.count))
+        return -2.0 * self.z.T @ terms, terms.sum(axis=0)
+
     def on(self, qubits: int) -> "Observables":
         """The same observables, which must act on so many qubits."""
         if self.qubits != qubits:

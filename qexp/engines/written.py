@@ -1,7 +1,6 @@
 """Runs a circuit as it was written on any engine: its formulas, its layout and its final measurements."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -47,15 +46,6 @@ class WrittenProgram:
             self._moved[given] = moved
         return moved
 
-    @cached_property
-    def excitations(self) -> Observables:
-        """For each bit of an outcome, the observable (I - Z) / 2 on its wire."""
-        wiring = self.parsed.wiring
-        bits = len(wiring.measured)
-        z = np.zeros((2 * bits, len(wiring.physical)), dtype=bool)
-        z[range(bits), wiring.measured] = True
-        return Observables(np.zeros_like(z), z, np.repeat([-0.5, 0.5], bits), np.tile(range(bits), 2), bits)
-
 
 class WrittenBatch(Batch):
     """A `Batch` whose outcomes are those of the measured bits, and whose gradients pass through formulas."""
@@ -80,9 +70,10 @@ class WrittenBatch(Batch):
         marginals, wiring = batch.marginals(shared), self._parsed.wiring
         return marginals if wiring.reads_all else marginals[:, wiring.measured]
 
-    def marginals_vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        marginals, pullback = self._expectations_vjp(weights, self._program.excitations, inputs=False)
-        return marginals, lambda cotangent: pullback(cotangent)[0]
+    def _marginals_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
+        if not self._parsed.wiring.reads_all:
+            return super()._marginals_vjp(weights, inputs=inputs)
+        return self._vjp(weights, lambda batch, w, both: batch._marginals_vjp(w, inputs=both), inputs)
 
     def states(self, weights: Floats) -> States:
         weights, parsed = self._own(weights), self._parsed
@@ -104,7 +95,8 @@ class WrittenBatch(Batch):
     def expectations_vjp(
         self, weights: Floats, observables: Any, *, inputs: bool = True
     ) -> tuple[Floats, Gradients]:
-        return self._expectations_vjp(weights, self._program.on_wires(observables), inputs=inputs)
+        read = self._program.on_wires(observables)
+        return self._vjp(weights, lambda batch, w, both: batch.expectations_vjp(w, read, inputs=both), inputs)
 
     def _own(self, weights: Floats) -> Floats:
         return checked(weights, "weights", (self._parsed.weights,)).copy()
@@ -119,11 +111,6 @@ class WrittenBatch(Batch):
         return self._fixed or self._bound(weights), weights if shared is None else shared(_ONE_ROW, weights)[
             0
         ]
-
-    def _expectations_vjp(
-        self, weights: Floats, read: Observables, *, inputs: bool
-    ) -> tuple[Floats, Gradients]:
-        return self._vjp(weights, lambda batch, w, both: batch.expectations_vjp(w, read, inputs=both), inputs)
 
     def _probabilities_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
         wiring = self._parsed.wiring

@@ -1,5 +1,7 @@
 """The batched engine's numbers, against qiskit.quantum_info and finite differences."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from qexp.circuits.channels import CHANNELS, Noise
 from qexp.engines import BatchedEngine
 from qexp.engines.batched import batches, plan
 from qexp.engines.gates import STANDARD
+from tests.engines.oracle import states
 
 GATES = sorted(name for name, gate in STANDARD.items() if isinstance(gate, Gate) and gate.num_qubits)
 X, W = ParameterVector("x", 3), ParameterVector("w", 4)
@@ -125,6 +128,41 @@ def test_layers_of_rx_and_cx_become_one_diagonal_step(qubits):
     assert kinds == [plan.GROW] * qubits + [plan.PHASES, plan.HADAMARD]
 
 
+def check_states(circuit):
+    rows, weights = np.random.default_rng(0).uniform(-4, 4, (2, 3)), np.array([0.3, -2.0, 1.1, 4.0])
+    got = BatchedEngine().compile(circuit, X, W).bind(rows).states(weights)
+    np.testing.assert_allclose(got, states((circuit, X, W), rows, weights), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_layers_become_diagonal_steps_and_pairs_of_real_ones(seed):
+    qubits = 5 + seed % 3
+    circuit = ring_circuit(qubits, "ry", layers=1)
+    for layer in range(6):
+        for qubit in range(qubits):
+            circuit.rz(W[layer % 4] * (qubit % 3), qubit)
+            circuit.ry([*W, *X][(qubit + layer) % 7], qubit)
+            circuit.rz(W[qubit % 4] - layer, qubit)
+        circuit.cx(range(qubits), np.roll(range(qubits), 1 + seed % 2).tolist())
+        circuit.compose(
+            random_circuit(seed + layer, qubits, seed // 2, ["h", "rx", "cz", "rzz"]), inplace=True
+        )
+    assert {plan.PAIRED, plan.PHASES} <= set(check(circuit).plan.steps["kind"])
+    check_states(circuit)
+
+
+@pytest.mark.parametrize("qubits", [5, 7])
+def test_the_phases_of_a_zz_feature_map_become_one_step_for_each_repeat(qubits):
+    circuit = QuantumCircuit(qubits)
+    for _ in range(2):
+        circuit.h(range(qubits))
+        for first, second in combinations(range(qubits), 2):
+            circuit.rzz(X[first % 3] * (second - 0.5) + first, first, second)
+    circuit.compose(ring_circuit(qubits, "ry", layers=1), inplace=True)
+    assert check(circuit).plan.steps["kind"].tolist().count(plan.ROW_PHASES) == 2
+    check_states(circuit)
+
+
 @pytest.mark.parametrize("placement", PLACEMENTS)
 @pytest.mark.parametrize("channel", CHANNELS)
 @pytest.mark.parametrize("strength", [0.1, 1.0])
@@ -147,7 +185,7 @@ def test_a_wide_circuit():
 @pytest.mark.parametrize("states", [1, 3])
 def test_a_tape_too_short_for_the_circuit_gives_the_same_gradient(monkeypatch, states):
     monkeypatch.setattr(batches, "_TAPE_BYTES", states * 4**3 * 8 * batches.LANES)
-    assert check(ring_circuit(3, "ry"), random_noise(0, "gate")).room == states
+    assert check(ring_circuit(3, "ry"), random_noise(0, "gate")).taped_states == states
 
 
 def test_states_and_gates_too_large_to_keep_are_computed_again(monkeypatch):

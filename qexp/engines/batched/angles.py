@@ -2,6 +2,8 @@
 
 import math
 
+from numpy.polynomial import Chebyshev, Polynomial
+
 from qexp.arrays import Floats
 from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import (
@@ -18,9 +20,18 @@ from qexp.engines.batched.plan import Plan, X, Y
 from qexp.engines.batched.tiles import read_rows
 from qexp.errors import UserError
 
-# Taylor series in the squared angle, highest term first; exact to rounding within pi/2 of zero.
-_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1))
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+
+def _series(first: int) -> tuple[float, ...]:
+    """cos(a), or with `first=1` sin(a) / a, in powers of a * a, highest first; exact to rounding to pi/2.
+
+    Cutting the Taylor series off in Chebyshev's basis needs two terms fewer than cutting it off as it is.
+    """
+    taylor = Polynomial([(-1) ** k / math.factorial(2 * k + first) for k in range(14)])
+    tail = Polynomial([0] * 9 + taylor.coef[9:].tolist()).convert([0, (math.pi / 2) ** 2], Chebyshev)
+    return tuple((taylor.cutdeg(8) + tail.cutdeg(8).convert(kind=Polynomial)).coef[::-1].tolist())
+
+
+_COSINE, _SINE = _series(0), _series(1)
 # The first part of pi has 33 bits, so that its multiples are exact for angles up to _LARGE.
 _PI_HEAD, _PI_TAIL, _LARGE = 3.1415926534682512, 1.2154201013012384e-10, 1e6
 _ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
@@ -43,7 +54,7 @@ def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
 def _wrapped(angle: float) -> float:
     if abs(angle) <= _LARGE:
         return angle
-    if math.isinf(angle):
+    if not math.isfinite(angle):
         raise UserError("A gate's angle overflows: scale the inputs and weights down.")
     return math.atan2(math.sin(angle), math.cos(angle))
 
@@ -53,6 +64,15 @@ def shared_angle(plan: Plan, index: int, weights: Floats) -> float:
     """The value of an angle that is the same for all rows."""
     angle = plan.angles[index]
     return _wrapped(angle.offset + (angle.slope * weights[angle.source] if angle.source >= 0 else 0.0))
+
+
+@part
+def all_finite(values: Floats) -> bool:
+    """Whether a vector has no NaN and no infinity."""
+    finite = True
+    for value in values:
+        finite &= math.isfinite(value)
+    return finite
 
 
 @kernel
@@ -70,26 +90,46 @@ def tile_rows(X: Floats, tiles: Floats) -> bool:
 @part
 def bind_tile(plan: Plan, columns: LanesArray, trig: LanesArray) -> None:
     """Fill `trig` with the cosines and sines, interleaved, of a tile's own angles."""
-    doubles, squares = as_doubles(trig), 0.0
+    squares = 0.0
     for index in range(plan.bound):
         angle = plan.angles[index]
-        value = trig[2 * index] = angle.slope * columns[angle.source] + angle.offset
+        value = angle.slope * columns[angle.source] + angle.offset
         squares += value * value
-    if lane_sum(squares) > _LARGE**2:
+        trig[2 * index], trig[2 * index + 1] = cos_sin(value)
+    if not lane_sum(squares) <= _LARGE**2:  # This is rare, so the loop above does not wait to know.
         for index in range(plan.bound):
+            angle = plan.angles[index]
+            trig[2 * index] = angle.slope * columns[angle.source] + angle.offset
+        to_cos_sin(trig, plan.bound)
+
+
+@part
+def to_cos_sin(trig: LanesArray, count: int) -> None:
+    """Replace the angles at the first even places by their cosines, each followed by its sine."""
+    doubles, squares = as_doubles(trig), 0.0
+    for index in range(count):
+        squares += trig[2 * index] * trig[2 * index]
+    if not lane_sum(squares) <= _LARGE**2:
+        for index in range(count):
             for at in range(2 * index * LANES, (2 * index + 1) * LANES):
                 doubles[at] = _wrapped(doubles[at])
-    for index in range(plan.bound):
+    for index in range(count):
         trig[2 * index], trig[2 * index + 1] = cos_sin(trig[2 * index])
 
 
 @allocator
 def shared_trig(plan: Plan, weights: Floats) -> LanesArray:
     """Cosines and sines, interleaved, of the angles that follow the bound ones."""
-    trig = allocate(2 * len(plan.angles))
-    for index in range(plan.bound, len(plan.angles)):
-        angle = shared_angle(plan, index, weights)
-        trig[2 * index], trig[2 * index + 1] = math.cos(angle), math.sin(angle)
+    trig = allocate(2 * len(plan.angles) + 2)
+    spare = trig[2 * len(plan.angles) :]
+    doubles = as_doubles(spare)
+    for first in range(plan.bound, len(plan.angles), LANES):  # Here each lane is another angle.
+        count, spare[0] = min(LANES, len(plan.angles) - first), 0.0
+        for lane in range(count):
+            doubles[lane] = shared_angle(plan, first + lane, weights)
+        spare[0], spare[1] = cos_sin(spare[0])
+        for lane in range(count):
+            trig[2 * (first + lane)], trig[2 * (first + lane) + 1] = doubles[lane], doubles[LANES + lane]
     return trig
 
 
@@ -122,7 +162,9 @@ def collect_inputs(plan: Plan, by_angle: LanesArray, by_input: LanesArray) -> No
 
 @part
 def collect_weights(plan: Plan, by_angle: LanesArray, gradient: Floats) -> None:
-    """Add the gradient in the shared angles to the (weights,) gradient."""
+    """Turn the gradient in the shared angles into the (weights,) gradient."""
+    for index in range(len(gradient)):
+        gradient[index] = 0.0
     for index in range(plan.bound, len(plan.angles)):
         angle = plan.angles[index]
         if angle.source >= 0:

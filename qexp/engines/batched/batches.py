@@ -26,7 +26,9 @@ _CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
 _KEPT_GATE_BYTES = (
     2**25
 )  # Cosines, sines and gates that a batch may hold; past this each call works them out.
+_CACHE_BYTES = 2**20  # So many are quicker to keep than to work out twice, even for one gradient.
 _KEPT_STATE_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
+_HUGE_BYTES = 2**21  # From this size of state, page faults in its working memory take longer than gates.
 _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
 
@@ -45,6 +47,15 @@ def _read_only(array: Floats) -> Floats:
     return view
 
 
+def _keep_freed_memory() -> None:
+    """Have glibc reuse arrays of some MB, which it would hand back to the system and fault in again.
+
+    Its limit for that rises to the largest block, of up to 32 MB, that has ever been freed. This spares a
+    third of the time on tens of thousands of rows, and costs nothing, as the block is never touched.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
+
+
 class BatchedProgram:
     """A compiled circuit. A `whole` one gives states, and not only their outcome probabilities."""
 
@@ -53,28 +64,35 @@ class BatchedProgram:
         self.plan, cost = compile_plan(circuit, noise, whole=whole)
         self.outcomes = 2**circuit.qubits
         self.state_shape = 2 * self.outcomes + 1, LANES  # with room to start on a cache line
-        self.kept_shape = 2 * self.plan.bound + 4 * self.plan.fused, LANES
+        self.kept_bytes = 8 * LANES * self.plan.kept
         self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
         self.exact = noise is None and shots.shots is None
         self.state_bytes = 8 * LANES * self.outcomes * (self.outcomes if self.mixed else 2)
-        self.room = 1
+        self.taped_states = 1
         if self.mixed:
             taped = np.count_nonzero(self.plan.steps["has_inputs"] | self.plan.steps["has_weights"])
-            self.room = int(max(1, min(taped, _TAPE_BYTES // self.state_bytes)))
+            self.taped_states = int(max(1, min(taped, _TAPE_BYTES // self.state_bytes)))
         # Chunks depend on the circuit alone, so sums have one order whatever the number of threads.
         self.chunk_tiles = max(2, int(_CHUNK_COST / (LANES * (cost + self.outcomes))))
+        _keep_freed_memory()
         self._bases: dict[str, BatchedProgram] = {}
         self._terms: WeakKeyDictionary[Observables, Table] = WeakKeyDictionary()
 
     @cached_property
     def threads(self) -> int:
         """As many as there are cores, and as fit in memory."""
-        return max(1, min(cores(), _SCRATCH_BYTES // ((4 + self.room) * self.state_bytes)))
+        return max(1, min(cores(), _SCRATCH_BYTES // ((4 + self.taped_states) * self.state_bytes)))
 
     @cached_property
     def whole(self) -> "BatchedProgram":
         """The same circuit with the last phases that no outcome's probability shows."""
         return BatchedProgram(self.circuit, self.noise, self.shots, whole=True)
+
+    def room(self) -> Floats:
+        """A wide circuit's working memory. NumPy asks for huge pages, where Numba would fault on each."""
+        if self.state_bytes < _HUGE_BYTES:
+            return _NO_ROWS
+        return np.empty((pure.ROOM * self.outcomes + 1, LANES))
 
     def in_basis(self, basis: str) -> "BatchedProgram":
         """The same circuit, with qubit i measured along `basis[i]`."""
@@ -120,11 +138,10 @@ class BatchedBatch(Batch):
             return super().marginals(weights)
         return self._forward(self._own(weights), MARGINALS, _NO_TERMS, self._program.circuit.qubits)
 
-    def marginals_vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+    def _marginals_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
         if not self._program.folds:
-            return super().marginals_vjp(weights)
-        marginals, pullback = self._vjp(weights, MARGINALS, _NO_TERMS, self._program.circuit.qubits, False)
-        return marginals, lambda cotangent: pullback(cotangent)[0]
+            return super()._marginals_vjp(weights, inputs=inputs)
+        return self._vjp(weights, MARGINALS, _NO_TERMS, self._program.circuit.qubits, inputs)
 
     def states(self, weights: Floats) -> States:
         program, weights = self._program, self._own(weights)
@@ -141,6 +158,8 @@ class BatchedBatch(Batch):
         if not self._program.exact:
             return super().expectations(weights, observables)
         read = self._own_observables(observables)
+        if (sums := read.of_marginals) is not None:
+            return self.marginals(weights).dot(sums[0]) + sums[1]
         batch = self if read.diagonal else self._whole
         return batch._forward(self._own(weights), EXPECTATIONS, batch._program.terms(read), read.count)
 
@@ -150,6 +169,11 @@ class BatchedBatch(Batch):
         if not self._program.exact:
             return super().expectations_vjp(weights, observables, inputs=inputs)
         read = self._own_observables(observables)
+        if (sums := read.of_marginals) is not None:
+            marginals, pullback = self._marginals_vjp(weights, inputs=inputs)
+            (matrix, offset), shape = sums, (self._rows, read.count)
+            values = marginals.dot(matrix) + offset
+            return values, lambda cotangent: pullback(checked(cotangent, "cotangents", shape).dot(matrix.T))
         batch = self if read.diagonal else self._whole
         return batch._vjp(weights, EXPECTATIONS, batch._program.terms(read), read.count, inputs)
 
@@ -165,7 +189,7 @@ class BatchedBatch(Batch):
 
     def _own(self, weights: Floats) -> Floats:
         """A copy: optimisers update theirs in place, and a read-only array would compile a new kernel."""
-        return self._program.circuit.check_weights(weights).copy()
+        return shaped(weights, "weights", (self._program.circuit.weights,)).copy()
 
     def _each_chunk(self, work: Callable[[int, slice, slice], None]) -> None:
         """Call `work` with each chunk's index, tiles and rows."""
@@ -181,20 +205,27 @@ class BatchedBatch(Batch):
     ) -> Floats:
         program, plan, tiles, kept = self._program, self._program.plan, self._tiles, self._kept
         results, ready = np.empty((self._rows, width)), kept is not _NO_TILES
-        if program.mixed:
-            self._each_chunk(lambda _, part, rows: noisy.forward(plan, tiles[part], weights, results[rows]))
-            return program.shots.sample(results)
-        # A second call means a fit, which repays keeping what depends on the inputs alone.
-        if self._used and not ready and 8 * LANES * len(tiles) * program.kept_shape[0] <= _KEPT_GATE_BYTES:
-            kept = np.empty((len(tiles), *program.kept_shape))
-        if self._chunks == 1:  # A minibatch is over so soon that slicing would show.
-            pure.forward(plan, tiles, kept, ready, weights, reading, terms, results, states)
+        if not ready and not program.mixed:
+            # A second call means a fit, which repays keeping what depends on the inputs alone.
+            room = _KEPT_GATE_BYTES if self._used else 0 if states is _NO_TILES else _CACHE_BYTES
+            if len(tiles) * program.kept_bytes <= room:
+                kept = np.empty((len(tiles), plan.kept + 1, LANES))
+        if self._chunks == 1 and not program.mixed:  # A minibatch is over so soon that slicing would show.
+            if not pure.forward(
+                plan, tiles, kept, ready, weights, reading, terms, results, states, program.room()
+            ):
+                program.circuit.check_weights(weights)  # names the one that is not finite
         else:
-            self._each_chunk(
-                lambda _, part, rows: pure.forward(
-                    plan, tiles[part], kept[part], ready, weights, reading, terms, results[rows], states[part]
-                )
-            )
+
+            def work(chunk: int, part: slice, rows: slice) -> None:
+                if program.mixed:
+                    noisy.forward(plan, tiles[part], weights, results[rows])
+                else:
+                    reads = reading, terms, results[rows], states[part], program.room()
+                    pure.forward(plan, tiles[part], kept[part], ready, weights, *reads)
+
+            program.circuit.check_weights(weights)
+            self._each_chunk(work)
         self._kept, self._used = kept, True
         return program.shots.sample(results)
 
@@ -206,25 +237,45 @@ class BatchedBatch(Batch):
         final = np.empty((len(self._tiles), *program.state_shape)) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
-            cotangent = _read_only(checked(cotangent, "cotangents", (self._rows, width)))
-            by_weight = np.zeros((self._chunks, len(weights)))
+            cotangent = _read_only(shaped(cotangent, "cotangents", (self._rows, width)))
             by_input = np.empty((self._rows, program.circuit.inputs)) if inputs else _NO_ROWS
             if keeps and self._chunks == 1:
-                total, tiles, kept = by_weight[0], self._tiles, self._kept
-                pure.backward(plan, tiles, kept, weights, reading, terms, cotangent, final, total, by_input)
-                return total, by_input
+                total, tiles, kept = np.empty(len(weights)), self._tiles, self._kept
+                if pure.backward(
+                    plan,
+                    tiles,
+                    kept,
+                    weights,
+                    reading,
+                    terms,
+                    cotangent,
+                    final,
+                    total,
+                    by_input,
+                    program.room(),
+                ):
+                    return total, by_input
+            checked(cotangent, "cotangents", (self._rows, width))
+            by_weight = np.empty((self._chunks, len(weights)))
 
             def work(chunk: int, part: slice, rows: slice) -> None:
                 tiles, kept, states = self._tiles[part], self._kept[part], final[part]
                 gradients = by_weight[chunk], by_input[rows]
                 if program.mixed:
-                    ring = np.empty((program.room, program.outcomes**2, LANES))  # NumPy asks for huge pages.
+                    ring = np.empty(
+                        (program.taped_states, program.outcomes**2, LANES)
+                    )  # NumPy asks for huge pages.
                     noisy.backward(plan, tiles, weights, cotangent[rows], ring, *gradients)
                     return
+                room = program.room()
                 if not keeps:
                     states, unread = np.empty((len(tiles), *program.state_shape)), np.empty((0, width))
-                    pure.forward(plan, tiles, kept, len(kept) > 0, weights, reading, terms, unread, states)
-                pure.backward(plan, tiles, kept, weights, reading, terms, cotangent[rows], states, *gradients)
+                    pure.forward(
+                        plan, tiles, kept, len(kept) > 0, weights, reading, terms, unread, states, room
+                    )
+                pure.backward(
+                    plan, tiles, kept, weights, reading, terms, cotangent[rows], states, *gradients, room
+                )
 
             self._each_chunk(work)
             return by_weight.sum(axis=0), by_input

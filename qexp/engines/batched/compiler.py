@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
+from itertools import pairwise
 from math import pi
 
 import numpy as np
@@ -12,7 +13,7 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
-from qexp.engines.batched.plan import CHANNEL, PHASES, SHRINK, Plan, X, Y, Z
+from qexp.engines.batched.plan import CHANNEL, PHASES, ROW_PHASES, SHRINK, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Schedule
 from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose, lost_phase
 
@@ -36,7 +37,7 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
     for gate in circuit.basis:
         operations += _operations(gate)
     if noise and noisy:
-        return _noisy_plan(Schedule(operations, qubits, inputs), inputs, noise)
+        return _noisy_plan(Schedule(operations, qubits, inputs, real=False), inputs, noise)
 
     unitary, confusion = noise.measurement() if noise else (None, np.empty((0, 0)))
     basis = [] if unitary is None else _euler(unitary)[0]
@@ -45,6 +46,10 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
     candidates = [scheduled(operations), scheduled(operations, phases=True)]
     if not circuit.loaded:
         candidates.append(scheduled(_in_x_basis(operations, qubits), phases=True, hadamard=True))
+    if 2**qubits > SIZE:
+        candidates.append(scheduled(operations, layers=True))
+        if _has_row_phases(operations, inputs):
+            candidates.append(scheduled(operations, phases=True, row_phases=True))
     if 2**qubits == SIZE:
         candidates.append(scheduled(operations, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
@@ -110,5 +115,16 @@ def _in_x_basis(operations: list[Local | CX], qubits: int) -> Iterator[Local | C
             yield Local(qubit, Factor(Y, negated) if axis == Y else Factor(X + Z - axis, angle))
 
 
+def _has_row_phases(operations: list[Local | CX], inputs: int) -> bool:
+    """Whether an input turns a qubit about Z just after a CX on it, as in a ZZ feature map."""
+    for first, second in pairwise(operations):
+        if isinstance(first, CX) and isinstance(second, Local) and second.qubit == first.target:
+            axis, angle, _ = second.factor
+            if axis == Z and angle.parameter is not None and angle.parameter < inputs:
+                return True
+    return False
+
+
 def _phases(schedule: Schedule) -> int:
-    return sum(step.size for step in schedule.steps if step.kind == PHASES)
+    room = {PHASES: 1, ROW_PHASES: 2}
+    return sum(room.get(step.kind, 0) * step.size for step in schedule.steps)

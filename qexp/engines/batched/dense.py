@@ -4,9 +4,13 @@ A tile has as many rows as three qubits have basis states. So the run's own step
 states, give the matrix; and the adjoint sweep through them gives its gradient.
 """
 
+from typing import Any
+
+from numba import types
+
 from qexp.arrays import Floats
-from qexp.engines.batched.jit import part
-from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, gather
+from qexp.engines.batched.jit import intrinsic, part
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, repeat, transpose
 
 SIZE = LANES
 # A complex product takes three real ones, with the real part, imaginary - real, and -real - imaginary.
@@ -32,9 +36,51 @@ def tabulate(columns: LanesArray, table: Floats) -> None:
                 table[at], table[at + SIZE**2], table[at + 2 * SIZE**2] = real, turned - real, -real - turned
 
 
+@intrinsic
+def _multiply_in_registers(context: Any, table: Any, state: Any) -> Any:
+    """`multiply` with every sum in a register, which takes a third less time. It needs those of AVX-512.
+
+    Without them it does nothing, and returns False.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: list) -> Any:
+        if "+avx512f" not in context.codegen().magic_tuple()[2]:
+            return context.get_constant(types.boolean, False)
+        entries, amplitudes = (
+            context.make_array(kind)(context, builder, value).data
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+
+        def at(array: Any, index: int) -> Any:
+            return builder.gep(array, [context.get_constant(types.intp, index)])
+
+        def add_column(sums: list, product: int, column: int, value: Any) -> None:
+            for row in range(SIZE):
+                entry = builder.load(at(entries, (product * SIZE + row) * SIZE + column))
+                term = builder.fmul(repeat(context, builder, None, None, entry), value, flags=["contract"])
+                sums[row] = builder.fadd(term, sums[row], flags=["contract"]) if sums[row] else term
+
+        parts = [builder.load(at(amplitudes, index), align=8) for index in range(2 * SIZE)]
+        real: list = [None] * SIZE
+        for column in range(SIZE):
+            add_column(real, 0, column, builder.fadd(parts[2 * column], parts[2 * column + 1]))
+        imaginary = list(real)
+        for column in range(SIZE):
+            add_column(imaginary, 1, column, parts[2 * column])
+            add_column(real, 2, column, parts[2 * column + 1])
+        for row in range(SIZE):
+            builder.store(real[row], at(amplitudes, 2 * row), align=8)
+            builder.store(imaginary[row], at(amplitudes, 2 * row + 1), align=8)
+        return context.get_constant(types.boolean, True)
+
+    return types.boolean(table, state), lower
+
+
 @part
 def multiply(table: Floats, state: LanesArray, spare: LanesArray) -> None:
     """Apply a tabulated matrix, using spare[: 3 * SIZE]."""
+    if _multiply_in_registers(table, state):
+        return
     for j in range(SIZE):
         real, imaginary = state[2 * j], state[2 * j + 1]
         spare[j], spare[SIZE + j], spare[2 * SIZE + j], state[2 * j] = real + imaginary, real, imaginary, 0.0
@@ -54,11 +100,9 @@ def multiply(table: Floats, state: LanesArray, spare: LanesArray) -> None:
 @part
 def add_outer(state: LanesArray, adjoint: LanesArray, total: LanesArray, spare: LanesArray) -> None:
     """Add the sum over rows of |adjoint><state| to `total`: the adjoint that goes with `basis_states`."""
-    amplitudes, pulls = as_doubles(state), as_doubles(adjoint)
-    for lane in range(LANES):  # Each row's real and imaginary parts, with addresses as lanes.
-        real = gather(amplitudes, lane, 2 * LANES, LANES)
-        imaginary = gather(amplitudes, LANES + lane, 2 * LANES, LANES)
-        spare[lane], spare[LANES + lane] = real, imaginary
+    pulls = as_doubles(adjoint)
+    for half in range(2):  # Each row's real and imaginary parts, with addresses as lanes.
+        transpose(as_doubles(state[half:]), 2 * LANES, as_doubles(spare[half * LANES :]), LANES)
     for at in range(0, len(state), 4):
         a, b, c, d = total[at], total[at + 1], total[at + 2], total[at + 3]
         own = pulls[at * LANES :]

@@ -5,6 +5,7 @@ import numpy as np
 from qexp.engines.batched.jit import part
 from qexp.engines.batched.lanes import LanesArray, fill, parity
 from qexp.engines.batched.plan import TERM, Plan, Table
+from qexp.engines.batched.tiles import even_address
 from qexp.engines.observables import Observables
 
 
@@ -28,11 +29,23 @@ def measure(state: LanesArray, terms: Table, values: LanesArray) -> None:
     for term in terms:
         flip, mask, odd = 2 * term.flip, 2 * term.mask, term.odd
         first = second = 0.0 * state[0]
-        for a in range(0, len(state), 2):
-            b, sign = np.uint32(a ^ flip), 1.0 - 2.0 * parity(a & mask)
-            first += sign * state[a] * state[b + odd]
-            second += sign * state[a + 1] * state[b + 1 - odd]
-        values[term.column] += term.coefficient * (first - second if odd else first + second)
+        if flip:  # The two addresses of a pair add the same.
+            pivot = flip & -flip
+            for count in range(0, len(state) // 2, 2):
+                a = np.uint32(count + (count & -pivot))
+                b, sign = np.uint32(a ^ flip), 1.0 - 2.0 * parity(a & mask)
+                first += sign * state[a] * state[b + odd]
+                second += sign * state[a + 1] * state[b + 1 - odd]
+            value = 2.0 * (first - second if odd else first + second)
+        elif mask:  # The probabilities add up to 1, so half of them tell all.
+            for count in range(len(state) // 4):
+                a = 2 * even_address(count, term.mask)
+                first += state[a] * state[a]
+                second += state[a + 1] * state[a + 1]
+            value = 2.0 * (first + second) - 1.0
+        else:
+            value = first + 1.0
+        values[term.column] += term.coefficient * value
 
 
 @part
@@ -41,6 +54,8 @@ def pull(state: LanesArray, terms: Table, cotangent: LanesArray, adjoint: LanesA
     fill(adjoint, 0.0)
     for term in terms:
         flip, mask, odd = 2 * term.flip, 2 * term.mask, term.odd
+        if not flip and not mask:  # A constant has no gradient.
+            continue
         first = 2.0 * term.coefficient * cotangent[term.column]
         second = -1.0 * first if odd else first
         for a in range(0, len(state), 2):

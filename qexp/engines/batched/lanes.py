@@ -43,7 +43,8 @@ class _LanesModel(models.PrimitiveModel):
 
 
 @lower_cast(types.float64, _LanesType)
-def _repeat(context: Any, builder: ir.IRBuilder, source: Any, target: Any, value: ir.Value) -> ir.Value:
+def repeat(context: Any, builder: ir.IRBuilder, source: Any, target: Any, value: ir.Value) -> ir.Value:
+    """The LLVM vector that has this double in each lane."""
     vector = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
@@ -107,7 +108,7 @@ def gather(context: Any, doubles: types.Array, start: Any, stride: Any, count: A
         vector, count = _VECTOR(None), values[3]
         for lane, pointer in enumerate(_pointers(context, builder, signature, values)):
             vector = builder.insert_element(vector, builder.load(pointer), count.type(lane))
-        counts = _repeat(context, builder, None, None, builder.sitofp(count, _VECTOR.element))
+        counts = repeat(context, builder, None, None, builder.sitofp(count, _VECTOR.element))
         return builder.select(
             builder.fcmp_ordered("<", _VECTOR(list(range(LANES))), counts), vector, _VECTOR(None)
         )

@@ -42,7 +42,7 @@ def backward(
     by_weight: Floats,
     by_input: Floats,
 ) -> None:
-    """Add some tiles' gradient to `by_weight`, and fill (rows, inputs) `by_input` if it has rows.
+    """Fill `by_weight`, and (rows, inputs) `by_input` if it has rows, with some tiles' gradient.
 
     A channel cannot be undone, so a (states, 4**qubits, LANES) ring tapes the states before steps with
     parameters. When the sweep has used them up, the circuit runs again as far as the sweep has come.

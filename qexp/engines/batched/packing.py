@@ -3,7 +3,8 @@
 import numpy as np
 
 from qexp.arrays import Floats
-from qexp.engines.batched.plan import ANGLE, DENSE, FACTOR, PHASES, STEP, TURN, Plan
+from qexp.engines.batched.lanes import LANES
+from qexp.engines.batched.plan import ANGLE, DENSE, FACTOR, PAIRED, PHASES, ROW_PHASES, STEP, Plan
 from qexp.engines.batched.schedule import Fused, Schedule
 from qexp.engines.gates import Angle
 
@@ -33,10 +34,14 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
     steps["first"], steps["last"] = _ranges([len(step.factors) for step in listed])
     members = _ranges([len(step.members) for step in listed if step.members]) + len(schedule.steps)
     steps["first"][dense], steps["last"][dense] = members
-    fused = steps["has_inputs"] > steps["has_weights"]
-    rotations = np.concatenate([np.flatnonzero(fused), np.flatnonzero(~fused & (steps["kind"] <= TURN))])
+    gates, by_row = steps["kind"] <= PAIRED, steps["kind"] == ROW_PHASES
+    fused = gates & (steps["has_inputs"] > steps["has_weights"])
+    rotations = np.concatenate([np.flatnonzero(fused), np.flatnonzero(~fused & gates)])
     steps["slot"][rotations], steps["slot"][dense] = range(len(rotations)), range(dense.sum())
-    steps["slot"][diagonal] = _ranges(steps["size"][diagonal].tolist())[0]
+    padded, row_tables = np.maximum(steps["size"][diagonal], LANES), 2 * steps["size"][by_row]
+    steps["slot"][diagonal] = _ranges(padded.tolist())[0]
+    steps["slot"][by_row] = 4 * fused.sum() + _ranges(row_tables.tolist())[0]
+    bound = sum(map(is_input, angles))
 
     addresses = np.zeros(1, np.uint32)
     for flip in schedule.flips:
@@ -48,9 +53,10 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
         addresses=addresses,
         channel=np.ascontiguousarray(channel),
         length=len(schedule.steps),
-        bound=sum(map(is_input, angles)),
+        bound=bound,
         fused=int(fused.sum()),
-        phases=int(steps["size"][diagonal].sum()),
+        phases=int(padded.sum()),
+        kept=int(2 * bound + 4 * fused.sum() + row_tables.sum()),
         matrices=int(dense.sum()),
         loaded=schedule.loaded,
     )

@@ -6,10 +6,17 @@ import numpy as np
 
 from qexp.arrays import Floats
 
-# Kinds of step: a one-qubit gate on a new qubit, one on a qubit in use, a diagonal gate on all qubits,
-# a matrix on all qubits, a Hadamard gate on each qubit, and a channel that only scales the Bloch vector
-# and shifts it along Z.
-GROW, TURN, PHASES, DENSE, HADAMARD, SHRINK = range(6)
+# Kinds of step. Those up to PAIRED are one-qubit gates.
+GROW = 0  # on a new qubit
+TURN = 1  # on a qubit in use
+REAL = 2  # the same, about Y alone, which takes half the arithmetic
+PAIRED = 3  # a REAL step that runs in one pass with the REAL step after it
+PHASES = 4  # a diagonal gate on all qubits, which all rows share
+ROW_PHASES = 5  # one that depends on inputs alone
+DENSE = 6  # a matrix on all qubits
+HADAMARD = 7  # a Hadamard gate on each qubit
+SHRINK = 8  # a channel that only scales the Bloch vector and shifts it along Z
+
 # Kinds of factor: a rotation about an axis, or the noise channel.
 X, Y, Z, CHANNEL = range(4)
 
@@ -53,7 +60,9 @@ class Plan(NamedTuple):
         length: How many of the steps make the circuit.
         bound: How many of the angles are those of inputs.
         fused: How many gates depend on inputs and on no weight. They have the first slots.
-        phases: The total size of the diagonal steps.
+        phases: The total size of the shared diagonal steps, each rounded up to whole `Lanes`.
+        kept: How many `Lanes` of a tile depend on inputs alone: the cosines and sines of its angles, then
+            its fused gates, then those of its phases.
         matrices: How many steps are dense.
         loaded: How many of the last inputs are the real amplitudes of the first addresses at the start.
     """
@@ -67,5 +76,6 @@ class Plan(NamedTuple):
     bound: int
     fused: int
     phases: int
+    kept: int
     matrices: int
     loaded: int

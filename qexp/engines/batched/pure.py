@@ -1,38 +1,34 @@
 """Kernels for pure states, with read-out noise. The gradient is one adjoint sweep that undoes each gate."""
 
-from typing import NamedTuple
-
 from qexp.arrays import Floats
-from qexp.engines.batched import dense, expectations, marginals, phases
-from qexp.engines.batched.angles import bind_tile, collect_inputs, collect_weights, shared_trig
+from qexp.engines.batched import dense, expectations, marginals, phases, sweep
+from qexp.engines.batched.angles import all_finite, collect_inputs, collect_weights
 from qexp.engines.batched.jit import allocator, kernel, part
-from qexp.engines.batched.lanes import LanesArray, aligned, allocate, as_doubles, as_lanes, copy, fill
+from qexp.engines.batched.lanes import (
+    LANES,
+    LanesArray,
+    aligned,
+    allocate,
+    as_lanes,
+    copy,
+    fill,
+    lane_sum,
+)
 from qexp.engines.batched.plan import (
     AMPLITUDES,
-    DENSE,
     EXPECTATIONS,
-    GROW,
     MARGINALS,
+    PAIRED,
     PHASES,
-    TURN,
+    ROW_PHASES,
     Plan,
-    Step,
     Table,
 )
-from qexp.engines.batched.rotations import add_axis_gradient, compose, grow, share_axis_gradient, turn
-from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write_rows
+from qexp.engines.batched.rotations import share_axis_gradient
+from qexp.engines.batched.tiles import earliest_step, read_rows, write_rows
 
-
-class _Shared(NamedTuple):
-    """What a call derives from the weights, and its working space."""
-
-    trig: LanesArray
-    gates: LanesArray
-    cos: Floats
-    sin: Floats
-    matrices: Floats
-    spare: LanesArray
-    bound: LanesArray
+ROOM = 7
+"""The `Lanes` of working memory that a kernel needs for each outcome."""
 
 
 @kernel
@@ -46,8 +42,9 @@ def forward(
     terms: Table,
     results: Floats,
     states: Floats,
-) -> None:
-    """Run some tiles.
+    room: Floats,
+) -> bool:
+    """Run some tiles, or return False if a weight is not finite.
 
     Args:
         plan: The circuit.
@@ -59,20 +56,22 @@ def forward(
         terms: The observables, if that is `EXPECTATIONS`.
         results: (rows, values), to be filled; or no rows.
         states: (tiles, 2 * outcomes + 1, LANES), to be filled with the final states; or no tiles.
+        room: Working memory for `ROOM * outcomes + 1` `Lanes`; or none, to have it allocated.
     """
+    if not all_finite(weights):
+        return False
     size = len(plan.addresses)
-    scratch, outcomes, values = allocate(2 * size), allocate(size), allocate(results.shape[1])
-    shared, masks = _prepare(plan, weights, scratch), marginals.flips(plan, reading)
+    scratch, _, outcomes, values = _carve(room, size, results.shape[1])
+    shared, masks = sweep.prepare(plan, weights, scratch), marginals.flips(plan, reading)
     for tile in range(len(tiles)):
-        columns, bound = as_lanes(tiles[tile]), as_lanes(kept[tile]) if len(kept) else shared.bound
+        columns, bound = as_lanes(tiles[tile]), aligned(kept[tile], plan.kept) if len(kept) else shared.bound
         own = bound[2 * plan.bound :]
-        _compose_tile(plan, columns, bound, shared, ready)
+        sweep.compose_tile(plan, columns, bound, shared, ready)
         state = aligned(states[tile], len(scratch)) if len(states) else scratch
         state[0], state[1] = 1.0, 0.0
         for address in range(plan.loaded):
             state[2 * address], state[2 * address + 1] = columns[len(columns) - plan.loaded + address], 0.0
-        for index in range(plan.length - (len(masks) > 0)):
-            _do(plan, plan.steps[index], own, shared, state)
+        sweep.run(plan, plan.length - (len(masks) > 0), own, shared, state)
         if reading == EXPECTATIONS:
             expectations.measure(state, terms, values)
         elif reading == AMPLITUDES:
@@ -91,6 +90,7 @@ def forward(
             if reading == MARGINALS:
                 marginals.fold(outcomes, values)
         write_rows(values, results, tile)
+    return True
 
 
 @kernel
@@ -105,24 +105,37 @@ def backward(
     states: Floats,
     by_weight: Floats,
     by_input: Floats,
-) -> None:
-    """Add some tiles' gradient to `by_weight`, and fill (rows, inputs) `by_input` if it has rows."""
+    room: Floats,
+) -> bool:
+    """Fill (weights,) `by_weight`, and (rows, inputs) `by_input` if it has rows, with some tiles' gradient.
+
+    Returns:
+        Whether the cotangent is finite.
+    """
     steps, size, inputs = plan.steps, len(plan.addresses), len(by_input) > 0
-    scratch, adjoint, outcomes = allocate(2 * size), allocate(2 * size), allocate(size)
-    shared, masks = _prepare(plan, weights, scratch), marginals.flips(plan, reading)
-    values, by_column = allocate(cotangent.shape[1]), allocate(tiles.shape[1])
-    by_axis, pulls, by_angle = allocate(4 * len(steps)), allocate(plan.phases), allocate(len(plan.angles))
+    scratch, adjoint, outcomes, values = _carve(room, size, cotangent.shape[1])
+    shared, masks = sweep.prepare(plan, weights, scratch), marginals.flips(plan, reading)
+    by_column = allocate(tiles.shape[1])
+    by_axis, pulls, by_angle = (
+        allocate(4 * len(steps)),
+        allocate(plan.phases // LANES),
+        allocate(len(plan.angles)),
+    )
     outers = allocate(2 * size * plan.matrices)
     for sums in (by_axis, pulls, outers, by_angle):
         fill(sums, 0.0)
     earliest, last = earliest_step(plan, inputs), plan.length - 1 - (len(masks) > 0)
+    zero = 0.0
     for tile in range(len(tiles)):
-        columns, bound = as_lanes(tiles[tile]), as_lanes(kept[tile]) if len(kept) else shared.bound
+        columns, bound = as_lanes(tiles[tile]), aligned(kept[tile], plan.kept) if len(kept) else shared.bound
         own = bound[2 * plan.bound :]
-        _compose_tile(plan, columns, bound, shared, len(kept) > 0)
+        sweep.compose_tile(plan, columns, bound, shared, len(kept) > 0)
         read_rows(cotangent, tile, values)
+        for index in range(len(values)):
+            zero += 0.0 * values[index]
         state = aligned(states[tile], len(scratch))
-        if last > earliest:  # The sweep will undo steps, and the kept state must outlast it.
+        # If the sweep will undo steps, the kept state must outlast it.
+        if last > earliest or (last == earliest >= 0 and steps[last].kind <= PAIRED):
             copy(state, scratch, len(state))
             state = scratch
         if reading == EXPECTATIONS:
@@ -140,54 +153,35 @@ def backward(
                 adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
         for index in range(last, max(earliest, 0) - 1, -1):
             step = steps[index]
-            if step.has_weights or (step.has_inputs and inputs):
-                if step.kind == PHASES:
-                    phases.add_pulls(step, state, adjoint, pulls)
-                elif step.kind == DENSE:
-                    dense.add_outer(state, adjoint, outers[2 * size * step.slot :], shared.spare)
-                else:
-                    add_axis_gradient(step, state, adjoint, by_axis)
-                    if step.has_inputs:
-                        share_axis_gradient(plan, step, bound, shared.trig, by_axis, by_angle, inputs)
-            if index > earliest:
-                for side in range(2):
-                    _undo(plan, step, own, shared, adjoint if side else state)
+            wanted = step.has_weights or (step.has_inputs and inputs)
+            if step.kind <= PAIRED:
+                sweep.undo_gate(plan, index, wanted, own, shared, state, adjoint, by_axis)
+                if wanted and step.has_inputs:
+                    share_axis_gradient(plan, step, bound, shared.trig, by_axis, by_angle, inputs)
+                continue
+            if wanted and step.kind == PHASES:
+                phases.add_pulls(step, state, adjoint, pulls, shared.spare)
+            elif wanted and step.kind == ROW_PHASES:
+                phases.pull_rows(plan, step, state, adjoint, outcomes, by_angle)
+            elif wanted:
+                dense.add_outer(state, adjoint, outers[2 * size * step.slot :], shared.spare)
+            for side in range(2 if index > earliest else 0):
+                sweep.undo(step, own, shared, adjoint if side else state)
         if inputs:
             collect_inputs(plan, by_angle, by_column)
             _collect_amplitudes(columns, state, adjoint, by_column, plan.loaded)
             write_rows(by_column, by_input, tile)
-    _share(plan, shared, scratch, outers, pulls, by_axis, by_angle)
+    sweep.share(plan, shared, scratch, outers, pulls, by_axis, by_angle)
     collect_weights(plan, by_angle, by_weight)
+    return lane_sum(zero) == 0
 
 
 @allocator
-def _prepare(plan: Plan, weights: Floats, state: LanesArray) -> _Shared:
-    trig, gates = shared_trig(plan, weights), allocate(4 * len(plan.steps))
-    bound = allocate(2 * plan.bound + 4 * plan.fused)
-    cos, sin = phases.tabulate(plan, weights)
-    matrices = as_doubles(allocate(2 * dense.TABLE // dense.SIZE * plan.matrices))
-    for step in plan.steps:
-        if step.kind <= TURN and not step.has_inputs:
-            compose(plan, step, trig, trig, gates)
-    for step in plan.steps:
-        if step.kind == DENSE:
-            dense.basis_states(state)
-            for member in plan.steps[step.first : step.last]:
-                turn(member, state, gates, 1.0)
-            dense.tabulate(state, matrices[2 * dense.TABLE * step.slot :])
-    return _Shared(trig, gates, cos, sin, matrices, allocate(3 * dense.SIZE), bound)
-
-
-@part
-def _compose_tile(plan: Plan, columns: LanesArray, bound: LanesArray, shared: _Shared, ready: bool) -> None:
-    """Work out a tile's cosines and sines and its gates. Those that no weight changes follow in `bound`."""
-    own = bound[2 * plan.bound :]
-    if not ready:
-        bind_tile(plan, columns, bound)
-    for index in range(plan.length):
-        step = plan.steps[index]
-        if step.has_inputs and (step.has_weights or not ready):
-            compose(plan, step, bound, shared.trig, shared.gates if step.has_weights else own)
+def _carve(room: Floats, size: int, width: int) -> tuple[LanesArray, LanesArray, LanesArray, LanesArray]:
+    """Space for two states, the outcomes, and the values that are read."""
+    memory = aligned(room, ROOM * size) if len(room) else allocate(ROOM * size)
+    values = memory[5 * size : 5 * size + width] if width <= 2 * size else allocate(width)
+    return memory[: 2 * size], memory[2 * size : 4 * size], memory[4 * size : 5 * size], values
 
 
 @part
@@ -200,57 +194,6 @@ def _collect_amplitudes(
         sign += columns[first + address] * state[2 * address]
     for address in range(count):
         by_column[first + address] += sign * adjoint[2 * address]
-
-
-@part
-def _do(plan: Plan, step: Step, own: LanesArray, shared: _Shared, state: LanesArray) -> None:
-    if step.kind == TURN:
-        turn(step, state, own if step.slot < plan.fused else shared.gates, 1.0)
-    elif step.kind == DENSE:
-        dense.multiply(shared.matrices[2 * dense.TABLE * step.slot :], state, shared.spare)
-    elif step.kind == GROW:
-        grow(step, state, own if step.slot < plan.fused else shared.gates)
-    elif step.kind == PHASES:
-        phases.shift(step, state, shared.cos, shared.sin, 1.0)
-    else:
-        hadamard(state, len(state), 2)
-
-
-@part
-def _undo(plan: Plan, step: Step, own: LanesArray, shared: _Shared, state: LanesArray) -> None:
-    if step.kind <= TURN:
-        turn(step, state, own if step.slot < plan.fused else shared.gates, -1.0)
-    elif step.kind == DENSE:
-        dense.multiply(shared.matrices[(2 * step.slot + 1) * dense.TABLE :], state, shared.spare)
-    elif step.kind == PHASES:
-        phases.shift(step, state, shared.cos, shared.sin, -1.0)
-    else:
-        hadamard(state, len(state), 2)
-
-
-@part
-def _share(
-    plan: Plan,
-    shared: _Shared,
-    state: LanesArray,
-    outers: LanesArray,
-    pulls: LanesArray,
-    by_axis: LanesArray,
-    by_angle: LanesArray,
-) -> None:
-    """Steps that all rows share pass their gradient, summed over the tiles, to their angles."""
-    for step in plan.steps:  # The members of dense steps come last.
-        if step.kind == PHASES:
-            phases.share_pulls(plan, step, pulls, by_angle)
-        elif step.kind == DENSE:
-            dense.basis_states(state)
-            adjoint = outers[len(state) * step.slot :]
-            for index in range(step.last - 1, step.first - 1, -1):
-                add_axis_gradient(plan.steps[index], state, adjoint, by_axis)
-                for side in (state, adjoint):
-                    turn(plan.steps[index], side, shared.gates, -1.0)
-        elif step.has_weights and not step.has_inputs:
-            share_axis_gradient(plan, step, shared.trig, shared.trig, by_axis, by_angle, False)
 
 
 @part

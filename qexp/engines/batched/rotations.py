@@ -6,8 +6,8 @@ axis gradient, start at four times its slot.
 
 from qexp.engines.batched.angles import factor_trig, rotated
 from qexp.engines.batched.jit import part
-from qexp.engines.batched.lanes import LanesArray
-from qexp.engines.batched.plan import Plan, Step, X, Y
+from qexp.engines.batched.lanes import Lanes, LanesArray
+from qexp.engines.batched.plan import Plan, Step, X, Y, Z
 from qexp.engines.batched.tiles import even_address
 
 
@@ -15,10 +15,13 @@ from qexp.engines.batched.tiles import even_address
 def compose(plan: Plan, step: Step, bound: LanesArray, trig: LanesArray, gates: LanesArray) -> None:
     """Multiply a step's rotations into its gate."""
     w, x, y, z = 1.0, 0.0, 0.0, 0.0
-    for index in range(step.first, step.last):
+    first = step.first
+    for index in range(first, step.last):
         axis = plan.factors[index].axis
         c, s = factor_trig(plan, index, bound, trig)
-        if axis == X:
+        if index == first:
+            w, x, y, z = c, s if axis == X else x, s if axis == Y else y, s if axis == Z else z
+        elif axis == X:
             w, x, y, z = c * w - s * x, c * x + s * w, c * y - s * z, c * z + s * y
         elif axis == Y:
             w, x, y, z = c * w - s * y, c * x + s * z, c * y + s * w, c * z - s * x
@@ -57,19 +60,39 @@ def turn(step: Step, state: LanesArray, gates: LanesArray, direction: float) -> 
 
 
 @part
-def add_axis_gradient(step: Step, state: LanesArray, adjoint: LanesArray, by_axis: LanesArray) -> None:
-    """Add Im <adjoint| X, Y, Z |state> to `by_axis`: the gradient in a further rotation about each axis."""
+def unturn(
+    step: Step, state: LanesArray, adjoint: LanesArray, gates: LanesArray, by_axis: LanesArray
+) -> None:
+    """Undo the gate on both states, in the pass that adds Im <adjoint| X, Y, Z |state> to `by_axis`.
+
+    That is the gradient in a further rotation about each axis.
+    """
     flip, mask, at = 2 * step.flip, step.mask, 4 * step.slot
-    x, y, z = by_axis[at], by_axis[at + 1], by_axis[at + 2]
+    w, x, y, z = gates[at], gates[at + 1], gates[at + 2], gates[at + 3]
+    gx, gy, gz = by_axis[at], by_axis[at + 1], by_axis[at + 2]
     for count in range(step.size // 2):
         a = 2 * even_address(count, mask)
         b = a ^ flip
         ar, ai, br, bi = state[a], state[a + 1], state[b], state[b + 1]
-        lr, li = adjoint[a], adjoint[a + 1]
-        x, y, z = x + lr * bi - li * br, y - lr * br - li * bi, z + lr * ai - li * ar
-        lr, li = adjoint[b], adjoint[b + 1]
-        x, y, z = x + lr * ai - li * ar, y + lr * ar + li * ai, z - lr * bi + li * br
-    by_axis[at], by_axis[at + 1], by_axis[at + 2] = x, y, z
+        lr, li, mr, mi = adjoint[a], adjoint[a + 1], adjoint[b], adjoint[b + 1]
+        gx = gx + lr * bi - li * br + mr * ai - mi * ar
+        gy = gy - lr * br - li * bi + mr * ar + mi * ai
+        gz = gz + lr * ai - li * ar - mr * bi + mi * br
+        state[a], state[a + 1], state[b], state[b + 1] = _inverse(w, x, y, z, ar, ai, br, bi)
+        adjoint[a], adjoint[a + 1], adjoint[b], adjoint[b + 1] = _inverse(w, x, y, z, lr, li, mr, mi)
+    by_axis[at], by_axis[at + 1], by_axis[at + 2] = gx, gy, gz
+
+
+@part
+def _inverse(
+    w: Lanes, x: Lanes, y: Lanes, z: Lanes, ar: Lanes, ai: Lanes, br: Lanes, bi: Lanes
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    return (
+        w * ar - z * ai + y * br - x * bi,
+        w * ai + z * ar + y * bi + x * br,
+        w * br - y * ar - x * ai + z * bi,
+        w * bi - y * ai + x * ar - z * br,
+    )
 
 
 @part

@@ -1,16 +1,37 @@
 """Turns rotations and CX gates into few steps: CX relabels addresses, and what lies between is fused."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
 from qexp.engines.batched.dense import SIZE
-from qexp.engines.batched.plan import CHANNEL, DENSE, GROW, HADAMARD, PHASES, TURN, Z
+from qexp.engines.batched.plan import (
+    CHANNEL,
+    DENSE,
+    GROW,
+    HADAMARD,
+    PAIRED,
+    PHASES,
+    REAL,
+    ROW_PHASES,
+    TURN,
+    Y,
+    Z,
+)
 from qexp.engines.gates import Angle
 
 # The time that a step takes for each address, relative to a general one-qubit gate.
-_COSTS = {GROW: 0.5, TURN: 1.0, PHASES: 0.7, DENSE: 3.2, HADAMARD: 0.25}
+_COSTS = {
+    GROW: 0.5,
+    TURN: 1.0,
+    REAL: 0.65,
+    PAIRED: 0.35,
+    PHASES: 0.7,
+    ROW_PHASES: 6.0,
+    DENSE: 3.2,
+    HADAMARD: 0.25,
+}
 
 
 class Factor(NamedTuple):
@@ -55,6 +76,10 @@ class Schedule:
         qubits: Its width.
         inputs: How many of its parameters are inputs.
         phases: Gather Z rotations that all rows share into diagonal steps, across CX gates.
+        layers: Gather them only once the state has its full size, but from both ends of a gate, so that
+            what is left of a layer of gates is real.
+        row_phases: Gather those of inputs too, into steps of their own.
+        real: Mark the gates that are real. A mixed state has no use for that.
         dense: Keep gates on inputs apart from those that all rows share, and make runs of these dense.
         hadamard: End with a Hadamard gate on each qubit.
         whole: Keep the last Z rotations, which change no outcome's probability.
@@ -71,6 +96,9 @@ class Schedule:
         inputs: int,
         *,
         phases: bool = False,
+        layers: bool = False,
+        row_phases: bool = False,
+        real: bool = True,
         dense: bool = False,
         hadamard: bool = False,
         whole: bool = False,
@@ -82,6 +110,7 @@ class Schedule:
         self._pending: list[list[Factor]] = [[] for _ in range(qubits)]
         self._phases: list[Factor] = []
         self._size, self._inputs, self._gathers, self._dense = 1, inputs, phases, dense
+        self._layers, self._row_phases, self._full = layers, row_phases, 2**qubits
         self.loaded = 2 ** len(loaded) if loaded else 0
         for bit, qubit in enumerate(loaded):
             self.flips[qubit] = self._masks[qubit] = 1 << bit
@@ -100,6 +129,8 @@ class Schedule:
             self.steps = list(self._with_matrices())
         if hadamard or whole:
             self._flush_phases()
+        if real:
+            self._mark_real()
         if hadamard:
             self.steps.append(Fused(HADAMARD, self._size, []))
             self.flips = self._masks
@@ -109,7 +140,11 @@ class Schedule:
         """An estimate of one row's time, in units of one amplitude passing through a general gate."""
         passes = {HADAMARD: len(self.flips)}
         # A gate that mixes inputs and weights is composed again for each tile.
-        mixed = [s for s in self.steps if len({self._is_input(factor) for factor in s.factors}) == 2]
+        mixed = [
+            s
+            for s in self.steps
+            if s.kind <= PAIRED and len({self._is_input(factor) for factor in s.factors}) == 2
+        ]
         moving = sum(_COSTS[s.kind] * passes.get(s.kind, 1) * s.size for s in self.steps)
         return moving + 2 * sum(len(step.factors) for step in mixed)
 
@@ -149,8 +184,9 @@ class Schedule:
 
     def _flush(self, qubit: int) -> None:
         chain, self._pending[qubit] = self._pending[qubit], []
+        layered = self._layers and self._sizes[qubit] == self._full
         phases = []
-        while self._gathers and chain and chain[-1].axis == Z and not self._is_input(chain[-1]):
+        while (self._gathers or layered) and chain and self._is_phase(chain[-1]):
             phases.append(chain.pop())
         if not self.flips[qubit]:
             # A qubit gets its address bit when first needed, so that early steps are small.
@@ -158,18 +194,53 @@ class Schedule:
             self._size *= 2
             self.steps.append(Fused(GROW, self._size, chain, bit, bit))
         elif chain:
-            flip = self.flips[qubit]
-            if any((phase.mask & flip).bit_count() % 2 for phase in self._phases):  # They do not commute.
-                self._flush_phases()
+            flip, mask = self.flips[qubit], self._masks[qubit]
             # A gate commutes with all since its qubit's last CX, so it can run before later qubits join.
             size = self._size if self._gathers or self._dense else self._sizes[qubit]
-            self.steps.append(Fused(TURN, size, chain, flip, self._masks[qubit]))
+            if layered and chain[-1].axis == Y:
+                chain = self._without_first_phases(chain, flip, mask)
+            if any(_anticommute(phase.mask, flip) for phase in self._phases):
+                self._flush_phases()
+            self.steps.append(Fused(TURN, size, chain, flip, mask))
         self._phases += [phase._replace(mask=self._masks[qubit]) for phase in phases]
 
+    def _without_first_phases(self, chain: list[Factor], flip: int, mask: int) -> list[Factor]:
+        """Move a gate's first Z rotations into a diagonal step before it, if the rest of it is real."""
+        count = next(at for at, factor in enumerate(chain) if factor.axis != Z or self._is_input(factor))
+        if not count or any(factor.axis != Y for factor in chain[count:]):
+            return chain
+        phases = [factor._replace(mask=mask) for factor in chain[:count]]
+        if not any(_anticommute(phase.mask, flip) for phase in self._phases):
+            for step in reversed(self.steps):
+                if step.kind == PHASES:
+                    step.factors.extend(phases)
+                    return chain[count:]
+                if _anticommute(mask, step.flip):
+                    break
+        self._phases += phases
+        return chain[count:]
+
     def _flush_phases(self) -> None:
-        if self._phases:
-            self.steps.append(Fused(PHASES, self._size, self._phases))
-            self._phases = []
+        of_rows = [phase for phase in self._phases if self._is_input(phase)]
+        shared = [phase for phase in self._phases if not self._is_input(phase)]
+        for kind, factors in (ROW_PHASES, of_rows), (PHASES, shared):
+            if factors:
+                self.steps.append(Fused(kind, self._size, factors))
+        self._phases = []
+
+    def _mark_real(self) -> None:
+        steps = self.steps
+        for at, step in enumerate(steps):
+            if step.kind != TURN or any(factor.axis != Y for factor in step.factors):
+                continue
+            steps[at], last = replace(step, kind=REAL), steps[at - 1]
+            free = at > 0 and last.kind == REAL and (at == 1 or steps[at - 2].kind != PAIRED)
+            apart = not _anticommute(last.mask, step.flip) and not _anticommute(step.mask, last.flip)
+            if free and apart and last.size == step.size:
+                steps[at - 1] = replace(last, kind=PAIRED)
+
+    def _is_phase(self, factor: Factor) -> bool:
+        return factor.axis == Z and (self._row_phases or not self._is_input(factor))
 
     def _with_matrices(self) -> Iterator[Fused]:
         def joins(step: Fused) -> bool:
@@ -181,3 +252,8 @@ class Schedule:
 
     def _is_input(self, factor: Factor) -> bool:
         return factor.angle.parameter is not None and factor.angle.parameter < self._inputs
+
+
+def _anticommute(mask: int, flip: int) -> bool:
+    """Whether flipping these address bits changes the parity of those in the mask."""
+    return (mask & flip).bit_count() % 2 == 1
