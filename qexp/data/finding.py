@@ -12,7 +12,9 @@ from qexp.data.tabular.names import some
 from qexp.errors import UserError, require
 
 MAX_FILES = 1_000_000
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".gz", ".bz2", ".xz", ".xlsx", ".xls", ".parquet", ".arff"})
+TABLE_SUFFIXES = frozenset(
+    {".csv", ".tsv", ".gz", ".bz2", ".xz", ".xlsx", ".xls", ".parquet", ".arff", ".jsonl"}
+)
 _TEXT_SUFFIXES = frozenset({".txt", ".dat", ".asc"})
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|@eaDir$|Thumbs\.db$|desktop\.ini$", re.IGNORECASE)
 _PAPERWORK = re.compile(r"readme|licen[cs]e", re.IGNORECASE)

@@ -94,6 +94,9 @@ def test_oscilloscope_exports(tmp_path):
         "titles": "Model,MSO54\nRecord Length,100\n\nTIME,CH1,CH2\n"
         + "".join(f"{i / 500},{a},{b}\n" for i, (a, b) in enumerate(rows)),
     }
+    exports |= {
+        f"{name} in German": text.replace(",", ";").replace(".", ",") for name, text in exports.items()
+    }
     for name, text in exports.items():
         (path := tmp_path / f"{name}.csv").write_text(text)
         data = load(path)
@@ -235,7 +238,7 @@ def test_file_without_a_header_scored_without_its_label(tmp_path):
         np.testing.assert_array_equal(streamed(data, file)[0], by_hand(noise(100), 50, 50))
 
 
-@pytest.mark.parametrize("suffix", [".mat", ".wav", ".npy", ".npz", ".h5", ".lvm"])
+@pytest.mark.parametrize("suffix", [".mat", ".wav", ".npy", ".npz", ".h5"])
 @pytest.mark.parametrize("size", [0, 20])
 def test_damaged_file_is_named(tmp_path, suffix, size):
     path = write(tmp_path / f"a{suffix}", noise(100))

@@ -13,6 +13,7 @@ from qexp.data.reader import StoredOptions
 from qexp.data.roles.channels import LIKE_LABEL
 from qexp.data.roles.folders import LabelledFiles, codes, folder_groups, found_groups, machine_names
 from qexp.data.roles.labels import Labels, encode_labels
+from qexp.data.sources.arrays import OPENERS
 from qexp.data.sources.base import NONE, ROW, Names, label_hint
 from qexp.data.sources.rates import check_rates, given_rate, same_rate
 from qexp.data.sources.recording_file import Recording, Request, Segment
@@ -133,7 +134,7 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
             window=self.window,
             resample=self.resample,
         )
-        attempts, size = [], 0
+        attempts, size, tables = [], 0, 0
         with progress.bar("Reading recordings", len(entries)) as advance:
             for entry in entries:
                 signal = Signal(entry.path, self.table_options(), self.signal_format, wanted=chosen)
@@ -147,7 +148,13 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
                 attempts.append(
                     Attempt(entry, tuple(sorted(cells.names)), not (cells.named or signal.form), result)
                 )
+                tables += signal.form not in OPENERS
                 advance(1)
+        for option in "sheet", "header", "separator", "decimal", "transpose":
+            require(
+                tables or getattr(self, option) is None,
+                f"dataset.{option} is for recordings in tables, and '{self.path}' holds none. Leave it out.",
+            )
         if odd := odd_files(attempts):
             names = some((attempt.entry.name for attempt in odd), 5)
             notes.append(f"Files left out as unlike the others in their columns: {names}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
@@ -16,6 +16,7 @@ from qexp.data.sources import instruments
 from qexp.data.sources.arrays import CWRU_PREFIX, OPENERS, Contents
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import read_cells, read_chunks
+from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.names import column_names, listed, name_key, shorten
 from qexp.data.tabular.options import FORMATS, FileOptions, check_size
 from qexp.errors import UserError, require, unknown
@@ -81,14 +82,10 @@ class Signal:
         """All the samples, within the limit for one fit."""
         if self.form is None:
             return read_cells(self.path, self.options)
-        chunks, cells = [], 0
-        for chunk in self._cells(whole=True):
-            chunks.append(chunk)
-            check_size(self.path.name, cells=(cells := cells + len(chunk) * len(chunk.names)))
-        if len(chunks) == 1:
-            return chunks[0]
-        table = pa.concat_tables([chunk.table for chunk in chunks])
-        return replace(chunks[0], table=table, rows=np.arange(1, len(table) + 1))
+        if self.form in instruments.FORMATS:
+            return join_chunks(self.path, self.chunks())
+        (cells,) = self._cells(whole=True)
+        return cells
 
     def chunks(self) -> Iterator[Cells]:
         """The samples in chunks of bounded size. Only a MAT or NPZ file is held whole meanwhile."""
@@ -99,18 +96,13 @@ class Signal:
         return self._cells(whole=False)
 
     def _cells(self, *, whole: bool) -> Iterator[Cells]:
-        row = 1
+        found = False
         with self._reading():
-            for columns, named in self._blocks(whole=whole):
-                table = pa.table([_arrow(column) for column in columns.values()], names=column_names(columns))
-                rows = cast(
-                    Ints, pd.RangeIndex(row, row := row + len(table))
-                )  # an array would double the time
-                if len(table):
-                    yield Cells(
-                        table=table, rows=rows, origin=self.path.name, options=self.options, named=named
-                    )
-        require(row > 1, f"{self.path.name} has no samples. Export it again, or move it away.")
+            for cells in self._export() if self.form in instruments.FORMATS else self._arrays(whole=whole):
+                if len(cells):
+                    found = True
+                    yield cells
+        require(found, f"{self.path.name} has no samples. Export it again, or move it away.")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -124,15 +116,13 @@ class Signal:
                 "Check that it is whole, or set dataset.format."
             ) from error
 
-    def _blocks(self, *, whole: bool) -> Iterator[tuple[dict[str, np.ndarray], bool]]:
-        """The columns, a block at a time, and whether they have names of their own."""
+    def _export(self) -> Iterator[Cells]:
+        for cells, rate in instruments.read_export(self.path, str(self.form), self.options):
+            self.rate = rate
+            yield cells
+
+    def _arrays(self, *, whole: bool) -> Iterator[Cells]:
         assert self.form is not None
-        if self.form in instruments.FORMATS:
-            layout = instruments.layout(self.path, self.form, self.options)
-            self.rate = layout.rate
-            for columns in instruments.blocks(self.path, layout, self.options):
-                yield columns, True
-            return
         with OPENERS[self.form](self.path) as contents:
             self.aliases = contents.aliases
             length = self._length(contents)
@@ -144,8 +134,19 @@ class Signal:
             size = max(length if whole else _BLOCK // len(names), 1)
             for start in range(0, length, size):
                 rows = slice(start, min(start + size, length))
-                samples = (column for array in arrays for column in array.read(rows))
-                yield dict(zip(names, samples, strict=True)), contents.named
+                table = pa.table(
+                    [_arrow(column) for array in arrays for column in array.read(rows)], names=names
+                )
+                numbers = cast(
+                    Ints, pd.RangeIndex(start + 1, rows.stop + 1)
+                )  # an array would double the time
+                yield Cells(
+                    table=table,
+                    rows=numbers,
+                    origin=self.path.name,
+                    options=self.options,
+                    named=contents.named,
+                )
 
     def _length(self, contents: Contents) -> int:
         """The length of the first wanted array, else of the longest. The others are left out."""

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.delimited import MAX_BLOCK, open_text
-from qexp.data.tabular.names import shorten
-from qexp.data.tabular.opening import DAMAGE
+from qexp.data.tabular.opening import existing, explained
 from qexp.data.tabular.options import MAX_LINE, FileOptions, check_size
 from qexp.errors import UserError, require
 
@@ -44,37 +43,31 @@ def is_ts(path: str | Path, form: str | None) -> bool:
 
 def read_ts(path: str | Path, options: FileOptions) -> Iterator[TsCells]:
     """The file's series, a chunk at a time."""
-    path = Path(path).expanduser()
-    require(path.is_file(), f"There is no file '{path}'. Check the path.")
-    try:
-        with open_text(path, options.encoding) as file:
-            labelled, row = _declarations(file, path.name)
-            channels = 0
-            while block := file.read(MAX_BLOCK // 4) + file.readline(MAX_LINE):
-                lines = [line.strip() for line in block.removesuffix("\n").split("\n")]
-                require(
-                    max(map(len, lines)) < MAX_LINE,
-                    f"{path.name} has a line of over {MAX_LINE:,} characters.",
+    path = existing(path)
+    with explained(path), open_text(path, options.encoding) as file:
+        labelled, row = _declarations(file, path.name)
+        channels = 0
+        while block := file.read(MAX_BLOCK // 4) + file.readline(MAX_LINE):
+            lines = [line.strip() for line in block.removesuffix("\n").split("\n")]
+            require(
+                max(map(len, lines)) < MAX_LINE,
+                f"{path.name} has a line of over {MAX_LINE:,} characters.",
+            )
+            filled = np.flatnonzero([bool(line) and line[0] not in "#%" for line in lines])
+            if len(filled):
+                parts = [lines[index].split(":") for index in filled]
+                channels = channels or max(1, len(parts[0]) - labelled)
+                table = _table(parts, channels, labelled, row + filled, path.name)
+                yield TsCells(
+                    table=table,
+                    rows=row + filled,
+                    origin=path.name,
+                    options=options,
+                    named=False,
+                    channels=channels,
+                    labelled=labelled,
                 )
-                filled = np.flatnonzero([bool(line) and line[0] not in "#%" for line in lines])
-                if len(filled):
-                    parts = [lines[index].split(":") for index in filled]
-                    channels = channels or max(1, len(parts[0]) - labelled)
-                    table = _table(parts, channels, labelled, row + filled, path.name)
-                    yield TsCells(
-                        table=table,
-                        rows=row + filled,
-                        origin=path.name,
-                        options=options,
-                        named=False,
-                        channels=channels,
-                        labelled=labelled,
-                    )
-                row += len(lines)
-    except (UnicodeError, *DAMAGE) as error:
-        raise UserError(
-            f"Cannot read {path.name}: {shorten(str(error), 150)}. Is it a whole .ts file?"
-        ) from None
+            row += len(lines)
     require(channels, f"{path.name} has no series. Export it again.")
 
 

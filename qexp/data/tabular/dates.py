@@ -64,7 +64,10 @@ def _dates(cells: Cells, name: str) -> Floats:
         return (
             cells.table[name].cast(pa.timestamp("us")).to_numpy() - np.datetime64(0, "s")
         ) / np.timedelta64(1, "s")
-    text = cells.text(name).str.strip().str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    text = (
+        cells.text(name).str.replace("[\xa0\u202f]", " ", regex=True).str.strip()
+    )  # spaces that never break
+    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     text, offsets = without_zone_names(text)
     return _parse(cells, name, text) - offsets
 
