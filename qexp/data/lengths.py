@@ -13,7 +13,7 @@ def of_one_length(signals: Floats) -> bool:
     """
     if not np.isnan(signals[:, :, -1]).any():
         return True
-    present = ~np.isnan(signals).all(axis=1)
+    present = np.count_nonzero(~np.isnan(signals), axis=1) > 0
     lengths = signals.shape[2] - present[:, ::-1].argmax(axis=1)
     usual = np.median(lengths)
     return bool(np.mean(np.abs(lengths - usual) <= max(1, 0.05 * usual)) >= 0.8)

@@ -70,6 +70,10 @@ def test_names_that_may_be_classes_stop_the_run(tmp_path):
         load(folder(tmp_path, ["baseline", "monday", "tuesday"]))
 
 
+def test_a_word_that_a_hash_spells_is_no_class(tmp_path):
+    assert load(folder(tmp_path, ["run.3bad71c09e5f", "run.77c1bad90e5f", "run.9c01e3a7f5d2"])).y is None
+
+
 def test_a_class_from_one_machine_cannot_be_split_by_machine(tmp_path):
     data = load(folder(tmp_path, ["good/pump1/a", "good/pump2/a", "bad/pump3/a"]))
     assert data.groups is None and "may learn that machine" in " ".join(data.notes)
@@ -110,8 +114,9 @@ def test_a_file_of_another_kind_is_named_and_a_clock_in_four_columns_is_no_chann
     assert "a_temp.csv" in data.notes[0] and "a_temp.csv" in list(data.reader.stream(tmp_path))[-1].notes[0]
     with pytest.raises(UserError, match=r"not alike: .* pattern"):
         load(tmp_path / "a*[0p].csv", **options)
-    with pytest.raises(UserError, match="a_temp"):
-        streamed(data, tmp_path / "a_temp.csv")
+    for trained in data, load(tmp_path / "acc_*", **options):
+        with pytest.raises(UserError, match="a_temp"):
+            streamed(trained, tmp_path / "a_temp.csv")
 
 
 @pytest.mark.parametrize("interleaved", [False, True])

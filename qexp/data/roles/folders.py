@@ -21,6 +21,9 @@ _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _MACHINE = re.compile(
     r"(?<![a-z])(id|machine|unit|serial|section|pump|motor|fan|engine|bearing|turbine|gearbox)[ _-]?\d+"
 )
+_HASH = re.compile(
+    r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{12,}|(?:[a-z]+\d+){4,}"
+)  # may spell `bad`
 _ALL_HEALTHY = "set dataset.unlabelled=true if all the files are healthy"
 
 Values = list[str | None]  # one for each file
@@ -203,7 +206,7 @@ def _class_place(files: Sequence[FoundFile], chosen: Sequence[str]) -> int | str
     signs = {place: {leaning(value) for value in values} - {0} for place, values in found.items()}
     numbered = _numbered(found.get(1, set()))
     keys = {value_key(value) for value in chosen}
-    ranking = [
+    ranking: list[list[int | str]] = [
         [place for place in found if keys & {value_key(value) for value in found[place]}],
         [1] if signs.get(1) else [],
         [place for place in found if len(signs[place]) == 2],
@@ -243,8 +246,8 @@ def _named_classes(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
 
 def _verdicts(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
     """For each file, the class in its name, provided that some name holds a chosen or a telling word."""
-    names = [words(file.path.stem) for file in files]
-    signs = {word: leaning(word) for name in names for word in name if len(word) > 1}
+    names = [words(_HASH.sub(" ", file.path.stem)) for file in files]
+    signs = {word: leaning(word) for word in set().union(*names) if len(word) > 1}
     telling = [_telling(name, signs) for name in names]
     spelt = [_chosen_in(file.path.stem, chosen) for file in files]
     known = [given or word for given, (word, _) in zip(spelt, telling, strict=True)]

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from qexp.data.tabular.array_tables import hdf5_datasets
 from qexp.data.tabular.mat_size import mat_bytes
 from qexp.data.tabular.names import name_key, some
 from qexp.data.tabular.options import MAX_BYTES
@@ -134,14 +135,9 @@ def _hdf5(path: Path) -> Iterator[Contents]:
     import h5py
 
     with h5py.File(path, "r") as file:
-        contents, datasets = Contents(rate=_stated_rate(file.attrs)), {}
-        file.visititems(lambda name, item: datasets.update({name: item}) if hasattr(item, "dtype") else None)
+        contents, datasets = Contents(rate=_stated_rate(file.attrs)), hdf5_datasets(file, path.name)
         tops = {name.partition("/")[0] for name in datasets}
         for name, item in datasets.items():
-            require(
-                not (item.external or item.is_virtual),
-                f"{path.name} keeps '{name}' in other files. Save the samples in the file itself.",
-            )
             # A group that holds everything is often named after its file.
             shown = name.partition("/")[2] if len(tops) == 1 and "/" in name else name
             rate = _stated_rate(item.attrs) or _stated_rate(item.parent.attrs)

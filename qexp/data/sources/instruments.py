@@ -82,6 +82,8 @@ def _labview(rows: Rows) -> _Layout | None:
         return None
     settings = {row[0]: row[1] for row in rows[:header] if len(row) > 1}
     columns = {i: rows[header][i] for i, key in enumerate(keys) if key not in ("xvalue", "comment", "")}
+    if any(row[0] for row in rows[header + 1 : header + 2]):
+        columns = {0: "Time"} | columns
     # Single readings are written with a step of 1, however far apart they are.
     return _Layout(header + 1, columns, "" if settings.get("Samples") == "1" else settings.get("Delta_X", ""))
 
@@ -99,7 +101,8 @@ def _tektronix(rows: Rows) -> _Layout | None:
     top, keys = _row_with(rows, "recordlength")
     if top is None:
         return None
-    columns, settings = {}, {}
+    columns: dict[int, str] = {}
+    settings = {}
     for start in (index for index, key in enumerate(keys[:-1]) if key == "recordlength"):
         settings = {row[start]: row[start + 1] for row in rows[top:]}
         columns[start + 4] = settings.get("Source") or f"CH{len(columns) + 1}"

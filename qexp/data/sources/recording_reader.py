@@ -51,7 +51,8 @@ class RecordingOptions(FileOptions):
     def table_options(self) -> FileOptions:
         """The options for a recording that is a table."""
         options = {option.name: getattr(self, option.name) for option in fields(FileOptions)}
-        return FileOptions(**options | {"format": split_format(self.format)[1]})
+        options["format"] = split_format(self.format)[1]
+        return FileOptions(**options)
 
 
 class _Found(NamedTuple):
@@ -150,8 +151,8 @@ class RecordingReader(Reader):
             frame = {"0": frame}  # one channel, not one row
         if isinstance(index, pd.DatetimeIndex):
             name = index.name or self.roles.get("clock") or "time"
-            frame = pd.DataFrame(frame)
-            frame = frame if name in frame else frame.assign(**{str(name): index})
+            table = pd.DataFrame(frame)
+            frame = table if name in table else table.assign(**{str(name): index})
         cells = frame_cells(frame, self.options)
         require(len(cells) > 1, self._too_short(cells.origin.capitalize(), len(cells)))
         assumed = self.given_rates if isinstance(self.given_rates, int | float) else self.rate
@@ -276,6 +277,14 @@ class RecordingReader(Reader):
                 f"which the detector needs; it has {some(cells.names)}. Add or rename what is missing."
             )
         else:
+            # Training left some columns out, and in a table of another width nothing says which those are.
+            widths = self.width - bool(self.roles.get("label")), len(self.channels), len(self.channels) + 1
+            chosen_by_index = not (self.named or cells.named) and self.width > len(self.channels) + 1
+            require(
+                not chosen_by_index or len(cells.names) in (self.width, *widths),
+                f"{cells.origin} has {len(cells.names)} columns and no header, but the training files had "
+                f"{self.width}. Give it the same columns, or choose files with a pattern.",
+            )
             names, others = channels.survey(cells, taken, sound=signal.form == "wav")
             require(
                 len(names) == len(self.channels),

@@ -138,7 +138,8 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
         with progress.bar("Reading recordings", len(entries)) as advance:
             for entry in entries:
                 signal = Signal(entry.path, self.table_options(), self.signal_format, wanted=chosen)
-                cells, result = signal.whole(), None
+                cells = signal.whole()
+                result: Recording | UserError
                 try:
                     result = Recording(entry, signal, cells, request, rate=given_rate(self.rate, entry.name))
                     size += sum(segment.stretch.samples.size for segment in result.segments)

@@ -103,7 +103,7 @@ class SeriesReader(RowReader):
                 cells = align_last(cells)
                 others.add(cells.names[-1])
             elif self.label in found:
-                others.add(found[self.label])
+                others.add(found[str(self.label)])
             names = [name for name in cells.names if name not in others]
         else:
             names = [found[name] for name in self.columns if name in found] + self._further(cells, found)

@@ -73,7 +73,7 @@ def read_ts(path: str | Path, options: FileOptions) -> Iterator[TsCells]:
 
 def _declarations(file: IO[str], origin: str) -> tuple[bool, int]:
     """Whether each line ends with a label, and the number of the line after `@data`."""
-    declared = {}
+    declared: dict[str, bool] = {}
     for row, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), start=1):
         key, *values = line.removeprefix("\ufeff").lower().split() or ["#"]
         if key == "@data":
