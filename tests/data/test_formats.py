@@ -184,6 +184,12 @@ def test_what_is_not_read_is_named(tmp_path, write, message):
         read_table(tmp_path / "a.csv")
 
 
+@pytest.mark.parametrize("name", ["PAR1", "FEA1", "ARROW1", "MATLAB"])
+def test_a_column_may_be_named_like_a_signature(tmp_path, name):
+    (tmp_path / "a.csv").write_text(f"{name},b\n1.5,2\n2.5,3\n")
+    assert list(read_table(tmp_path / "a.csv")) == [name, "b"]
+
+
 LONG = b"a,b,c,d\n" + b"0,0,0,0\n" * 500_000
 ZEROS = np.zeros((500_000, 4), dtype=np.uint8)
 

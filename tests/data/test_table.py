@@ -70,13 +70,15 @@ def test_inputs_and_labels(load):
         ("event_time", 1.7e9 + COIN * 1e6, "timestamp"),
         ("t", COUNT * 0.1, "timestamp"),
         ("spare", np.nan, "empty"),
+        ("Source file", "march.csv", "constant"),
+        ("year", 2024, "constant"),
     ],
 )
 def test_left_out(load, name, values, reason):
     dataset = load({name: values})
     name = name or "1"
     assert list(dataset.X) == ["x"] and dataset.left_out == {name: reason}
-    assert list(dataset.ids) == ([] if reason == "empty" else [name])
+    assert list(dataset.ids) == ([] if reason in ("constant", "empty") else [name])
     assert f"Left out ({reason}): {name}." in describe(dataset)
 
 

@@ -25,6 +25,19 @@ _NUMBERED = {"no", "nr", "num", "number", "index", "idx", "key", "row", "record"
 _STAMP = {"timestamp", "stamp", "datetime", "date", "datum", "zeitstempel", "unixtime"}
 _CLOCK = {"time", "zeit", "t", "ts", "epoch", "elapsed", "unix", "utc", "s", "sec", "ms", "seconds"}
 _LABEL = {"label", "labels", "class", "target", "fault", "faulty", "failure", "failed", "anomaly", "defect"}
+_BOOKKEEPING = {
+    "note",
+    "notes",
+    "comment",
+    "comments",
+    "remark",
+    "remarks",
+    "description",
+    "file",
+    "filename",
+}
+_BOOKKEEPING |= {"source", "operator", "author", "user", "site", "plant", "location", "version", "shift"}
+_BOOKKEEPING |= {"batch", "lot", "session", "experiment", "trial", "year", "month", "week", "day", "weekday"}
 
 
 def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
@@ -55,8 +68,14 @@ def is_continuous(cells: Cells, name: str) -> bool:
     return varied and not _numbering(cells, name, words(name), values)
 
 
-def useless(column: Column) -> str | None:
-    """Why a column can teach a model nothing, if that is so."""
+def useless(name: str, column: Column) -> str | None:
+    """Why a column can teach a model nothing, if that is so.
+
+    A column that never varies is of use, since a change in it is an alarm, unless its name shows that it
+    will change in any case, as a `batch` or a `year` will.
+    """
+    if not _BOOKKEEPING.isdisjoint(words(name)[-1:]) and only_value(column) is not None:
+        return "constant"
     if isinstance(column, pd.Categorical):
         count = len(in_use(column).categories)
         if count > MAX_CATEGORIES:

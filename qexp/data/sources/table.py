@@ -111,7 +111,7 @@ class Table(RowSource):
             if leaks := [name for name in found if name in keep]:
                 notes.append(f"Kept by dataset.keep, but gives the label away: {some(leaks)}.")
         for name, column in inputs.items():
-            if name not in keep and (reason := found.get(name) or useless(column)):
+            if name not in keep and (reason := found.get(name) or useless(name, column)):
                 reasons[name] = reason
         strays = _strays({name: column for name, column in inputs.items() if name not in reasons})
         reasons |= {name: STRAY for name in strays if name not in keep}

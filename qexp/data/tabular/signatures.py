@@ -8,13 +8,13 @@ from qexp.data.tabular.delimited import open_bytes
 from qexp.errors import UserError
 
 _READ = {
-    rb"PAR1": "parquet",
+    rb"PAR1(?![\w,;|\t])": "parquet",
     rb"\xd0\xcf\x11\xe0": "excel",
     rb"PK\x03\x04": "zip",
     rb"MATLAB \d\.\d MAT-file": "mat",
     rb"\x93NUMPY": "npy",
     rb"\x89HDF\r\n": "hdf5",
-    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
+    rb'((#|//|```)[^\n]*\n)*\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
 }
 _RECORDINGS, _EXPORT = "dataset=recordings reads it", "Export it as CSV or Parquet"
 _NOT_READ = {
@@ -24,8 +24,7 @@ _NOT_READ = {
     rb"(?i:(\s*[#%][^\n]*\n)*\s*@problemName)": ("a .ts file of series", "dataset=series reads it"),
     rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*": ("a picture", "dataset=images reads a folder of them"),
     rb"SQLite format 3": ("an SQLite database", _EXPORT),
-    rb"ARROW1|FEA1": ("an Arrow or Feather file", _EXPORT),
-    rb"ORC[\0-\x1f]": ("an ORC file", _EXPORT),
+    rb"ARROW1\0|FEA1\0": ("an Arrow or Feather file", _EXPORT),
     rb"Obj\x01": ("an Avro file", _EXPORT),
     rb"CDF[\x01\x02\x05]": ("a classic NetCDF file", _EXPORT),
     rb"MDF {5}|UnFinMF": ("an ASAM MDF recording", _EXPORT),
@@ -35,7 +34,7 @@ _NOT_READ = {
     rb"\x80[\x02-\x05]": ("a Python pickle, which could run code when opened", _EXPORT),
     rb"%PDF-": ("a PDF document", _EXPORT),
     rb"(?i:\s*(<\?xml|<!doctype html|<html|<table))": ("an XML or HTML document", _EXPORT),
-    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar": ("a 7z, RAR or tar archive", "Unpack it first"),
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar *\0": ("a 7z, RAR or tar archive", "Unpack it first"),
     rb"\x28\xb5\x2f\xfd": ("compressed with Zstandard", "Unpack it first, or compress it with gzip"),
 }
 
