@@ -93,26 +93,28 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         UserError: If a column has many values, nearly each of which comes with one label only.
     """
     for name, column in columns.items():
-        categorical = isinstance(column, pd.Categorical)
-        if not categorical and (has_unit(name) or not is_whole(column) or np.isnan(column).any()):
-            continue
         if not _ORDINARY.isdisjoint(words(name)):
             continue
-        if categorical and len(column.categories) <= FEWEST:
+        if isinstance(column, pd.Categorical):
+            if len(column.categories) <= FEWEST:
+                continue
+            codes = pd.factorize(column.codes, sort=True)[0]
+        elif has_unit(name) or not is_whole(column) or np.isnan(column).any():
             continue
-        codes = pd.factorize(column.codes if categorical else column, sort=True)[0]
+        else:
+            codes = pd.factorize(column, sort=True)[0]
         sizes = np.bincount(codes)
         if not FEWEST < len(sizes) <= len(y) / 4:
             continue
         faulty = np.bincount(codes, weights=y > 0) > sizes / 2
         if faulty.sum() < 2 or (~faulty).sum() < 3:  # a kind of fault, or a state
             continue
-        if categorical:
+        if isinstance(column, pd.Categorical):
             suspect = _explained(codes, y) > 0.5
         else:
             # A measurement has rare values at its ends, and its faults lie at one end or at both.
-            even = np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4)
-            scattered = np.count_nonzero(np.diff(faulty)) > 3
+            even = bool(np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4))
+            scattered = bool(np.count_nonzero(np.diff(faulty)) > 3)
             suspect = (
                 even and _explained(codes, y) > 0.9 and (scattered or _marks(columns, name, codes, faulty))
             )
@@ -167,7 +169,7 @@ def _reads_as_names(column: pd.Categorical, codes: Ints, *, numeric: bool) -> bo
         return all(re.search(r"\d", value) for value in column.categories[:100])
     sizes = np.bincount(codes)
     stretches = np.count_nonzero(np.diff(codes)) + 1
-    return len(sizes) >= FEWEST and (stretches == len(sizes) or np.ptp(sizes) <= 1)
+    return len(sizes) >= FEWEST and bool(stretches == len(sizes) or np.ptp(sizes) <= 1)
 
 
 def _explained(codes: Ints, y: Ints) -> float:

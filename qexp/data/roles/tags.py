@@ -11,7 +11,17 @@ from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.names import name_key, shorten, typed
 from qexp.errors import UserError, require
 
-_TAGS = ("tag", "tagname", "tagid", "tagpath", "sensor", "sensorname", "sensorid", "signal", "signalname")
+_TAGS: tuple[str, ...] = (
+    "tag",
+    "tagname",
+    "tagid",
+    "tagpath",
+    "sensor",
+    "sensorname",
+    "sensorid",
+    "signal",
+    "signalname",
+)
 _TAGS += ("channel", "variable", "parameter", "metric", "field", "point", "pointname", "measurement", "item")
 _TAGS += ("attribute", "name", "key", "messstelle")
 _VALUES = ("value", "val", "reading", "tagvalue", "sensorvalue", "wert", "messwert", "numericvalue", "v")

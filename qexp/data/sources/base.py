@@ -1,4 +1,4 @@
-"""What the `table` and `series` sources share: the label, and the columns that drive the splits."""
+"""The options that every source of a user's files shares: the label, and the columns that drive splits."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ from qexp.data.tabular.names import listed, some, typed
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require
+from qexp.wording import plural
 
 Names = str | tuple[str, ...] | None
 LABEL, GROUP, TIME, DROPPED = "label", "dataset.group", "dataset.time", "dataset.drop"
@@ -16,7 +17,7 @@ NONE, ROW = "none", "row"  # what `group` and `time` take besides the name of a 
 
 @dataclass(frozen=True, kw_only=True)
 class FileSource(FileOptions):
-    """A user's file with one example in each row.
+    """A user's file, and what its columns stand for.
 
     Attributes:
         path: The file.
@@ -72,6 +73,6 @@ def label_hint(names: list[str]) -> list[str]:
     if not names:
         return []
     return [
-        f"No label is set, so EVERY row is taken as healthy, yet {some(names)} looks like a label. "
-        f"If it is one, set dataset.label={typed(names[0])}."
+        f"No label is set, so EVERY row is taken as healthy, yet {some(names)} "
+        f"{plural(len(names), 'looks', 'look')} like a label. If so, set dataset.label={typed(names[0])}."
     ]

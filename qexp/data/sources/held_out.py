@@ -80,7 +80,10 @@ def with_test_labels(
     )
     healthy = len(both) - len(texts)
     both = both.take(np.concatenate([np.arange(healthy), healthy + labels.kept]))
-    require(np.size(both.test_rows), f"No row of {side.origin} has one of the labels {some(labels.classes)}.")
+    require(
+        len(labels.kept) and labels.kept[-1] >= len(texts) - len(side),
+        f"No row of {side.origin} has one of the labels {some(labels.classes)}.",
+    )
     notes = [note for note in labels.notes if note not in both.notes]
     if healthy:
         notes.append(

@@ -105,7 +105,9 @@ def check_size(origin: str, *, cells: int = 0, size: int = 0) -> None:
 
 def chunk_rows(width: int) -> int:
     """How many rows of a table with so many columns are read at a time."""
-    return max(1100, CHUNK_CELLS // max(width, 1))
+    width = max(width, 1)
+    # Each column of a chunk has a fixed cost, so a wide table gets larger chunks, up to a point.
+    return max(min(1100, 10_000_000 // width), CHUNK_CELLS // width)
 
 
 def text_table(rows: list[list[str]], origin: str) -> pa.Table:
