@@ -17,6 +17,9 @@ from qexp.evaluation.seeds import derive
 from qexp.evaluation.splits import FORWARD_START, Problem, Split, forward_splits, parts
 from qexp.wording import counted
 
+# In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
+SHORTEST_LOG = 30
+
 _NONE = np.empty(0, dtype=int)
 _SEPARATE = "separate groups, times or distinct rows"
 _MANY_COPIES = "Over a fifth of the rows copy or overlap a held-out row, and did not train."
@@ -315,7 +318,7 @@ class Paper(Protocol):
 
 def _is_healthy_log(data: Dataset) -> bool:
     """Whether the rows hold no fault and follow one another in time, on one machine."""
-    if data.y is not None and data.y.any():
+    if len(data) < SHORTEST_LOG or (data.y is not None and data.y.any()):
         return False
     rule = rule_for(data, Neighbours(data, np.zeros(len(data), dtype=int)))
     if rule == "recordings" and data.recording is not None:

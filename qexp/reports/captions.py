@@ -11,6 +11,7 @@ from qexp.reports.naming import grouped, listing
 from qexp.wording import METRIC_LABELS, counted
 
 UNPAIRED_NOTE = "* Judged from the two intervals alone, for want of shared folds that vary."
+KINDS = {"classification": "classifiers", "anomaly": "anomaly models"}
 _PANELS = 12
 
 

@@ -11,10 +11,12 @@ from qexp.reports.blocks import ReportTable, Score, Value, text
 from qexp.reports.export import textual
 from qexp.reports.style import LEAK_WARNING, one_line
 
-# What a column of 8 cm holds at \footnotesize: letters across, and lines down beside a caption.
-LETTERS, LINES = 56, 44
-# The letters for all the columns that name a row, for any other column of words, and between two columns.
-_NAMES, _WORDS, _PADDING = 28, 24, 1.5
+# What a column of 8 cm holds at \footnotesize: digits across, and lines down beside a caption.
+DIGITS, LINES = 54, 44
+# Letters in a line: of a column that names the rows, of a heading at least, of any other cell, and of a word.
+_NAMES, _HEAD, _WORDS, _LONGEST_WORD = 18, 7, 26, 20
+# In digits: the space between two columns, and the widths of narrow and wide characters.
+_PADDING, _NARROW, _WIDE = 1.4, 0.68, 1.55
 # LaTeX holds only so many floats that wait for a page.
 _WAITING = 12
 
@@ -44,7 +46,7 @@ _OPENING = r"""% Compiles by itself. To \input it, load booktabs and graphicx.
 """
 _FLOAT = r"""\begin{{table}}[htbp]
 \caption{{{caption}}}\label{{{label}}}
-\centering\footnotesize\setlength{{\tabcolsep}}{{3pt}}
+\centering\smallskip\footnotesize\setlength{{\tabcolsep}}{{3pt}}
 \qexpfit{{\begin{{tabular}}{{@{{}}{alignment}@{{}}}}
 \toprule
 {head}
@@ -67,7 +69,8 @@ def to_latex(table: ReportTable, label: str) -> bytes:
         >>> r"\caption{Scores.}\label{tab:scores}" in to_latex(table, "scores").decode()
         True
     """
-    layout, floats = _Layout(table), []
+    layout = _Layout(table)
+    floats: list[str] = []
     for rows in layout.row_parts():
         for columns in layout.column_parts():
             words = (
@@ -92,7 +95,7 @@ class _Layout:
 
     Attributes:
         facts: Sentences that stand for the leading columns in which all rows are alike.
-        names: The other leading columns of words, which name the rows.
+        names: As many of the other leading columns of words as it takes to tell the rows apart.
     """
 
     def __init__(self, table: ReportTable) -> None:
@@ -101,20 +104,24 @@ class _Layout:
         leading = list(takewhile(lambda column: words[column], range(min(len(words) - 1, 4))))
         alike = [c for c in leading if len(table.rows) > 1 and len({row[c] for row in table.rows}) == 1]
         self.facts = [f"{table.heads[c][1]}: {text(table.rows[0][c])}." for c in alike]
-        self.names = [column for column in leading if column not in alike]
-        self.values = list(range(len(leading), len(words)))
-        limits = [
-            max(_NAMES // len(self.names), 10) if c in self.names else _WORDS for c in range(len(words))
-        ]
+        self.names: list[int] = []
+        rest = [column for column in range(len(words)) if column not in alike]
+        for column in rest:
+            named = {tuple(row[name] for name in self.names) for row in table.rows}
+            if column not in leading or (self.names and len(named) == len(table.rows)):
+                break
+            self.names.append(column)
+        self.values = [column for column in rest if column not in self.names]
+        limits = [_NAMES if column in self.names else _WORDS for column in range(len(words))]
         self.cells = [[_lines(value, limits[c]) for c, value in enumerate(row)] for row in table.rows]
         self.widths = []
         for column, (_, name) in enumerate(table.heads):
-            own = [len(line) for row in self.cells for line in row[column]]
-            self.widths.append(max([*own, *(min(len(word), limits[column]) for word in name.split()), 5]))
+            lines = [line for row in self.cells for line in row[column]] + _wrapped(name, _HEAD)
+            self.widths.append(max(map(_digits, lines)))
 
     def column_parts(self) -> list[list[int]]:
         """The columns of each float. Columns under one heading stay together where they can."""
-        room = LETTERS - self._width(self.names)
+        room = DIGITS - self._width(self.names)
         pieces: list[list[int]] = []
         for group, run in groupby(self.values, lambda column: self.table.heads[column][0]):
             columns = list(run)
@@ -144,9 +151,12 @@ class _Layout:
         heads, spans = self.table.heads, []
         for group, run in groupby(columns, lambda column: heads[column][0]):
             own = list(run)
-            words = _stacked(_wrapped(group, int(self._width(own))), "c")
+            words = _stacked(_wrapped(group, int(0.85 * self._width(own))), "c")
             spans.append(rf"\multicolumn{{{len(own)}}}{{c}}{{{words}}}")
-        names = [_stacked(_wrapped(heads[c][1], self.widths[c]), self.sides[c]) for c in columns]
+        names = [
+            _stacked(_wrapped(heads[c][1], max(int(0.8 * self.widths[c]), _HEAD)), self.sides[c])
+            for c in columns
+        ]
         lines = [spans, names] if any(heads[column][0] for column in columns) else [names]
         return "\n".join(" & ".join(line) + r" \\" for line in lines)
 
@@ -161,12 +171,19 @@ class _Layout:
 
 def _lines(value: Value, limit: int) -> list[str]:
     if isinstance(value, Score):
-        return [text(value.mean), f"[{value.interval.replace(' to ', ', ')}]"]
+        return [text(value.mean), "[" + re.sub(r"\b0\.", ".", value.interval).replace(" to ", ", ") + "]"]
     return _wrapped(text(value), limit)
 
 
 def _wrapped(words: str, limit: int) -> list[str]:
-    return textwrap.wrap(one_line(words, 400), limit) or [""]
+    broken = re.sub(rf"(\S{{{_LONGEST_WORD}}})(?=\S\S)", r"\1 ", one_line(words, 400))
+    return textwrap.wrap(broken, max(limit, 1), break_long_words=False) or [""]
+
+
+def _digits(line: str) -> float:
+    """About how wide a line is, in digits."""
+    narrow, wide = len(re.findall(r"[ .,:()\[\]_filjt-]", line)), len(re.findall(r"[A-Zmw+=<%]", line))
+    return len(line) - narrow - wide + _NARROW * narrow + _WIDE * wide
 
 
 def _stacked(lines: Sequence[str], side: str) -> str:

@@ -93,8 +93,8 @@ def _mean_line(name: str, runs: Sequence[tuple[list[float], list[list[float]]]])
 
 
 def _from_the_origin(line: Line) -> Line:
-    ends = {name: getattr(line, name) for name in ("x", "y", "low", "high")}
-    return replace(line, **{name: np.append(0, own) for name, own in ends.items() if own is not None})
+    low, high = (None if end is None else np.append(0, end) for end in (line.low, line.high))
+    return Line(line.series, np.append(0, line.x), np.append(0, line.y), low, high)
 
 
 def _noise_panel(summary: Summary, placement: str | None) -> Panel:

@@ -180,6 +180,7 @@ def test_the_default_protocol_follows_the_data(make_data):
         (make_data(healthy), "cv"),
         (make_data(healthy, time=clock), "forward"),
         (drifting(make_data(healthy)), "forward"),
+        (make_data(healthy[:20], time=clock[:20]), "cv"),
         (make_data(healthy, recording=np.zeros(200, dtype=int)), "forward"),
         (make_data(healthy, recording=np.arange(200) // 20), "cv"),
         (make_data(healthy, time=clock, groups=np.arange(200) % 7), "cv"),

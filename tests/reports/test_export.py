@@ -30,10 +30,8 @@ def test_csv_has_full_numbers_inert_text_and_the_warning():
 
 
 def test_latex_escapes_text_and_warns():
-    latex = to_latex(TABLE, "table").decode()
-    assert (
-        r"{[}a] 50\% \& \$x\_1\textasciicircum{}2\$ \#\{\textasciitilde{}\}\\\textbackslash{}input" in latex
-    )
+    latex = to_latex(TABLE, "table").decode().replace(r"\\", " ")  # its lines joined
+    assert r"{[}a] 50\% \& \$x\_1\textasciicircum{}2\$ \#\{\textasciitilde{}\} \textbackslash{}input" in latex
     assert "Température -{}-U+6545U+969C" in latex
     assert r"\caption{\textbf{Leaking" in latex
 

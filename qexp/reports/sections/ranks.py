@@ -9,6 +9,7 @@ import numpy as np
 from qexp.evaluation.intervals import LEVEL
 from qexp.reports import plots, published
 from qexp.reports.blocks import Figure, Finding, Leaking, Probability, ReportTable, Section, Value, text
+from qexp.reports.captions import KINDS
 from qexp.reports.cells import Cell
 from qexp.reports.naming import grouped, listing, phrase
 from qexp.reports.statistics import Friedman, friedman
@@ -45,16 +46,21 @@ def section(study: Study) -> Section:
     # The constant predictor would come last everywhere, and so pass for a difference between models.
     cells = [cell for cell in study.clean if cell.control == "none" and cell.model != "constant"]
     cells = [cell for cell in cells if cell.metric != "false_alarm_rate"]
+    # The benchmark's section ranks its own tables.
+    ranked = [cell for cell in cells if cell.params["dataset"] != "adbench"]
+    tasks = {cell.summary.task for cell in ranked}
     sentences = []
-    for (protocol, resampling), group in grouped(
-        cells, lambda c: (c.protocol, c.shown.get("resampling"))
+    for (protocol, resampling, task), group in grouped(
+        ranked, lambda c: (c.protocol, c.shown.get("resampling"), c.summary.task)
     ).items():
-        metric = "roc_auc" if any(cell.metric == "roc_auc" for cell in group) else group[0].metric
+        metric = group[0].metric
         ranking = _rank([cell for cell in group if metric in cell.scores], metric)
         if not ranking or len({cell.model for cell in group}) < 3:
             continue
         test, leaking = ranking.test, group[0].leaking
         title = f"Mean rank by {METRICS[metric]}, {protocol}"
+        if len(tasks) > 1:
+            title += f", {KINDS[task]}"
         if resampling:
             title += f", {phrase('resampling', resampling)}"
         outcome = f"Friedman statistic {test.statistic:.3f}, p {text(Probability(test.p))}"

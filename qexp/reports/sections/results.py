@@ -5,7 +5,7 @@ from functools import partial
 
 from qexp.reports import plots
 from qexp.reports.blocks import MISSING, Figure, Finding, ReportTable, Section, Value
-from qexp.reports.captions import UNPAIRED_NOTE, metric_name, sample_note, subject
+from qexp.reports.captions import KINDS, UNPAIRED_NOTE, metric_name, sample_note, subject
 from qexp.reports.cells import Cell, boards, trusted
 from qexp.reports.comparison import Comparison, comparisons
 from qexp.reports.curves import roc_figures
@@ -16,7 +16,6 @@ from qexp.reports.style import METRICS
 from qexp.wording import METRIC_LABELS
 
 _BARS, _CLASSES, _MOST_BOARDS_WITH_CURVES = 40, 20, 3
-_KINDS = {"classification": "classifiers", "anomaly": "anomaly models"}
 
 
 def section(study: Study) -> Section:
@@ -38,7 +37,7 @@ def section(study: Study) -> Section:
             result.blocks.extend(_figures(board, held, curves=shown <= _MOST_BOARDS_WITH_CURVES))
         result.blocks.append(_scores(board, held, _absent(board[0], gaps), folded=not main))
         for comparison in held:
-            kind = f", {_KINDS[comparison.best.summary.task]}" if len(held) > 1 else ""
+            kind = f", {KINDS[comparison.best.summary.task]}" if len(held) > 1 else ""
             name = subject(board[0]) + kind
             if comparison.chance:
                 result.blocks.append(_tests(name, comparison))
