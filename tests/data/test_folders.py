@@ -61,7 +61,7 @@ def test_classes_and_machines_are_found_wherever_they_are_written(tmp_path, layo
     ],
 )
 def test_other_ways_to_write_a_class(tmp_path, names, options, classes):
-    found = by_file(load(folder(tmp_path, names), **options))
+    found = by_file(load(folder(tmp_path, names), group="none", **options))
     assert [found[f"{name}.npy"] for name in names] == classes
 
 
@@ -75,8 +75,9 @@ def test_a_word_that_a_hash_spells_is_no_class(tmp_path):
 
 
 def test_a_class_from_one_machine_cannot_be_split_by_machine(tmp_path):
-    data = load(folder(tmp_path, ["good/pump1/a", "good/pump2/a", "bad/pump3/a"]))
-    assert data.groups is None and "may learn that machine" in " ".join(data.notes)
+    with pytest.raises(UserError, match=r"only one of pump3, pump1, pump2.*group=none.*group=folder"):
+        load(folder(tmp_path, ["good/pump1/a", "good/pump2/a", "bad/pump3/a"]))
+    assert load(tmp_path, group="none").groups is None
 
 
 def test_test_path_gives_the_test_rows_even_inside_the_path(tmp_path):

@@ -161,6 +161,9 @@ def found_groups(
         names: (items,) the machine of each file or stretch; None if there are none.
         y: (items,) their classes; None if all are healthy.
         tested: (items,) whether each is from `dataset.test_path`.
+
+    Raises:
+        UserError: If a class cannot be told from the one machine that it comes from.
     """
     if names is None or len(set(names)) < (FEWEST if y is None else 2):
         return None, []
@@ -168,9 +171,13 @@ def found_groups(
     if table.groupby("name")["tested"].nunique().max() > 1:
         return None, [f"dataset.test_path shares machines with the training files ({shown})."]
     if y is not None and table.groupby("y")["name"].nunique().min() < 2:
-        return None, [
-            f"A class comes from only one of {shown}, so a model may learn that machine and not the class."
-        ]
+        require(
+            any(tested),
+            f"A class comes from only one of {shown}, so a model could learn that machine and not the class. "
+            "Set dataset.group=none to test on the same machines anyway. For a model of healthy data, "
+            "dataset.group=folder, or the column that names them, tests on unseen ones.",
+        )
+        return None, []
     return codes(names), [
         f"{shown} are taken as machines, and each is tested unseen; dataset.group=none mixes them."
     ]
