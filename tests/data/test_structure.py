@@ -99,10 +99,11 @@ def test_machines_are_grouped_without_labels_and_when_dropped(load):
         ("Standort", NAMES, BY_MACHINE),
         ("col7", MACHINE, BY_MACHINE),
         ("col7", MACHINE, (MACHINE >= 14) * 1),
+        ("col7", MACHINE, BY_MACHINE ^ (COUNT % 15 == 0)),
         ("machine", MACHINE % 3, (MACHINE % 3 == 0) * 1),
         ("machine", MACHINE, (MACHINE == 3) * 1),
     ],
-    ids=["names", "numbers", "numbers sorted by label", "few machines", "one faulty machine"],
+    ids=["names", "numbers", "sorted by label", "noisy labels", "few machines", "one faulty machine"],
 )
 def test_an_unclear_column_stops_with_both_choices(load, name, values, y):
     with pytest.raises(UserError, match=f"'{name}' .*dataset.group={name} .*dataset.group=none"):
@@ -118,7 +119,7 @@ LEVEL = RNG.integers(0, 12, ROWS)
     ("name", "values", "y"),
     [
         ("mode", np.array(list("abcdef"))[MACHINE % 6], (RNG.random(ROWS) < 0.1 + 0.1 * (MACHINE % 6)) * 1),
-        ("product", NAMES, BY_CHANCE),
+        ("colour", NAMES, BY_CHANCE),
         ("machine_type", np.array(list("LMH"))[MACHINE % 3], BY_CHANCE),
         ("machine", np.array(list("ABC"))[MACHINE % 3], BY_CHANCE),
         ("pump", np.array(["on", "off", "auto", "hand", "trip"])[COUNT % 5], BY_CHANCE),
@@ -130,6 +131,12 @@ LEVEL = RNG.integers(0, 12, ROWS)
 def test_ordinary_columns_stay_inputs(load, name, values, y):
     dataset = load({name: values}, y)
     assert dataset.groups is None and name in dataset.X
+
+
+def test_a_setting_that_drives_the_sensors_and_the_faults_stays_an_input(load):
+    speed = 1000 + 500 * (COUNT % 7)
+    driven = {name: speed**2 / 1e6 + values for name, values in SENSORS.items()}
+    assert "speed" in load({**driven, "speed": speed}, ((speed > 3000) & (COUNT % 10 > 1)) * 1).X
 
 
 def test_the_name_of_a_lone_machine_is_no_input(load):

@@ -28,6 +28,7 @@ _ID = {"id", "uid", "uuid", "guid"}
 _NUMBERED = _ID | {"no", "nr", "num", "number", "name", "tag", "code", "idx", "index", "key", "serial"}
 _ORDINARY = {"mode", "type", "shift", "grade", "recipe", "gear", "state", "status", "category", "kind"}
 _ORDINARY |= {"class", "label", "fault", "failure", "error", "alarm", "defect", "phase", "step", "regime"}
+_ORDINARY |= {"product", "material", "variant", "operation"}
 _CERTAIN, _LIKELY, _IDENTIFIER, _POSSIBLE = range(4)
 
 
@@ -90,7 +91,7 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
     """Stop at a column that behaves like a column of machines, whatever it is called.
 
     Raises:
-        UserError: If a column has many values, nearly each of which comes with one label only.
+        UserError: If a column has many values, and the labels follow them.
     """
     for name, column in columns.items():
         if not _ORDINARY.isdisjoint(words(name)):
@@ -106,8 +107,9 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         sizes = np.bincount(codes)
         if not FEWEST < len(sizes) <= len(y) / 4:
             continue
-        faulty = np.bincount(codes, weights=y > 0) > sizes / 2
-        if faulty.sum() < 2 or (~faulty).sum() < 3:  # a kind of fault, or a state
+        faulty = np.bincount(codes, weights=y > 0) > sizes * np.mean(y > 0)
+        healthy = sizes[~faulty]
+        if faulty.sum() < 2 or len(healthy) < 3 or healthy.max() > 0.7 * healthy.sum():  # a kind of fault
             continue
         if isinstance(column, pd.Categorical):
             suspect = _explained(codes, y) > 0.5
@@ -115,9 +117,9 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
             # A measurement has rare values at its ends, and its faults lie at one end or at both.
             even = bool(np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4))
             scattered = bool(np.count_nonzero(np.diff(faulty)) > 3)
-            suspect = (
-                even and _explained(codes, y) > 0.9 and (scattered or _marks(columns, name, codes, faulty))
-            )
+            explained = _explained(codes, y) if even else 0
+            suspect = explained > 0.9 and scattered
+            suspect = suspect or (explained > 0.25 and _marks(columns, name, codes))
         if suspect:
             raise _unclear(name, f"has {len(sizes):,} values, and the labels follow them")
 
@@ -179,18 +181,20 @@ def _explained(codes: Ints, y: Ints) -> float:
     return float(1 - within / max(np.var(y > 0, ddof=1), 1e-12))
 
 
-def _marks(columns: Mapping[str, Column], name: str, codes: Ints, faulty: np.ndarray) -> bool:
-    """Whether the measurements jump between neighbouring values of a column, as between machines."""
-    alike = ~np.diff(faulty)
+def _marks(columns: Mapping[str, Column], name: str, codes: Ints) -> bool:
+    """Whether the measurements jump about from one value of a column to the next, as between machines.
+
+    Along a setting such as a speed they change smoothly, which second differences cancel.
+    """
     shares = []
     others = [column for other, column in columns.items() if other != name and isinstance(column, np.ndarray)]
     for column in others[:30]:
         values = pd.Series(column).fillna(pd.Series(column).mean()).fillna(0).to_numpy()
         means = np.bincount(codes, weights=values) / np.bincount(codes)
         if values.var() > 0:
-            shares.append(np.median(np.diff(means)[alike] ** 2) / values.var())
-    # Sampling alone moves the means of two values by about this much.
-    return bool(shares) and float(np.mean(shares)) > 0.15 + 2 * (codes.max() + 1) / len(codes)
+            shares.append(np.median(np.diff(means, 2) ** 2) / 3 / values.var())
+    # Sampling alone moves the means of the values by about the second term.
+    return bool(shares) and float(np.mean(shares)) > 0.15 + 1.5 * (codes.max() + 1) / len(codes)
 
 
 def _unclear(name: str, why: str) -> UserError:
