@@ -82,6 +82,10 @@ WRITERS = {
             for x, y in zip(X, Y, strict=True)
         )
     ),
+    "JSON Lines, lists, UTF-16": lambda path: path.write_text(
+        "\n".join(json.dumps({"x": list(x), "y": int(y)}) for x, y in zip(X, Y, strict=True)),
+        encoding="utf-16",
+    ),
     "JSON records": lambda path: FRAME.to_json(path, orient="records", indent=2),
     "JSON columns": FRAME.to_json,
     "JSON split": lambda path: FRAME.to_json(path, orient="split"),
@@ -108,6 +112,8 @@ def test_a_detector_of_a_matrix_scores_a_bare_one(tmp_path):
     np.savetxt(tmp_path / "new.txt", X)
     for name in "new.npy", "new.txt":
         np.testing.assert_array_equal(next(reader.stream(tmp_path / name)).X, X)
+    savemat(tmp_path / "one.mat", {"X": X[:1]})
+    np.testing.assert_array_equal(next(reader.stream(tmp_path / "one.mat")).X, X[:1])
     np.savetxt(tmp_path / "wide.txt", np.hstack([X, X]))
     with pytest.raises(UserError, match="has 8 columns"):
         next(reader.stream(tmp_path / "wide.txt"))
@@ -148,6 +154,19 @@ def test_a_transposed_table(tmp_path, suffix):
         np.testing.assert_array_equal(next(dataset.reader.stream(new)).X, X)
 
 
+def test_a_wide_file_is_offered_the_option_and_arrays_refuse_those_of_text(tmp_path):
+    np.savetxt(tmp_path / "a.dat", X.T)
+    assert "dataset.transpose=true" in Table(path=str(tmp_path / "a.dat")).load().notes[0]
+    npz(tmp_path / "a.npz", X=X)
+    with pytest.raises(UserError, match="do not apply"):
+        read_table(tmp_path / "a.npz", FileOptions(header=1))
+
+
+def test_settings_beside_the_units_are_skipped_with_them(tmp_path):
+    (tmp_path / "a.csv").write_text("CH1,CH2,Start,\nVolt,Volt,-1e-03\n1.5,2.5,\n3.5,0.5,\n0.5,1.5,\n")
+    assert read_table(tmp_path / "a.csv")["CH1"].tolist() == [1.5, 3.5, 0.5]
+
+
 def database(path):
     connection = sqlite3.connect(path)
     FRAME.to_sql("t", connection)
@@ -175,6 +194,7 @@ def pandas_store(path):
         (lambda path: npz(path, X=X * 1j), "complex"),
         (lambda path: path.write_bytes(b"MATLAB 5.0 MAT-file, cut short"), "Cannot read"),
         (lambda path: path.write_bytes(b"\x89HDF\r\n cut short"), "Cannot read"),
+        (lambda path: path.write_bytes(gzip.compress(FRAME.to_parquet())), "compressed parquet file"),
         (pandas_store, "to_parquet"),
     ],
 )

@@ -102,6 +102,10 @@ class Table(RowSource):
         inputs, reasons = _interpreted(known, keep, categorical)
         self.refuse_hidden_machines(known, {n: c for n, c in inputs.items() if n not in keep | categorical})
         notes = [f"Rows that end early, and so have gaps: {some(cells.short, 5)}."] if cells.short else []
+        if len(cells.names) > 2 * len(cells) and not self.transpose and (labels is None or not cells.named):
+            notes.append(
+                "There are far more columns than rows. If each row is a sensor, set dataset.transpose=true."
+            )
         if labels is None:
             found = {n: LIKE_LABEL for n in inputs if n not in keep and looks_like_label(n, inputs[n])}
             if self.label is None and self.label_path is None:

@@ -1,6 +1,7 @@
 """Tables that are stored as arrays, such as a matrix `X` beside a vector `y`: NPY, NPZ, MAT and HDF5."""
 
 import math
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +25,7 @@ def read_npy(path: Path, options: FileOptions, expected: Sequence[str]) -> Itera
         array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
     except ValueError as error:
         raise _unreadable(path, error) from None
-    yield from _tables({"": array}, path.name, options)
+    yield from _tables({"": array}, path.name, options, expected)
 
 
 def read_npz(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
@@ -39,7 +40,7 @@ def read_npz(path: Path, options: FileOptions, expected: Sequence[str]) -> Itera
         raise
     except ValueError as error:
         raise _unreadable(path, error) from None
-    yield from _tables(variables, path.name, options)
+    yield from _tables(variables, path.name, options, expected)
 
 
 def read_mat(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
@@ -66,7 +67,7 @@ def read_mat(path: Path, options: FileOptions, expected: Sequence[str]) -> Itera
         f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
         "Save it with writetable, or as plain arrays.",
     )
-    yield from _tables(variables, path.name, options)
+    yield from _tables(variables, path.name, options, expected)
 
 
 def read_hdf5(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
@@ -75,7 +76,9 @@ def read_hdf5(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
 
     with h5py.File(path, "r") as file:
         found = hdf5_datasets(file, path.name)
-        yield from _tables({name.replace("/", "."): item for name, item in found.items()}, path.name, options)
+        yield from _tables(
+            {name.replace("/", "."): item for name, item in found.items()}, path.name, options, expected
+        )
 
 
 def hdf5_datasets(file: Any, origin: str) -> dict[str, Any]:
@@ -124,18 +127,25 @@ def _flattened(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield prefix + name, np.asarray(value)
 
 
-def _tables(variables: Mapping[str, Any], origin: str, options: FileOptions) -> Iterator[Cells]:
+def _tables(
+    variables: Mapping[str, Any], origin: str, options: FileOptions, expected: Sequence[str]
+) -> Iterator[Cells]:
     """The largest array side by side with those that have as many rows, a block of rows at a time."""
     chosen = _chosen({name: array for name, array in variables.items() if array.shape}, origin, options.sheet)
     require(chosen, f"{origin} holds no array, so it is no table.")
+    if len(chosen) == 1 and len(expected) > 1:
+        # MATLAB cannot tell one row from a vector, but the detector that is to score it can.
+        chosen = {
+            n: a[:].reshape(1, -1) if a.shape == (len(expected),) and not a.dtype.names else a
+            for n, a in chosen.items()
+        }
     title, main = max(chosen.items(), key=lambda item: (item[1].dtype.kind in "biufV", item[1].size))
     require(
         main.ndim <= 2,
         f"'{title or origin}' has shape {main.shape}, and a table has rows and columns only. Reshape it.",
     )
-    lengths = {
-        max(array.shape) for array in chosen.values() if _is_vector(array) and array.dtype.kind in "biuf"
-    }
+    vectors = [array for array in chosen.values() if array is not main and _is_vector(array)]
+    lengths = {array.size for array in vectors if array.dtype.kind in "biuf"}
     across = main.ndim == 2 and (main.shape[1] in lengths and main.shape[0] not in lengths)
     if options.transpose is not None and main.ndim == 2:
         across = options.transpose
@@ -203,6 +213,7 @@ def _names(used: Mapping[str, Any], rows: int, spare: dict[str, Any]) -> list[st
     for name, array in used.items():
         width = array.size // max(rows, 1)
         titles = [n for n, other in spare.items() if other.dtype.kind in "OSU" and other.shape == (width,)]
+        titles = [title for title in titles if not re.search("(?i)class|label|target", title)]
         if array.dtype.names:
             names += array.dtype.names
         elif name not in matrices:

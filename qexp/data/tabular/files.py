@@ -51,6 +51,13 @@ def read_cells(
         expected: Column names that help to find the header.
         numeric: Picks, from the first rows of a long file, the columns to hold as numbers instead.
     """
+    if options is not None and (options.header or options.separator):
+        with explained(existing(path)):
+            form = (options.format or detect(existing(path))).lower()
+        require(
+            form not in ("json", "jsonl", "mat", "npz", "npy", "hdf5"),
+            f"dataset.header and dataset.separator do not apply to {Path(path).name}, which is {form}.",
+        )
     return join_chunks(path, read_chunks(path, options, expected=expected), numeric=numeric)
 
 

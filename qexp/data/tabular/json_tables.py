@@ -8,33 +8,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from qexp.data.tabular import delimited
 from qexp.data.tabular.cells import Cells, simple
 from qexp.data.tabular.frames import frame_cells
-from qexp.data.tabular.names import column_names
+from qexp.data.tabular.names import column_names, shorten
 from qexp.data.tabular.options import MAX_LINE, FileOptions, check_size, check_width
 from qexp.errors import UserError, require
 
-MAX_DOCUMENT = 200_000_000  # bytes of JSON that is not one record a line; Python needs ten times as many
+MAX_DOCUMENT = (
+    200_000_000  # characters of JSON that is not one record a line; Python needs ten bytes for each
+)
 
 
 def read_json(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
     """A field of a nested record is the column `outer.inner`; a field that a record lacks is a gap."""
-    with delimited.open_bytes(path) as file:
-        first = file.readline(MAX_LINE).removeprefix(b"\xef\xbb\xbf")
-        block = first + file.read(delimited.BLOCK) + file.readline(MAX_LINE)
-        if (
-            not first.strip().startswith(b"{")
-            or not first.strip().endswith(b"}")
-            or _is_columns(block, first)
-        ):
+    with delimited.open_text(path, options.encoding) as file:
+        block = (file.read(delimited.BLOCK) + file.readline(MAX_LINE)).removeprefix("\ufeff")
+        first, _, rest = block.strip().partition("\n")
+        first = first.strip()
+        # A lone line that ends in a list or an object holds a whole table, not one record.
+        whole = not rest and first[:-1].rstrip().endswith(("]", "}"))
+        if whole or not first.startswith("{") or not first.endswith("}"):
             yield _document(block + file.read(MAX_DOCUMENT), path.name, options)
             return
         names, row = list[str](), 1
         while block:
-            table = _lines(block, path.name, row)
+            table = _spread(_lines(block.encode(), path.name, row))
             # The columns of the first block stay, so that every chunk has them.
             names += [name for name in table.column_names if name not in set(names)]
             check_width(len(names), path.name)
@@ -47,11 +49,6 @@ def read_json(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
                 )
             row += len(table)
             block = file.read(delimited.BLOCK) + file.readline(MAX_LINE)
-
-
-def _is_columns(block: bytes, first: bytes) -> bool:
-    """Whether the file is one line that holds a whole table, rather than one record."""
-    return block.strip() == first.strip() and first.strip()[:-1].rstrip().endswith((b"]", b"}"))
 
 
 def _lines(block: bytes, origin: str, row: int) -> pa.Table:
@@ -70,6 +67,21 @@ def _lines(block: bytes, origin: str, row: int) -> pa.Table:
     return table
 
 
+def _spread(table: pa.Table) -> pa.Table:
+    """With a column for each place of a field that holds equally long lists of numbers."""
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        lengths = pc.unique(pc.list_value_length(column)).drop_null() if pa.types.is_list(column.type) else ()
+        if len(lengths) == 1 and pa.types.is_primitive(column.type.value_type):
+            check_width(lengths[0].as_py(), f"The field '{shorten(name)}'")
+            columns |= {
+                f"{name}.{index}": pc.list_element(column, index) for index in range(lengths[0].as_py())
+            }
+        else:
+            columns[name] = column
+    return pa.table(columns)
+
+
 def _parsed(line: bytes, origin: str, row: int) -> dict[str, object]:
     try:
         record = json.loads(line)
@@ -80,7 +92,7 @@ def _parsed(line: bytes, origin: str, row: int) -> dict[str, object]:
     return record
 
 
-def _document(text: bytes, origin: str, options: FileOptions) -> Cells:
+def _document(text: str, origin: str, options: FileOptions) -> Cells:
     require(
         len(text) < MAX_DOCUMENT,
         f"{origin} is past the limit of {MAX_DOCUMENT / 1e6:g} MB for one JSON document. "

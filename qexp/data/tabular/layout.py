@@ -194,7 +194,9 @@ def _holds_units(head: list[list[str]], kinds: NDArray[np.int64], row: int, over
     """Whether a row has text where numbers belong, no number, and no word that the data repeats."""
     if not "".join(head[row]).strip("-"):
         return True
-    if not over_numbers or any(_kind(word) == _VALUE for cell in head[row] for word in cell.split()):
+    # An instrument may write its settings beside the units, over columns that are otherwise empty.
+    cells = [cell for column, cell in enumerate(head[row]) if kinds[row + 1 :, column].any()]
+    if not over_numbers or any(_kind(word) == _VALUE for cell in cells for word in cell.split()):
         return False
     wordy = np.flatnonzero(kinds[row] == _TEXT)
     return not any(later[column] == head[row][column] for later in head[row + 1 :] for column in wordy)

@@ -1,11 +1,12 @@
 """Tells a file's format by how it starts, since names mislead."""
 
+import io
 import re
 import zipfile
 from pathlib import Path
 
 from qexp.data.tabular.delimited import open_bytes
-from qexp.errors import UserError
+from qexp.errors import UserError, require
 
 _READ = {
     rb"PAR1(?![\w,;|\t])": "parquet",
@@ -46,11 +47,18 @@ def detect(path: Path) -> str:
         UserError: If the file is in a known format that holds no table, or that is not read.
     """
     with open_bytes(path) as file:
+        compressed = not isinstance(file, io.BufferedReader)
         start = file.read(200_000).removeprefix(b"\xef\xbb\xbf")
     for signature, (what, remedy) in _NOT_READ.items():
         if re.match(signature, start, re.DOTALL):
             raise UserError(f"{path.name} is {what}, which is not read as a table. {remedy}.")
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, as PowerShell writes
+        start = start[2:].replace(b"\0", b"")
     found = next((name for signature, name in _READ.items() if re.match(signature, start)), None)
+    require(
+        found in (None, "json") or not compressed,
+        f"{path.name} is a compressed {found} file, and only text is read that way. Unpack it first.",
+    )
     if found == "zip":
         return _zipped(path)
     declared = b"@" in start and re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b""))
