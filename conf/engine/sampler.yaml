@@ -6,7 +6,9 @@ layout: null        # the device's or back end's qubit for each of the circuit's
 sampler: null       # a SamplerV2 of your own, as a nested `_target_`; needs a budget
 backend: null       # the back end to transpile for, as a nested `_target_`; given alone, it gets a sampler
 pass_manager: null  # transpiles in place of Qiskit's preset, as a nested `_target_`
-budget: null        # the most shots that the whole job may submit
+mode: null          # for an IBM back end given alone: batch (if null), session or job
+mitigate_readout: false  # undo the read-out error that the device or back end reports
+budget: null        # the most shots that the whole command may submit
 batch: 300          # the most circuits in one call
 retries: 3          # further attempts at a call that failed
 retry_wait: 2.0     # seconds before the first retry; each later wait is twice as long

@@ -12,12 +12,14 @@ from qiskit.circuit import CircuitInstruction, ParameterExpression, QuantumCircu
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 from qiskit_aer.noise import NoiseModel, QuantumError
-from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
+from qiskit_aer.noise.device import basic_device_gate_errors
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
+from qexp.engines import ibm
 from qexp.engines.gates import Angle, Gate
 from qexp.engines.parsing import parse
+from qexp.engines.readout_errors import reported_confusion
 from qexp.engines.shift import Skeleton, slotted
 from qexp.errors import UserError, require, unknown
 
@@ -28,8 +30,13 @@ SIMULATED_QUBITS = 10
 _log = logging.getLogger(__name__)
 
 
-def check_options(*, on_device: bool, layout: Layout, noise: Noise | None) -> None:
-    """Refuse a layout with no device, and noise that a device leaves no place for."""
+def check_options(*, on_device: bool, layout: Layout, noise: Noise | None, mitigate: bool = False) -> None:
+    """Refuse a layout or mitigation with no device, and noise that a device leaves no place for."""
+    require(
+        on_device or not mitigate,
+        "engine.mitigate_readout undoes the read-out error of a device: choose the device too, or leave it "
+        "false.",
+    )
     if layout is not None:
         require(on_device, "engine.layout names qubits of a device: choose the device too, or leave it null.")
         require(
@@ -53,13 +60,9 @@ def fake_device(name: str) -> BackendV2:
 
 
 def _catalogue() -> dict[str, type]:
-    try:
-        from qiskit_ibm_runtime import fake_provider
-    except ImportError:
-        raise UserError(
-            "engine.device needs qiskit-ibm-runtime: install the `devices` extra, as in "
-            "`pip install '.[devices]'`."
-        ) from None
+    ibm.runtime("engine.device")
+    from qiskit_ibm_runtime import fake_provider
+
     names = {getattr(kind, "backend_name", None): kind for kind in vars(fake_provider).values()}
     return {name: kind for name, kind in names.items() if name and name != "fake_fractional"}
 
@@ -122,6 +125,12 @@ def _touched(physical: QuantumCircuit) -> list[int]:
     return sorted({qubit for _, qubits in _steps(physical) for qubit in qubits})
 
 
+def read_qubits(physical: QuantumCircuit) -> list[int]:
+    """The device's qubit behind each bit of a transpiled circuit's outcomes."""
+    read = {step.clbits[0]: qubits[0] for step, qubits in _steps(physical) if step.name == "measure"}
+    return [read[bit] for bit in physical.clbits]
+
+
 def skeleton_of(circuit: QuantumCircuit) -> Skeleton:
     """A circuit's skeleton, which is the same whichever of its parameters are inputs."""
     return slotted(parse(circuit, circuit.parameters, ()).gates).skeleton
@@ -181,7 +190,7 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
         f"On {backend.name} this circuit spreads over {len(used)} qubits, and its noise is simulated on up "
         f"to {SIMULATED_QUBITS}: set engine.layout to neighbouring qubits, or use a narrower model.",
     )
-    gates, measured, free = [], {}, list[ParameterExpression]()
+    gates, free = [], list[ParameterExpression]()
 
     def angle(value: float | ParameterExpression) -> Angle:
         if not isinstance(value, ParameterExpression) or not value.parameters:
@@ -190,9 +199,7 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
         return Angle(0.0, 1.0, len(free) - 1)
 
     for step, qubits in _steps(physical):
-        if step.name == "measure":
-            measured[physical.find_bit(step.clbits[0]).index] = qubits[0]
-        else:
+        if step.name != "measure":
             gates.append(Gate(step.name, tuple(map(used.index, qubits)), tuple(map(angle, step.params))))
 
     slopes = np.zeros((skeleton.slots, len(free)))
@@ -200,18 +207,14 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
         for slot in value.parameters:
             slopes[slot.index, column] = float(value.gradient(slot))
     offsets = np.array([float(value.bind(dict.fromkeys(value.parameters, 0))) for value in free])
-    ends = [measured[bit] for bit in range(skeleton.qubits)]
-    # From the properties, as the back end's own `run` does: a target forgets that 1 is misread more than 0.
-    misread = {
-        qubit: error.probabilities for (qubit,), error in basic_device_readout_errors(backend.properties())
-    }
+    ends = read_qubits(physical)
     return Placed(
         Skeleton(len(used), len(free), tuple(gates)),
         slopes,
         offsets,
         tuple(map(used.index, ends)),
         _gate_errors(backend.target, gates, used),
-        np.array([misread.get(qubit, np.eye(2)) for qubit in ends]),
+        reported_confusion(backend, ends),
     )
 
 

@@ -1,165 +1,131 @@
-"""What a job has paid a sampler for: the shots that it spent, and the results that it got for them."""
+"""The account of one command with its samplers: the shots spent, the calls made, and any open session."""
 
 import logging
-import time
-from collections.abc import Iterator
+import os
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from threading import Lock
-from uuid import uuid4
-from weakref import WeakValueDictionary
+from tempfile import mkstemp
+from threading import RLock
+from typing import Any
 
-import numpy as np
+from filelock import FileLock
 
-from qexp.arrays import Floats
-from qexp.atomic import atomic
-from qexp.environment import cache_folder
+from qexp.engines.journal import Journal
 from qexp.errors import require
-
-KEPT_DAYS = 7
-"""Older results describe a device that has since been calibrated anew."""
+from qexp.wording import counted
 
 _log = logging.getLogger(__name__)
-_ledgers: WeakValueDictionary[str, "Ledger"] = WeakValueDictionary()
-
-
-def kept_folder() -> Path:
-    """Where the finished calls of a failed job wait for it to be run again."""
-    return cache_folder() / "sampler"
-
-
-@dataclass
-class _Call:
-    key: str
-    frequencies: Floats
-    time: float
-    file: Path | None = None
 
 
 class Ledger:
-    """One job's account, which every copy of its engine shares.
+    """An account, which every copy of an engine shares. Engines that are given the same one share a budget.
 
-    Finished calls reach the disk only when a request fails, and leave it when they are taken. So a
-    job that ended well leaves nothing to be mistaken for new draws, and no job gets a draw twice.
+    Args:
+        say: Is told of each job that goes to a provider, and of each failure.
+
+    Attributes:
+        journal: The calls of the current job.
+        job_ids: The provider's jobs behind the current job's results.
+        cancelled: The provider's job that someone cancelled, if any.
+        sessions: The open batches and sessions, which `close` closes.
     """
 
-    def __init__(self, name: str | None = None, spent: int = 0) -> None:
-        self.name, self.spent = name or uuid4().hex, spent
-        self._delivered: list[_Call] = []  # the caller has seen these
-        self._unseen: list[_Call] = []  # finished within a request that then failed
-        self._current: list[_Call] = []
-        self._on_disk, self._resumed, self._lock = False, False, Lock()
-        _ledgers[self.name] = self
+    def __init__(self, say: Callable[[str], None] = _log.warning) -> None:
+        self.say, self.journal = say, Journal()
+        self.job_ids: list[str] = []
+        self.cancelled: str | None = None
+        self.sessions: dict[Any, Any] = {}
+        self._spent, self._threads = 0, RLock()
+        self._shared: Path | None = None  # holds the balance once the ledger has been pickled
+        weakref.finalize(self, _close, self.sessions, _log.warning)
 
-    def __reduce__(self) -> tuple:
-        return _find, (self.name, self.spent)
+    def __deepcopy__(self, memo: dict) -> "Ledger":
+        return self
+
+    def __getstate__(self) -> tuple[int, Path]:
+        """A pickled copy may go to another process, so from now on the balance is in a file."""
+        with self._threads:
+            if self._shared is None:
+                handle, name = mkstemp(prefix="qexp-shots-")
+                os.close(handle)
+                self._shared = Path(name)
+                self._shared.write_text(str(self._spent))
+                weakref.finalize(self, _delete, self._shared)
+            return self.spent, self._shared
+
+    def __setstate__(self, state: tuple[int, Path]) -> None:
+        Ledger.__init__(self)
+        self._spent, self._shared = state
 
     @property
-    def unseen(self) -> int:
-        """Circuits that are paid for, and whose results have not reached the caller."""
-        return sum(len(call.frequencies) for call in self._unseen)
+    def spent(self) -> int:
+        """The shots that have been submitted."""
+        with self._balance():
+            return self._spent
 
     def check(self, circuits: int, shots: int, budget: int | None) -> None:
         """Refuse these circuits unless what is left of the budget covers them."""
-        needed = circuits * shots
+        with self._balance():
+            self._check(circuits, shots, budget)
+
+    def charge(self, circuits: int, shots: int, budget: int | None) -> None:
+        """Take these circuits from the budget, or refuse them. A negative number gives them back."""
+        with self._balance():
+            self._check(circuits, shots, budget)
+            self._spent += circuits * shots
+
+    def end_job(self, *, finished: bool) -> None:
+        """Drop the job's calls if it is finished, or else keep them for a rerun. The budget goes on."""
+        self.journal.end(finished=finished)
+        self.journal, self.job_ids = Journal(), []
+
+    def close(self) -> None:
+        """Close each batch and session. Jobs that wait in one still run."""
+        _close(self.sessions, self.say)
+
+    def _check(self, circuits: int, shots: int, budget: int | None) -> None:
+        needed = self._spent + circuits * shots
+        spent = f", of which {self._spent:,} are spent" if self._spent else ""
         if budget is not None:
-            spent = f", of which {self.spent:,} are spent" if self.spent else ""
             require(
-                self.spent + needed <= budget,
+                needed <= budget,
                 f"{cost(circuits, shots)}, but engine.budget is {budget:,}{spent}: raise it to "
-                f"{self.spent + needed:,}, or use fewer shots, rows or evaluations.",
+                f"{needed:,}, or use fewer shots, rows or evaluations.",
             )
 
     @contextmanager
-    def spending(self, circuits: int, shots: int, budget: int | None) -> Iterator[None]:
-        """Charge for a call that the block submits; one that is turned away costs nothing."""
-        with self._lock:
-            self.check(circuits, shots, budget)
-            self.spent += circuits * shots
-        try:
-            yield
-        except Exception:
-            with self._lock:
-                self.spent -= circuits * shots
-            raise
-
-    @contextmanager
-    def request(self) -> Iterator[None]:
-        """Enclose the calls behind one answer. If it fails, all that the job has finished is kept."""
-        if self._on_disk:  # The job goes on after all, so its results are no longer there for a rerun.
-            self._delivered = [call for call in self._delivered if _withdraw(call)]
-            self._unseen = [call for call in self._unseen if _withdraw(call)]
-            self._on_disk = False
-        try:
-            yield
-        except BaseException:
-            self._unseen += self._current
-            self._keep()
-            raise
-        else:
-            self._delivered += self._current
-        finally:
-            self._current = []
-
-    def record(self, key: str, frequencies: Floats) -> None:
-        """Note the (circuits, outcomes) result of a finished call."""
-        self._current.append(_Call(key, frequencies, time.time()))
-
-    def take(self, key: str) -> Floats | None:
-        """A result of this very call that a failure left behind, which can be taken only once."""
-        for position, unseen in enumerate(self._unseen):
-            if unseen.key == key:
-                self._current.append(self._unseen.pop(position))
-                return unseen.frequencies
-        for file in sorted(kept_folder().glob(f"{key}-*.npz")):
-            call = _claim(key, file)
-            if call is not None:
-                if not self._resumed:
-                    _log.warning(
-                        "Resuming a failed run: the sampler calls that it finished are not repeated."
-                    )
-                self._resumed = True
-                self._current.append(call)
-                return call.frequencies
-        return None
-
-    def _keep(self) -> None:
-        self._on_disk = True
-        try:
-            for position, call in enumerate(self._delivered + self._unseen):
-                file = kept_folder() / f"{call.key}-{self.name}-{position:09}.npz"
-                with atomic(file) as draft:
-                    np.savez(draft, frequencies=call.frequencies, time=call.time)
-                call.file = file
-        except OSError as error:
-            _log.warning("The finished sampler calls could not be kept (%s): set QEXP_CACHE.", error)
+    def _balance(self) -> Iterator[None]:
+        """Within the block `_spent` is up to date, and no other copy of the ledger changes it."""
+        with self._threads:
+            if self._shared is None or not self._shared.exists():
+                yield
+                return
+            with FileLock(f"{self._shared}.lock"):
+                self._spent = before = int(self._shared.read_text())
+                yield
+                if self._spent != before:
+                    self._shared.write_text(str(self._spent))
 
 
 def cost(circuits: int, shots: int) -> str:
     """The start of a sentence that states what so many circuits take."""
-    return f"This needs {circuits:,} circuits of {shots:,} shots, {circuits * shots:,} shots in all"
+    each, total = counted(shots, "shot"), counted(circuits * shots, "shot")
+    return f"This needs {counted(circuits, 'circuit')} of {each}, {total} in all"
 
 
-def _find(name: str, spent: int) -> Ledger:
-    """A copy of a ledger is the ledger itself; only another process starts an account from its balance."""
-    return _ledgers.get(name) or Ledger(name, spent)
+def _close(sessions: dict[Any, Any], say: Callable[[str], None]) -> None:
+    while sessions:
+        _, session = sessions.popitem()
+        try:
+            session.close()
+        except Exception as error:  # The results are in, and must not be lost to this.
+            name = f"{type(session).__name__} {getattr(session, 'session_id', '')}".strip()
+            say(f"{name} could not be closed ({type(error).__name__}): close it on the provider's site.")
 
 
-def _withdraw(call: _Call) -> bool:
-    """Remove a call's file. Of those who try at once only one succeeds, and the result is theirs."""
-    file, call.file = call.file, None
-    with suppress(OSError):
-        if file is not None:
+def _delete(shared: Path) -> None:
+    for file in shared, Path(f"{shared}.lock"):
+        with suppress(OSError):
             file.unlink()
-        return True
-    return False
-
-
-def _claim(key: str, file: Path) -> _Call | None:
-    try:
-        with file.open("rb") as stream, np.load(stream) as stored:
-            call = _Call(key, stored["frequencies"], float(stored["time"]), file)
-    except Exception:  # Taken by another job, or damaged: either way the call is run again.
-        return None
-    return call if _withdraw(call) and time.time() - call.time < KEPT_DAYS * 86400 else None

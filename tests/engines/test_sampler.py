@@ -1,4 +1,5 @@
 import copy
+import os
 import pickle
 import time
 from dataclasses import replace
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.primitives import BackendSamplerV2, StatevectorSampler
+from qiskit.providers import JobStatus
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer import AerSimulator
@@ -15,7 +17,7 @@ from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qexp.circuits.channels import Noise
 from qexp.engines import SamplerEngine
-from qexp.engines.ledger import kept_folder
+from qexp.engines.journal import kept_folder
 from qexp.errors import UserError
 from tests.engines.oracle import exact, recurrent, run, values
 
@@ -31,8 +33,9 @@ def _own_cache(tmp_path, monkeypatch):
 class Flaky(StatevectorSampler):
     """Turns away the calls in `refused`; runs those in `lost`, but fails to deliver `losses` times."""
 
-    def __init__(self, refused=(), lost=(), losses=99, error=ConnectionError):
+    def __init__(self, refused=(), lost=(), losses=99, error=ConnectionError, status=JobStatus.DONE):
         super().__init__()
+        self.status = status
         self.refused, self.lost, self.losses, self.error = refused, lost, losses, error
         self.calls = self.circuits = 0
 
@@ -49,7 +52,7 @@ class Flaky(StatevectorSampler):
                 raise failures.pop()
             return result
 
-        return SimpleNamespace(result=deliver)
+        return SimpleNamespace(result=deliver, status=lambda: self.status)
 
 
 def paid(sampler, **options):
@@ -106,8 +109,37 @@ def test_a_job_whose_answer_was_lost_is_asked_again_and_not_run_again():
     assert sampler.circuits == 6
 
 
+def test_a_job_whose_end_is_unknown_is_never_run_again():
+    sampler = Flaky(lost={2}, losses=4)
+    engine = paid(sampler)
+    with pytest.raises(UserError, match="no answer"):
+        run(engine, MODEL, X, W)
+    run(engine, MODEL, X, W)
+    assert sampler.circuits == 6
+
+
+def test_nothing_is_submitted_that_cannot_be_recorded(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("QEXP_CACHE", str(tmp_path / "file"))
+    sampler = Flaky()
+    with pytest.raises(UserError, match="set QEXP_CACHE"):
+        run(paid(sampler), MODEL, X, W)
+    assert sampler.calls == 0
+
+
+def test_a_job_that_still_runs_keeps_its_calls_to_itself():
+    first, second = paid(Flaky()), Flaky()
+    run(first, MODEL, X, W)
+    run(paid(second), MODEL, X, W)
+    assert second.circuits == 6
+
+
+def kept():
+    return list(kept_folder().rglob("*.npz"))
+
+
 def test_a_job_that_failed_is_charged():
-    sampler = Flaky(lost=from_call(3))
+    sampler = Flaky(lost=from_call(3), status=JobStatus.ERROR)
     with pytest.raises(UserError, match=r"no answer.*engine.budget is 800"):
         run(paid(sampler, budget=800), MODEL, X, W)
     assert sampler.circuits == 8
@@ -115,14 +147,15 @@ def test_a_job_that_failed_is_charged():
 
 def job(sampler, **options):
     """Two requests for the same circuits, in three calls each."""
-    batch = paid(sampler, **options).compile(*MODEL).bind(X)
-    return np.array([batch.probabilities(W), batch.probabilities(W)])
+    with paid(sampler, **options) as engine:
+        batch = engine.compile(*MODEL).bind(X)
+        return np.array([batch.probabilities(W), batch.probabilities(W)])
 
 
 @pytest.mark.parametrize(("error", "raised"), [(ConnectionError, UserError), (KeyboardInterrupt,) * 2])
 def test_running_again_pays_only_for_what_is_missing_and_only_once(error, raised):
     unbroken = job(Flaky())
-    assert not kept_folder().exists()
+    assert not kept()
     with pytest.raises(raised, match="the line is down"):
         job(Flaky(refused=from_call(5), error=error))
     with pytest.raises(raised):
@@ -144,19 +177,18 @@ def test_an_engine_that_goes_on_after_a_failure_never_gets_a_draw_twice():
     second = batch.probabilities(W)
     assert sampler.circuits == 12
     assert (first != second).any(axis=1).all()
-    assert not list(kept_folder().iterdir())
 
 
 @pytest.mark.parametrize("change", ["seed", "shots", "weights", "sampler", "age", "damage"])
-def test_kept_results_serve_only_the_same_recent_calls(change, monkeypatch):
+def test_kept_results_serve_only_the_same_recent_calls(change):
     with pytest.raises(UserError):
         run(paid(Flaky(refused=from_call(3))), MODEL, X, W)
-    assert len(list(kept_folder().iterdir())) == 2
-    if change == "age":
-        later = time.time() + 8 * 86400
-        monkeypatch.setattr("qexp.engines.ledger.time", SimpleNamespace(time=lambda: later))
-    for file in kept_folder().iterdir() if change == "damage" else ():
-        file.write_bytes(file.read_bytes()[:50])
+    assert len(kept()) == 3  # two results, and the call that was turned away
+    for file in kept():
+        if change == "age":
+            os.utime(file, (time.time() - 8 * 86400,) * 2)
+        if change == "damage":
+            file.write_bytes(file.read_bytes()[:50])
     sampler = type("Other", (Flaky,), {})() if change == "sampler" else Flaky()
     options = {change: 99} if change in ("seed", "shots") else {}
     run(paid(sampler, **options), MODEL, X, W + (change == "weights"))
@@ -213,6 +245,8 @@ def test_a_gradient_is_charged_two_circuits_for_each_rotation():
         ({"sampler": Flaky}, "is no Qiskit sampler"),
         ({"backend": "ibm_torino"}, "is no Qiskit backend"),
         ({"shots": None}, "needs a number of shots"),
+        ({"mode": "batch"}, "engine.mode needs an IBM back end"),
+        ({"mitigate_readout": True}, "choose the device too"),
         ({"shots": 0}, "engine.shots=0"),
         ({"batch": 0}, "engine.batch=0"),
         ({"budget": -1}, "engine.budget=-1"),

@@ -9,15 +9,12 @@ import numpy as np
 from qiskit.primitives import BackendSamplerV2, BitArray, StatevectorSampler
 
 from qexp.arrays import Floats
+from qexp.engines import ibm
 
 
 def sampler_for(backend: Any) -> Any:
     """A sampler on this back end. IBM's accept no other than their own."""
-    if any(kind.__module__.startswith("qiskit_ibm_runtime.") for kind in type(backend).__mro__):
-        from qiskit_ibm_runtime import SamplerV2
-
-        return SamplerV2(mode=backend)
-    return BackendSamplerV2(backend=backend)
+    return ibm.sampler_on(backend) if ibm.is_ibms(backend) else BackendSamplerV2(backend=backend)
 
 
 def backend_of(sampler: Any) -> Any:
