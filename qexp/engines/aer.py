@@ -101,7 +101,7 @@ class _Runner(Runner):
     def __init__(self, engine: AerEngine, slots: Slots) -> None:
         noise, skeleton, width = engine.noise, slots.skeleton, slots.skeleton.qubits
         self._engine = engine
-        self.chunk = max(1, min(2048, 2**18 // max(2**width, skeleton.slots)))
+        self.chunk = max(1, min(2048, 2**20 // max(2**width, skeleton.slots)))
         self._placed, self._confusion, measured, kraus = None, None, tuple(range(width)), None
         if engine.device is not None:
             placed = self._placed = devices.place(skeleton, devices.fake_device(engine.device), engine.layout)
@@ -139,13 +139,10 @@ class _Runner(Runner):
 
     def states(self, angles: Floats) -> States:
         require(self._engine.exact, NO_STATES)
-        skeleton = self._simulation.skeleton
-        circuit = skeleton.unmeasured({})
-        circuit.append(SaveStatevector(skeleton.qubits, label="saved"), circuit.qubits)
         options = dict(self._simulation.options)
         if options["method"] == "density_matrix":
             raise UserError("engine.options.method=density_matrix gives no state vectors: leave it out.")
-        return aer_runs.simulate(circuit, angles, options)
+        return aer_runs.simulate(_circuit(self._simulation, state=True), angles, options)
 
 
 @dataclass(frozen=True)
@@ -163,7 +160,7 @@ class _Simulation:
 
 
 @lru_cache(maxsize=16)
-def _circuit(simulation: _Simulation) -> QuantumCircuit:
+def _circuit(simulation: _Simulation, *, state: bool = False) -> QuantumCircuit:
     """Channels are written into the circuit, since a `NoiseModel` is not applied to all that is saved."""
     skeleton, channels = simulation.skeleton, {}
     if simulation.placed is not None:
@@ -171,7 +168,8 @@ def _circuit(simulation: _Simulation) -> QuantumCircuit:
     elif simulation.gate_noise is not None:
         channels = at_markers(_channel(Kraus(list(simulation.gate_noise.kraus))), skeleton.qubits)
     circuit = skeleton.unmeasured(channels)
-    circuit.append(SaveProbabilities(len(simulation.measured), label="saved"), simulation.measured)
+    save = SaveStatevector if state else SaveProbabilities
+    circuit.append(save(len(simulation.measured), label="saved"), simulation.measured)
     return circuit
 
 

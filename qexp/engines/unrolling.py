@@ -7,9 +7,9 @@ import numpy as np
 from qiskit.circuit import AnnotatedOperation, Operation, ParameterExpression, QuantumCircuit
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Clifford, SparseObservable, SparsePauliOp
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
 from qiskit.synthesis import LieTrotter
-from qiskit.transpiler.passes import HighLevelSynthesis
+from qiskit.transpiler.passes import HighLevelSynthesis, UnrollForLoops
 
 from qexp.circuits.amplitudes import AMPLITUDES, is_amplitude_encoding
 from qexp.errors import UserError, require
@@ -65,19 +65,15 @@ def _definition(operation: Operation) -> QuantumCircuit:
             )
         elif isinstance(operation, AnnotatedOperation):
             definition = _annotated(operation)
-        elif isinstance(operation, Clifford):
-            definition = operation.to_circuit()
         elif operation.name == "box":
             definition = operation.body
-        else:
-            definition = getattr(operation, "definition", None)
+        elif (definition := getattr(operation, "definition", None)) is None:
+            definition = _synthesised(operation)
     except (QiskitError, TypeError) as error:
         raise UserError(
             f"Qiskit cannot write '{operation.name}' as standard gates while it has free parameters: build "
             f"it from rotations. ({error})"
         ) from error
-    if definition is None:
-        raise UserError(f"An engine cannot run '{operation.name}': build the circuit from standard gates.")
     return definition
 
 
@@ -87,9 +83,20 @@ def _annotated(operation: AnnotatedOperation) -> QuantumCircuit:
     base.append(operation.base_op, base.qubits)
     for name, qubits, values, _ in unroll(base):
         plain.append(STANDARD[name].base_class(*values), qubits)
-    circuit = QuantumCircuit(operation.num_qubits)
-    circuit.append(AnnotatedOperation(plain.to_gate(), operation.modifiers), circuit.qubits)
-    return HighLevelSynthesis(basis_gates=list(STANDARD), qubits_initially_zero=False)(circuit)
+    return _synthesised(AnnotatedOperation(plain.to_gate(), operation.modifiers))
+
+
+def _synthesised(operation: Operation) -> QuantumCircuit:
+    """What has no definition, such as a permutation, a Clifford or a `for` loop, as Qiskit writes it out."""
+    circuit = QuantumCircuit(operation.num_qubits, operation.num_clbits)
+    circuit.append(operation, circuit.qubits, circuit.clbits)
+    written = (
+        UnrollForLoops() if operation.name == "for_loop" else HighLevelSynthesis(qubits_initially_zero=False)
+    )
+    circuit = written(circuit)
+    if len(circuit) == 1 and circuit.data[0].operation == operation:
+        raise UserError(f"An engine cannot run '{operation.name}': build the circuit from standard gates.")
+    return circuit
 
 
 def _pauli_evolution(gate: PauliEvolutionGate) -> QuantumCircuit:

@@ -151,6 +151,18 @@ def test_layers_become_diagonal_steps_and_pairs_of_real_ones(seed):
     check_states(circuit)
 
 
+@pytest.mark.parametrize("noise", [None, random_noise(1, "readout")])
+def test_a_layer_of_cz_joins_the_phases_on_both_sides_of_it(noise):
+    circuit = QuantumCircuit(6)
+    for layer in range(6):
+        for qubit in range(6):
+            circuit.u([*W, *X][(qubit + layer) % 7], W[qubit % 4], W[layer % 4] / 2, qubit)
+        circuit.cz(range(6), np.roll(range(6), 1 + layer % 2).tolist())
+    circuit.ry(W[0], range(6))
+    assert check(circuit, noise).plan.steps["kind"].tolist().count(plan.PHASES) == 6
+    check_states(circuit)
+
+
 @pytest.mark.parametrize("qubits", [5, 7])
 def test_the_phases_of_a_zz_feature_map_become_one_step_for_each_repeat(qubits):
     circuit = QuantumCircuit(qubits)

@@ -9,7 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit, qpy, transpile
 from qiskit.circuit import Parameter, ParameterVector
-from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate, RXXGate, real_amplitudes
+from qiskit.circuit.library import (
+    HamiltonianGate,
+    PauliEvolutionGate,
+    PermutationGate,
+    RXXGate,
+    real_amplitudes,
+)
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, random_hermitian
 from qiskit.transpiler import CouplingMap
 from qiskit_machine_learning.circuit.library import raw_feature_vector
@@ -213,8 +219,12 @@ def test_evolutions_and_other_library_gates_are_exact(engine):
     circuit.append(PauliEvolutionGate([SparsePauliOp("ZZ"), SparsePauliOp(["XX", "II"])], W[1]), [0, 1])
     circuit.append(HamiltonianGate(random_hermitian(4, seed=1), X[1]), [2, 1])
     circuit.append(RXXGate(W[2]).control(1, annotated=True), [1, 2, 0])
-    model = circuit, X, W
-    check(engine, model, *values(model, rows=2), ["XYZ"])
+    circuit.append(PermutationGate([2, 0, 1]), [0, 1, 2])
+    looped = circuit.copy()
+    with looped.for_loop(range(2)) as turn:
+        looped.rx(turn + X[2], 0)
+    circuit.rx(1 + 2 * X[2], 0)
+    check(engine, (looped, X, W), *values((looped, X, W), rows=2), ["XYZ"], reference=(circuit, X, W))
 
     clifford = QuantumCircuit(2)
     clifford.append(random_clifford(2, seed=3), [1, 0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import pi
 
 import numpy as np
@@ -41,15 +41,21 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
 
     unitary, confusion = noise.measurement() if noise else (None, np.empty((0, 0)))
     basis = [] if unitary is None else _euler(unitary)[0]
-    operations += [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
+    turns = [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
+    operations += turns
     scheduled = partial(Schedule, qubits=qubits, inputs=inputs, whole=whole, loaded=circuit.loaded)
     candidates = [scheduled(operations), scheduled(operations, phases=True)]
     if not circuit.loaded:
         candidates.append(scheduled(_in_x_basis(operations, qubits), phases=True, hadamard=True))
     if 2**qubits > SIZE:
         candidates.append(scheduled(operations, layers=True))
-        if _has_row_phases(operations, inputs):
-            candidates.append(scheduled(operations, phases=True, row_phases=True))
+        by_row = _has_row_phases(operations, inputs)
+        diagonal = operations
+        if not whole and any(gate.name == "cz" for gate in circuit.gates):
+            gates = (piece for gate in circuit.gates for piece in _with_cz_as_phases(gate))
+            diagonal = [*chain.from_iterable(map(_operations, (*gates, *circuit.basis))), *turns]
+        if by_row or diagonal is not operations:
+            candidates.append(scheduled(diagonal, phases=True, layers=True, row_phases=by_row))
     if 2**qubits == SIZE:
         candidates.append(scheduled(operations, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
@@ -90,6 +96,14 @@ def _operations(gate: Gate) -> Iterator[Local | CX]:
             yield Local(qubits[0], Factor(ROTATIONS.index(name), angles[0]))
         else:
             yield from (Local(qubits[0], factor) for factor in _fixed(name)[0])
+
+
+def _with_cz_as_phases(gate: Gate) -> list[Gate]:
+    """A CZ as gates that a diagonal step absorbs, up to a global phase; any other gate as it is."""
+    if gate.name != "cz":
+        return [gate]
+    quarters = [Gate("rz", (qubit,), (Angle(pi / 2),)) for qubit in gate.qubits]
+    return [*quarters, Gate("rzz", gate.qubits, (Angle(-pi / 2),))]
 
 
 @cache

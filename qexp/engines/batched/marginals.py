@@ -39,6 +39,7 @@ def flips(plan: Plan, reading: int) -> Ints:
     size = len(plan.addresses)
     usable = (
         reading == MARGINALS
+        and size > 2
         and not len(plan.channel)
         and plan.length
         and plan.steps[plan.length - 1].kind == HADAMARD
@@ -57,13 +58,14 @@ def correlate(state: LanesArray, masks: Ints, marginals: LanesArray) -> None:
     """The marginals as (1 - <flip>) / 2."""
     for qubit in range(len(masks)):
         flip = 2 * masks[qubit]
-        real = imaginary = 0.0 * state[0]
-        for count in range(0, len(state) // 2, 2):
-            a = np.uint32(count + (count & -(flip & -flip)))
-            b = np.uint32(a ^ flip)
-            real += state[a] * state[b]
-            imaginary += state[a + 1] * state[b + 1]
-        marginals[qubit] = 0.5 - (real + imaginary)
+        pivot, half = flip & -flip, len(state) // 4
+        first = second = third = fourth = 0.0 * state[0]  # Four sums, so that none waits for its last term.
+        for count in range(0, half, 2):
+            a, c = np.uint32(count + (count & -pivot)), np.uint32(count + half + ((count + half) & -pivot))
+            b, d = np.uint32(a ^ flip), np.uint32(c ^ flip)
+            first, second = first + state[a] * state[b], second + state[a + 1] * state[b + 1]
+            third, fourth = third + state[c] * state[d], fourth + state[c + 1] * state[d + 1]
+        marginals[qubit] = 0.5 - (first + second + third + fourth)
 
 
 @part

@@ -76,8 +76,8 @@ class Schedule:
         qubits: Its width.
         inputs: How many of its parameters are inputs.
         phases: Gather Z rotations that all rows share into diagonal steps, across CX gates.
-        layers: Gather them only once the state has its full size, but from both ends of a gate, so that
-            what is left of a layer of gates is real.
+        layers: Once the state has its full size, gather them from both ends of a gate, so that what is
+            left of a layer of gates is real.
         row_phases: Gather those of inputs too, into steps of their own.
         real: Mark the gates that are real. A mixed state has no use for that.
         dense: Keep gates on inputs apart from those that all rows share, and make runs of these dense.
@@ -184,7 +184,7 @@ class Schedule:
 
     def _flush(self, qubit: int) -> None:
         chain, self._pending[qubit] = self._pending[qubit], []
-        layered = self._layers and self._sizes[qubit] == self._full
+        layered = self._layers and (self._size if self._gathers else self._sizes[qubit]) == self._full
         phases = []
         while (self._gathers or layered) and chain and self._is_phase(chain[-1]):
             phases.append(chain.pop())
@@ -212,7 +212,7 @@ class Schedule:
         phases = [factor._replace(mask=mask) for factor in chain[:count]]
         if not any(_anticommute(phase.mask, flip) for phase in self._phases):
             for step in reversed(self.steps):
-                if step.kind == PHASES:
+                if step.kind == PHASES and step.size == self._full:
                     step.factors.extend(phases)
                     return chain[count:]
                 if _anticommute(mask, step.flip):
