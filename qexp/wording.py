@@ -26,3 +26,16 @@ def counted(number: int, noun: str, several: str = "") -> str:
         ('1 row', '1,200 rows', '2 classes')
     """
     return f"{number:,} {plural(number, noun, several)}"
+
+
+def duration(seconds: float) -> str:
+    """A length of time in the unit that suits it.
+
+    Example:
+        >>> duration(45), duration(5400), duration(400_000)
+        ('45 s', '90 min', '4.6 days')
+    """
+    for unit, size in ("days", 86_400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * size:
+            return f"{round(seconds / size, 1):g} {unit}"
+    return f"{seconds:.3g} s"

@@ -14,3 +14,4 @@ reducer: auto # pca, none or a transformer
 components: auto # a number, or null for every input
 scale: auto # of the result: first (by the first component's deviation), whiten, range (to [-pi, pi]) or none
 residual: true # an anomaly model's score also covers the directions that the reducer drops
+drift: true # in a log, a sensor that wanders in training may wander further without an alarm

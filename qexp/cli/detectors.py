@@ -1,129 +1,75 @@
-"""`qexp export` and `qexp predict`."""
+"""Finds a detector's folder, and writes a new one: `qexp export` and `qexp recalibrate`."""
 
 import shlex
 import shutil
-import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
-import pyarrow as pa
-from pyarrow import csv
-
-from qexp import progress
 from qexp.atomic import atomic_output
 from qexp.cli import terminal
-from qexp.data.tabular.options import FileOptions
-from qexp.errors import UserError, require
-from qexp.evaluation.detector import Detector
-from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector
-from qexp.spreadsheet import inert_table
-from qexp.tracking.location import DATABASE
-
-STANDARD_STREAM = Path("-")
+from qexp.errors import require
+from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector, to_files
 
 
 def export_detector(run: str, out: Path) -> None:
     """Copy a run's detector to a new or empty folder."""
-    require(
-        not out.exists() or (out.is_dir() and not any(out.iterdir())),
-        f"{out} already exists and is not an empty folder: remove it, or give another --out.",
-    )
-    with _folder(run) as folder, atomic_output(out.resolve()) as draft:
+    _require_free(out)
+    with detector_folder(run) as folder, atomic_output(out.resolve()) as draft:
         circuits = circuits_as_qasm(load_detector(folder))
         shutil.copytree(folder, draft)
-        for name, text in circuits.items():
-            (draft / name).write_bytes(text)
-    print(
+        _write(circuits, draft)
+    terminal.say(
         f"Wrote the detector to {out}. `qexp predict {shlex.quote(str(out))} FILE --out CSV` scores new rows."
     )
 
 
-def score_file(reference: str, file: Path, out: Path, words: Sequence[str]) -> None:
-    """Write one row of scores for each row of the file, a chunk at a time."""
-    require(not out.is_dir(), f"--out {out} is a folder: give a file name, such as scores.csv.")
-    require(
-        out.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz"),
-        f"--out {out}: the scores are written as CSV, so give a .csv name.",
-    )
-    with _folder(reference) as folder:
-        for source in file, folder, DATABASE:
-            taken = (
-                out.exists()
-                and source.exists()
-                and (out.samefile(source) or out.resolve().is_relative_to(source.resolve()))
-            )
-            require(not taken, f"--out {out} would overwrite an input: give another name.")
-        detector = load_detector(folder)
-    require(
-        not _is_data(out, detector),
-        f"--out {out} would overwrite an input: it holds data that this detector reads.",
-    )
-    counts = Counter[str]()
-    normal = 0 if len(detector.classes) == 2 else detector.classes[0]
-    with (
-        _output(out) as sink,
-        progress.display(terminal.errors),
-        progress.bar("Rows", None) as advance,
-    ):
-        for number, chunk in enumerate(detector.reader.stream(file, _options(words))):
-            table = detector.predict(chunk)
-            options = csv.WriteOptions(include_header=not number)
-            csv.write_csv(pa.Table.from_pandas(inert_table(table), preserve_index=False), sink, options)
-            alarms = int((table["prediction"].dropna() != normal).sum())
-            outside = int(table["out_of_range"].sum())
-            counts.update(blank=int(table["prediction"].isna().sum()))
-            counts.update(
-                rows=len(table), alarms=alarms, outside=outside, gaps=int((table["gaps"] > 0).sum())
-            )
-            advance(len(table))
-        require(counts["rows"], f"{file} has no rows to score.")
-    said = (
-        f"Rows: {counts['rows']:,}. Alarms: {counts['alarms']:,}. "
-        f"Outside the training range: {counts['outside']:,}. With gaps: {counts['gaps']:,}."
-    )
-    if counts["blank"]:
-        said += f" With no input, and so no verdict: {counts['blank']:,}."
-    if out == STANDARD_STREAM:
-        terminal.errors.print(said, soft_wrap=True)
-    else:
-        terminal.say(f"Wrote {out}. {said}")
-
-
-@contextmanager
-def _output(out: Path) -> Iterator[BinaryIO]:
-    """Standard output, or a file that appears whole or not at all."""
-    if out == STANDARD_STREAM:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    with atomic_output(out) as draft, draft.open("wb") as sink:
-        yield sink
-
-
-def _is_data(path: Path, detector: Detector) -> bool:
-    """Whether the file holds the detector's training labels, or is one that it could score."""
-    if detector.reader.learned_from(path):
-        return True
-    with suppress(UserError), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
-        return path.is_file() and len(next(chunks, ())) > 0
-    return False
-
-
-def _options(words: Sequence[str]) -> FileOptions | None:
-    if not words:
-        return None
+def recalibrate_detector(reference: str, words: Sequence[str], out: Path) -> None:
+    """Write the detector, with a threshold from the healthy data that the words name, to a new folder."""
+    from qexp.cli.new_data import file_options, input_files, new_chunks, parsed_settings, split_words
     from qexp.cli.objects import call
-    from qexp.cli.overrides import parse_override
+    from qexp.evaluation.recalibration import recalibrated
+    from qexp.evaluation.thresholds import Threshold
+    from qexp.tracking.pyfunc import model_files
 
-    given = [parse_override(f"dataset.{word.removeprefix('dataset.')}", sweep=False) for word in words]
-    return call(FileOptions, {o.key.removeprefix("dataset."): o.values[0] for o in given}, "dataset.")
+    _require_free(out)
+    paths, settings = split_words(words)
+    ours = [word for word in settings if word.startswith("threshold.")]
+    asked = parsed_settings(ours, "threshold")
+    require(
+        set(asked) <= {"false_alarm_rate", "percentile"},
+        "Healthy rows can only set threshold.false_alarm_rate or threshold.percentile.",
+    )
+    rate = call(Threshold, asked, "threshold.").rate(anomaly=True) if asked else None
+    with detector_folder(reference) as folder:
+        before = load_detector(folder)
+    options = file_options(before.reader, parsed_settings([word for word in settings if word not in ours]))
+    chunks = new_chunks(before.reader, input_files(before.reader, paths, options), options)
+    after, notes = recalibrated(before, (chunk.rows for chunk in chunks), rate)
+    with atomic_output(out.resolve()) as draft:
+        draft.mkdir()
+        _write(to_files(after) | model_files(after) | circuits_as_qasm(after), draft)
+    terminal.say(
+        *(f"Note: {note}" for note in notes),
+        f"Wrote the detector to {out}. Its threshold went from {before.threshold:.4g} to "
+        f"{after.threshold:.4g}, for {100 * (after.decision.rate or 0):g} % false alarms.",
+    )
+
+
+def _require_free(out: Path) -> None:
+    require(
+        not out.exists() or (out.is_dir() and not any(out.iterdir())),
+        f"{out} already exists and is not an empty folder: remove it, or give another --out.",
+    )
+
+
+def _write(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
 @contextmanager
-def _folder(reference: str) -> Iterator[Path]:
+def detector_folder(reference: str) -> Iterator[Path]:
     """The detector's folder: the one named, or a run's."""
     path = Path(reference).expanduser()
     if (path / MANIFEST).exists() or (path.is_dir() and reference != "latest"):
@@ -140,6 +86,6 @@ def _folder(reference: str) -> Iterator[Path]:
         f"Run {run.info.run_id[:8]} ({run.info.run_name}) has no detector. protocol=paper and shuffled "
         "labels save none, nor does a model that cannot be stored as data: use another run.",
     )
-    terminal.errors.print(f"Using run {run.info.run_id[:8]}: {run.info.run_name}.", soft_wrap=True)
+    terminal.warn(f"Using run {run.info.run_id[:8]}: {run.info.run_name}.")
     with store.files(run, DETECTOR) as folder:
         yield folder

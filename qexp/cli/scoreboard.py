@@ -5,6 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
+from qexp.cli.alarm_table import ALWAYS, show_alarms
 from qexp.cli.terminal import errors, output, say, show_table
 from qexp.evaluation.summary import Scorecard, Summary
 from qexp.evaluation.verdict import classical_references, confounding, is_detected
@@ -33,6 +34,9 @@ def show_run(outcome: Outcome, run_id: str | None) -> None:
         [[METRIC_LABELS[name], _estimate(summary.model, name)] for name in names],
     )
     _show_references(summary, [name for name in _COMPARED if name in names])
+    if summary.alarms:
+        say("")
+        show_alarms({outcome.params["model"]: summary.alarms["model"], ALWAYS: summary.alarms["constant"]})
     _show_noise(summary, outcome.params["noise.placement"])
     say("")
     _paragraphs(*(f"Note: {note}" for note in summary.notes))

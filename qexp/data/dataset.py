@@ -35,6 +35,7 @@ class Dataset:
         recording: (rows,) code of the recording that a row was cut from. A recording's rows are in
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
+        ages: (rows,) for a log, how many rows came before each since the last gap or restart.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         left_out: Each column that is not an input, with the reason.
         notes: Sentences for the data summary.
@@ -53,6 +54,7 @@ class Dataset:
     ordered: bool | None = None
     recording: Ints | None = None
     overlap: int = 0
+    ages: Ints | None = None
     test_rows: Ints | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -61,8 +63,13 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.X)
 
+    @property
+    def persistence(self) -> int:
+        """Over how many latest rows a score must last; above 1 only for a log."""
+        return getattr(self.reader, "persistence", 1)
+
     def take(self, rows: Ints) -> "Dataset":
-        """These rows only, given by rising positions.
+        """These rows only, given by their positions.
 
         Example:
             >>> data = Dataset(X=pd.DataFrame({"rpm": [900.0, 950.0, 20.0]}), test_rows=np.array([2]))
@@ -73,7 +80,7 @@ class Dataset:
         for name in "X", "ids":
             if len(table := getattr(self, name)):
                 changes[name] = table.iloc[rows].reset_index(drop=True)
-        for name in "signals", "y", "groups", "time", "recording":
+        for name in "signals", "y", "groups", "time", "recording", "ages":
             if (array := getattr(self, name)) is not None:
                 changes[name] = array[rows]
         if self.test_rows is not None:
@@ -84,10 +91,21 @@ class Dataset:
     def digest(self) -> str:
         """A hash of everything here that can change a result."""
         digest = hashlib.sha256(
-            repr((list(self.X), self.channels, self.classes, self.overlap, self.ordered, self.rate)).encode()
+            repr(
+                (
+                    list(self.X),
+                    self.channels,
+                    self.classes,
+                    self.overlap,
+                    self.ordered,
+                    self.rate,
+                    self.persistence,
+                )
+            ).encode()
         )
         cells = pd.util.hash_pandas_object(self.X, index=False).to_numpy() if self.X.shape[1] else None
-        for array in cells, self.signals, self.y, self.groups, self.time, self.recording, self.test_rows:
+        places = self.groups, self.time, self.recording, self.ages, self.test_rows
+        for array in cells, self.signals, self.y, *places:
             digest.update(repr(np.shape(array)).encode())  # type: ignore[arg-type]
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)

@@ -1,6 +1,6 @@
 """How a detector reads new data the way its training data was read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -82,6 +82,18 @@ class Reader(Storable):
     def from_frame(self, frame: object) -> Dataset:
         """The rows of a table in memory, as `stream` would read them from a file."""
         raise UserError("This detector reads files, not tables. Score its files with `qexp predict`.")
+
+    def clock_columns(self) -> Sequence[str]:
+        """The identifying columns that give a row's time."""
+        return []
+
+    def machine_column(self) -> str | None:
+        """The identifying column that names a row's machine."""
+        return None
+
+    def seconds_apart(self) -> float | None:
+        """The time from one row or window to the next, where that is known."""
+        return None
 
     def input_types(self) -> dict[str, str]:
         """`number` or `text` for each column that a table must have; empty where that is not known."""

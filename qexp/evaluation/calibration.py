@@ -9,8 +9,9 @@ from qexp.errors import require
 from qexp.evaluation.decisions import Decision
 from qexp.evaluation.fitting import Candidate, Fit, Model
 from qexp.evaluation.folds import Fold, Folds
+from qexp.evaluation.persistence import past_among
 from qexp.evaluation.splits import Split
-from qexp.evaluation.thresholds import HeldOut, Threshold
+from qexp.evaluation.thresholds import HeldOut, Threshold, periods
 
 # Past these counts, more held-out rows no longer move the best F1's threshold.
 _ENOUGH_FAULTS, _ENOUGH_NORMAL = 200, 1000
@@ -73,7 +74,14 @@ def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) 
         )
         return Decision(threshold=0.5), ["No row could be held out to validate on, so the threshold is 0.5."]
     held = HeldOut.joined(present)
-    return threshold.decide(held, _groups(folds, held.numbers))
+    data, groups = folds.problem.data, _groups(folds, held.numbers)
+    if data.ages is None or folds.protocol.leaking:
+        return threshold.decide(held, groups)
+    order = np.argsort(held.numbers, kind="stable")
+    held, past = held.take(order), past_among(held.numbers[order], data.ages)
+    several = groups is not None and len(np.unique(groups)) > 2
+    groups = _groups(folds, held.numbers) if several else periods(len(order))
+    return threshold.decide(held, groups, persistence=data.persistence, past=past)
 
 
 def _groups(folds: Folds, numbers: Ints) -> Ints | None:

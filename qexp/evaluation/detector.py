@@ -1,7 +1,8 @@
 """A detector: fitted preprocessing, a fitted model and a threshold, ready for new rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader
+from qexp.data.sources.log_reader import Follower, LogReader
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.drivers import DRIVERS, find_drivers
+from qexp.evaluation.persistence import RecentScores
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.features import row_features
 from qexp.preprocessing.preprocessor import Preprocessor
@@ -65,13 +68,38 @@ class Detector(Storable):
         """
         if not isinstance(data, Dataset):
             rows = self.reader.from_frame(data)
-            one_for_each = isinstance(data, pd.DataFrame) and len(data) == len(rows)
-            return self.predict(rows).set_axis(data.index if one_for_each else rows.X.index)
+            return _indexed_like(data, rows, self.predict(rows))
+        return self.predict_next(data, self.recent_scores())
+
+    @property
+    def follows_a_log(self) -> bool:
+        """Whether a row's score depends on the rows before it."""
+        return isinstance(self.reader, LogReader)
+
+    def alarms(self, table: pd.DataFrame) -> np.ndarray:
+        """(rows,) which rows of a table from `predict` raise an alarm."""
+        normal = 0 if len(self.classes) == 2 else self.classes[0]
+        return (table["prediction"].fillna(normal) != normal).to_numpy(bool)
+
+    def live(self) -> "Live":
+        """For rows that arrive a few at a time. Its `predict` remembers the rows of earlier calls."""
+        return Live(self)
+
+    def recent_scores(self) -> RecentScores:
+        """The empty memory that `predict_next` needs."""
+        return RecentScores(self.decision.persistence, self.decision.typical)
+
+    def predict_next(self, data: Dataset, recent: RecentScores) -> pd.DataFrame:
+        """As `predict`, for the next chunk that the reader gives."""
         columns = self.transform.columns
         names, starts = list(columns.owners()), columns.starts()
         table = row_features(data, self.features, columns=names)
         values = columns.matrix(table)
-        scores, classes = self.judge(values)
+        over_time = None
+        if data.ages is not None:
+            machines = np.zeros_like(data.ages) if data.groups is None else data.groups
+            over_time = partial(recent.lasting, ages=data.ages, machines=machines)
+        scores, classes = self.judge(values, over_time)
         missing = np.isnan(values[:, np.intersect1d(starts, self.transform.used)])
         blank = missing.all(axis=1)
         alarms = np.flatnonzero(classes * ~blank)
@@ -93,12 +121,14 @@ class Detector(Storable):
         }
         return beside(data.ids, pd.DataFrame(results))
 
-    def judge(self, values: Floats) -> tuple[Floats, Ints]:
+    def judge(
+        self, values: Floats, over_time: Callable[[Floats], Floats] | None = None
+    ) -> tuple[Floats, Ints]:
         """The (rows,) fault scores and classes of a (rows, columns) `Columns.matrix`."""
         if not len(values):
             return np.empty(0), np.empty(0, int)
         view = self.transform.view(values)
-        scores, classes = self.decision(self.scorer.scores(view.components, _ENGINE), view)
+        scores, classes = self.decision(self.scorer.scores(view.components, _ENGINE), view, over_time)
         return fault_scores(scores), classes
 
     def drivers(self, values: Floats) -> Ints:
@@ -127,6 +157,26 @@ class Detector(Storable):
         beyond[np.isnan(beyond)] = 0
         # The margin spares a training row that was saved again with fewer digits.
         return np.where(beyond.max(axis=1, initial=0) > 1e-6, beyond.argmax(axis=1), -1)
+
+
+class Live:
+    """Scores rows as they arrive, and gives them the scores that they would get in one table."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector, self._recent = detector, detector.recent_scores()
+        self._follower = Follower(detector.reader) if isinstance(detector.reader, LogReader) else None
+
+    def predict(self, data: Any) -> pd.DataFrame:
+        """See `Detector.predict`."""
+        if self._follower is None:
+            return self._detector.predict(data)
+        rows = self._follower.rows(self._follower.reader.frame_cells(data))
+        return _indexed_like(data, rows, self._detector.predict_next(rows, self._recent))
+
+
+def _indexed_like(given: Any, rows: Dataset, table: pd.DataFrame) -> pd.DataFrame:
+    one_for_each = isinstance(given, pd.DataFrame) and len(given) == len(rows)
+    return table.set_axis(given.index if one_for_each else rows.X.index)
 
 
 def beside(ids: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:

@@ -117,6 +117,8 @@ class Experiment:
             if saves:
                 result.detector, notes = fit_detector(model, folds, self.threshold, tested)
                 result.note(*notes)
+        if protocol.pools:
+            result.pool()
         self._note_unused_settings(result)
         return result
 
@@ -147,7 +149,7 @@ class Experiment:
         return (reuse or Reuse()).folds(labelled, features, protocol, normal_only=anomaly, seed=self.seed)
 
     def _saves(self, folds: Folds) -> bool:
-        return not folds.protocol.leaking and self.control != "shuffled_labels"
+        return not len(folds.splits[-1].test) and self.control != "shuffled_labels"
 
     def _costs(self, model: Model, folds: Folds) -> Costs:
         return Costs(

@@ -53,7 +53,9 @@ class Fit:
 
     def scored(self, rows: Rows, engine: Engine) -> HeldOut:
         """Its scores of one row or more."""
-        return HeldOut(self.scorer.scores(rows.view.components, engine), rows.view.residual, *rows[1:])
+        return HeldOut(
+            self.scorer.scores(rows.view.components, engine), rows.view.residual, rows.labels, rows.numbers
+        )
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,12 @@ from sklearn.model_selection import train_test_split
 
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
+from qexp.data.sources.log_reader import LogReader
+from qexp.evaluation.persistence import past_among
 from qexp.evaluation.protocols import Protocol
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splits import Problem, Split, inner_splits
+from qexp.preprocessing.drift import Drift
 from qexp.preprocessing.features import row_features
 from qexp.preprocessing.pipeline import Preprocessing
 from qexp.preprocessing.preprocessor import Preprocessor, Processed
@@ -30,11 +33,17 @@ _KEPT_VALUES = 25_000_000
 
 
 class Rows(NamedTuple):
-    """Rows after preprocessing, their labels, and their numbers in the data set (`SYNTHETIC` if made up)."""
+    """Rows after preprocessing, and their labels.
+
+    Attributes:
+        numbers: Their places in the data set; `SYNTHETIC` for one that was made up.
+        past: For a log, how many of the rows just before each are its own past.
+    """
 
     view: Processed
     labels: Ints
     numbers: Ints
+    past: Ints | None = None
 
     def take(self, which: np.ndarray) -> "Rows":
         """Only these rows."""
@@ -127,9 +136,7 @@ class Folds:
 
         def compute() -> list[Split]:
             pairs = inner_splits(self.problem, split.rows, INNER_SPLITS, forward=split.forward)
-            return [
-                Split(split.place, fitted, held, held[:0], np.union1d(fitted, held)) for fitted, held in pairs
-            ]
+            return [Split(split.place, fitted, held, held[:0], split.rows) for fitted, held in pairs]
 
         return self.remember(("inner", split), compute)
 
@@ -167,20 +174,27 @@ class Folds:
         if settings.wild_cells == "mend":
             mended, wild = mend_wild_cells(mended, labels[known], normal_only=normal_only)
         count = len(split.train)
+        training, data, moments = mended.iloc[:count], self.problem.data, []
+        if isinstance(data.reader, LogReader):
+            rng = np.random.default_rng(derive(self.problem.seed, "drift", *split.place))
+            drift = self._drift(split, data.reader, settings)
+            training, moments = drift.applied(training, rng), data.reader.past_columns()
         transform, notes = settings.fit(
-            mended.iloc[:count],
+            training,
             labels[split.train],
             normal_only=normal_only,
             seed=derive(self.problem.seed, "preprocessing", *split.place),
             boundary_parts=self._boundary_parts(split) if preparation.bounded else None,
+            moments=moments,
         )
 
-        train = Rows(Processed.of(transform(mended.iloc[:count])), labels[split.train], split.train)
+        train = Rows(Processed.of(transform(training)), labels[split.train], split.train)
 
         def viewed(part: pd.DataFrame, numbers: Ints) -> Rows:
             if not len(numbers):
                 return train.take(numbers)
-            return Rows(transform.view(transform.columns.matrix(part)), labels[numbers], numbers)
+            past = None if data.ages is None else past_among(numbers, data.ages)
+            return Rows(transform.view(transform.columns.matrix(part)), labels[numbers], numbers, past)
 
         return Fold(
             split,
@@ -191,6 +205,16 @@ class Folds:
             [*split.notes, *notes],
             [cell._replace(row=int(known[cell.row])) for cell in wild],
         )
+
+    def _drift(self, split: Split, reader: LogReader, settings: Preprocessing) -> Drift:
+        """Judged on all the rows that the split may learn from, and so the same for its inner splits."""
+
+        def compute() -> Drift:
+            normal = split.rows[self.problem.labels[split.rows] == 0]
+            table = mend_wild_cells(self.problem.table.iloc[normal], 0 * normal, normal_only=True)[0]
+            return Drift.of(table, reader.past_columns(), allowed=settings.drift)
+
+        return self.remember(("drift", split.place, settings.drift), compute)
 
     def _boundary_parts(self, split: Split) -> list[tuple[Ints, Ints]]:
         """The inner splits, as positions among the training rows."""

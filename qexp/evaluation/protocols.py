@@ -34,6 +34,7 @@ class Protocol(ABC):
     repeats: int = 1
     name: ClassVar[str]
     leaking: ClassVar[bool] = False
+    pools: ClassVar[bool] = False  # whether the test rows of all folds are scored as one
 
     def __post_init__(self) -> None:
         require(self.folds >= 2, f"protocol.folds={self.folds}: give 2 or more.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from qexp.data.dataset import Dataset
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.detector import Detector, beside
 from qexp.evaluation.folds import Rows
-from qexp.evaluation.metrics import FoldScores, as_table
+from qexp.evaluation.metrics import FoldScores, as_table, joined
 from qexp.evaluation.splits import Split
 from qexp.learning.scorers import Scorer
 
@@ -77,6 +78,11 @@ class Result:
         """Keep each of these once."""
         self.notes = list(dict.fromkeys([*self.notes, *notes]))
 
+    def pool(self) -> None:
+        """Make the test rows of all folds one fold."""
+        for folds in self.scores, *self.references.values(), *self.percentiles.values(), *self.noisy.values():
+            folds[:] = [joined(folds)]
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """The per-row scores, by file name."""
         scores = as_table(self.scores)
@@ -94,7 +100,8 @@ class Result:
 
 def fold_scores(split: Split, rows: Rows, outputs: Floats, decision: Decision) -> FoldScores:
     """Test rows with their scores and predictions; with over two classes, each class's score too."""
-    scores, predictions = decision(outputs, rows.view)
+    over_time = None if rows.past is None else partial(decision.lasting, past=rows.past)
+    scores, predictions = decision(outputs, rows.view, over_time)
     columns = {
         "repeat": np.full(len(scores), split.place[0]),
         "fold": np.full(len(scores), split.place[1]),

@@ -4,11 +4,14 @@ import hashlib
 
 import numpy as np
 
+from qexp.data.sources.log_reader import LogReader
+from qexp.evaluation.events import alarm_scores, lull_for
 from qexp.evaluation.evidence import evidence_of
 from qexp.evaluation.metrics import FoldScores, joined, lopsided
+from qexp.evaluation.persistence import past_among
 from qexp.evaluation.result import Result
 from qexp.evaluation.scorecards import curves, scorecard
-from qexp.evaluation.summary import NoisePoint, Scorecard, Summary
+from qexp.evaluation.summary import AlarmScores, NoisePoint, Scorecard, Summary
 from qexp.evaluation.verdict import best_reference, verdict
 
 
@@ -56,6 +59,7 @@ def summarise(result: Result) -> Summary:
         training_score=result.training_score,
         validation_score=result.validation_score,
         requested_false_alarm_rate=result.requested_false_alarm_rate,
+        alarms=_alarms(result),
         notes=result.notes,
     )
     if "roc_auc" in summary.model.metrics:
@@ -66,3 +70,19 @@ def summarise(result: Result) -> Summary:
             summary.reference_curves = {best: own}
     summary.verdict = verdict(summary)
     return summary
+
+
+def _alarms(result: Result) -> dict[str, AlarmScores]:
+    """For a log: the events of the first repeat, in which each row is tested at most once."""
+    data, scores = result.data, {}
+    if data.ages is None or not isinstance(data.reader, LogReader) or result.leaking:
+        return {}
+    for name, folds in {"model": result.scores, **result.references}.items():
+        tested = joined(folds)
+        order = np.flatnonzero(tested["repeat"] == 0)
+        order = order[np.argsort(tested["row"][order])]
+        faults, alarms = tested["label"][order] > 0, tested["prediction"][order] > 0
+        begins = past_among(tested["row"][order], data.ages) == 0
+        lull = lull_for(data.persistence)
+        scores[name] = alarm_scores(faults, alarms, begins, lull=lull, interval=data.reader.interval)
+    return scores

@@ -83,6 +83,28 @@ class Evidence(BaseModel):
     confined: list[int] = []
 
 
+class AlarmScores(BaseModel):
+    """How a log's alarms match its faults, over all test rows together. None is undefined.
+
+    Attributes:
+        faults: Unbroken runs of faulty rows. One is caught if any of its rows raises an alarm.
+        delay_rows: The median, over those caught, from a fault's first row to its first alarm.
+        events: Runs of alarms. A false one has no alarm on a faulty row.
+        false_events_a_day: For each day of healthy rows.
+    """
+
+    f1: float | None
+    false_alarm_rate: float | None
+    missed_alarm_rate: float | None
+    faults: int
+    faults_caught: int
+    delay_rows: float | None
+    delay_seconds: float | None
+    events: int
+    false_events: int
+    false_events_a_day: float | None
+
+
 class Summary(BaseModel):
     """One job's result.
 
@@ -110,6 +132,7 @@ class Summary(BaseModel):
         training_score: The mean over folds of the score that settings are chosen by, on the training
             rows; `validation_score` is the same on the validation rows. Higher is better.
         requested_false_alarm_rate: The rate that the threshold was set for, if it was set for one.
+        alarms: For a log, those of the `model` and of each reference.
         verdict: The answer, in a few plain sentences.
     """
 
@@ -142,6 +165,7 @@ class Summary(BaseModel):
     training_score: float | None = None
     validation_score: float | None = None
     requested_false_alarm_rate: float | None = None
+    alarms: dict[str, AlarmScores] = {}
     verdict: list[str] = []
     notes: list[str] = []
 

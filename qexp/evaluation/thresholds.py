@@ -13,7 +13,6 @@ from qexp.arrays import Floats, Ints
 from qexp.errors import require
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.ranking import Ranking
-from qexp.preprocessing.preprocessor import Processed
 
 FEWEST_POSITIVES = 3
 # A rate is set on at least this many held-out false alarms, where the data has the rows for it.
@@ -84,12 +83,16 @@ class Threshold:
         few_groups = groups is not None and len(np.unique(groups)) < 20
         return few_groups or np.count_nonzero(labels == 0) * rate < _ENOUGH_ALARMS
 
-    def decide(self, held: HeldOut, groups: Ints | None = None) -> tuple[Decision, list[str]]:
+    def decide(
+        self, held: HeldOut, groups: Ints | None = None, *, persistence: int = 1, past: Ints | None = None
+    ) -> tuple[Decision, list[str]]:
         """The decision, and notes for the user.
 
         Args:
             held: Held-out rows of two classes at most.
-            groups: (rows,) the machine behind each, if the detector is meant for new ones.
+            groups: (rows,) the machine or the period behind each, if the detector is meant for new ones.
+            persistence: For a log, over how many rows a score must last. The threshold is set after that.
+            past: For a log, (rows,) how many of the rows just before each are its own past.
         """
         anomaly, normal, notes = held.scores.shape[1] == 1, held.labels == 0, list[str]()
         rate, decision = self.rate(anomaly=anomaly), Decision()
@@ -97,8 +100,15 @@ class Threshold:
             require(normal.any(), "The threshold needs held-out normal rows: add normal rows or groups.")
         if anomaly:
             decision = _on_one_scale(held.take(normal))
-        view = Processed(held.scores, held.residual, np.zeros(len(normal)))
-        scores = fault_scores(decision.with_residual(held.scores, view))
+        decision = replace(decision, rate=rate, persistence=persistence)
+        scores = fault_scores(decision.with_residual(held.scores, held.residual))
+        if past is not None:
+            scores, settled = decision.lasting(scores, past), past >= persistence // 2
+            if (
+                settled & normal
+            ).any():  # the first rows of a block cannot raise an alarm, so they say nothing
+                held, scores, normal = held.take(settled), scores[settled], normal[settled]
+                groups = None if groups is None else groups[settled]
         if rate is None and self.method == "fixed":
             return replace(decision, threshold=0.5), notes
         if rate is None:
@@ -115,6 +125,11 @@ class Threshold:
         if groups is not None:
             threshold = max(threshold, _for_a_new_group(scores[normal], groups[normal], rate))
         return replace(decision, threshold=threshold), [*notes, *short]
+
+
+def periods(rows: int) -> Ints:
+    """(rows,) five successive periods of a log. They differ as machines do, and the next one may too."""
+    return np.arange(rows) * 5 // rows
 
 
 def best_f1(scores: Floats, labels: Ints) -> float:
@@ -145,10 +160,10 @@ def _on_one_scale(normal: HeldOut) -> Decision:
     centre, high = np.percentile(normal.scores, [50, 95])
     spread = max(high - centre, 1e-6 * abs(centre), 1e-12)
     if not normal.residual.any():
-        return Decision(spread=spread)
+        return Decision(typical=centre, spread=spread)
     usual, large = np.percentile(normal.residual, [50, 95])
     gain = spread / max(large - usual, 0.5)  # a Mahalanobis distance varies by more, unless it is rounding
-    return Decision(spread=spread, residual_gain=gain, residual_offset=centre - gain * usual)
+    return Decision(typical=centre, spread=spread, residual_gain=gain, residual_offset=centre - gain * usual)
 
 
 def _for_a_new_group(scores: Floats, groups: Ints, rate: float) -> float:

@@ -73,6 +73,18 @@ class Boundary(Storable):
             [(excess / self.allowances).max(axis=1), distances / self.most_distance, departed]
         )
 
+    def widened(self, healthy: Floats) -> "Boundary":
+        """The boundary with room for these (rows, inputs) too, but for the very oddest of them."""
+        if len(healthy) < 2:
+            return self
+        excess, departures, distances = self._measures(healthy)
+        return replace(
+            self,
+            allowances=np.maximum(self.allowances, _MARGIN * np.array([_usual(each) for each in excess.T])),
+            most_departures=max(self.most_departures, _usual(departures)),
+            most_distance=max(self.most_distance, _MARGIN * _usual(distances)),
+        )
+
     def surprises(self, inputs: Floats) -> Floats:
         """(rows, inputs) deviations of each from what the others predict; infinite for a departure."""
         surprises = np.where(self._beyond(inputs) > _tolerance(self.low, self.high), np.inf, 0)

@@ -1,5 +1,6 @@
 """Preprocessing as steps that compose: encode categories, select, impute, scale, reduce."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
 from qexp.arrays import Floats, Ints
+from qexp.data.sources.past import PastColumn
 from qexp.errors import require
 from qexp.preprocessing.boundary import Boundary, varies
 from qexp.preprocessing.columns import Columns
@@ -42,6 +44,7 @@ class Preprocessing:
         scale: How the result is scaled: all columns by the `first` one's deviation, each by its own
             (`whiten`), or each from its training `range` to [-pi, pi]. `auto` is `first` after PCA.
         residual: Whether an anomaly model's score also covers the directions that were dropped.
+        drift: For a log, whether a sensor that wanders in training may wander further without an alarm.
 
     Example:
         >>> table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 5)), columns=list("abcde"))
@@ -64,6 +67,7 @@ class Preprocessing:
     components: int | Literal["auto"] | None = "auto"
     scale: Literal["auto", "first", "whiten", "range", "none"] = "auto"
     residual: bool = True
+    drift: bool = True
 
     def __post_init__(self) -> None:
         require(
@@ -105,7 +109,9 @@ class Preprocessing:
 
     def on_all_inputs(self) -> "Preprocessing":
         """The same features, imputed and standardised, with nothing selected or reduced."""
-        plain = Preprocessing(features=self.features, wild_cells=self.wild_cells, components=None)
+        plain = Preprocessing(
+            features=self.features, wild_cells=self.wild_cells, drift=self.drift, components=None
+        )
         return replace(self, **vars(plain))
 
     def fit(
@@ -116,6 +122,7 @@ class Preprocessing:
         normal_only: bool = False,
         seed: int = 0,
         boundary_parts: Sequence[tuple[Ints, Ints]] | None = None,
+        moments: Sequence[PastColumn] = (),
     ) -> tuple[Preprocessor, list[str]]:
         """Fit every step on the training rows.
 
@@ -125,6 +132,7 @@ class Preprocessing:
             normal_only: Fit on the normal rows. Faults then only show which features to select.
             seed: For the transformers that draw random numbers.
             boundary_parts: (fitted, held-out) positions of rows, to learn a `Boundary` from.
+            moments: For a log, the step in time of each input. With several, PCA keeps them apart.
 
         Returns:
             The transform, and notes for the user.
@@ -148,7 +156,7 @@ class Preprocessing:
         prepared, preparation = rows.values, list(rows.steps)
         for transformer in self.steps:
             rows.add_transformer(transformer)
-        kept_variance = self._reduce(rows)
+        kept_variance = self._reduce(rows, _steps_in_time(columns.take(used), moments))
         self._scale_components(rows)
 
         reduction, residual = rows.steps[len(preparation) :], None
@@ -200,7 +208,7 @@ class Preprocessing:
         elif self.scaler == "minmax":
             rows.add(Scale(rows.values.min(axis=0), _nonzero(np.ptp(rows.values, axis=0))))
 
-    def _reduce(self, rows: "_Rows") -> float | None:
+    def _reduce(self, rows: "_Rows", in_time: Ints | None) -> float | None:
         """Returns the share of the variance that is kept, if PCA drops any."""
         if not isinstance(self.reducer, str):
             rows.add_transformer(self.reducer)
@@ -213,12 +221,29 @@ class Preprocessing:
                 f"{self.components}. Set preprocessing.components=null to keep them all.",
             )
             return None
+        if in_time is not None:
+            return self._reduce_each_step(rows, in_time, self.width)
         pca = PCA(min(self.width, *rows.values.shape), random_state=0).fit(rows.values)
         # Beyond the rank there is only rounding.
         real = pca.explained_variance_ > 1e-12 * pca.explained_variance_[0]
         rows.add(Project(pca.mean_, pca.components_[real].T, np.zeros(real.sum())))
         share = float(pca.explained_variance_ratio_[real].sum())
         return share if share < 1 - 1e-10 else None
+
+    def _reduce_each_step(self, rows: "_Rows", in_time: Ints, width: int) -> float:
+        """The same few components of each step in time, oldest first, as a recurrent model takes them."""
+        steps, sensors = in_time.shape
+        require(
+            width % steps == 0 and not self.steps,
+            f"dataset.steps={steps} must divide the {width} components, and takes no preprocessing.steps.",
+        )
+        each = width // steps
+        pca = PCA(min(each, sensors), random_state=0).fit(rows.values[:, in_time[-1]])
+        matrix, total = np.zeros((rows.values.shape[1], width)), rows.values.var(axis=0).sum()
+        for step, inputs in enumerate(in_time):
+            matrix[inputs, step * each : step * each + pca.n_components_] = pca.components_.T
+        rows.add(Project(rows.values.mean(axis=0), matrix, np.zeros(width)))
+        return float(rows.values.var(axis=0).sum() / total)
 
     def _scale_components(self, rows: "_Rows") -> None:
         values, scale = rows.values, self.scale
@@ -267,6 +292,16 @@ def _bounded(
         inputs, healthy = inputs[healthy], healthy[healthy]
     boundary = Boundary.fit(inputs, healthy, parts, normal_only=normal_only)
     return replace(transform, boundary=boundary, watched=watched)
+
+
+def _steps_in_time(columns: Columns, moments: Sequence[PastColumn]) -> Ints | None:
+    """(steps, sensors) the place of each sensor's inputs among the columns; None for a single step."""
+    places, by_sensor = {name: place for place, name in enumerate(columns.sources)}, defaultdict(list)
+    for column in moments:
+        if column.moment is not None:
+            by_sensor[column.sensor].append(places.get(column.name))
+    whole = [inputs for inputs in by_sensor.values() if None not in inputs and len(inputs) > 1]
+    return np.array(whole).T if whole else None
 
 
 def _medians(values: Floats, columns: Columns) -> Floats:

@@ -57,6 +57,9 @@ def _points(summary: Summary) -> Iterator[tuple[str, float | None, int]]:
     yield from ((name, count, 0) for name, count in summary.resources.items())
     for name, card in summary.references.items():
         yield from _means(name, card, 0)
+    for name, scores in summary.alarms.items():
+        prefix = "alarms" if name == "model" else f"{name}/alarms"
+        yield from ((f"{prefix}/{metric}", value, 0) for metric, value in scores)
     for percentile, card in summary.percentiles.items():
         yield from _means(f"percentile_{percentile}", card, 0)
     strengths = sorted({point.strength for point in summary.noise})

@@ -19,7 +19,7 @@ from scripts.bench import suites
 if TYPE_CHECKING:
     from scripts.bench.table import Row
 
-ALL_CORES = {"commands", "extraction", "predict", "store", "study"}
+ALL_CORES = {"monitoring", "commands", "extraction", "predict", "store", "study"}
 ONLY_IF_NAMED = {"study"}
 _THREAD_COUNTS = ("QEXP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 

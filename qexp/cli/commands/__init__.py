@@ -22,6 +22,17 @@ class Parser(argparse.ArgumentParser):
         raise UserError(f"{message}. See `{self.prog} --help`.")
 
 
+def add_detector_and_data(parser: argparse.ArgumentParser, example: str) -> None:
+    """Declare the arguments of a command that gives new data to a saved detector."""
+    parser.add_argument("detector", help="an exported folder, a run's id, the start of one, or latest")
+    parser.add_argument(
+        "words",
+        nargs="+",
+        metavar="PATH",
+        help=f"files, folders or patterns, or - for standard input; then any settings, such as {example}",
+    )
+
+
 def describe(name: str) -> str:
     """A command's one line of help."""
     return import_module(f"{__name__}.{name}").run.__doc__.splitlines()[0]

@@ -3,21 +3,21 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from qexp.cli.commands import add_detector_and_data
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the arguments of `run`."""
-    parser.add_argument("detector", help="an exported folder, a run's id, the start of one, or latest")
-    parser.add_argument("file", type=Path, help="the rows, recordings or images to score")
+    add_detector_and_data(parser, "dataset.decimal=comma")
     parser.add_argument(
-        "options", nargs="*", metavar="KEY=VALUE", help="how to read the file, such as dataset.decimal=comma"
+        "--out", type=Path, metavar="CSV", help="gets a row for each row or window; - is the screen"
     )
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="CSV", help="gets one row for each row or window"
-    )
+    parser.add_argument("--events", type=Path, metavar="CSV", help="gets a row for each run of alarms")
+    parser.add_argument("--plot", type=Path, metavar="HTML", help="gets a page with the score and the events")
 
 
-def run(detector: str, file: Path, out: Path, options: list[str]) -> None:
-    """Score a new file with a run's detector or an exported one."""
-    from qexp.cli.detectors import score_file
+def run(detector: str, words: list[str], out: Path | None, events: Path | None, plot: Path | None) -> None:
+    """Score new data with a run's detector or an exported one."""
+    from qexp.cli.predicting import predict
 
-    score_file(detector, file, out, options)
+    predict(detector, words, out=out, events=events, plot=plot)

@@ -171,6 +171,14 @@ class RecordingReader(Reader):
         """See `Reader.input_types`. It is not known where a clock or a machine may come with the samples."""
         return dict.fromkeys(self.channels, "number") if self.named and not any(self.roles.values()) else {}
 
+    def clock_columns(self) -> Sequence[str]:
+        """See `Reader.clock_columns`. Without a clock, it is the number of a window's last sample."""
+        return [self.roles.get("clock") or "end"]
+
+    def seconds_apart(self) -> float | None:
+        """See `Reader.seconds_apart`."""
+        return self.step / self.rate if self.rate else None
+
     @classmethod
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
         """See `Reader.from_format_1`."""

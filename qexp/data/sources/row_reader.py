@@ -59,7 +59,12 @@ class RowReader(Reader):
             yield self.rows(cells, found)
 
     def from_frame(self, frame: object) -> Dataset:
-        """See `Reader.from_frame`. An array has the training file's columns, or its inputs, in order."""
+        """See `Reader.from_frame`."""
+        cells = self.frame_cells(frame)
+        return self.rows(cells, self.match(cells))
+
+    def frame_cells(self, frame: object) -> Cells:
+        """A table in memory. An array has the training file's columns, or its inputs, in order."""
         cells = frame_cells(frame, self.options)
         if self.named and not cells.named and not isinstance(frame, pd.DataFrame):
             names = self.columns if len(cells.names) != len(self.header) else self.header
@@ -69,8 +74,7 @@ class RowReader(Reader):
                 f"{some(self.columns)}. Give those in that order, or a table with their names.",
             )
             cells = replace(cells, table=cells.table.rename_columns(list(names)), named=True)
-        cells = self.arranged(cells)
-        return self.rows(cells, self.match(cells))
+        return self.arranged(cells)
 
     def learned_from(self, path: Path) -> bool:
         """See `Reader.learned_from`."""

@@ -16,6 +16,7 @@ CIRCUITS = _read("circuits", 1)
 ABLATION = _read("ablation", 4)
 AUTOENCODERS = _read("autoencoders", 2)
 STANDARD_MODELS = _read("standard_models", 2)
+SKAB = _read("skab", 1)
 
 MODELS = [model for (model,) in CIRCUITS]
 DATASETS = list(dict.fromkeys(dataset for dataset, _, _ in COMPARISON))

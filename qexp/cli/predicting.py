@@ -1,0 +1,216 @@
+"""`qexp predict`: scores, events and a page, written a chunk at a time."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+from qexp import progress
+from qexp.atomic import atomic_output
+from qexp.cli import terminal
+from qexp.cli.detectors import detector_folder
+from qexp.cli.new_data import (
+    STANDARD_STREAM,
+    file_options,
+    input_files,
+    new_chunks,
+    parsed_settings,
+    split_words,
+)
+from qexp.data.finding import FoundFile
+from qexp.data.sources.log_reader import LogReader
+from qexp.errors import UserError, require
+from qexp.evaluation.detector import Detector
+from qexp.evaluation.detector_files import load_detector
+from qexp.evaluation.events import Event, EventFinder, lull_for
+from qexp.evaluation.sequences import Sequences
+from qexp.spreadsheet import inert_table
+from qexp.tracking.location import DATABASE
+
+
+def predict(
+    reference: str, words: Sequence[str], *, out: Path | None, events: Path | None, plot: Path | None
+) -> None:
+    """Score the data that the words name, and write each output that is asked for."""
+    outputs = {
+        flag: path for flag, path in {"--out": out, "--events": events, "--plot": plot}.items() if path
+    }
+    require(
+        outputs,
+        "Say where to write: --out CSV for the scores, --events CSV or --plot HTML. `-` is the screen.",
+    )
+    paths, settings = split_words(words)
+    with detector_folder(reference) as folder:
+        detector = load_detector(folder)
+        options = file_options(detector.reader, parsed_settings(settings))
+        files = input_files(detector.reader, paths, options)
+        _check_outputs(outputs, detector, files, folder)
+    counts, recent, sequences = Counter[str](), detector.recent_scores(), Sequences()
+    finder = EventFinder(lull_for(detector.decision.persistence), _sensors(detector))
+    with ExitStack() as stack:
+        # A stream may never end, so its rows cannot wait for a whole file.
+        sinks = {
+            flag: stack.enter_context(_sink(path, live=STANDARD_STREAM in paths))
+            for flag, path in outputs.items()
+        }
+        scores, found, trace = _Csv(sinks.get("--out")), _Csv(sinks.get("--events")), None
+        if plot:
+            from qexp.reports.trace import Trace
+
+            trace = stack.enter_context(closing(Trace(detector)))
+        if STANDARD_STREAM not in map(str, outputs.values()):
+            stack.enter_context(progress.display(terminal.errors))
+        advance, ids = stack.enter_context(progress.bar("Rows", None)), list[str]()
+
+        def report(ended: list[Event]) -> None:
+            counts["events"] += len(ended)
+            if events and (ended or not found.begun):
+                found.write(_event_table(ended, ids, detector))
+            if trace:
+                trace.events += ended
+
+        for chunk in new_chunks(detector.reader, files, options):
+            table = detector.predict_next(chunk.rows, recent)
+            ids = ids or list(table.columns[: table.columns.get_loc("score")])
+            scores.write(table)
+            alarms = detector.alarms(table)
+            counts.update(rows=len(table), alarms=int(alarms.sum()), blank=int(table["score"].isna().sum()))
+            counts.update(outside=int(table["out_of_range"].sum()), gaps=int((table["gaps"] > 0).sum()))
+            if events or plot:
+                machines, begins = sequences.of(chunk.rows)
+                report(finder.add(table, alarms, begins, machines))
+                if trace:
+                    trace.add(chunk.rows, table, machines)
+            for note in chunk.rows.notes:
+                terminal.warn(note)
+            advance(len(table))
+        require(counts["rows"], f"{', '.join(paths)} has no rows to score.")
+        if events or plot:
+            report(finder.close())
+        if trace:
+            from qexp.reports.alarm_page import alarm_page
+
+            sinks["--plot"].write(alarm_page(trace, ", ".join(paths)).encode())
+    _conclude(outputs, counts)
+
+
+class _Csv:
+    """Writes tables one after another, under the first one's header."""
+
+    def __init__(self, sink: BinaryIO | None) -> None:
+        self.sink, self.begun, self._columns = sink, False, pd.Index([])
+
+    def write(self, table: pd.DataFrame) -> None:
+        if self.sink is None:
+            return
+        if not self.begun:
+            self._columns = table.columns
+        table = inert_table(table.reindex(columns=self._columns))
+        options = csv.WriteOptions(include_header=not self.begun)
+        csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), self.sink, options)
+        self.sink.flush()
+        self.begun = True
+
+
+def _event_table(events: Sequence[Event], ids: Sequence[str], detector: Detector) -> pd.DataFrame:
+    """`start`, `end` and `peak_at` are times where the data has a clock, and otherwise rows from 0."""
+    clock = [name for name in detector.reader.clock_columns() if name in ids]
+
+    def moment(known: dict, row: int) -> str:
+        return " ".join(str(known.get(name, "")) for name in clock) if clock else str(row)
+
+    others = [
+        name
+        for name in ids
+        if name not in clock and (name == "file" or name == detector.reader.machine_column())
+    ]
+    columns: dict[str, object] = {
+        name: pd.array([event.start.get(name) for event in events], "str") for name in others
+    }
+    moments = {
+        "start": [moment(event.start, event.first) for event in events],
+        "end": [moment(event.end, event.last) for event in events],
+    }
+    columns |= {name: pd.array(values, "str") for name, values in moments.items()}
+    columns["peak"] = np.array([event.peak for event in events])
+    columns["peak_at"] = pd.array([moment(event.peak_at, event.peak_row) for event in events], "str")
+    columns["alarms"] = np.array([event.alarms for event in events], int)
+    columns["drivers"] = pd.array(["; ".join(event.main_drivers()) for event in events], "str")
+    return pd.DataFrame(columns)
+
+
+def _sensors(detector: Detector) -> dict[str, str]:
+    if not isinstance(detector.reader, LogReader):
+        return {}
+    return {column.name: column.sensor for column in detector.reader.past_columns()}
+
+
+@contextmanager
+def _sink(path: Path, *, live: bool) -> Iterator[BinaryIO]:
+    """Standard output; a file that grows as rows come; or one that appears whole or not at all."""
+    if str(path) == STANDARD_STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif live and not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as sink:
+            yield sink
+    else:
+        with atomic_output(path) as draft, draft.open("wb") as sink:
+            yield sink
+
+
+def _check_outputs(
+    outputs: dict[str, Path], detector: Detector, files: Sequence[FoundFile], folder: Path
+) -> None:
+    distinct = {path if str(path) == STANDARD_STREAM else path.resolve() for path in outputs.values()}
+    require(len(distinct) == len(outputs), f"{' and '.join(outputs)} must each have a place of their own.")
+    sources = [*(file.path for file in files), folder, DATABASE]
+    for flag, out in outputs.items():
+        if str(out) == STANDARD_STREAM:
+            continue
+        kind, example = ("HTML", "alarms.html") if flag == "--plot" else ("CSV", "scores.csv")
+        require(not out.is_dir(), f"{flag} {out} is a folder: give a file name, such as {example}.")
+        require(
+            out.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz", ".png", ".pdf", ".svg"),
+            f"{flag} {out}: this is written as {kind}, so give a .{kind.lower()} name.",
+        )
+        if not out.exists():
+            continue
+        for source in filter(Path.exists, sources):
+            taken = out.samefile(source) or out.resolve().is_relative_to(source.resolve())
+            require(not taken, f"{flag} {out} would overwrite an input: give another name.")
+        require(
+            not _is_data(out, detector),
+            f"{flag} {out} would overwrite an input: it holds data that this detector reads.",
+        )
+
+
+def _is_data(path: Path, detector: Detector) -> bool:
+    """Whether the file holds the detector's training labels, or is one that it could score."""
+    if detector.reader.learned_from(path):
+        return True
+    with suppress(UserError), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
+        return len(next(chunks, ())) > 0
+    return False
+
+
+def _conclude(outputs: dict[str, Path], counts: Counter[str]) -> None:
+    said = f"Rows: {counts['rows']:,}. Alarms: {counts['alarms']:,}. "
+    if set(outputs) != {"--out"}:
+        said += f"Events: {counts['events']:,}. "
+    said += f"Outside the training range: {counts['outside']:,}. With gaps: {counts['gaps']:,}."
+    if counts["blank"]:
+        said += f" With no input, and so no verdict: {counts['blank']:,}."
+    written = [str(path) for path in outputs.values()]
+    if STANDARD_STREAM in written:
+        terminal.warn(said)
+    else:
+        terminal.say(f"Wrote {', '.join(written)}. {said}")

@@ -1,0 +1,274 @@
+"""`dataset=log`: one sample in each row, scored with its recent past in view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from qexp.arrays import Ints
+from qexp.data.dataset import Dataset
+from qexp.data.finding import FoundFile, data_files
+from qexp.data.roles.machines import FEWEST as FEWEST_MACHINES
+from qexp.data.roles.machines import machine_columns
+from qexp.data.roles.timeline import find_timeline, timestamp_columns
+from qexp.data.sources.annotations import Annotations
+from qexp.data.sources.base import NONE, ROW
+from qexp.data.sources.held_out import with_test_labels
+from qexp.data.sources.log_parts import concatenated, joined_cells
+from qexp.data.sources.log_reader import Follower, LogReader, clock_times
+from qexp.data.sources.past import Past
+from qexp.data.sources.row_reader import TableReader
+from qexp.data.sources.table import Table
+from qexp.data.sources.time_ranges import NORMAL, TimeRanges
+from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.dates import holds_dates
+from qexp.data.tabular.files import read_cells
+from qexp.data.tabular.joining import join_chunks
+from qexp.data.tabular.names import listed
+from qexp.errors import require
+from qexp.wording import counted
+
+_BY_PATH = "file", "folder"
+_RANGE_LABEL = "label of the time ranges"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log(Table):
+    """A file, folder or pattern of logs. `Past` describes `smoothing`, `lag` and `steps`.
+
+    Attributes:
+        group: The column that names the machines, or `file` or `folder`.
+        label_path: A file of time ranges in which there was a fault, or one with a label for each row.
+        persistence: An alarm needs most of this many latest rows to score above the threshold.
+        interval: Seconds from one row to the next, for a log whose clock does not say.
+    """
+
+    smoothing: int = 3
+    lag: int = 30
+    steps: int = 1
+    persistence: int = 9
+    interval: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._past()
+        require(
+            self.interval is None or self.interval > 0,
+            f"dataset.interval={self.interval}: give seconds above 0.",
+        )
+        require(
+            str(self.time).lower() != NONE or self.time is None,
+            "A log's rows are in time order. Give dataset.time=row, or use dataset=table.",
+        )
+
+    def load(self) -> Dataset:
+        """Read the files."""
+        files, notes = data_files(self.path, what="logs", any_suffix=self.format is not None)
+        parts = [
+            read_cells(file.path, self, expected=self._expected, numeric=self._measurements) for file in files
+        ]
+        ranges = None if self.label_path is None else TimeRanges.read(self.label_path, self)
+        clock = self._clock(parts[0])
+        if len(parts) > 1 and clock:
+            times = [clock_times(part, clock) for part in parts]
+            for part, own in zip(parts, times, strict=True):
+                require(own is not None, f"{part.origin} lacks '{clock[0]}', which the other logs have.")
+            order = np.argsort([np.nanmin(np.asarray(own)) for own in times], kind="stable")
+            files, parts = [files[index] for index in order], [parts[index] for index in order]
+            clock = [parts[0].find(name) for name in clock]
+        cells = joined_cells(parts, self.path)
+        machine = self._machines_by_path(files, parts, clock)
+        if machine is not None:
+            cells = replace(cells, table=cells.table.append_column(machine[0], pa.array(machine[1])))
+        source = _Joined(**vars(self), file_rows=tuple(map(len, parts)), ranges=ranges)
+        source = replace(source, group=self.group if machine is None else machine[0])
+        if ranges is not None:
+            cells = source.with_range_labels(cells, clock)
+            negative = self.negative or (None if listed(self.positive) else NORMAL)
+            source = replace(source, label=_RANGE_LABEL, label_path=None, negative=negative, kinds=self.label)
+        dataset = source.from_cells(cells)
+        return replace(dataset, notes=(*notes, *dataset.notes))
+
+    @property
+    def _expected(self) -> list[str]:
+        elsewhere = [*_BY_PATH, self.label if self.label_path else None]
+        return [name for name in super()._expected if name not in elsewhere]
+
+    def _past(self) -> Past:
+        return Past(smoothing=self.smoothing, lag=self.lag, steps=self.steps)
+
+    def _clock(self, cells: Cells) -> list[str]:
+        if self.time is None:
+            found = find_timeline(cells, timestamp_columns(cells))
+            return found[0] if found else []
+        return (
+            []
+            if self.time.lower() == ROW and not cells.match(ROW)
+            else [cells.find(self.time, "dataset.time")]
+        )
+
+    def _machines_by_path(
+        self, files: Sequence[FoundFile], parts: Sequence[Cells], clock: list[str]
+    ) -> tuple[str, np.ndarray] | None:
+        """A column that names each row's machine by its path. Files of one period are of several."""
+        by = self.group if self.group in _BY_PATH and not parts[0].match(self.group) else None
+        if self.group is None and len(parts) > 1 and clock and holds_dates(parts[0], clock[0]):
+            times = [np.asarray(clock_times(part, clock)) for part in parts]
+            together = sum(np.nanmin(later) < np.nanmedian(earlier) for earlier, later in pairwise(times))
+            if together > len(parts) / 4 and self._long_form(parts[0]) is None:
+                by = "file"
+        if by is None:
+            return None
+        names = [file.name if by == "file" else "/".join(file.parts[:-1]) or "." for file in files]
+        return f"log {by}", np.repeat(names, [len(part) for part in parts])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Joined(Log):
+    """The files' rows as one table.
+
+    Attributes:
+        file_rows: How many came from each file.
+        kinds: The column of `ranges` that names the kind of fault.
+    """
+
+    file_rows: tuple[int, ...]
+    ranges: TimeRanges | None
+    kinds: str | None = None
+
+    def with_range_labels(self, cells: Cells, clock: Sequence[str]) -> Cells:
+        """The cells with a column of labels from the time ranges. Without a clock, rows count from 0."""
+        assert self.ranges is not None
+        times = clock_times(cells, clock)
+        times = np.arange(len(cells), dtype=float) if times is None else times
+        label = self.kinds if self.label == _RANGE_LABEL else self.label
+        labels = self.ranges.labels(
+            times, cells, label=label, machine=self.group or self._named_machine(cells)
+        )
+        require(
+            (labels != NORMAL).any() or self.test_path is not None,
+            f"No row lies in a range of {self.ranges.cells.origin}. Check that it uses the log's clock.",
+        )
+        return replace(cells, table=cells.table.append_column(_RANGE_LABEL, pa.array(labels, pa.string())))
+
+    def refuse_hidden_machines(self, known: Annotations, columns: object) -> None:
+        """In a log, a column that keeps one value for a while is a set point rather than a machine."""
+
+    def complete(self, dataset: Dataset, known: Annotations) -> Dataset:
+        """The kept rows with their past, then the test file's, each machine's in time order."""
+        assert isinstance(dataset.reader, TableReader)
+        reader, cells = self._reader(dataset.reader, known), known.cells
+        rows = self._with_past(reader, cells, self.file_rows if sum(self.file_rows) == len(cells) else ())
+        labels, notes = known.labels, [*cells.notes, *known.notes, *dataset.notes]
+        both = replace(
+            rows.take(known.kept),
+            y=None if labels is None else labels.y,
+            classes=Dataset.classes if labels is None else labels.classes,
+            left_out=dataset.left_out,
+            notes=(*(labels.notes if labels else ()), *notes, *_described(reader, rows)),
+        )
+        if self.test_path is not None:
+            both = self._with_test_log(both, known, reader, self.test_path)
+        return _in_time_order(both)
+
+    def _named_machine(self, cells: Cells) -> str | None:
+        group = self._with_groups(
+            Annotations(cells=cells, side=cells, roles={}, label_column=None, labels=None)
+        ).group
+        return group and group[1]
+
+    def _with_groups(self, known: Annotations) -> Annotations:
+        """However few the machines are, each has a past of its own."""
+        if self.group is None:
+            mixed = [
+                name
+                for name, codes in machine_columns(known.cells, skip=list(known.roles)).items()
+                if codes.max()
+            ]
+            if mixed:
+                return replace(self, group=mixed[0])._with_groups(known)
+        return super()._with_groups(known)
+
+    def _reader(self, table: TableReader, known: Annotations) -> LogReader:
+        cells = known.cells
+        clock = known.clock[1] if known.clock and known.clock[0] is cells else []
+        reader = LogReader(
+            **{field.name: getattr(table, field.name) for field in fields(table)},
+            past=self._past(),
+            persistence=self.persistence,
+            clock=clock,
+            machine=known.group[1] if known.group and known.group[0] is cells else None,
+            interval=self.interval,
+        )
+        require(reader.sensors, f"{cells.origin} has no column of numbers. Is it a dataset=table?")
+        if (times := reader.times(cells)) is None:
+            return reader
+        steps = pd.Series(times).groupby(reader.machines(cells)[0]).transform(np.sort)
+        steps = steps.groupby(reader.machines(cells)[0]).diff()
+        if not (steps > 0).any():
+            return reader
+        tick = float(steps[steps > 0].median())
+        unit = 1.0 if holds_dates(cells, clock[0]) else _epoch_unit(float(np.nanmedian(times)))
+        return replace(reader, tick=tick, interval=self.interval or (unit and tick * unit))
+
+    def _with_past(self, reader: LogReader, cells: Cells, file_rows: Sequence[int]) -> Dataset:
+        """Every row, in the file's order. Its `time` is its place in time order."""
+        follower, parts, orders = Follower(reader), [], []
+        for rows in np.split(np.arange(len(cells)), np.cumsum(file_rows)[:-1].astype(int)):
+            part = cells if len(rows) == len(cells) else cells.take(rows)
+            if not reader.in_order(part):
+                order = reader.time_order(part)
+                rows, part = rows[order], part.take(order)
+            follower.begin_file()
+            parts.append(follower.rows(part))
+            orders.append(rows)
+        place = np.argsort(np.concatenate(orders))
+        return replace(_rearranged(concatenated(parts), place), time=place.astype(float))
+
+    def _with_test_log(self, training: Dataset, known: Annotations, reader: LogReader, path: str) -> Dataset:
+        files = data_files(path, what="logs", any_suffix=self.format is not None)[0]
+        parts = [join_chunks(file.path, reader.chunks(file.path, self)) for file in files]
+        cells = joined_cells(parts, path)
+        test = self._with_past(reader, cells, [len(part) for part in parts])
+        assert test.time is not None and training.time is not None
+        both = concatenated([training, replace(test, time=test.time + training.time.max() + 1)])
+        both = replace(both, y=None, test_rows=len(training) + np.arange(len(test)))
+        if self.ranges is not None:
+            cells = self.with_range_labels(cells, reader.clock)
+        if self.label is None:
+            return both
+        return with_test_labels(both, known, cells, cells.find(self.label, "dataset.label"), self)
+
+
+def _rearranged(data: Dataset, order: Ints) -> Dataset:
+    return data if (np.diff(order) == 1).all() and len(order) == len(data) else data.take(order)
+
+
+def _in_time_order(data: Dataset) -> Dataset:
+    """Each machine's rows together, so that a row's past lies just above it, and without the empty rows."""
+    assert data.groups is not None and data.time is not None
+    tested = np.isin(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
+    order = np.lexsort([data.time, data.groups, tested])
+    data = _rearranged(data, order[data.X.notna().any(axis=1).to_numpy()[order]])
+    assert data.groups is not None
+    # With fewer machines, a model is tested on other periods of the machines that it knows.
+    return data if len(np.unique(data.groups)) >= FEWEST_MACHINES else replace(data, groups=None)
+
+
+def _described(reader: LogReader, rows: Dataset) -> list[str]:
+    assert rows.ages is not None
+    spacing = f", one every {reader.interval:g} s" if reader.interval else ""
+    stretches = counted(int((rows.ages == 0).sum()), "unbroken stretch", "unbroken stretches")
+    return [
+        f"A log of {counted(len(reader.sensors), 'sensor')} in {stretches} of rows{spacing}. "
+        f"Each input is a mean over {counted(reader.past.smoothing, 'row')}, "
+        f"and an alarm needs most of the last {reader.persistence}."
+    ]
+
+
+def _epoch_unit(time: float) -> float | None:
+    """The seconds in a unit of a clock that counts from 1970; None for any other."""
+    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 9e8 < time * unit < 4e9), None)

@@ -1,0 +1,78 @@
+"""`qexp predict` on long logs."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+
+from qexp import load_detector
+from qexp.engines import BatchedEngine
+from qexp.evaluation.events import EventFinder, lull_for
+from qexp.evaluation.sequences import Sequences
+from scripts.bench.harness import Figures, Trial
+from scripts.bench.processes import QEXP, Usage, run
+
+ROWS, SENSORS = 1_000_000, 8
+
+
+def cases() -> Iterator[Trial]:
+    """Memory beside a tenth of the rows, and the cost of the past and the events beside the model's."""
+    yield Trial(name=f"Peak memory on a log of {10 * ROWS:,} rows", take=_tenfold, limit=1.2, memory=True)
+    for model in "qae_density", "knn":
+        yield Trial(name=f"A log's windows and events, {model}", take=partial(_overhead, model), limit=0.5)
+
+
+def _log(first: int, rows: int) -> pd.DataFrame:
+    """A reading a second, with a fault of a minute once a day."""
+    rng, seconds = np.random.default_rng(first), first + np.arange(rows)
+    values = rng.normal(size=(rows, SENSORS))
+    values[:, 0] += 6 * (seconds % 86_400 > 86_340)
+    table = pd.DataFrame(values.round(3)).add_prefix("sensor ")
+    return table.assign(time=pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, "s"))
+
+
+@cache
+def _detector(model: str) -> Path:
+    _log(0, 3000).to_csv("healthy.csv", index=False)
+    run(QEXP, "dataset=log", "dataset.path=healthy.csv", f"model={model}", "engine=batched")
+    run(QEXP, "export", "latest", "--out", model)
+    return Path(model)
+
+
+def _predict(rows: int) -> Usage:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    with Path("log.csv").open("wb") as sink:
+        for first in range(0, rows, ROWS):
+            table = pa.Table.from_pandas(_log(first, ROWS))
+            csv.write_csv(table, sink, csv.WriteOptions(include_header=not first))
+    outputs = "--out", "scores.csv", "--events", "events.csv", "--plot", "page.html"
+    return run(QEXP, "predict", _detector("mahalanobis"), "log.csv", *outputs, says=f"{rows:,}")
+
+
+def _tenfold() -> Figures:
+    floor, usage = _predict(ROWS), _predict(10 * ROWS)
+    return Figures(usage.peak, {f"floor: {ROWS:,} rows": floor.peak}, f"in {usage.seconds:.0f} s")
+
+
+def _overhead(model: str) -> Figures:
+    """What a log adds to a table: its clock and past, persistence, and gathering the events."""
+    detector, frame = load_detector(_detector(model)), _log(3000, 100_000)
+    rows = detector.reader.from_frame(frame)
+    table, components = detector.predict(rows), detector.transform(rows.X)
+    assert rows.ages is not None and rows.groups is not None
+
+    start = perf_counter()
+    scores = detector.scorer.scores(components, BatchedEngine())[:, 0]
+    own, start = perf_counter() - start, perf_counter()
+    detector.reader.from_frame(frame)
+    detector.recent_scores().lasting(scores, rows.ages, rows.groups)
+    machines, begins = Sequences().of(rows)
+    events = EventFinder(lull_for(detector.decision.persistence), {}).add(
+        table, detector.alarms(table), begins, machines
+    )
+    return Figures(perf_counter() - start, {"floor: the model alone": own}, f"{len(events)} events")

@@ -1,0 +1,199 @@
+"""From a plant's log to alarms, through the commands."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qexp import load_detector
+from qexp.cli.main import main
+from qexp.data.tabular import delimited
+
+FAULT = slice(600, 700)
+
+
+def plant(first, rows, seed=0):
+    """A reading a minute, from minute `first` on. The bearing warms slowly all the time, which is healthy."""
+    rng, minutes = np.random.default_rng(seed), first + np.arange(rows)
+    load = rng.normal(size=rows)
+    return pd.DataFrame(
+        {
+            "time": pd.Timestamp("2024-01-08") + pd.to_timedelta(minutes, "min"),
+            "flow": 30 + load + 0.2 * rng.normal(size=rows),
+            "current": 5 + 0.5 * load + 0.1 * rng.normal(size=rows),
+            "<b>bearing</b>": 60 + minutes / 300 + 0.1 * rng.normal(size=rows),
+            "pressure": rng.normal(2, 0.1, rows),
+        }
+    )
+
+
+def later(seed=1):
+    table = plant(1500, 1200, seed).assign(state="ok")
+    table.iloc[FAULT, 1] -= 2
+    table.iloc[FAULT, -1] = "leak"
+    return table
+
+
+@pytest.fixture(scope="module")
+def detector(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plant")
+    plant(0, 1500).to_csv(folder / "healthy.csv", index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr("signal.signal", lambda *arguments: None)
+        assert main(["dataset=log", "dataset.path=healthy.csv", "model=knn"]) == 0
+        assert main(["export", "latest", "--out", "detector"]) == 0
+    return folder / "detector"
+
+
+def test_a_fault_becomes_one_event_with_its_sensor_and_drift_raises_none(qexp, detector):
+    (table := later()).to_csv("new.csv", index=False)
+    qexp(
+        "predict", detector, "new.csv", "--out", "scores.csv", "--events", "events.csv", "--plot", "page.html"
+    )
+    alarms, events = (
+        pd.read_csv("scores.csv")["prediction"],
+        pd.read_csv("events.csv", parse_dates=["start", "end"]),
+    )
+    assert alarms[table["state"] == "ok"].mean() < 0.04
+    assert alarms[610:700].all()
+    main_event = events.loc[events["alarms"].idxmax()]
+    assert table["time"][580] <= main_event["start"] <= table["time"][607]
+    assert table["time"][699] <= main_event["end"] <= table["time"][730]
+    assert main_event["drivers"].split("; ")[0] in ("flow", "current")
+    assert events["alarms"].sum() == alarms.sum()
+    page = Path("page.html").read_text()
+    assert page.count("<svg") == 1 + len(events)
+    assert "<b>bearing" not in page
+    assert "src=" not in page
+
+
+def test_a_sudden_step_in_a_drifting_sensor_is_still_seen(detector):
+    table = plant(1500, 300, 2)
+    table.loc[200:, "<b>bearing</b>"] += 3
+    scores = load_detector(detector).predict(table)
+    assert scores["prediction"][208:225].all()
+    assert scores["drivers"][210].startswith("<b>bearing</b>")
+
+
+def test_a_spike_raises_no_alarm_unless_it_is_absurd(detector):
+    table, opened = plant(1500, 60, 3), load_detector(detector)
+    for value, alarms in (3.0, False), (65535, True):
+        table.loc[40, "pressure"] = value
+        assert opened.predict(table)["prediction"][40:43].any() == alarms
+
+
+def test_later_rows_never_change_an_earlier_score(detector):
+    table, opened = later(), load_detector(detector)
+    changed = table.copy()
+    changed.iloc[650:, 1:5] *= 50
+    pd.testing.assert_frame_equal(
+        opened.predict(changed)[:650], opened.predict(table)[:650], check_exact=True
+    )
+
+
+def test_whole_in_chunks_in_files_and_row_by_row_give_the_same_output(qexp, detector, monkeypatch):
+    table, opened = later().drop(index=range(640, 660))[570:700], load_detector(detector)
+    table.loc[610:612, "flow"], table.iloc[95, 1:5] = np.nan, np.nan
+    whole, live = opened.predict(table), opened.live()
+    assert whole["score"].isna().sum() == 1
+    pd.testing.assert_frame_equal(
+        pd.concat(live.predict(table[row : row + 1]) for row in range(len(table))), whole, check_exact=True
+    )
+
+    def outputs(*paths):
+        qexp("predict", detector, *paths, "--out", "scores.csv", "--events", "events.csv")
+        return [
+            pd.read_csv(name).drop(columns="file", errors="ignore") for name in ("scores.csv", "events.csv")
+        ]
+
+    table.to_csv("new.csv", index=False)
+    wanted = outputs("new.csv")
+    np.testing.assert_allclose(wanted[0]["score"], whole["score"], rtol=1e-12)
+    Path("days").mkdir()
+    for number, start in enumerate(range(0, len(table), 13)):
+        table[start : start + 13].to_csv(f"days/{number}.csv", index=False)
+    table[::-1].to_csv("newest first.csv", index=False)
+    found = [outputs("days"), outputs("newest first.csv")]
+    monkeypatch.setattr(delimited, "HEAD_LINES", 20)
+    monkeypatch.setattr(delimited, "BLOCK", 300)
+    for scores, events in *found, outputs("new.csv"):
+        pd.testing.assert_frame_equal(scores, wanted[0], check_exact=True)
+        pd.testing.assert_frame_equal(events, wanted[1], check_exact=True)
+
+
+def test_each_row_on_standard_input_is_answered_before_the_next(qexp, detector):
+    later()[590:620].to_csv("new.csv", index=False, sep=";")
+    qexp("predict", detector, "new.csv", "--out", "scores.csv")
+    header, *lines = Path("new.csv").read_text().splitlines(keepends=True)
+    command = [sys.executable, "-m", "qexp", "predict", detector, "-", "--out", "-"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
+        answers = []
+        for line in [f"Exported from the historian\n{header}{lines[0]}", *lines[1:]]:
+            process.stdin.write(line)
+            answers += [process.stdout.readline() for _ in range(1 if answers else 2)]
+    assert (process.returncode, "".join(answers)) == (0, Path("scores.csv").read_text())
+    assert not Path("-").exists()
+
+
+def test_evaluate_counts_rows_and_events_from_a_column_or_from_time_ranges(qexp, detector):
+    (table := later()).to_csv("new.csv", index=False)
+    faulty, alarms = table["state"] == "leak", load_detector(detector).predict(table)["prediction"] == 1
+    scores = json.loads(qexp("evaluate", detector, "new.csv", "dataset.label=state", "--json").out)
+    assert scores["detector"]["f1"] == pytest.approx(
+        2 * (faulty & alarms).sum() / (faulty.sum() + alarms.sum())
+    )
+    assert scores["detector"]["false_alarm_rate"] == pytest.approx(alarms[~faulty].mean())
+    assert scores["detector"]["delay_seconds"] == 60 * (alarms[FAULT].idxmax() - FAULT.start)
+    assert scores["always alarm"]["f1"] == pytest.approx(200 / 1300)
+    Path("repairs.csv").write_text(f"from,to\n{table['time'][600]},{table['time'][699]}\n")
+    assert (
+        json.loads(qexp("evaluate", detector, "new.csv", "dataset.label_path=repairs.csv", "--json").out)
+        == scores
+    )
+    table[:500].to_csv("quiet.csv", index=False)
+    assert (
+        "500 rows, of which 0 are faulty"
+        in qexp("evaluate", detector, "quiet.csv", "dataset.label=state").out
+    )
+    assert "dataset.label=COLUMN" in qexp("evaluate", detector, "new.csv", status=2).err
+
+
+def test_recalibrating_quiets_a_new_normal_and_leaves_the_old_detector(qexp, detector):
+    def overhauled(first, seed):
+        return plant(first, 2000, seed).assign(pressure=lambda rows: rows["pressure"] + 0.4)
+
+    overhauled(1500, 4).to_csv("recent.csv", index=False)
+    qexp("recalibrate", detector, "recent.csv", "--out", "again")
+    new = overhauled(1500, 5)
+    assert load_detector(detector).predict(new)["prediction"].mean() > 0.9
+    assert load_detector("again").predict(new)["prediction"].mean() < 0.04
+    assert load_detector("again").predict(new.assign(flow=new["flow"] - 6))["prediction"][10:].all()
+    assert "already exists" in qexp("recalibrate", detector, "recent.csv", "--out", "again", status=2).err
+
+
+def test_a_served_log_detector_scores_a_table_and_names_what_is_wrong(detector):
+    from mlflow.exceptions import MlflowException
+    from mlflow.pyfunc import load_model
+
+    model, table = load_model(detector), later()
+    pd.testing.assert_frame_equal(model.predict(table), load_detector(detector).predict(table))
+    with pytest.raises(MlflowException, match="lacks the column 'flow'") as error:
+        model.predict(table.drop(columns="flow"))
+    assert error.value.get_http_status_code() == 400
+
+
+def test_the_drafts_of_a_killed_command_are_cleared_by_the_next(qexp, detector):
+    later().to_csv("new.csv", index=False)
+    killed = "import os, pathlib, qexp.atomic as a\nwith a.atomic_output(pathlib.Path('s.csv')) as draft:"
+    killed += "\n    draft.touch(); os._exit(9)"
+    subprocess.run([sys.executable, "-c", killed], check=False)
+    assert list(Path().glob(".partial-*"))
+    qexp("predict", detector, "new.csv", "--out", "s.csv")
+    assert not list(Path().glob(".partial-*"))
