@@ -9,7 +9,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from qexp.cli.overrides import MOST_JOBS, Override
+from qexp.cli.overrides import MOST_JOBS, Override, without_spaces
 from qexp.cli.request import Cell, Request, last_of_each
 from qexp.cli.settings import leaves
 from qexp.errors import require
@@ -51,7 +51,7 @@ def expand(request: Request, params: Any) -> SweepPlan:
     grids = []
     for extra in extras:
         axes = shared | _axes(extra, "Each of `grids`")
-        planned = [request.parse(f"{key}={text}", sweep=True) for key, text in axes.items()]
+        planned = [request.parse(f"{key}={without_spaces(text)}", sweep=True) for key, text in axes.items()]
         grids.append(last_of_each([*planned, *request.overrides]))
     _count(grids)
     cells, number = [], 0

@@ -208,6 +208,11 @@ def _exists(text: str) -> bool:
         return False
 
 
+def without_spaces(axis: str) -> str:
+    """A study's axis as a command line would give it. There, text with a comma and a space is one value."""
+    return axis if _exists(axis) else ",".join(part.strip() for part in _split(axis))
+
+
 def _split(text: str) -> list[str]:
     """Cut at the commas that are outside quotes and brackets."""
     parts, depth = [""], 0

@@ -12,7 +12,7 @@ from qexp.cli.composition import plain_settings
 from qexp.cli.grid import expand
 from qexp.cli.jobs import describe_cell
 from qexp.cli.objects import build
-from qexp.cli.overrides import parse_override, spell
+from qexp.cli.overrides import parse_override, spell, without_spaces
 from qexp.cli.planning import compose_job
 from qexp.cli.request import read_request
 from qexp.cli.settings import leaves
@@ -50,7 +50,10 @@ def test_every_study_names_choices_and_settings_that_exist(study):
     assert request.sweep
     shared = dict(request.first.config.hydra.sweeper.params or {})
     for number, extra in enumerate(request.first.settings.get("grids", [{}])):
-        axes = [request.parse(f"{key}={text}", sweep=True) for key, text in (shared | extra).items()]
+        axes = [
+            request.parse(f"{key}={without_spaces(str(text))}", sweep=True)
+            for key, text in (shared | extra).items()
+        ]
         for axis in axes:
             options = COMPOSER.options(axis.key)
             assert not options or set(axis.values) <= set(options)
@@ -167,6 +170,12 @@ def test_two_files_are_a_sweep_and_only_what_can_be_filled_in_is_interpolated(tm
 def test_a_value_narrows_a_studys_axis_and_an_optimiser_setting_passes_over_baselines():
     _, found = cells("study=autoencoders", "dataset=cwru", "model=pqae1,svm", "seed=1", "optimizer.epochs=2")
     assert [cell.settings["optimizer"].get("epochs") for cell in found] == [2, None]
+
+
+def test_a_studys_axis_of_text_is_parted_at_each_comma():
+    request = read_request(["dataset=table"], sweep=True)
+    found = expand(request, {"dataset.label": "Torque [Nm], 007, 'a, b'"}).cells
+    assert [cell.settings["dataset"]["label"] for cell in found] == ["Torque [Nm]", "007", "a, b"]
 
 
 def test_a_glob_sweeps_the_choices_that_match():
