@@ -73,9 +73,9 @@ def drifting(rng: np.random.Generator, size: int) -> Dataset:
     return _table(values, _episodes(rng, size * ROWS), time=np.arange(size * ROWS, dtype=float))
 
 
-def _fleet(rng: np.random.Generator, size: int) -> tuple[Floats, Ints]:
-    groups = np.arange(size * ROWS) // (ROWS // 20)
-    offsets = rng.normal(size=(size * 20, INPUTS))[groups]
+def _fleet(rng: np.random.Generator, size: int, machines: int = 20) -> tuple[Floats, Ints]:
+    groups = np.arange(size * ROWS) // (ROWS // machines)
+    offsets = rng.normal(size=(size * machines, INPUTS))[groups]
     return 0.9 * offsets + 0.44 * rng.normal(size=(size * ROWS, INPUTS)), groups
 
 
@@ -83,6 +83,12 @@ def grouped(rng: np.random.Generator, size: int) -> Dataset:
     """Twenty machines that differ, of which eight are faulty throughout."""
     values, groups = _fleet(rng, size)
     return _table(values, groups % 5 < 2, groups=groups)
+
+
+def few_machines(rng: np.random.Generator, size: int) -> Dataset:
+    """Six machines that differ, of which three are faulty throughout."""
+    values, groups = _fleet(rng, size, 6)
+    return _table(values, groups % 2, groups=groups)
 
 
 def grouped_mixed(rng: np.random.Generator, size: int) -> Dataset:
@@ -107,6 +113,7 @@ SCENARIOS = {
     "a log with no clock": Scenario(autocorrelated, Auto()),
     "a drifting log": Scenario(drifting, Auto(), shift=None),  # it has no new period like the last
     "faulty machines": Scenario(grouped, Auto()),
+    "three faulty machines of six": Scenario(few_machines, Auto()),
     "faults on each machine": Scenario(grouped_mixed, Auto()),
     "faults on each machine, holdout": Scenario(grouped_mixed, Holdout()),
     "faulty machines, holdout": Scenario(grouped, Holdout()),

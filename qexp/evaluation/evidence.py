@@ -54,8 +54,11 @@ class Units:
         effective sample size, on the ranks of the (rows,) scores.
         """
         units = len(np.unique(self.codes[rows]))
-        if self.name == "row" or units <= 1 or np.ptp(scores) == 0:
+        if self.name == "row":
             return units
+        # One unit is spent on learning how the units differ, which matters where there are only a few.
+        if np.ptp(scores) == 0:
+            return max(units - 1, 1)
         ranks = pd.Series(scores).rank().to_numpy() - (len(scores) + 1) / 2
         slices = len(np.unique(self.slices[rows]))
         if slices == 1:
@@ -63,7 +66,7 @@ class Units:
         between = (np.bincount(self.slices[rows], ranks) ** 2).sum() * slices / (slices - 1)
         doubt = (stdtrit(slices - 1, 0.975) / ndtri(0.975)) ** 2
         design_effect = max(between / (ranks**2).sum(), 1) * doubt
-        return max(len(rows) / design_effect, slices)
+        return max(len(rows) / design_effect, slices - 1)
 
 
 def evidence_of(data: Dataset, protocol: str | None, tested: Ints) -> tuple[Units, Evidence]:

@@ -10,9 +10,9 @@ from qexp.data.dataset import Dataset
 
 # Correlations between neighbours: over the first they are plainly alike, and under the second unrelated.
 ALIKE, UNRELATED = 0.3, 0.2
-# Where faults come singly, a neighbour's label gives nothing away. All that could leak is how often faults
-# occur at that time, and only through an input that is so smooth that it tells the time.
-SMOOTH = 0.9
+# Where faults come in runs, even a faint drift lets a model find the run that a row is from. Where they come
+# singly, all that could leak is how often they occur just then, through an input that tells the time.
+FAINT, SMOOTH = 0.1, 0.9
 # These bound the cost on a large table, and leave far more than the judgement needs.
 MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
 MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
@@ -74,7 +74,7 @@ class Neighbours:
         if by_chance == 1:
             return ALIKE
         persistence = (np.mean(self._labels[1:] == self._labels[:-1]) - by_chance) / (1 - by_chance)
-        return ALIKE if persistence > UNRELATED else SMOOTH
+        return FAINT if persistence > UNRELATED else SMOOTH
 
 
 def _categorical(data: Dataset) -> pd.DataFrame:

@@ -129,6 +129,11 @@ def _detection(summary: Summary) -> str:
             f"Faults can be detected, but this model is not shown to detect them: its ROC AUC is "
             f"{_shown(own)}, and {reference_name(best)} reaches {score}."
         )
+    if cards[best].metrics["roc_auc"].mean > USEFUL:
+        return (
+            f"There is too little data to confirm detection: the best ROC AUC is {score}, and that interval "
+            "includes chance, which is 0.5."
+        )
     said = (
         f"Nothing is detected: neither the model, with ROC AUC {_shown(own)}, nor any classical reference "
         "is clearly above chance, which is 0.5."
@@ -197,7 +202,7 @@ def _scarcity(summary: Summary) -> list[str]:
         return []
     if confounding(summary):
         unit = evidence.unit
-        return [f"To settle it, add more {unit}s: each class needs at least {FEWEST_UNITS} separate ones."]
+        return [f"To settle it, add more {unit}s: each class should come from {FEW_UNITS} or so."]
     tested = [label for label, rows in enumerate(evidence.rows) if rows]
     label = min(
         (label for label in tested if label or evidence.unit != "episode"), key=evidence.units.__getitem__

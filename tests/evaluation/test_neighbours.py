@@ -53,6 +53,12 @@ def test_faults_that_come_singly_need_an_input_that_tells_the_time():
     assert (neighbours(log(0.6), single).alike, neighbours(log(0.99), single).alike) == (False, True)
 
 
+def test_faults_that_come_in_runs_need_only_a_faint_drift():
+    table = log(0).assign(e=log(0)["e"] + 0.8 * np.sin(np.arange(ROWS) / 40))
+    assert 0.15 < table["e"].autocorr() < 0.3
+    assert neighbours(table, EPISODES).alike
+
+
 def test_memory_is_the_distance_at_which_rows_become_unrelated():
     # 0.7 ** lag falls under 0.2 at a lag of 5.
     assert [neighbours(log(correlation), EPISODES).memory for correlation in (0, 0.7)] == [0, 8]

@@ -93,6 +93,12 @@ def test_the_reduction_is_blamed_only_for_what_it_costs():
     assert "reduction" not in with_reduced(0.47, 1)
 
 
+def test_a_high_score_whose_interval_holds_chance_is_neither_found_nor_denied():
+    unsure = card(0.95)
+    unsure.metrics["roc_auc"].low = 0.4
+    assert said(unsure).startswith("There is too little data to confirm detection")
+
+
 def test_few_faults_a_missed_false_alarm_rate_and_a_leak_are_named():
     assert "Too few faults limit the answer: class 'worn' has 7 tested rows" in said(card(0.9), rows=7)
     assert "20 % against 1 %" in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.01)
