@@ -1,0 +1,96 @@
+"""Compiled circuits, remembered by what they hold, since a `QuantumCircuit` can be edited between calls."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from qiskit.circuit import QuantumCircuit
+from qiskit.primitives import ObservablesArray
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
+
+from qexp.arrays import Floats
+from qexp.engines import BatchedEngine
+from qexp.engines.base import Batch
+from qexp.engines.observables import Observables
+from qexp.engines.unrolling import unroll
+from qexp.engines.wiring import logical_qubits, wired
+
+_KEPT_CIRCUITS, _KEPT_OBSERVABLES = 64, 256
+
+Terms = tuple[tuple[str, complex], ...]
+"""An observable, as its labels and their coefficients."""
+
+
+class Compiled:
+    """A circuit in which every parameter is an input, so that each row has its own values and gradient.
+
+    Attributes:
+        measured: The classical bit behind each bit of an outcome, least significant first.
+        wires: The qubits that are simulated.
+    """
+
+    def __init__(self, circuit: QuantumCircuit) -> None:
+        self._program = BatchedEngine().compile(circuit, list(circuit.parameters), [])
+        self.measured = sorted({step.clbits[0] for step in unroll(circuit) if step.name == "measure"})
+        self.wires = len(wired(circuit)[0].physical)
+        self._logical = logical_qubits(circuit)
+        self.observables = lru_cache(_KEPT_OBSERVABLES)(self._observables)
+
+    def bind(self, values: Floats) -> Batch:
+        """The circuit at (rows, parameters) values, which are in the order of `circuit.parameters`."""
+        return self._program.bind(values)
+
+    def _observables(self, given: tuple[Terms, ...]) -> Observables:
+        read = Observables.of([SparseObservable.from_list(list(terms)) for terms in given])
+        if read.qubits != len(self._logical):
+            return read
+        # A primitive's observables are on the transpiled qubits. The engine takes them so only when the
+        # device is wider than the circuit was, and otherwise wants the order from before transpiling.
+        x, z = read.x[:, self._logical], read.z[:, self._logical]
+        return Observables(x, z, read.coefficients, read.columns, read.count)
+
+
+class Compiler:
+    """Keeps the circuits that one primitive compiled last. A copy of it starts empty."""
+
+    def __init__(self) -> None:
+        self._compiled: Callable[[_Content], Compiled] = lru_cache(_KEPT_CIRCUITS)(_compile)
+
+    def __reduce__(self) -> tuple:
+        return Compiler, ()
+
+    def each(self, circuits: Sequence[QuantumCircuit]) -> Iterator[Compiled]:
+        """Each circuit, compiled. One that stands several times in a row is read once."""
+        last, compiled = None, None
+        for circuit in circuits:
+            if compiled is None or circuit is not last:
+                last, compiled = circuit, self._compiled(_Content(circuit))
+            yield compiled
+
+
+def terms_of(observable: Any) -> Terms:
+    """An observable in a form that can be a key. It is a mapping of labels, or any that a primitive takes."""
+    if isinstance(observable, SparsePauliOp):
+        return tuple(observable.to_list())
+    if not isinstance(observable, Mapping):
+        observable = ObservablesArray.coerce(observable)[()]
+    return tuple(observable.items())
+
+
+class _Content:
+    """A circuit as a key: equal to another if all its gates are, down to those inside custom ones."""
+
+    def __init__(self, circuit: QuantumCircuit) -> None:
+        self.circuit = circuit
+        steps = [(name, qubits, tuple(values), clbits) for name, qubits, values, clbits in unroll(circuit)]
+        self._parts: Hashable = circuit.num_qubits, *logical_qubits(circuit), *circuit.parameters, *steps
+
+    def __hash__(self) -> int:
+        return hash(self._parts)
+
+    def __eq__(self, other: Any) -> bool:
+        return self._parts == other._parts
+
+
+def _compile(content: _Content) -> Compiled:
+    return Compiled(content.circuit)
