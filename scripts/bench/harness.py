@@ -24,7 +24,8 @@ class Figures(NamedTuple):
     note: str = ""
 
 
-class Measured(NamedTuple):
+@dataclass(frozen=True)
+class Measured:
     """A `Run` that another process has done and timed, so that talking to it is not counted."""
 
     found: Any

@@ -48,19 +48,26 @@ def unturn(
 @part
 def _pivots(first: Step, second: Step) -> tuple[int, int]:
     """Two address bits, the lower first, that tell apart the four addresses which two gates mix."""
-    one, other = np.int64(first.flip), np.int64(second.flip)
+    one, other = first.flip + 0, second.flip + 0  # as signed numbers
     pivot = one & -one
     other ^= one if other & pivot else 0
     return min(pivot, other & -other), max(pivot, other & -other)
 
 
 @part
-def _corner(count: int, low: int, high: int, masks: tuple[int, int], flips: tuple[int, int]) -> np.uint32:
+def _corner(count: int, low: int, high: int, masks: tuple[int, int], flips: tuple[int, int]) -> int:
     """Twice the count-th address at which both gates' qubits are 0."""
     address = count + (count & -low)
     address += address & -high
     address ^= (flips[0] & -parity(address & masks[0])) ^ (flips[1] & -parity(address & masks[1]))
-    return np.uint32(2 * address)
+    return 2 * address
+
+
+@part
+def _square(corner: int, flips: tuple[int, int]) -> tuple[np.uint32, np.uint32, np.uint32, np.uint32]:
+    """The four places that two gates mix. Unsigned, they need no wrapping as indices."""
+    one, other = corner ^ 2 * flips[0], corner ^ 2 * flips[1]
+    return np.uint32(corner), np.uint32(one), np.uint32(other), np.uint32(one ^ other ^ corner)
 
 
 @part
@@ -76,9 +83,7 @@ def turn_two(first: Step, second: Step, state: LanesArray, one: LanesArray, othe
     for count in range(first.size // 4):
         corner = _corner(count, low, high, masks, flips)
         for half in range(2):
-            i = np.uint32(corner + half)
-            j, k, m = i ^ 2 * flips[0], i ^ 2 * flips[1], i ^ 2 * (flips[0] ^ flips[1])
-            j, k, m = np.uint32(j), np.uint32(k), np.uint32(m)
+            i, j, k, m = _square(corner + half, flips)
             a, b = _turned(c1, s1, state[i], state[j])
             c, d = _turned(c1, s1, state[k], state[m])
             state[i], state[k] = _turned(c2, s2, a, c)
@@ -103,9 +108,7 @@ def unturn_two(
     for count in range(first.size // 4):
         corner = _corner(count, low, high, masks, flips)
         for half in range(2):
-            i = np.uint32(corner + half)
-            j, k, m = i ^ 2 * flips[0], i ^ 2 * flips[1], i ^ 2 * (flips[0] ^ flips[1])
-            j, k, m = np.uint32(j), np.uint32(k), np.uint32(m)
+            i, j, k, m = _square(corner + half, flips)
             a, b, c, d = state[i], state[j], state[k], state[m]
             p, q, r, s = adjoint[i], adjoint[j], adjoint[k], adjoint[m]
             by_first = by_first + q * a - p * b + s * c - r * d

@@ -39,6 +39,6 @@ def measure(
     with TemporaryDirectory() as folder:
         given, found = Path(folder, "job"), Path(folder, "result")
         given.write_bytes(pickle.dumps(job))
-        command = [python, "-m", "scripts.bench.catalyst_worker", given, found]
+        command = [str(python), "-m", "scripts.bench.catalyst_worker", str(given), str(found)]
         subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(_ROOT)}, check=True)
         return pickle.loads(found.read_bytes())
