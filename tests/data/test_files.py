@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qexp.data.tabular import delimited, options
-from qexp.data.tabular.files import read_cells, read_chunks, read_table
+from qexp.data.tabular.files import read_cells, read_chunks
 from qexp.data.tabular.frames import frame_cells
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
+from tests.data.reading import read_table
 
 CLEAN = pd.DataFrame(
     {

@@ -13,9 +13,9 @@ from scipy.io import savemat
 
 from qexp.data.sources.table import Table
 from qexp.data.tabular import delimited, files, joining, options
-from qexp.data.tabular.files import read_table
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
+from tests.data.reading import read_table
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(50, 4)).round(6)

@@ -7,11 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from qexp.data.tabular import array_tables, formats
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.json_tables import read_json
 from qexp.data.tabular.names import shorten, some
@@ -24,16 +21,6 @@ from qexp.errors import UserError, require, unknown
 _BESIDE_DATA = re.compile(
     r"(?i)(^|/)(__MACOSX/|\.|readme|licen[cs]e|index$)|\.(md|pdf|names|docx?|html?|png|jpg)$"
 )
-
-
-def read_table(path: str | Path, options: FileOptions | None = None) -> pd.DataFrame:
-    """A whole file: columns of numbers as float64 with NaN for a gap, and the others as text."""
-    cells = read_cells(path, options)
-    columns = {}
-    for name in cells.names:
-        numbers = None if holds_dates(cells, name) else cells.numbers_if_any(name)
-        columns[name] = cells.text(name) if numbers is None else numbers
-    return pd.DataFrame(columns)
 
 
 def read_cells(

@@ -69,14 +69,14 @@ def _lines(block: bytes, origin: str, row: int) -> pa.Table:
 
 def _spread(table: pa.Table) -> pa.Table:
     """With a column for each place of a field that holds equally long lists of numbers."""
-    columns = {}
+    columns: dict[str, pa.ChunkedArray] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
-        lengths = pc.unique(pc.list_value_length(column)).drop_null() if pa.types.is_list(column.type) else ()
-        if len(lengths) == 1 and pa.types.is_primitive(column.type.value_type):
-            check_width(lengths[0].as_py(), f"The field '{shorten(name)}'")
-            columns |= {
-                f"{name}.{index}": pc.list_element(column, index) for index in range(lengths[0].as_py())
-            }
+        lengths = []
+        if pa.types.is_list(column.type) and pa.types.is_primitive(column.type.value_type):
+            lengths = pc.unique(pc.list_value_length(column)).drop_null().to_pylist()
+        if len(lengths) == 1:
+            check_width(lengths[0], f"The field '{shorten(name)}'")
+            columns |= {f"{name}.{index}": pc.list_element(column, index) for index in range(lengths[0])}
         else:
             columns[name] = column
     return pa.table(columns)
