@@ -200,6 +200,8 @@ class Experiment:
         engine, candidates, notes = self.engine, [], []
         for noise in list(self.noise.points().values())[-1:]:
             engine = replace(engine, noise=noise)
+        if engine.exact:  # a fit that measures its circuits must be small too
+            engine = model.engine
         for candidate in model.candidates:
             estimator, said = candidate.estimator.sized_for(engine)
             candidates.append(replace(candidate, estimator=estimator))
