@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock
 
-.PHONY: run test test-cluster lint bench images lock
+.PHONY: run test test-cluster test-lowest docs lint bench images lock
 
 run: .venv/.base  ## The default experiment, on simulated bearings
 	QEXP_OFFLINE=1 $(BIN)/qexp
@@ -12,6 +12,15 @@ test: .venv/.dev
 
 test-cluster: .venv/.dev  ## Needs root, Slurm and PostgreSQL; see docs/sweeps.md
 	scripts/cluster.sh $(BIN)/pytest -m cluster tests/cluster
+
+test-lowest: | $(BIN)/uv  ## The guides and the stored formats, on the lowest versions that pyproject.toml allows
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python --constraints requirements.lock pytest hypothesis
+	.venv/lowest/bin/pytest -q tests/stored tests/learning/test_conversion.py tests/preprocessing tests/data/test_logs.py
+
+docs: .venv/.dev  ## The manual, in site/
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/.dev
 	$(BIN)/ruff check
