@@ -1,22 +1,21 @@
 """A quantum model: a circuit, the map from rows to its angles, and a read-out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp import engines
 from qexp.architectures.base import Bound, Context, Network
 from qexp.architectures.feeds import Feed
 from qexp.architectures.pauli_readout import PauliReadout
+from qexp.architectures.programs import Parametrised
 from qexp.arrays import Floats
 from qexp.circuits.entanglers import count_entanglers, without_entanglers
 from qexp.circuits.limits import check_qubits
 from qexp.circuits.readouts import Readout
-from qexp.engines.base import Engine, Program
 from qexp.engines.counting import Counts, circuits_per_row
 from qexp.engines.wiring import logical_qubits, measured_qubits
 from qexp.errors import require
@@ -24,7 +23,7 @@ from qexp.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
-class Blueprint(Network):
+class Blueprint(Network, Parametrised):
     """A circuit whose `inputs` the feed fills from each row and whose `weights` are trained.
 
     The circuit may be anything that an engine compiles. Parameters may be given by name.
@@ -37,9 +36,6 @@ class Blueprint(Network):
         {'qubits': 1, 'weights': 1, 'entanglers': 0, 'depth': 1}
     """
 
-    circuit: QuantumCircuit
-    inputs: Sequence[Parameter]
-    weights: Sequence[Parameter]
     readout: Readout
     feed: Feed = field(default_factory=Feed)
 
@@ -105,12 +101,6 @@ class Blueprint(Network):
         )
         return angles.reshape(shape)
 
-    def program(self, engine: Engine) -> Program:
-        """The circuit, compiled."""
-        if engine.exact and type(engine) is engines.BatchedEngine:
-            return _exact_program(self)
-        return engine.compile(self.circuit, self.inputs, self.weights)
-
     def compile(self, context: Context) -> Callable[[Floats], Bound]:
         program = self.program(context.engine)
         read, read_vjp = self.readout.read, self.readout.read_vjp
@@ -143,9 +133,3 @@ class Blueprint(Network):
     def without_entanglers(self) -> Self:
         """The same model with every entangling gate removed."""
         return replace(self, circuit=without_entanglers(self.circuit))
-
-
-@lru_cache(maxsize=16)
-def _exact_program(blueprint: Blueprint) -> Program:
-    """Without noise or shots a program has no state, so every fit and score of a model can share one."""
-    return engines.BatchedEngine().compile(blueprint.circuit, blueprint.inputs, blueprint.weights)

@@ -19,8 +19,8 @@ class Qsvm(Architecture):
     multiclass = True
 
     def design(self, components: int, classes: int) -> Blueprint:
-        readout = Readout(outcomes(3, [0]), "normalise")
-        return Blueprint(*fidelity_circuit(components), [], readout, AgainstCentroids())
+        fidelity, readout = fidelity_circuit(components), Readout(outcomes(3, [0]), "normalise")
+        return Blueprint(fidelity.circuit, fidelity.inputs, [], readout, AgainstCentroids())
 
 
 @dataclass(frozen=True, kw_only=True)

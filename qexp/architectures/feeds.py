@@ -8,6 +8,7 @@ import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
 from qexp.architectures.base import Context
+from qexp.architectures.programs import Parametrised
 from qexp.arrays import Floats
 from qexp.circuits import blocks
 from qexp.circuits.amplitudes import preparation, preparation_angles
@@ -84,7 +85,7 @@ class KernelScores(Feed):
 
     def angles(self, rows: Floats, context: Context) -> Floats:
         inputs = AgainstCentroids().angles(rows, context)
-        fidelities = _all_zero(*fidelity_circuit(rows.shape[1]), inputs, context)
+        fidelities = _all_zero(fidelity_circuit(rows.shape[1]), inputs, context)
         return blocks.similarity_angles(normalise(fidelities.reshape(-1, 2))[0])
 
     def own_circuits(self) -> int:
@@ -102,7 +103,7 @@ class SegmentOverlaps(Feed):
             self._states(rows, context)[:, :, None], self._states(context.centroids, context).swapaxes(0, 1)
         )
         inputs = np.concatenate([ours, theirs], axis=-1).reshape(-1, 2 * ours.shape[-1])
-        overlaps = _all_zero(*_overlap_circuit(ours.shape[-1]), inputs, context)
+        overlaps = _all_zero(_overlap_circuit(ours.shape[-1]), inputs, context)
         return blocks.similarity_angles(overlaps.reshape(-1, 2)).reshape(-1, 3 * self.timesteps)
 
     def own_circuits(self) -> int:
@@ -124,20 +125,20 @@ def pairs(rows: Floats, centroids: Floats) -> Floats:
 
 
 @cache
-def fidelity_circuit(components: int) -> tuple[QuantumCircuit, list]:
-    """Encodes a row and undoes a centroid, so that P(000) is their fidelity; and its inputs."""
+def fidelity_circuit(components: int) -> Parametrised:
+    """Encodes a row and undoes a centroid, so that P(000) is their fidelity."""
     row, centroid = ParameterVector("z", components), ParameterVector("c", components)
     circuit = QuantumCircuit(3)
     blocks.encode(circuit, row)
     blocks.unencode(circuit, centroid)
-    return circuit, [*row, *centroid]
+    return Parametrised(circuit, [*row, *centroid], [])
 
 
 @cache
-def _overlap_circuit(angles: int) -> tuple[QuantumCircuit, list]:
+def _overlap_circuit(angles: int) -> Parametrised:
     row, centroid = ParameterVector("z", angles), ParameterVector("c", angles)
-    return preparation(row).compose(preparation(centroid).inverse()), [*row, *centroid]
+    return Parametrised(preparation(row).compose(preparation(centroid).inverse()), [*row, *centroid], [])
 
 
-def _all_zero(circuit: QuantumCircuit, inputs: list, angles: Floats, context: Context) -> Floats:
-    return context.engine.compile(circuit, inputs, []).bind(angles).probabilities(np.empty(0))[:, 0]
+def _all_zero(source: Parametrised, angles: Floats, context: Context) -> Floats:
+    return source.program(context.engine).bind(angles).probabilities(np.empty(0))[:, 0]

@@ -192,7 +192,8 @@ class QuantumClassifier(ClassifierMixin, NetworkEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on (rows, components) and their labels."""
         rows, given = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(given)
+        if given.dtype.kind not in "bi":  # these are always classes, and the check is a tenth of a short fit
+            check_classification_targets(given)
         self.classes_, labels = np.unique(given, return_inverse=True)
         count = len(self.classes_)
         require(count > 1, "The training rows hold only one class, and a classifier needs two.")

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
@@ -23,11 +23,11 @@ class Optimizer(ABC):
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            require(
-                isinstance(value, Integral if setting.type is int else Real) and 0 < value < np.inf,
-                f"optimizer.{setting.name}={value}: give a {'whole ' if setting.type is int else ''}number "
-                "above 0.",
-            )
+            require(0 < value < np.inf, f"optimizer.{setting.name}={value}: give a number above 0.")
+            if setting.type is int:
+                require(
+                    isinstance(value, Integral), f"optimizer.{setting.name}={value}: give a whole number."
+                )
 
     @abstractmethod
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found: ...

@@ -68,6 +68,10 @@ class CircuitCentric(Layered):
         super().__post_init__()
         require(self.copies >= 1, f"model.copies={self.copies}: give 1 or more.")
 
+    def components_needed(self) -> int:
+        """Five, so that three amplitudes are constant: without any, a row and its opposite are one state."""
+        return 5
+
     def design(self, components: int, classes: int) -> Biased:
         register = qubits_for(components)
         qubits = register * self.copies
