@@ -19,6 +19,7 @@ from qexp.engines import aer_runs, devices
 from qexp.engines.base import NO_STATES, Engine, Program, States
 from qexp.engines.gates import Angle, Gate
 from qexp.engines.parsing import parse
+from qexp.engines.readout_errors import check_mitigation, misread, mitigated
 from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, at_markers
 from qexp.engines.shots import Shots
 from qexp.engines.written import as_written
@@ -36,18 +37,25 @@ class AerEngine(Engine):
         device: A fake IBM device, such as `fake_manila`, whose gates and errors to simulate. Read-out
             `noise` then acts just before the device's own read-out error; gate `noise` is refused.
         layout: The device's qubit for each of the circuit's; None lets the transpiler choose.
+        mitigate_readout: Undo the device's read-out error, after any shots are drawn.
         options: For `AerSimulator`, such as `{"method": "matrix_product_state"}` or `{"device": "GPU"}`.
     """
 
     device: str | None = None
     layout: tuple[int, ...] | None = None
+    mitigate_readout: bool = False
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.layout is not None:
             object.__setattr__(self, "layout", tuple(self.layout))
-        devices.check_options(on_device=self.device is not None, layout=self.layout, noise=self.noise)
+        devices.check_options(
+            on_device=self.device is not None,
+            layout=self.layout,
+            noise=self.noise,
+            mitigate=self.mitigate_readout,
+        )
         object.__setattr__(self, "options", dict(self.options or {}))
         aer_runs.check_options(self.options, mixed=self._gate_noise or self.device is not None)
 
@@ -106,6 +114,8 @@ class _Runner(Runner):
         if engine.device is not None:
             placed = self._placed = devices.place(skeleton, devices.fake_device(engine.device), engine.layout)
             skeleton, measured, self._confusion = placed.skeleton, placed.measured, placed.confusion
+            if engine.mitigate_readout:
+                check_mitigation(placed.confusion)
         self._swept = noise is not None and noise.placement == "readout"
         if noise is not None and self._swept:
             unitary, confusion = noise.measurement()
@@ -133,9 +143,12 @@ class _Runner(Runner):
             else:
                 probabilities = self._simulation.probabilities(angles)
             if self._confusion is not None:
-                probabilities = _misread(probabilities, self._confusion)
+                probabilities = misread(probabilities, self._confusion)
             # A density matrix's diagonal can round to just below 0, which a logarithm would not forgive.
-            yield self._engine._shots.sample(np.maximum(probabilities, 0))
+            frequencies = self._engine._shots.sample(np.maximum(probabilities, 0))
+            if self._placed is not None and self._engine.mitigate_readout:
+                frequencies = mitigated(frequencies, self._placed.confusion)
+            yield frequencies
 
     def states(self, angles: Floats) -> States:
         require(self._engine.exact, NO_STATES)
@@ -182,12 +195,3 @@ def _channel(channel: Any) -> Instruction:
 def _before_readout(simulation: _Simulation, circuits: int, angles: bytes) -> Floats:
     """Remembered, since every channel and strength of a read-out sweep measures the same states."""
     return simulation.probabilities(np.frombuffer(angles).reshape(circuits, simulation.skeleton.slots))
-
-
-def _misread(probabilities: Floats, confusion: Floats) -> Floats:
-    """(circuits, outcomes) after qubit i's bit has passed through `confusion[i]`, true by read."""
-    shape = probabilities.shape
-    # Each step turns the lowest bit and moves it to the top, so that all are back in place at the end.
-    for matrix in confusion:
-        probabilities = (probabilities.reshape(-1, 2) @ matrix).reshape(shape[0], -1, 2).swapaxes(1, 2)
-    return probabilities.reshape(shape)
