@@ -96,11 +96,11 @@ def test_a_sampler_run_states_its_cost_and_logs_the_transpiled_circuit(qexp):
 @pytest.mark.parametrize(
     ("words", "mean", "deviation"),  # of F1 over seeds 0 to 19
     [
-        ("model=qsvm_rqnn_v1 dataset=cwru", 0.948, 0.036),
-        ("model=qsvm_rqnn_v1 dataset=cwru_severity", 0.811, 0.040),
-        ("model=qsvm_rqnn_v2 dataset=cwru", 0.965, 0.026),
-        ("model=qsvm_rqnn_v2 dataset=cwru encoding=raw", 0.921, 0.069),
-        ("model=qsvm_rqnn_v2 dataset=cwru encoding=arcsin", 0.913, 0.077),
+        ("model=qsvm_rqnn_v1 dataset=cwru", 0.951, 0.027),
+        ("model=qsvm_rqnn_v1 dataset=cwru_severity", 0.839, 0.038),
+        ("model=qsvm_rqnn_v2 dataset=cwru", 0.980, 0.014),
+        ("model=qsvm_rqnn_v2 dataset=cwru encoding=raw", 0.969, 0.028),
+        ("model=qsvm_rqnn_v2 dataset=cwru encoding=arcsin", 0.967, 0.030),
     ],
 )
 def test_f1_on_real_bearings(summary_of, real_data, words, mean, deviation):
