@@ -68,7 +68,7 @@ def run(*words: str, config_dir: str | os.PathLike[str] | None = None) -> Finish
     """
     flags = parse_flags(words)
     require(
-        not (flags.cfg or flags.info or flags.hydra_help or flags.shell_completion),
+        not (flags.cfg or flags.info or flags.hydra_help or flags.shell_completion or flags.dry_run),
         "qexp.run runs a job: give --cfg, --info and the like on the command line.",
     )
     folders = [*flags.config_dir, *([Path(config_dir)] if config_dir else [])]

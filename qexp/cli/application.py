@@ -128,7 +128,7 @@ def run_application(words: Sequence[str]) -> int:
         request = read_request([], folders=flags.config_dir, config_name=flags.config_name)
         _start_hydra(lambda config: None, request, ["--shell-completion", *flags.overrides])
         return 0
-    if not (flags.cfg or flags.info or flags.hydra_help):
+    if not (flags.cfg or flags.info or flags.hydra_help or flags.dry_run):
         from qexp.tracking.latest import begin_command
 
         begin_command()
@@ -137,6 +137,11 @@ def run_application(words: Sequence[str]) -> int:
     )
     if flags.cfg or flags.info or flags.hydra_help:
         _show(request, flags)
+        return 0
+    if flags.dry_run:
+        from qexp.cli.quotes import dry_run
+
+        dry_run(request)
         return 0
     with ExitStack() as stack:
         make_importable(request.composer.folders)
@@ -159,6 +164,7 @@ def parse_flags(words: Sequence[str]) -> Namespace:
     parser.add_argument("--resolve", action="store_true")
     topics = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
     parser.add_argument("--info", "-i", nargs="?", const="all", choices=topics)
+    parser.add_argument("--dry-run", action="store_true")
     parser.add_argument("--hydra-help", action="store_true")
     parser.add_argument("--shell-completion", "-sc", action="store_true")
     flags = parser.parse_intermixed_args(words)

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Sequence
-from contextlib import ExitStack, chdir
+from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,7 @@ import yaml
 from qexp.cli import terminal
 from qexp.cli.artifacts import artifacts
 from qexp.cli.building import build_experiment
+from qexp.cli.connections import Connections, may_cost, unconnected
 from qexp.cli.jobs import with_secrets
 from qexp.cli.objects import build
 from qexp.cli.request import Cell
@@ -20,6 +21,7 @@ from qexp.cli.secrets import Secrets, redact
 from qexp.cli.user_code import UserCode
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
+from qexp.evaluation.cost import Bill
 from qexp.evaluation.result import Result
 from qexp.evaluation.reuse import Reuse
 from qexp.job import Job
@@ -72,12 +74,12 @@ class Runner:
 
     Attributes:
         folders: Those of `--config-dir`.
-        resources: Whatever is entered here, such as a provider's session, is closed after the last job.
+        connections: The engines' objects and their one budget. Sessions are closed after the last job.
     """
 
     def __init__(self, folders: Sequence[Path] = ()) -> None:
         self.folders, self.user_code = folders, UserCode(folders)
-        self.resources = ExitStack()
+        self.connections = Connections()
         self._data: dict[str, Dataset] = {}
         self._reuse = Reuse()
 
@@ -85,7 +87,7 @@ class Runner:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.resources.close()
+        self.connections.close()
 
     def data(self, planned: PlannedJob) -> Dataset:
         """The job's data, which is read again only if other data sets have come between."""
@@ -97,6 +99,11 @@ class Runner:
             data = load_data(with_secrets(planned.job, planned.secrets))
         self._data[key] = data
         return data
+
+    def bills(self, planned: PlannedJob) -> list[Bill]:
+        """The most circuits that the job gives each engine. Counting them reaches no provider."""
+        experiment = build_experiment(unconnected(with_secrets(planned.job, planned.secrets)))
+        return experiment.bills(self.data(planned), reuse=self._reuse)
 
     def execute(
         self, planned: PlannedJob, outbox: Outbox, folder: Path | None = None
@@ -117,7 +124,11 @@ class Runner:
             Failure.of(error, planned.secrets).mark(outcome)
             result = None
         outcome.ended = time.time_ns() // 10**6
+        ledger = self.connections.ledger
+        if ledger.job_ids:
+            files["provider_jobs.txt"] = "".join(f"{job_id}\n" for job_id in ledger.job_ids).encode()
         outbox.post(outcome, files)
+        ledger.end_job(finished=result is not None)  # only now, so that a kill in between loses no paid call
         return outcome, result
 
     def _result(self, planned: PlannedJob, folder: Path | None) -> Result:
@@ -126,7 +137,12 @@ class Runner:
             planned.outcome.tags["data_hash"] == data.digest,
             "The data changed while the sweep ran: run the command again.",
         )
-        experiment = build_experiment(with_secrets(planned.job, planned.secrets))
+        job = with_secrets(planned.job, planned.secrets)
+        if may_cost(job):
+            job = (
+                self.connections.connected(job, planned.secrets) if self.bills(planned) else unconnected(job)
+            )
+        experiment = self.connections.sharing_the_budget(build_experiment(job))
         with chdir(folder or Path.cwd()):
             return experiment.run(
                 data, lambda line: terminal.warn(redact(line, planned.secrets)), reuse=self._reuse

@@ -16,6 +16,7 @@ from qexp.cli.execution import PlannedJob, Runner
 from qexp.cli.grid import SweepPlan
 from qexp.cli.jobs import Described, describe_cell, objective_of
 from qexp.cli.planning import Planner, as_text
+from qexp.cli.quotes import require_budget
 from qexp.cli.request import Cell, Request
 from qexp.cli.secrets import MASK
 from qexp.data.overview import describe
@@ -130,6 +131,8 @@ class Invocation:
 
     def run(self, jobs: Sequence[PlannedJob], launch: Callable[[Sequence[PlannedJob], Outbox], str]) -> None:
         """Log each result while `launch` runs the jobs. It returns why any may not have posted a result."""
+        one_process = self.request.first.choices["hydra/launcher"] == "basic"
+        require_budget(jobs, self.runner, one_process=one_process, more=self._in_batches)
         with self._logging(len(jobs)) as (outbox, uploader):
             trouble = launch(jobs, outbox)
         lost = {
@@ -142,6 +145,7 @@ class Invocation:
 
     def run_here(self, planned: PlannedJob, folder: Path | None = None) -> tuple[Outcome, Result | None]:
         """Run and log one job in this process."""
+        require_budget([planned], self.runner, one_process=True, more=False)
         self.unfinished([planned])
         with self._logging(1) as (outbox, _):
             ended = self.runner.execute(planned, outbox, folder)

@@ -29,6 +29,7 @@ Options:
   -m, --multirun      sweep over comma-separated values
   --config-dir DIR    add your own models, data sets and studies
   --cfg job           show every setting, and run nothing
+  --dry-run           count the circuits and shots, and run nothing
   --hydra-help        Hydra's other flags, which all apply
   --version
 

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from qexp.errors import UserError, require, unknown
 
-_HYDRA_KEYS = {"_partial_", "_args_", "_recursive_", "_convert_"}
+HYDRA_KEYS = {"_partial_", "_args_", "_recursive_", "_convert_"}
 _LENIENT = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
@@ -23,7 +23,7 @@ def build(node: Any, where: str) -> Any:
         return [build(item, where) for item in node]
     if not isinstance(node, dict):
         return node
-    if node.keys() & _HYDRA_KEYS:
+    if node.keys() & HYDRA_KEYS:
         return _instantiated(node, where)
     arguments = {name: build(value, f"{where}.{name}") for name, value in node.items() if name != "_target_"}
     if "_target_" not in node:

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from qexp.cli.building import build_experiment, unused_sections
+from qexp.cli.connections import unconnected
 from qexp.cli.execution import Failure, PlannedJob, Runner
 from qexp.cli.jobs import Described, describe_cell, with_secrets
 from qexp.cli.objects import make_importable
 from qexp.cli.request import Cell, read_request
-from qexp.job import Job, Settings
+from qexp.job import Job
 from qexp.tracking.identity import code_hash, library_versions, run_key
 from qexp.tracking.outcome import CODE, Outcome
 
 CONFIG_FOLDERS = "qexp.config_dirs"
 """The tag that lists a run's `--config-dir` folders, so that `qexp rerun` finds the user's code."""
-
-_STAND_IN_ENGINE = {"_target_": "qexp.engines.AerEngine"}
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ class Planner:
         if key not in self._checks:
             try:
                 unused = unused_sections(
-                    build_experiment(_unconnected(with_secrets(described.job, described.secrets)))
+                    build_experiment(unconnected(with_secrets(described.job, described.secrets)))
                 )
                 job, code = _without(described.job, unused), self._runner.user_code
                 self._checks[key] = _Check(unused, code.by_section(job), code.whole(job))
@@ -146,22 +145,6 @@ def _without(job: Job, unused: Sequence[str]) -> Job:
     """The job with its unused sections emptied, so that jobs which differ only there are one job."""
     emptied = {section: {"name": "raw"} if section == "encoding" else {} for section in unused}
     return job.model_copy(update=emptied | {"choices": job.choices | dict.fromkeys(unused, "none")})
-
-
-def _unconnected(job: Job) -> Job:
-    """The job with a simulator in place of an engine that is given objects, such as a provider's session.
-
-    Making one may log in or start to bill, so it waits until the job runs.
-    """
-    engine = _STAND_IN_ENGINE if _has_objects(job.engine) else job.engine
-    training = job.training
-    if training.engine and _has_objects(training.engine):
-        training = training.model_copy(update={"engine": _STAND_IN_ENGINE})
-    return job.model_copy(update={"engine": engine, "training": training})
-
-
-def _has_objects(engine: Settings) -> bool:
-    return any(isinstance(value, dict) and "_target_" in value for value in engine.values())
 
 
 def _portable(folder: Path) -> str:

@@ -77,6 +77,9 @@ def test_runs_of_different_code_have_different_parameters(qexp, tmp_path):
         assert f"{new} to run" in qexp(*words).out
     assert len({run.data.params["model.code"] for run in stored()}) == 2
     assert {run.data.params["model._target_"] for run in stored()} == {f"{module.stem}.Puppet"}
+    qexp("report", "qexp")
+    page = Path("report/index.html").read_text(encoding="utf-8")
+    assert all(run.data.params["model.code"] in page for run in stored())
 
 
 def test_a_file_that_a_setting_names_is_part_of_the_job(qexp, tmp_path):
