@@ -164,7 +164,8 @@ def _left_by_others(own: Path) -> dict[str, list[Path]]:
     # The newest first: a job that was resumed took the earlier calls with it.
     for folder in sorted({path.with_suffix("") for path in own.parent.glob("*-*")} - {own}, reverse=True):
         lock = _lock_of(folder)
-        with suppress(OSError), lock.acquire(timeout=0):  # A `Timeout` is an `OSError`.
+        # The wait is for another job that is only looking. A `Timeout` is an `OSError`.
+        with suppress(OSError), lock.acquire(timeout=0.1):
             for file in sorted(folder.glob("*.npz")):
                 if _expired(file):
                     file.unlink()

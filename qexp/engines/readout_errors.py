@@ -59,7 +59,7 @@ def mitigated(frequencies: Floats, confusion: Floats) -> Floats:
         array([[0.5, 0.5],
                [1. , 0. ]])
     """
-    inverted = misread(frequencies, np.linalg.inv(confusion))
+    inverted = misread(frequencies, np.linalg.inv(confusion).astype(float))
     largest_first = -np.sort(-inverted, axis=1)
     excess = (largest_first.cumsum(axis=1) - 1) / np.arange(1, inverted.shape[1] + 1)
     return np.maximum(inverted - excess.max(axis=1, keepdims=True), 0)

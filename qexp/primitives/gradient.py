@@ -83,7 +83,7 @@ class AdjointGradient(BaseEstimatorGradient):
         batches = defaultdict(list)
         for row, parts in enumerate(zip(circuits, observables, parameters, strict=True)):
             batches[tuple(map(id, parts))].append(row)
-        gradients, metadata = {}, {}
+        gradients, metadata = dict[int, Floats](), dict[int, Sequence[Parameter]]()
         compiled = self._compiler.each([circuits[rows[0]] for rows in batches.values()])
         for rows, program in zip(batches.values(), compiled, strict=True):
             circuit, chosen = circuits[rows[0]], parameters[rows[0]]

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import socket
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,3 +157,15 @@ def test_a_session_and_tags_of_the_callers_own_are_used_and_left_as_they_were():
         assert sessions() == [("dedicated", "active")]
     assert sampler.options.environment.job_tags == ["mine"]
     assert "mine" in cloud.state()["jobs"][0]["tags"]
+
+
+def test_the_manuals_example_prints_what_the_page_says(monkeypatch, capsys):
+    monkeypatch.setenv("QISKIT_IBM_TOKEN", cloud.TOKEN)
+    monkeypatch.setenv("QISKIT_IBM_INSTANCE", cloud.INSTANCE)
+    monkeypatch.setenv("QISKIT_IBM_CHANNEL", "ibm_quantum_platform")
+    page = (Path(__file__).parents[2] / "docs" / "noise-and-hardware.md").read_text("utf-8")
+    code = re.search(r"```python\n(import numpy.*?)```", page, re.DOTALL)[1].replace("kingston", "manila")
+    exec(code, {})
+    assert f"# {capsys.readouterr().out}" in code
+    assert_each_submitted_once(10)
+    assert sessions() == [("batch", "closed")]
