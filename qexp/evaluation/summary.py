@@ -125,7 +125,7 @@ class Summary(BaseModel):
         choices: For each fold, what was chosen without its test rows: `threshold`, `encoding`, and
             any tuned setting.
         resources: Those that apply of `qubits`, `weights`, `classical_parameters`, `entanglers`,
-            `depth`, `transpiled_depth` and `transpiled_two_qubit_gates`.
+            `depth`, `landmarks`, `circuits_per_row`, `transpiled_depth` and `transpiled_two_qubit_gates`.
         inputs: The columns or features that the model was given.
         directions: How many components a reduction kept, and `kept_variance` their share of the
             variance. Both are None where every direction was kept.

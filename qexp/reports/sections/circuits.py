@@ -12,6 +12,8 @@ _COUNTS = {
     "entanglers": "Entanglers",
     "depth": "Depth",
     "classical_parameters": "Classical parameters",
+    "landmarks": "Landmarks",
+    "circuits_per_row": "Circuits for each row",
     "transpiled_depth": "Depth on device",
     "transpiled_two_qubit_gates": "Two-qubit gates on device",
 }
