@@ -115,6 +115,7 @@ def test_read_only_arrays_compile_nothing_new():
         (lambda p: p.bind([[0, 0], [0]]), "input angles"),
         (lambda p: p.bind(rows(4)).probabilities([1, 2]), r"weights have shape \(2,\): give \(3,\)"),
         (lambda p: p.bind(rows(4)).vjp([1, np.inf, 2]), r"inf at index \[1\]"),
+        (lambda p: p.bind(rows(4)).vjp(WEIGHTS)[1](np.nan * rows(4, 8)), "cotangents hold nan"),
         (lambda p: p.bind(rows(4)).vjp(WEIGHTS)[1](np.zeros((4, 4))), r"give \(4, 8\)"),
     ],
 )

@@ -92,7 +92,7 @@ class BatchedProgram:
         """A wide circuit's working memory. NumPy asks for huge pages, where Numba would fault on each."""
         if self.state_bytes < _HUGE_BYTES:
             return _NO_ROWS
-        return np.empty((pure.ROOM * self.outcomes + 1, LANES))
+        return np.empty((pure.room_for(self.outcomes) + 1, LANES))
 
     def in_basis(self, basis: str) -> "BatchedProgram":
         """The same circuit, with qubit i measured along `basis[i]`."""

@@ -71,10 +71,11 @@ def correlate(state: LanesArray, masks: Ints, marginals: LanesArray) -> None:
 @part
 def pull(state: LanesArray, masks: Ints, cotangent: LanesArray, adjoint: LanesArray) -> None:
     """The adjoint state of `correlate`. Its constant half moves no gradient, and is left out."""
-    for a in range(0, len(state), 2):
-        real = imaginary = 0.0 * cotangent[0]
+    for a in range(0, len(state), 4):  # Two addresses at a time share the loads of the cotangent.
+        first = second = third = fourth = 0.0 * cotangent[0]
         for qubit in range(len(masks)):
-            b = np.uint32(a ^ 2 * masks[qubit])
-            real -= cotangent[qubit] * state[b]
-            imaginary -= cotangent[qubit] * state[b + 1]
-        adjoint[a], adjoint[a + 1] = real, imaginary
+            b, slope = np.uint32(a ^ 2 * masks[qubit]), cotangent[qubit]
+            d = np.uint32(b ^ 2)
+            first, second = first - slope * state[b], second - slope * state[b + 1]
+            third, fourth = third - slope * state[d], fourth - slope * state[d + 1]
+        adjoint[a], adjoint[a + 1], adjoint[a + 2], adjoint[a + 3] = first, second, third, fourth

@@ -1,5 +1,7 @@
 """Kernels for pure states, with read-out noise. The gradient is one adjoint sweep that undoes each gate."""
 
+from numba.extending import register_jitable
+
 from qexp.arrays import Floats
 from qexp.engines.batched import dense, expectations, marginals, phases, sweep
 from qexp.engines.batched.angles import all_finite, collect_inputs, collect_weights
@@ -27,8 +29,14 @@ from qexp.engines.batched.plan import (
 from qexp.engines.batched.rotations import share_axis_gradient
 from qexp.engines.batched.tiles import earliest_step, read_rows, write_rows
 
-ROOM = 7
-"""The `Lanes` of working memory that a kernel needs for each outcome."""
+# Arrays that lie a multiple of 4 KB apart slow each other down, as the processor confuses their addresses.
+_GAP = 13
+
+
+@register_jitable
+def room_for(outcomes: int) -> int:
+    """The `Lanes` of working memory that a kernel needs."""
+    return 7 * outcomes + 3 * _GAP
 
 
 @kernel
@@ -56,7 +64,7 @@ def forward(
         terms: The observables, if that is `EXPECTATIONS`.
         results: (rows, values), to be filled; or no rows.
         states: (tiles, 2 * outcomes + 1, LANES), to be filled with the final states; or no tiles.
-        room: Working memory for `ROOM * outcomes + 1` `Lanes`; or none, to have it allocated.
+        room: Working memory for `room_for(outcomes) + 1` `Lanes`; or none, to have it allocated.
     """
     if not all_finite(weights):
         return False
@@ -110,7 +118,7 @@ def backward(
     """Fill (weights,) `by_weight`, and (rows, inputs) `by_input` if it has rows, with some tiles' gradient.
 
     Returns:
-        Whether the cotangent is finite.
+        Whether they are finite.
     """
     steps, size, inputs = plan.steps, len(plan.addresses), len(by_input) > 0
     scratch, adjoint, outcomes, values = _carve(room, size, cotangent.shape[1])
@@ -131,8 +139,6 @@ def backward(
         own = bound[2 * plan.bound :]
         sweep.compose_tile(plan, columns, bound, shared, len(kept) > 0)
         read_rows(cotangent, tile, values)
-        for index in range(len(values)):
-            zero += 0.0 * values[index]
         state = aligned(states[tile], len(scratch))
         # If the sweep will undo steps, the kept state must outlast it.
         if last > earliest or (last == earliest >= 0 and steps[last].kind <= PAIRED):
@@ -171,17 +177,25 @@ def backward(
             collect_inputs(plan, by_angle, by_column)
             _collect_amplitudes(columns, state, adjoint, by_column, plan.loaded)
             write_rows(by_column, by_input, tile)
+            for index in range(len(by_column)):
+                zero += 0.0 * by_column[index]
     sweep.share(plan, shared, scratch, outers, pulls, by_axis, by_angle)
     collect_weights(plan, by_angle, by_weight)
-    return lane_sum(zero) == 0
+    return lane_sum(zero) == 0 and all_finite(by_weight)
 
 
 @allocator
 def _carve(room: Floats, size: int, width: int) -> tuple[LanesArray, LanesArray, LanesArray, LanesArray]:
     """Space for two states, the outcomes, and the values that are read."""
-    memory = aligned(room, ROOM * size) if len(room) else allocate(ROOM * size)
-    values = memory[5 * size : 5 * size + width] if width <= 2 * size else allocate(width)
-    return memory[: 2 * size], memory[2 * size : 4 * size], memory[4 * size : 5 * size], values
+    count = room_for(size)
+    memory = aligned(room, count) if len(room) else allocate(count)
+    adjoint, outcomes, values = (
+        memory[2 * size + _GAP :],
+        memory[4 * size + 2 * _GAP :],
+        memory[5 * size + 3 * _GAP :],
+    )
+    values = values[:width] if width <= 2 * size else allocate(width)
+    return memory[: 2 * size], adjoint[: 2 * size], outcomes[:size], values
 
 
 @part
