@@ -43,9 +43,10 @@ class Units:
             return cls("row", partition.units, partition.folds(rows, SLICES, rng))
         if partition.rule == "groups":
             return cls("machine", partition.units, partition.units % SLICES)
-        # The blocks of a recording that is cut stand for the recordings that are lacking.
-        slices = partition.folds(rows, SLICES_OF_A_LOG, rng)
-        return cls("recording", partition.units * SLICES + slices, slices)
+        # A recording that is cut says only how its own further rows would score. Its units are rows, and its
+        # blocks show how far they repeat one another.
+        codes = np.where(partition.dealt, partition.units, partition.units.max() + 1 + rows)
+        return cls("recording", codes, partition.folds(rows, SLICES_OF_A_LOG, rng))
 
     def effective(self, rows: Ints, scores: Floats) -> float:
         """How many independent rows would say as much as these rows, which are of one class.

@@ -122,3 +122,10 @@ def test_a_healthy_log_is_tested_on_later_rows_and_its_false_alarms_are_told(jud
     assert summary.protocol == "forward"
     assert "later normal rows" in summary.verdict[0]
     assert summary.verdict[1].startswith("False alarms are far above the rate that was asked for")
+
+
+def test_on_real_bearings_a_clear_gap_is_decided_and_the_single_recording_is_named(summary_of, real_data):
+    real_data("cwru")
+    summary = summary_of("dataset=cwru_severity", "model=qsvm", "protocol.repeats=2")
+    assert "one recording cannot be told from" in summary.verdict[0]
+    assert "falls behind" in summary.verdict[1]
