@@ -35,15 +35,16 @@ CIRCUITS: dict[str, tuple[a.Architecture, Optimizer, int]] = {
     "vqc": (a.Vqc(), _ADAM, 8),
 }
 # These train on minibatches of 32, and a step's cost does not depend on the number of rows.
+# Three layers keep the peers' compile time, which is not counted, under a minute.
 STANDARD: dict[str, tuple[a.Architecture, int]] = {
-    "reuploading, 2 qubits": (a.Reuploading(), 6),
-    "reuploading, 4 qubits": (a.Reuploading(), 10),
-    "dressed, 4 qubits": (a.Dressed(), 4),
-    "dressed, 8 qubits": (a.Dressed(), 8),
-    "iqp_variational, 4 qubits": (a.IqpVariational(), 4),
-    "iqp_variational, 8 qubits": (a.IqpVariational(), 8),
-    "circuit_centric, 3 qubits": (a.CircuitCentric(copies=1), 8),
-    "circuit_centric, 6 qubits": (a.CircuitCentric(), 8),
+    "reuploading, 2 qubits": (a.Reuploading(layers=3), 6),
+    "reuploading, 4 qubits": (a.Reuploading(layers=3), 10),
+    "dressed, 4 qubits": (a.Dressed(layers=3), 4),
+    "dressed, 8 qubits": (a.Dressed(layers=3), 8),
+    "iqp_variational, 4 qubits": (a.IqpVariational(layers=3), 4),
+    "iqp_variational, 8 qubits": (a.IqpVariational(layers=3), 8),
+    "circuit_centric, 3 qubits": (a.CircuitCentric(layers=3, copies=1), 8),
+    "circuit_centric, 6 qubits": (a.CircuitCentric(layers=3), 8),
 }
 DENSE = {"cae2": DenseAutoencoder(), "nn": DenseClassifier()}
 
