@@ -1,0 +1,87 @@
+site_name: qexp
+site_description: Find out whether a small quantum model detects faults or anomalies in your data
+use_directory_urls: false # so that site/index.html also works from the disk
+
+theme:
+  name: material
+  font: false # the site loads nothing from other hosts
+  features: [navigation.sections, navigation.footer, content.code.copy]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: google
+            docstring_section_style: list
+            docstring_options:
+              warn_missing_types: false
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Start:
+      - What qexp is: index.md
+      - tutorial.md
+      - guide-engineers.md
+      - guide-researchers.md
+  - Experiments:
+      - running.md
+      - protocols.md
+      - tuning.md
+      - sweeps.md
+      - reports.md
+      - mlflow.md
+  - Data:
+      - your-files.md
+      - recordings-and-images.md
+      - datasets.md
+      - preprocessing.md
+  - Detectors:
+      - detectors.md
+      - monitoring.md
+  - Models:
+      - models.md
+      - kernel-models.md
+      - standard-models.md
+      - own-models.md
+      - own-circuits.md
+      - diagnose.md
+  - Engines:
+      - noise-and-hardware.md
+      - engines.md
+      - other-frameworks.md
+  - Measurements:
+      - results.md
+      - performance.md
+      - decisions.md
+  - API reference:
+      - api/running.md
+      - api/estimators.md
+      - api/architectures.md
+      - api/data.md
+      - api/engines.md
+      - api/frameworks.md
+  - Development:
+      - development.md
+      - engine-internals.md
