@@ -5,7 +5,7 @@ use_directory_urls: false # so that site/index.html also works from the disk
 theme:
   name: material
   font: false # the site loads nothing from other hosts
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.sections, navigation.footer, toc.integrate, content.code.copy]
 
 validation:
   omitted_files: warn
@@ -27,6 +27,7 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: [scripts/docstring_examples.py]
             docstring_style: google
             docstring_section_style: list
             docstring_options:
@@ -58,10 +59,10 @@ nav:
       - datasets.md
       - preprocessing.md
   - Detectors:
-      - detectors.md
+      - Saving and using one: detectors.md
       - monitoring.md
   - Models:
-      - models.md
+      - Overview: models.md
       - kernel-models.md
       - standard-models.md
       - own-models.md
@@ -83,5 +84,5 @@ nav:
       - api/engines.md
       - api/frameworks.md
   - Development:
-      - development.md
+      - Layout and checks: development.md
       - engine-internals.md
