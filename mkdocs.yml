@@ -31,6 +31,8 @@ plugins:
             docstring_style: google
             docstring_section_style: list
             docstring_options:
+              returns_multiple_items: false
+              returns_named_value: false
               warn_missing_types: false
             filters: ["!^_"]
             members_order: source
