@@ -151,7 +151,7 @@ def _squared_hinge(
     """Newton's method from `solution`. Each step is a ridge fit to the rows that are short of the margin."""
 
     def loss(solution: Floats, margins: Floats) -> float:
-        return weights @ shortfalls(margins, signs) ** 2 + penalties @ solution**2
+        return float(weights @ shortfalls(margins, signs) ** 2 + penalties @ solution**2)
 
     margins = coordinates.times(solution)
     for _ in range(_NEWTON_STEPS):

@@ -181,11 +181,11 @@ class KernelSvm(ClassifierMixin, KernelEstimator):
         matrix, signs = landmarks.matrix(self._engine()), signs_of(labels)
         coefficients, intercepts = np.zeros_like(signs), np.zeros(signs.shape[1])
         for column, target in enumerate(signs.T):
-            machine = QSVC(quantum_kernel="precomputed", C=self.C)
+            machine = QSVC(quantum_kernel="precomputed", C=self.C)  # type: ignore[arg-type]
             machine.fit(matrix, target, sample_weight=self._weights(labels, target))
             coefficients[machine.support_, column] = machine.dual_coef_[0]
             intercepts[column] = machine.intercept_[0]
-        support = coefficients.any(axis=1)
+        support = np.flatnonzero(coefficients.any(axis=1))
         return Expansion(landmarks.take(support), coefficients[support], intercepts)
 
     def _on_landmarks(self, landmarks: Landmarks, rows: Floats, labels: Ints) -> Expansion:

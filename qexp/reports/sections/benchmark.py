@@ -82,7 +82,9 @@ def section(study: Study) -> Section:
                 differences = _differences(grid, place)
                 result.blocks.append(_contests(grid, place, differences, metric))
                 sentences += _sentences(grid, place, differences)
-        rows = [[table, *map(float, row)] for table, row in zip(grid.tables, grid.scores, strict=True)]
+        rows: list[list[Value]] = [
+            [table, *map(float, row)] for table, row in zip(grid.tables, grid.scores, strict=True)
+        ]
         result.blocks.append(ReportTable(f"{title} on each table", ["Table", *grid.names], rows))
         result.findings.append(Finding(f"Benchmark: {subject.lower()}", sentences))
     return result
