@@ -65,6 +65,14 @@ class Detector(Storable):
             class; `drivers`, the inputs that drove an alarm; `out_of_range`, 1 if an input lies outside
             what training saw, and `out_of_range_input`, the farthest such; and `gaps`, how many inputs
             were missing. A row with no input at all has no score and no prediction.
+
+        Example:
+            >>> import contextlib, tempfile, qexp
+            >>> from qexp.data.simulated import Bearings
+            >>> with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            ...     detector = qexp.run("model=mahalanobis", "dataset.rows=100").detector
+            >>> detector.predict(Bearings(rows=50, seed=1).load().X)[["score", "prediction"]].shape
+            (50, 2)
         """
         if not isinstance(data, Dataset):
             rows = self.reader.from_frame(data)

@@ -231,6 +231,11 @@ class QuantumAutoencoder(OutlierMixin, NetworkEstimator):
 
     Attributes:
         contamination: The share of the training rows that `predict` flags.
+
+    Example:
+        >>> normal = np.random.default_rng(0).normal(size=(100, 4))
+        >>> QuantumAutoencoder(random_state=0).fit(normal).predict([[0, 0, 0, 0], [0, 0, 9, 0]])
+        array([ 1, -1])
     """
 
     _defaults = {"architecture": _FIDELITY, "optimizer": _ADAM, "engine": _BATCHED}  # noqa: RUF012

@@ -52,6 +52,12 @@ class QSMOTE(BaseOverSampler):
     Attributes:
         clusters: K-means clusters; a row turns by a share of its angle to its cluster's centroid.
         split_factor: What that angle is divided by.
+
+    Example:
+        >>> rows, labels = np.random.default_rng(0).normal(size=(30, 4)), [0] * 25 + [1] * 5
+        >>> rows, labels = QSMOTE(random_state=0).fit_resample(rows, labels)
+        >>> np.bincount(labels)
+        array([25, 25])
     """
 
     def __init__(

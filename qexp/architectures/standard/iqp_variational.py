@@ -18,7 +18,7 @@ from qexp.errors import require
 
 @dataclass(frozen=True, kw_only=True)
 class IqpVariational(Layered):
-    """The IQP map, `repeats` times, then entangling layers with CZ. The score is (1 + <Z0 Z1>) / 2.
+    """The IQP map, `repeats` times, then entangling layers with CZ. The score is `(1 + <Z0 Z1>) / 2`.
 
     Example:
         >>> IqpVariational(layers=2).blueprint(3).resources()["weights"]

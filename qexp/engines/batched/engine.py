@@ -23,6 +23,14 @@ class BatchedEngine(Engine):
 
     It takes 20 qubits, or 10 with noise after every gate. With `shots` the probabilities are sampled,
     and the gradient remains that of the exact ones.
+
+    Example:
+        >>> from qiskit.circuit import Parameter, QuantumCircuit
+        >>> x, w, circuit = Parameter("x"), Parameter("w"), QuantumCircuit(1)
+        >>> _ = circuit.ry(w * x, 0)
+        >>> BatchedEngine().compile(circuit, [x], [w]).bind([[0.0], [1.0]]).probabilities([2.0]).round(3)
+        array([[1.   , 0.   ],
+               [0.292, 0.708]])
     """
 
     @property

@@ -49,7 +49,7 @@ class KernelSvm(ClassifierMixin, KernelEstimator):
     Attributes:
         feature_map: A `FeatureMap`, or a circuit whose parameters, in Qiskit's order, take a row's values.
             None is `ZZ()`.
-        kernel: `fidelity`, or `projected` for a Gaussian kernel on each qubit's <X>, <Y> and <Z>.
+        kernel: `fidelity`, or `projected` for a Gaussian kernel on each qubit's mean X, Y and Z.
         C: The weight of the loss against the penalty.
         gamma_factor: The projected kernel's gamma is this over (columns * the variance of those values).
         class_weight: `balanced`, None, or a weight for each class.
