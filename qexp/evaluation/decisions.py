@@ -56,7 +56,7 @@ class Decision(Storable):
             least = (self.threshold or 0.0) + self.spread * view.remoteness[far]
             scores[far, 0] = np.maximum(scores[far, 0], least)
         elif self.threshold is not None:
-            # Just enough for an alarm. Any higher, and a few far healthy rows would outrank every known fault.
+            # Just enough for an alarm, or a few far healthy rows would outrank every known fault.
             fault = np.maximum(scores[far, 1], self.threshold + 0.01 * (1 - self.threshold))
             scores[far] = np.column_stack([1 - fault, fault])
         else:
