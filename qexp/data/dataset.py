@@ -36,6 +36,8 @@ class Dataset:
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
         ages: (rows,) for a log, how many rows came before each since the last gap or restart.
+        machines: (rows,) for a log, a code for each row's machine, even where they are too few for `groups`.
+        readings: (rows, sensors) for a log, the readings that `X` was made from.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         left_out: Each column that is not an input, with the reason.
         notes: Sentences for the data summary.
@@ -55,6 +57,8 @@ class Dataset:
     recording: Ints | None = None
     overlap: int = 0
     ages: Ints | None = None
+    machines: Ints | None = None
+    readings: Floats | None = None
     test_rows: Ints | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -80,7 +84,7 @@ class Dataset:
         for name in "X", "ids":
             if len(table := getattr(self, name)):
                 changes[name] = table.iloc[rows].reset_index(drop=True)
-        for name in "signals", "y", "groups", "time", "recording", "ages":
+        for name in "signals", "y", "groups", "time", "recording", "ages", "machines", "readings":
             if (array := getattr(self, name)) is not None:
                 changes[name] = array[rows]
         if self.test_rows is not None:
@@ -104,7 +108,7 @@ class Dataset:
             ).encode()
         )
         cells = pd.util.hash_pandas_object(self.X, index=False).to_numpy() if self.X.shape[1] else None
-        places = self.groups, self.time, self.recording, self.ages, self.test_rows
+        places = self.groups, self.time, self.recording, self.ages, self.machines, self.test_rows
         for array in cells, self.signals, self.y, *places:
             digest.update(repr(np.shape(array)).encode())  # type: ignore[arg-type]
             if array is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qexp.errors import require
+from qexp.errors import UserError, require
 from qexp.evaluation.protocols import Protocol
 from qexp.evaluation.splits import Problem, Split
 from qexp.wording import counted
@@ -26,8 +26,9 @@ class EachLog(Protocol):
     def split(self, problem: Problem) -> Iterator[Split]:
         """A split for each log. Only a lone log also gets one for the detector."""
         data, nothing = problem.data, np.empty(0, int)
-        require(data.ages is not None, "protocol=each_log needs logs: read the files with dataset=log.")
-        logs = np.zeros(len(data), int) if data.groups is None else data.groups
+        logs = data.machines
+        if logs is None:
+            raise UserError("protocol=each_log needs logs: read the files with dataset=log.")
         for number, log in enumerate(np.unique(logs)):
             start, rest = np.split(np.flatnonzero(logs == log), [self.start_rows])
             require(

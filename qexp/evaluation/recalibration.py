@@ -44,7 +44,7 @@ def recalibrated(
         outputs = detector.scorer.scores(view.components, BatchedEngine())
         parts.append(HeldOut(outputs, view.residual, nothing, nothing))
         ages.append(nothing if chunk.ages is None else chunk.ages[kept])
-        machines.append(nothing if chunk.groups is None else chunk.groups[kept])
+        machines.append(nothing if chunk.machines is None else chunk.machines[kept])
         if transform.boundary and transform.watched is not None:
             inputs = transform.watched_inputs(values[kept], transform.watched)
             transform = replace(transform, boundary=transform.boundary.widened(inputs))

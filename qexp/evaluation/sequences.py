@@ -16,8 +16,8 @@ class Sequences:
 
     def of(self, chunk: Dataset) -> tuple[dict[int, Ints | slice], np.ndarray]:
         """The positions of each machine's rows in the next chunk, and (rows,) which begin a new stretch."""
-        if chunk.ages is not None and chunk.groups is not None:
-            return positions_by(chunk.groups), chunk.ages == 0
+        if chunk.ages is not None and chunk.machines is not None:
+            return positions_by(chunk.machines), chunk.ages == 0
         begins = np.zeros(len(chunk), bool)
         if "file" in chunk.ids and len(chunk):
             files = chunk.ids["file"]

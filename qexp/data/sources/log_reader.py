@@ -170,7 +170,7 @@ class Follower:
         X = pd.DataFrame(inputs, columns=self._names, copy=False)
         for name in reader.categories:
             X[name] = plain.X[name]
-        return replace(plain, X=X, ages=ages, groups=groups, time=times)
+        return replace(plain, X=X, ages=ages, groups=groups, machines=groups, readings=readings, time=times)
 
     def _continue(self, state: _Machine, readings: Floats, times: Floats | None) -> tuple[Floats, Ints]:
         rows, known, past = np.arange(len(readings)), len(state.ages), self.reader.past
