@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from hashlib import blake2b
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -118,14 +120,23 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         fits = [sized._subspace(name, rows, apart, generator) for name in self._views()]
         members, left_out = zip(*fits, strict=True)
         self.scorer_ = Subspaces(members)
-        self.offset_ = -float(np.quantile(_soft_maximum(left_out), 0.95))
+        scores = _soft_maximum(left_out)
+        self.offset_ = -float(np.quantile(scores[: apart or None], 0.95))
+        self._left_out = dict(zip(_fingerprints(rows), scores.tolist(), strict=True))
         return self
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """(rows,) scores that are lower for odder rows, as in scikit-learn."""
+        """(rows,) scores that are lower for odder rows, as in scikit-learn.
+
+        A training row would vouch for itself. So on an exact engine it gets the score that it has when it
+        is left out, and `fit_predict` finds the outliers among the training rows.
+        """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return -self.scorer_.scores(rows, self._engine())[:, 0]
+        scores = self.scorer_.scores(rows, self._engine())[:, 0]
+        if self._engine().exact:
+            scores = np.array(list(map(self._left_out.get, _fingerprints(rows), scores)))
+        return -scores
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """(rows,) below 0 for an outlier."""
@@ -138,27 +149,27 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
     def _subspace(
         self, name: str, rows: Floats, apart: int, generator: np.random.Generator
     ) -> tuple[Subspace, Floats]:
-        """One view's model, and the left-out oddness of the first `apart` rows, or of all if that is 0."""
+        """One view's model and each row's left-out oddness, scaled by the first `apart` rows or all."""
         assert self.landmarks
         base, gauge = _VIEWS[name](rows), slice(apart or None)
         # A row that the whitening was fitted to is shorter, by its leverage, than a new one would be.
-        leverages = np.square(base(rows[gauge])).sum(axis=1) / len(rows) if name == "whitened" else 0.0
+        leverages = np.square(base(rows)).sum(axis=1) / len(rows) if name == "whitened" else 0.0
         inflation = 1 / np.maximum(1 - leverages, 1e-3)
         view = base.spread(rows, 1.0)
         seen = view(rows)
         points = cluster_centres(seen[apart:], self.landmarks, generator)
-        nearest, neighbourhood = _nearest(seen[gauge], points, among_points=not apart)
+        nearest, neighbourhood = _nearest(seen, points)
 
         reach = (self.qubits or QUBITS) * np.log(2) / 2
         # Neighbours must be distinct from one another, and yet well above the floor of the fidelities.
-        width = max(float(np.median(neighbourhood * inflation)), 1e-4)
+        width = max(float(np.median((neighbourhood * inflation)[gauge])), 1e-4)
         sharpness = np.clip(4.0, 0.18 * reach / width, 0.6 * reach / width)
         unit = float(sharpness**-0.5)
         landmarks = self._landmarks(view.then(Rescale(0.0, unit)), points / unit, generator)
 
-        encoder, kept = self._encoder(landmarks, seen / unit, gauge)
+        encoder, kept = self._encoder(landmarks, seen / unit)
         distances = _distance(kept, nearest * sharpness, reach) * np.sqrt(inflation)
-        typical, high = np.quantile(distances, [0.5, 0.9])
+        typical, high = np.quantile(distances[gauge], [0.5, 0.9])
         spread = max(high - typical, 0.02)
         if name == "whitened":
             # Whitening magnifies noise, so this view ranks usual rows badly. But it alone sees a broken
@@ -166,29 +177,35 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
             typical, spread = typical + spread, spread / 2
         return Subspace(landmarks, encoder, reach, typical, spread), (distances - typical) / spread
 
-    def _encoder(self, landmarks: Landmarks, seen: Floats, gauge: slice) -> tuple[Floats, Floats]:
-        """The encoder, and the share of each gauge row's state that one fitted without it would keep."""
+    def _encoder(self, landmarks: Landmarks, seen: Floats) -> tuple[Floats, Floats]:
+        """The encoder, and the share of each row's state that one fitted without it would keep."""
         engine = self._engine()
         similarities = landmarks.similarities(seen, engine)
         if not self.train:
-            return np.full((len(landmarks), 1), 1 / len(landmarks)), similarities[gauge].mean(axis=1) ** 2
+            return np.full((len(landmarks), 1), 1 / len(landmarks)), similarities.mean(axis=1) ** 2
         basis = landmarks.orthonormaliser(engine, 2 / np.sqrt(self.shots) if self.shots else 1e-6)
         coordinates = similarities @ basis
         weights, directions = np.linalg.eigh(coordinates.T @ coordinates)
         weights = weights.clip(0)
-        squares = np.square(coordinates[gauge] @ directions)
+        squares = np.square(coordinates @ directions)
         leverages = (squares @ (1 / (weights + _RIDGE))).clip(max=1 - 1e-9)
         kept = squares.sum(axis=1) - _RIDGE * leverages / (1 - leverages)
         return basis @ directions * np.sqrt(weights / (weights + _RIDGE)), kept
 
 
-def _nearest(seen: Floats, points: Floats, *, among_points: bool) -> tuple[Floats, Floats]:
+def _nearest(seen: Floats, points: Floats) -> tuple[Floats, Floats]:
     """Each row's squared distance from the nearest landmark that is not itself, and from about the fifth."""
-    distances = np.sort(squared_distances(seen, points), axis=1)[:, : _NEIGHBOURS + 1]
-    if not among_points or len(points) == 1:
-        return distances[:, 0], distances[:, -1]
-    _, copy, copies = np.unique(seen, axis=0, return_inverse=True, return_counts=True)
-    return np.where(copies[copy] == 1, distances[:, 1], 0), distances[:, -1]
+    last = min(_NEIGHBOURS, len(points) - 1)
+    distances = squared_distances(seen, points)
+    distances.partition(last, axis=1)
+    distances = np.sort(distances[:, : last + 1], axis=1)
+    is_landmark = (distances[:, 0] < 1e-12) & ~pd.Index(_fingerprints(seen)).duplicated(keep=False)
+    return np.where(is_landmark, distances[:, min(1, last)], distances[:, 0]), distances[:, last]
+
+
+def _fingerprints(rows: Floats) -> list[bytes]:
+    """For each row, a digest that only an equal row shares."""
+    return [blake2b(row.tobytes(), digest_size=16).digest() for row in rows + 0.0]  # -0.0 becomes 0.0
 
 
 def _distance(kept: Floats, nearest: Floats, reach: float) -> Floats:

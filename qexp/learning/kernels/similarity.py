@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
+from qiskit.circuit import CircuitError, Parameter, ParameterVector, QuantumCircuit
 
 from qexp import progress
 from qexp.arrays import Floats
 from qexp.engines.base import Engine, Program
-from qexp.errors import require
+from qexp.errors import UserError, require
 from qexp.learning.kernels.feature_maps import Embedding
 from qexp.storable import Storable
 
@@ -99,6 +99,11 @@ class FidelityKernel(Kernel):
 
     def compare(self, left: np.ndarray, right: np.ndarray, engine: Engine) -> Floats:
         if not engine.exact:
+            if self._overlap is None:
+                raise UserError(
+                    "Measuring a fidelity undoes the feature map, and this one has no inverse, as with "
+                    "amplitude encoding. Use an exact engine, or model.kernel=projected."
+                )
             return _all_zeros(engine.compile(*self._overlap, []), left, right, self.embedding.circuit)
         overlaps = left.conj() @ right.T
         return overlaps.real**2 + overlaps.imag**2
@@ -107,7 +112,7 @@ class FidelityKernel(Kernel):
         return others
 
     def circuit(self) -> QuantumCircuit:
-        return self._overlap[0]
+        return self.embedding.circuit if self._overlap is None else self._overlap[0]
 
     def shot_variance(self, similarities: Floats, shots: int | None) -> Floats:
         if shots is None:
@@ -115,11 +120,15 @@ class FidelityKernel(Kernel):
         return similarities * (1 - similarities) / max(shots - 1, 1)
 
     @cached_property
-    def _overlap(self) -> tuple[QuantumCircuit, list[Parameter]]:
+    def _overlap(self) -> tuple[QuantumCircuit, list[Parameter]] | None:
+        """The circuit for a pair, and its inputs; None if the feature map has no inverse."""
         circuit, inputs = self.embedding.circuit, self.embedding.parameters()
         row, other = ParameterVector("row", len(inputs)), ParameterVector("landmark", len(inputs))
         prepare = circuit.assign_parameters(dict(zip(inputs, row, strict=True)), strict=False)
-        undo = circuit.assign_parameters(dict(zip(inputs, other, strict=True)), strict=False).inverse()
+        try:
+            undo = circuit.assign_parameters(dict(zip(inputs, other, strict=True)), strict=False).inverse()
+        except CircuitError:
+            return None
         return prepare.compose(undo), [*row, *other]
 
 

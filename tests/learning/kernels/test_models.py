@@ -37,7 +37,7 @@ def classifier():
 @pytest.mark.parametrize(
     "model",
     [
-        DensityAutoencoder(qubits=4, landmarks=20),
+        DensityAutoencoder(qubits=4),
         AdaptiveKernelClassifier(qubits=4, landmarks=20, views=["directions", "steps"]),
         KernelSvm(RandomLayers(qubits=4)),
     ],
@@ -95,6 +95,16 @@ def test_a_broken_correlation_is_seen_though_each_value_is_usual():
     broken = rows[400:] + 0.2 * np.eye(20)[1]
     model = DensityAutoencoder(landmarks=64, random_state=0).fit(rows[:400])
     assert np.mean(model.predict(broken) == -1) > 0.95
+
+
+@pytest.mark.parametrize("landmarks", [None, 100])
+def test_fit_predict_finds_an_outlier_among_the_training_rows(landmarks):
+    rows = ROWS.copy()
+    rows[7, 4] = 8
+    model = DensityAutoencoder(landmarks=landmarks, random_state=0)
+    flagged = model.fit_predict(rows) == -1
+    assert flagged[7] and 0.01 < flagged.mean() < 0.12
+    assert model.score_samples(rows).argmin() == 7
 
 
 def test_a_hole_within_the_data_is_seen():

@@ -179,3 +179,15 @@ def test_an_svm_on_few_landmarks_agrees_with_the_whole_one():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(UserError, match=message):
         KernelSvm(**settings).fit(ROWS, LABELS)
+
+
+def test_amplitude_encoding_has_exact_fidelities_but_cannot_be_undone():
+    from qiskit_machine_learning.circuit.library import raw_feature_vector
+
+    rows = np.hstack([ROWS, ROWS[:, :1] ** 2])
+    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    scorer = KernelSvm(raw_feature_vector(4)).fit(rows, LABELS).scorer_
+    np.testing.assert_allclose(scorer.gram(rows, EXACT), (unit @ unit.T) ** 2, atol=1e-10)
+    assert scorer.resources()["qubits"] == 2
+    with pytest.raises(UserError, match="has no inverse"):
+        scorer.scores(rows, BatchedEngine(shots=10))
