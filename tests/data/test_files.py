@@ -184,7 +184,7 @@ def test_gaps_of_the_users_own(tmp_path):
         ("a,b\n", "no rows of data"),
         ("", "no rows of data"),
         (bytes(1000), "is not text"),
-        (gzip.compress(TEXT.encode())[:-20], "Cannot read data.csv"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-20], "Cannot read data.csv"),
         (b"PAR1 and nothing more", "Cannot read data.csv"),
         (b"PK\x03\x04 and nothing more", "Cannot read data.csv"),
     ],
