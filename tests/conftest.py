@@ -11,17 +11,6 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-os.environ["QEXP_OFFLINE"] = "1"
-os.environ.pop("MLFLOW_TRACKING_URI", None)
-if os.environ.get("QEXP_DATA"):
-    os.environ["QEXP_DATA"] = str(Path(os.environ["QEXP_DATA"]).resolve())
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
-    os.environ["QEXP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-
 
 @pytest.fixture(scope="session")
 def real_data():
