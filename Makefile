@@ -13,7 +13,7 @@ test: .venv/.dev
 test-cluster: .venv/.dev  ## Needs root, Slurm and PostgreSQL; see docs/sweeps.md
 	scripts/cluster.sh $(BIN)/pytest -m cluster tests/cluster
 
-test-lowest: | $(BIN)/uv  ## The guides and the stored formats, on the lowest versions that pyproject.toml allows
+test-lowest: | $(BIN)/uv  ## The stored formats, the logs and preprocessing, on the lowest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python --constraints requirements.lock pytest hypothesis
