@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from qexp import progress
 from qexp.cli import terminal
 from qexp.cli.building import build_experiment
+from qexp.cli.connections import unconnected
 from qexp.cli.execution import load_data
 from qexp.cli.planning import compose_job
 from qexp.diagnostics.diagnosis import MOST_ROWS, diagnose
@@ -26,7 +27,7 @@ _FOOTNOTE = (
 def diagnose_job(words: Sequence[str], folders: Sequence[Path], out: Path, *, samples: int) -> None:
     """Measure the job's model on its first fold's training rows, then print and write the findings."""
     job = compose_job(*words, folders=folders)
-    experiment = build_experiment(job)
+    experiment = build_experiment(unconnected(job))
     require(
         not experiment.noise.points() and experiment.engine.exact,
         "qexp diagnose measures exact states, so noise, shots and devices do not apply: leave them out.",

@@ -41,7 +41,7 @@ class Tuned:
         require(
             isinstance(self.values, list)
             and len(self.values) == 2
-            and all(isinstance(end, numbers) and np.isfinite(end) for end in self.values)  # type: ignore[arg-type]
+            and all(isinstance(end, numbers) and np.isfinite(end) for end in self.values)
             and self.values[0] <= self.values[1]
             and (self.kind != "log" or self.values[0] > 0),
             f"'{self.key}' has the range {self.values}. Give its lower and upper end, as in {{log: [0.001, "
