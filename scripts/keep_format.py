@@ -29,6 +29,7 @@ WINDOWS = "dataset=recordings", "dataset.path=kept/signal.csv", "dataset.window=
 def cases() -> dict[str, tuple[str, ...]]:
     """The command line that trains each detector."""
     models = TWO_CLASSES.split() + (SINCE_FORMAT_2.split() if FORMAT_VERSION >= 2 else [])
+    found: dict[str, tuple[str, ...]]
     found = {model: (*TABLE, "dataset.negative=ok", f"model={model}") for model in models}
     found |= {f"{model}-3": (*TABLE, f"model={model}") for model in ("qsvm_qnn", "logistic", "svm")}
     for model in "random_forest", "isolation_forest":

@@ -155,7 +155,7 @@ def _try_out(detector: Detector) -> None:
     scores, classes = detector.judge(detector.typical[None])
     detector.drivers(np.array([detector.typical, np.full(columns, np.nan)]))
     threshold = 0 if len(detector.classes) > 2 else detector.threshold
-    require(np.isfinite([scores[0], threshold]).all(), "it gives scores that are not numbers")
+    require(np.isfinite(np.array([scores[0], threshold])).all(), "it gives scores that are not numbers")
     require(classes[0] < len(detector.classes), "it predicts a class that it cannot name")
 
 

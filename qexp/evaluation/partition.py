@@ -162,7 +162,7 @@ def rule_for(data: Dataset, neighbours: Neighbours) -> Rule:
     return "file order" if ordered else "shuffled"
 
 
-def progress(positions: Floats, streams: Ints, *, by_value: bool = False) -> Floats:
+def progress(positions: Floats | Ints, streams: Ints, *, by_value: bool = False) -> Floats:
     """How far through its stream each row lies, between 0 and 1. Rows at one position stay together.
 
     Args:

@@ -129,7 +129,7 @@ class _Trials:
         self.units = np.ceil(self.effective).astype(int)
         if units is None:
             return
-        for label in np.flatnonzero(self.effective):
+        for label in np.flatnonzero(self.effective).tolist():
             own = (scores["label"] == label) & (scores["repeat"] == 0)
             rows, values = scores["row"][own], scores[score_column(label, len(total))][own]
             self.effective[label] = min(self.effective[label], max(units.effective(rows, values), 1))
@@ -152,7 +152,7 @@ class _Trials:
             trials = self._trials(rows) if name == "accuracy" else self.effective[0]
             low, high = wilson_interval(mean, trials)
             return mean - low, high - mean
-        labels = np.flatnonzero(judged_classes(self.counts))
+        labels = np.flatnonzero(judged_classes(self.counts)).tolist()
         if len(labels) == 1:
             values = np.array([mean])
         elif name in parts[0].areas:
