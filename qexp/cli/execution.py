@@ -19,6 +19,7 @@ from qexp.cli.objects import build
 from qexp.cli.request import Cell
 from qexp.cli.secrets import Secrets, redact
 from qexp.cli.user_code import UserCode
+from qexp.data.conforming import conformed
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
 from qexp.evaluation.cost import Bill
@@ -157,6 +158,7 @@ def load_data(job: Job) -> Dataset:
         isinstance(data, Dataset),
         "A data set's `_target_` must give a Dataset, or an object whose load() does.",
     )
+    data = conformed(data)
     if job.preprocessing.get("features") == "tsfresh":
         row_features(data, "tsfresh")
     return data

@@ -59,7 +59,8 @@ def enough(numbers: Ints, folds: Folds, threshold: Threshold) -> bool:
     labels, anomaly = folds.problem.labels[numbers], folds.problem.normal_only
     if threshold.rate(anomaly=anomaly) is not None:
         return not threshold.wants_more(labels, _groups(folds, numbers), anomaly=anomaly)
-    return np.count_nonzero(labels) >= _ENOUGH_FAULTS and np.count_nonzero(labels == 0) >= _ENOUGH_NORMAL
+    faults = int(np.count_nonzero(labels))
+    return faults >= _ENOUGH_FAULTS and len(labels) - faults >= _ENOUGH_NORMAL
 
 
 def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) -> tuple[Decision, list[str]]:
@@ -74,7 +75,12 @@ def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) 
         )
         return Decision(threshold=0.5), ["No row could be held out to validate on, so the threshold is 0.5."]
     held = HeldOut.joined(present)
-    data, groups = folds.problem.data, _groups(folds, held.numbers)
+    data = folds.problem.data
+    if data.ages is not None and threshold.rate(anomaly=folds.problem.normal_only) is not None:
+        # With the faults left in, persistence would carry their scores on into the normal rows.
+        clean = (held.labels == 0) & ~folds.aftermath[held.numbers]
+        held = held.take(clean) if clean.any() else held
+    groups = _groups(folds, held.numbers)
     if data.ages is None or folds.protocol.leaking:
         return threshold.decide(held, groups)
     order = np.argsort(held.numbers, kind="stable")

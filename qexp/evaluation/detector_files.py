@@ -22,7 +22,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qexp.circuits.amplitudes import is_amplitude_encoding, storable
 from qexp.errors import UserError, require
 from qexp.evaluation.detector import Detector
-from qexp.evaluation.migration import from_format_1
+from qexp.evaluation.migration import circuit_from_format_1, from_format_1
 from qexp.isolation import IsolatedEstimator, dump_estimator
 from qexp.storable import Storable
 
@@ -102,7 +102,8 @@ def load_detector(folder: Path | str) -> Detector:
             case {"array": name}:
                 return arrays[name]
             case {"qpy": name}:
-                return qpy.load(io.BytesIO(files[name]))[0]
+                circuit = qpy.load(io.BytesIO(files[name]))[0]
+                return circuit_from_format_1(circuit) if version == 1 else circuit
             case {"skops": name}:
                 return IsolatedEstimator(files[name])
             case {"class": name, "fields": stored}:

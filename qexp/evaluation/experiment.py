@@ -18,6 +18,7 @@ from qexp.evaluation.decisions import Decision
 from qexp.evaluation.final import Tested, fit_detector
 from qexp.evaluation.fitting import Candidate, Fit, Model, merit
 from qexp.evaluation.folds import SYNTHETIC, Folds, Rows
+from qexp.evaluation.log_training import refuse_fleeting_faults
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.protocols import Auto, Protocol
 from qexp.evaluation.references import reference_scores
@@ -176,10 +177,11 @@ class Experiment:
             labels, classes = labels.clip(0, 1), (classes[0], "any fault")
         require(
             len(classes) == 2
-            or replace(self.threshold, fail_safe=True) in (Threshold(), Threshold(method="fixed")),
+            or (self.threshold.rate(anomaly=False) is None and self.threshold.method != "best_f1"),
             f"With {len(classes)} classes the likeliest is predicted, and no threshold applies. To tell "
             "normal rows from all faults, name the normal class with dataset.negative.",
         )
+        refuse_fleeting_faults(data, labels)
         if self.control == "shuffled_labels":
             labels = np.random.default_rng(derive(self.seed, "shuffled labels")).permutation(labels)
         if labels is data.y:

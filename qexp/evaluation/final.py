@@ -44,17 +44,11 @@ def fit_detector(
 
 
 def _detector(fit: Fit, decision: Decision, folds: Folds) -> Detector:
-    data, features, transform = (
-        folds.problem.data,
-        fit.candidate.preparation.preprocessing.features,
-        fit.fold.transform,
-    )
-    rows = np.setdiff1d(folds.whole.train, [cell.row for cell in fit.fold.wild_cells])
-    if not len(rows):  # with very many features, each row may have a wild one
-        rows = folds.whole.train
+    data, transform, rows = folds.problem.data, fit.fold.transform, folds.whole.train
+    settings = fit.candidate.preparation.preprocessing
     if folds.problem.normal_only:
-        rows = rows[folds.problem.labels[rows] == 0]
-    table, labels = folds.table(features).iloc[rows], folds.problem.labels[rows]
+        rows = rows[(folds.problem.labels[rows] == 0) & ~folds.aftermath[rows]]
+    table, labels = folds.mended(rows, settings)[0], folds.problem.labels[rows]
     values, scorer = transform.columns.matrix(table), fit.scorer
     if isinstance(scorer, Classical):
         scorer = as_arrays(scorer.estimator, fit.fold.train.view.components) or scorer
@@ -62,7 +56,7 @@ def _detector(fit: Fit, decision: Decision, folds: Folds) -> Detector:
     typical, influence = _typical_and_influence(values, labels)
     return Detector(
         reader=reader_of(data),
-        features=resolve(data, features),
+        features=resolve(data, settings.features),
         classes=data.classes,
         transform=transform,
         scorer=scorer,
@@ -95,7 +89,9 @@ def _held_out(
     held = held.take(np.isin(held.numbers, allowed))
     covers = len(held.numbers) > len(allowed) / 2 or (model.metered and len(held.numbers))
     # Going forward, the early folds learn from so few rows that their scores would overstate the threshold.
-    if (covers or enough(held.numbers, folds, threshold)) and (model.metered or not last.forward):
+    # So would a wild reading in a log's test rows, which reaches the rows after it.
+    overstated = last.forward or (folds.problem.data.ages is not None and bool(fit.fold.wild_cells))
+    if (covers or enough(held.numbers, folds, threshold)) and (model.metered or not overstated):
         return [held]
     return [each.held_out for each in cross_fits(fit.candidate, model, folds, last, threshold)]
 

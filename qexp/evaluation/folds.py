@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.data.sources.log_reader import LogReader
+from qexp.evaluation.log_training import aftermath, without_wild_readings
 from qexp.evaluation.persistence import past_among
 from qexp.evaluation.protocols import Protocol
 from qexp.evaluation.seeds import derive
@@ -125,6 +126,22 @@ class Folds:
             self._tables[features] = row_features(self.problem.data, features)
         return self._tables[features]
 
+    @cached_property
+    def aftermath(self) -> np.ndarray:
+        """(rows,) which normal rows of a log still show a fault, and so say nothing of what is normal."""
+        return aftermath(self.problem.data, self.problem.labels)
+
+    def mended(self, rows: Ints, settings: Preprocessing) -> tuple[pd.DataFrame, list[WildCell]]:
+        """These rows' (rows, features) without wild cells, and those cells, by their places among them."""
+        data, labels, normal_only = self.problem.data, self.problem.labels, self.problem.normal_only
+        if settings.wild_cells != "mend":
+            return self.table(settings.features).iloc[rows], []
+        if data.readings is not None:
+            return without_wild_readings(data, rows, labels, normal_only=normal_only)
+        return mend_wild_cells(
+            self.table(settings.features).iloc[rows], labels[rows], normal_only=normal_only
+        )
+
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A small result, computed by the first job that asks for it."""
         if key not in self._remembered:
@@ -164,31 +181,27 @@ class Folds:
         return sum(size for _, size in self._prepared.values())
 
     def _fold(self, split: Split, preparation: Preparation) -> Fold:
-        labels, normal_only, settings = (
-            self.problem.labels,
-            self.problem.normal_only,
-            preparation.preprocessing,
-        )
-        table, known = self.table(settings.features), np.concatenate([split.train, split.validation])
-        mended, wild = table.iloc[known], list[WildCell]()
-        if settings.wild_cells == "mend":
-            mended, wild = mend_wild_cells(mended, labels[known], normal_only=normal_only)
-        count = len(split.train)
-        training, data, moments = mended.iloc[:count], self.problem.data, []
+        labels, normal_only = self.problem.labels, self.problem.normal_only
+        settings, known = preparation.preprocessing, np.concatenate([split.train, split.validation])
+        table, (mended, wild) = self.table(settings.features), self.mended(known, settings)
+        count, taught = len(split.train), labels[split.train]
+        if normal_only:
+            taught = np.where(self.aftermath[split.train], 1, taught)
+        training, data, moments, said = mended.iloc[:count], self.problem.data, [], []
         if isinstance(data.reader, LogReader):
             rng = np.random.default_rng(derive(self.problem.seed, "drift", *split.place))
             drift = self._drift(split, data.reader, settings)
-            training, moments = drift.applied(training, rng), data.reader.past_columns()
+            training, moments, said = drift.applied(training, rng), data.reader.past_columns(), drift.notes()
         transform, notes = settings.fit(
             training,
-            labels[split.train],
+            taught,
             normal_only=normal_only,
             seed=derive(self.problem.seed, "preprocessing", *split.place),
             boundary_parts=self._boundary_parts(split) if preparation.bounded else None,
             moments=moments,
         )
 
-        train = Rows(Processed.of(transform(training)), labels[split.train], split.train)
+        train = Rows(Processed.of(transform(training)), taught, split.train)
 
         def viewed(part: pd.DataFrame, numbers: Ints) -> Rows:
             if not len(numbers):
@@ -202,7 +215,7 @@ class Folds:
             train.take(train.labels == 0) if normal_only else self._resampled(train, preparation, split),
             viewed(mended.iloc[count:], split.validation),
             viewed(table.iloc[split.test], split.test),
-            [*split.notes, *notes],
+            [*split.notes, *said, *notes],
             [cell._replace(row=int(known[cell.row])) for cell in wild],
         )
 
@@ -210,11 +223,11 @@ class Folds:
         """Judged on all the rows that the split may learn from, and so the same for its inner splits."""
 
         def compute() -> Drift:
-            normal = split.rows[self.problem.labels[split.rows] == 0]
-            table = mend_wild_cells(self.problem.table.iloc[normal], 0 * normal, normal_only=True)[0]
-            return Drift.of(table, reader.past_columns(), allowed=settings.drift)
+            normal = np.sort(split.rows[(self.problem.labels == 0)[split.rows] & ~self.aftermath[split.rows]])
+            table, machines = self.mended(normal, settings)[0], np.asarray(self.problem.data.machines)
+            return Drift.of(table, machines[normal], reader.past_columns(), allowed=settings.drift)
 
-        return self.remember(("drift", split.place, settings.drift), compute)
+        return self.remember(("drift", split.place, settings.drift, settings.wild_cells), compute)
 
     def _boundary_parts(self, split: Split) -> list[tuple[Ints, Ints]]:
         """The inner splits, as positions among the training rows."""

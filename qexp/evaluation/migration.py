@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from qiskit import QuantumCircuit
 
 from qexp.data.reader import Reader
 from qexp.errors import unknown
@@ -25,6 +26,13 @@ def from_format_1(name: str, fields: dict[str, Any]) -> Any:
     if name == "Detector":
         return _detector(SimpleNamespace(**fields))
     return None
+
+
+def circuit_from_format_1(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Format 1 read every qubit in order, whatever the circuit's layout and final measurements said."""
+    if circuit.layout is None and not circuit.num_clbits:
+        return circuit
+    return QuantumCircuit(circuit.num_qubits).compose(circuit.remove_final_measurements(inplace=False))
 
 
 def _detector(old: SimpleNamespace) -> Detector:

@@ -8,6 +8,7 @@ import numpy as np
 from qexp.data.dataset import Dataset
 from qexp.engines import BatchedEngine
 from qexp.errors import require
+from qexp.evaluation.decisions import fault_scores
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.persistence import past_among
 from qexp.evaluation.thresholds import HeldOut, Threshold, periods
@@ -61,4 +62,12 @@ def recalibrated(
         decision, notes = rule.decide(held, periods(rows), persistence=persistence, past=past)
     else:
         decision, notes = rule.decide(held)
+    before = np.mean(
+        fault_scores(detector.decision.with_residual(held.scores, held.residual)) > detector.threshold
+    )
+    if before > 5 * (decision.rate or 0):
+        notes.append(
+            f"{100 * before:.0f} % of these rows scored above the old threshold. All now count as healthy, "
+            "so if some were faulty, the new detector will miss such faults."
+        )
     return replace(detector, transform=transform, decision=decision), notes

@@ -81,7 +81,7 @@ class Threshold:
         if rate is None:
             return False
         few_groups = groups is not None and len(np.unique(groups)) < 20
-        return few_groups or np.count_nonzero(labels == 0) * rate < _ENOUGH_ALARMS
+        return few_groups or int(np.count_nonzero(labels == 0)) * rate < _ENOUGH_ALARMS
 
     def decide(
         self, held: HeldOut, groups: Ints | None = None, *, persistence: int = 1, past: Ints | None = None

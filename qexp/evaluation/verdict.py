@@ -98,7 +98,8 @@ def confounding(summary: Summary) -> str:
     if not labels:
         return ""
     label = min(reversed(labels), key=lambda label: evidence.units[label])
-    units, unit = evidence.units[label], evidence.unit
+    units = evidence.units[label]
+    unit: str = evidence.unit
     if units >= FEWEST_UNITS and not evidence.confined:
         return ""
     if units >= FEWEST_UNITS:

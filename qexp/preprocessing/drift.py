@@ -11,16 +11,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
+from qexp.data.sources.log_reader import positions_by
 from qexp.data.sources.past import PastColumn
+from qexp.data.tabular.names import some
 
 # A sensor wanders if rows that are far apart in time differ at least this many times as much, by variance,
 # as rows that are fairly close. At twice this ratio it gets the whole allowance.
 WANDERING = 2.0
-# The offsets' deviation: for a level, in deviations of the wandering; for a change, in its own deviations.
-LEVEL_ALLOWANCE, CHANGE_ALLOWANCE = 10.0, 2.0
+# The deviation of a level's offsets, in deviations of its wandering. A sensor that follows a slow cycle,
+# or moved in one step, gives no sign that it will go much further.
+LEVEL_ALLOWANCE, BOUNDED_ALLOWANCE = 10.0, 1.5
+# The deviation of a change's offsets, in its own deviations.
+CHANGE_ALLOWANCE = 2.0
 _CLOSE, _FAR = (30, 24, 19, 15), (5, 4, 3, 2)  # lags, as parts of the number of rows
-_FEWEST_ROWS, _MOST_PAIRS = 60, 20_000
+_FEWEST_ROWS, _MOST_PAIRS, _PERIODS = 60, 20_000, 8
 
 
 @dataclass(frozen=True)
@@ -29,25 +34,38 @@ class Drift:
 
     Attributes:
         moved: For each offset, the inputs that it moves and its deviation.
-        unused: The changes of the steady sensors, whose levels say it all.
+        unused: The changes of the steady sensors, whose levels say it all, and the inputs of the totals.
+        totals: The sensors that only count up, and so leave any range that training has seen.
     """
 
     moved: Sequence[tuple[list[str], float]]
     unused: list[str]
+    totals: list[str]
 
     @classmethod
-    def of(cls, normal: pd.DataFrame, columns: Sequence[PastColumn], *, allowed: bool = True) -> "Drift":
-        """Judge each sensor from the normal rows' (rows, inputs), in time order."""
+    def of(
+        cls, normal: pd.DataFrame, machines: Ints, columns: Sequence[PastColumn], *, allowed: bool = True
+    ) -> "Drift":
+        """Judge each sensor within each machine, from the normal rows' (rows, inputs) in time order."""
+        changes = [column for column in columns if column.moment is None]
+        if not allowed:
+            return cls([], [change.name for change in changes], [])
+        own = positions_by(machines).values()
+        series = {each.sensor: [normal[each.sensor].to_numpy()[rows] for rows in own] for each in changes}
+        totals = [sensor for sensor, parts in series.items() if is_total(parts)]
+        totals = totals if len(totals) < len(series) else []
         moved, unused = [], []
-        for change in (column for column in columns if column.moment is None):
+        for change in changes:
             levels = [each.name for each in columns if each.sensor == change.sensor and each is not change]
-            wander = wandering(normal[change.sensor].to_numpy()) if allowed else 0
-            if wander:
-                moved.append((levels, LEVEL_ALLOWANCE * wander))
+            judged = [allowance(part) for part in series[change.sensor] if len(part) >= _FEWEST_ROWS]
+            if change.sensor in totals:
+                unused += [*levels, change.name]
+            elif judged and np.median(judged):
+                moved.append((levels, float(np.median(judged))))
                 moved.append(([change.name], CHANGE_ALLOWANCE * float(normal[change.name].std())))
             else:
                 unused.append(change.name)
-        return cls(moved, unused)
+        return cls(moved, unused, totals)
 
     def applied(self, training: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """The training rows with their offsets, and without the unused inputs."""
@@ -55,6 +73,33 @@ class Drift:
         for names, deviation in self.moved:
             training[names] += rng.normal(0, deviation, (len(training), 1))
         return training
+
+    def notes(self) -> list[str]:
+        """What the user should know."""
+        if not self.totals:
+            return []
+        return [f"Left out as running totals, which never fall: {some(self.totals)}."]
+
+
+def is_total(machines: Sequence[Floats]) -> bool:
+    """Whether a sensor's (rows,) readings on each machine keep rising, and fall only at a rare reset."""
+    steps = np.concatenate([np.diff(values[~np.isnan(values)]) for values in machines] or [[]])
+    rises = np.count_nonzero(steps > 0)
+    return rises >= 20 and np.count_nonzero(steps < 0) <= rises / 100
+
+
+def allowance(values: Floats) -> float:
+    """The deviation of the offsets for a sensor with these (rows,) readings; 0 for a steady one."""
+    values = values[~np.isnan(values)]
+    wander = wandering(values)
+    if not wander:
+        return 0.0
+    # One step makes two large moves at most. A cycle, shifted by its period, meets itself again.
+    moves = np.sort(np.abs(np.diff([period.mean() for period in np.array_split(values, _PERIODS)])))
+    stepped = moves[-2:].sum() > 0.9 * moves.sum()
+    shifted = min(_variance(values, int(share * len(values))) for share in np.linspace(0.2, 0.75, 56))
+    cycles = shifted < _variance(values, len(values) // _CLOSE[0])
+    return wander * (BOUNDED_ALLOWANCE if stepped or cycles else LEVEL_ALLOWANCE)
 
 
 def wandering(values: Floats) -> float:
@@ -65,19 +110,18 @@ def wandering(values: Floats) -> float:
         >>> wandering(noise), round(wandering(noise + np.arange(1000) / 50))
         (0.0, 5)
     """
-    values = values[~np.isnan(values)]
     if len(values) < _FEWEST_ROWS:
         return 0.0
-    stride = len(values) // _MOST_PAIRS + 1
-
-    def variance(parts: tuple[int, ...]) -> float:
-        lags = [len(values) // part for part in parts]
-        return float(
-            np.mean([np.mean((values[lag::stride] - values[:-lag:stride]) ** 2) / 2 for lag in lags])
-        )
-
-    close, far = variance(_CLOSE), variance(_FAR)
+    close, far = (
+        np.mean([_variance(values, len(values) // part) for part in parts]) for parts in (_CLOSE, _FAR)
+    )
     # A flag or a set point that moved once or twice has not wandered.
     if far <= WANDERING * close or np.count_nonzero(np.diff(values)) < len(values) / 50:
         return 0.0
     return float(np.sqrt(far - close) * min(far / close / WANDERING - 1, 1))
+
+
+def _variance(values: Floats, lag: int) -> float:
+    """Half the mean square of the differences between readings that are this many rows apart."""
+    stride = len(values) // _MOST_PAIRS + 1
+    return float(np.mean((values[lag::stride] - values[:-lag:stride]) ** 2) / 2)

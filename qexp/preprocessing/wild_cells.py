@@ -75,7 +75,12 @@ def _suspect_columns(values: Floats) -> Ints:
     low, high = ordered[tail, columns], ordered[present - 1 - tail, columns]
     least, most = np.fmin.reduce(values), np.fmax.reduce(values)
     outlying = np.maximum(most - high, low - least) > high - low
-    return np.flatnonzero((outlying | _is_code(least) | _is_code(most)) & (present >= _FEWEST_ROWS))
+    middle = np.abs([ordered[present // 4, columns], ordered[present - 1 - present // 4, columns]]).max(
+        axis=0
+    )
+    repeats = ((low == least) & (-least > WILD_GAP * middle)) | ((high == most) & (most > WILD_GAP * middle))
+    coded = repeats | _is_code(least) | _is_code(most)
+    return np.flatnonzero((outlying | coded) & (present >= _FEWEST_ROWS))
 
 
 def _is_code(values: Floats) -> np.ndarray:
@@ -85,13 +90,25 @@ def _is_code(values: Floats) -> np.ndarray:
 def _tame_range(column: Floats) -> tuple[float, float]:
     """The least and the greatest value that is not wild."""
     present = np.sort(column[~np.isnan(column)])
-    plain = present[~_is_code(present)]
+    plain = _without_own_code(present[~_is_code(present)])
     if len(plain) < max(_FEWEST_ROWS, len(present) / 2):
         return present[0], present[-1]
     tail = int(_tail(len(plain)))
     low, high = -_last_before_gap(-plain[::-1], tail), _last_before_gap(plain, tail)
     near = present[(present >= low - (high - low)) & (present <= high + (high - low))]
     return near[0], near[-1]
+
+
+def _without_own_code(ordered: Floats) -> Floats:
+    """Without one value that dwarfs a measured column in up to a fifth of its cells, such as 6553.5."""
+    if not len(ordered):
+        return ordered
+    largest = ordered[np.abs(ordered).argmax()]
+    rest = ordered[ordered != largest]
+    if len(rest) < 0.8 * len(ordered) or len(np.unique(rest)) < _FEWEST_ROWS:
+        return ordered
+    dwarfs = abs(largest) > WILD_GAP * max(np.abs(rest).max(), rest[-1] - rest[0])
+    return rest if dwarfs else ordered
 
 
 def _last_before_gap(ordered: Floats, tail: int) -> float:

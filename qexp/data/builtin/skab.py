@@ -85,12 +85,13 @@ class Skab(PublishedLogs):
             assert part.y is not None
             parts.append(replace(part, ids=part.ids.assign(log=file.name.removeprefix("skab/"))))
             labels.append(part.y * (np.arange(len(part)) >= START_ROWS))
-        y = np.concatenate(labels)
+        y, logs = np.concatenate(labels), np.repeat(np.arange(len(parts)), list(map(len, parts)))
         return replace(
             concatenated(parts),
             y=y,
             classes=("normal", "anomaly"),
-            groups=np.repeat(np.arange(len(parts)), list(map(len, parts))) if len(parts) > 1 else None,
+            groups=logs if len(parts) > 1 else None,
+            machines=logs,
             time=np.arange(len(y), dtype=float),
             notes=(f"As on the leaderboard, the first {START_ROWS} rows of each log count as healthy.",),
         )
