@@ -65,7 +65,8 @@ class GivenCircuit(Architecture):
         return Blueprint(storable(circuit), inputs, weights, self._readout(circuit, qubit))
 
     def _readout(self, circuit: QuantumCircuit, qubit: int | None) -> PauliReadout:
-        width = len(logical_qubits(circuit))
+        places = logical_qubits(circuit)
+        width = len(places)
         if self.observable is not None:
             require(qubit is None, "Both a qubit and an observable are given: keep one of them.")
             readout = PauliReadout(self.observable, "binary")
@@ -77,7 +78,8 @@ class GivenCircuit(Architecture):
             return readout.rescaled(low, high - low)
         qubit = measured_qubits(circuit)[0] if qubit is None else qubit
         require(0 <= qubit < width, f"qubit={qubit} is not one of the circuit's {width} qubits.")
-        return PauliReadout({z_label(width): 0.5, z_label(width, qubit): -0.5}, "binary")
+        identity, z = z_label(circuit.num_qubits), z_label(circuit.num_qubits, places[qubit])
+        return PauliReadout({identity: 0.5, z: -0.5}, "binary")
 
 
 @dataclass(frozen=True, eq=False)

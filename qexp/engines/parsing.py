@@ -44,7 +44,7 @@ class Parsed:
     @property
     def plain(self) -> bool:
         """Whether the gate list says all that there is to say about the circuit."""
-        direct = self.wiring.reads_all and self.wiring.width == self.wiring.logical
+        direct = self.wiring.reads_all and self.wiring.in_place
         return direct and self.columns is None and self.shared is None and not self.phases
 
     @cached_property

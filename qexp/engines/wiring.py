@@ -34,6 +34,11 @@ class Wiring:
     measured: tuple[int, ...]
 
     @cached_property
+    def in_place(self) -> bool:
+        """Whether wire i is the circuit's qubit i, for all its qubits, and none was added by transpiling."""
+        return self.width == self.logical and self.physical == tuple(range(self.width))
+
+    @cached_property
     def reads_all(self) -> bool:
         """Whether bit i of an outcome is wire i, for every wire."""
         return self.measured == tuple(range(len(self.physical)))
@@ -59,9 +64,9 @@ class Wiring:
         return cotangent if self.reads_all else cotangent[:, self._outcomes]
 
     def observables(self, given: Observables) -> Observables:
-        """Observables on the logical qubits, or else on all those of a wider device, moved to the wires."""
+        """Observables on all the circuit's qubits, or else on the fewer logical ones, moved to the wires."""
         wires = len(self.physical)
-        if given.qubits == self.width != self.logical:
+        if given.qubits == self.width and not self.in_place:
             idle = np.delete(given.x, self.physical, axis=1)  # These stay |0>, where X and Y average 0.
             x, z = given.x[:, self.physical], given.z[:, self.physical]
             return replace(given, x=x, z=z, coefficients=given.coefficients * ~idle.any(axis=1))

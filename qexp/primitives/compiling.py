@@ -33,7 +33,6 @@ class Compiled:
         self._program = BatchedEngine().compile(circuit, list(circuit.parameters), [])
         self.measured = sorted({step.clbits[0] for step in unroll(circuit) if step.name == "measure"})
         self.wires = len(wired(circuit)[0].physical)
-        self._logical = logical_qubits(circuit)
         self.observables = lru_cache(_KEPT_OBSERVABLES)(self._observables)
 
     def bind(self, values: Floats) -> Batch:
@@ -41,13 +40,7 @@ class Compiled:
         return self._program.bind(values)
 
     def _observables(self, given: tuple[Terms, ...]) -> Observables:
-        read = Observables.of([SparseObservable.from_list(list(terms)) for terms in given])
-        if read.qubits != len(self._logical):
-            return read
-        # A primitive's observables are on the transpiled qubits. The engine takes them so only when the
-        # device is wider than the circuit was, and otherwise wants the order from before transpiling.
-        x, z = read.x[:, self._logical], read.z[:, self._logical]
-        return Observables(x, z, read.coefficients, read.columns, read.count)
+        return Observables.of([SparseObservable.from_list(list(terms)) for terms in given])
 
 
 class Compiler:

@@ -30,9 +30,9 @@ def plain():
     return circuit.compose(real_amplitudes(2, reps=1))
 
 
-def placed():
-    line = CouplingMap.from_line(30)
-    return transpile(plain(), basis_gates=["rz", "sx", "cx"], coupling_map=line, initial_layout=[22, 23])
+def placed(width=30, layout=(22, 23)):
+    line = CouplingMap.from_line(width)
+    return transpile(plain(), basis_gates=["rz", "sx", "cx"], coupling_map=line, initial_layout=list(layout))
 
 
 def measured():
@@ -61,6 +61,21 @@ def fitted(architecture, rows=X, labels=y, **settings):
 )
 def test_it_trains(build, options):
     assert fitted(OwnCircuit(build(), x, **options)).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize(("width", "layout"), [(2, (1, 0)), (3, (2, 1))])
+def test_transpiling_changes_no_score_whatever_the_width_of_the_device(width, layout):
+    def scores(circuit, **options):
+        own = OwnCircuit(circuit, x, start=[0.3, -1, 2, 0.7], **options)
+        return fitted(own, optimizer=Untrained()).predict_proba(X)
+
+    circuit, observable = placed(width, layout), SparsePauliOp("XZ")
+    np.testing.assert_allclose(scores(circuit), scores(plain()), atol=1e-10)
+    np.testing.assert_allclose(
+        scores(circuit, observable=observable.apply_layout(circuit.layout)),
+        scores(plain(), observable=observable),
+        atol=1e-10,
+    )
 
 
 def test_amplitude_encoding_trains():

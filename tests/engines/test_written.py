@@ -96,6 +96,8 @@ def check(engine, model, rows, weights, observables, reference=None):
         [Statevector(state).expectation_value(SparsePauliOp(o)).real for o in observables]
         for state in expected
     ]
+    if model[0].layout:
+        observables = [SparsePauliOp(label).apply_layout(model[0].layout) for label in observables]
     np.testing.assert_allclose(batch.expectations(weights, observables), wanted, atol=1e-10)
 
     checked = BatchedEngine().compile(*model)
