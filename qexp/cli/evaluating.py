@@ -23,7 +23,7 @@ from qexp.data.tabular.files import read_cells
 from qexp.data.tabular.names import listed, some, value_key
 from qexp.data.tabular.numerals import GAPS
 from qexp.data.tabular.options import FileOptions
-from qexp.errors import UserError, require
+from qexp.errors import UserError, require, unknown
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import load_detector
 from qexp.evaluation.events import alarm_scores, lull_for
@@ -111,12 +111,25 @@ class _Labels:
             [value_key(v) for v in listed(each)] for each in (self.where.positive, self.where.negative)
         )
         known = ~np.isin(keys, ["", *(gap for gap in GAPS if gap != "none")])
+        self._check_matches(set(keys[known]))
         if positive and negative:
             known &= np.isin(keys, [*positive, *negative])
         if positive:
             return np.isin(keys, positive)[codes], known[codes]
         normal = negative or self._normal_labels(keys[codes[known[codes]]], set(keys[known]))
         return ~np.isin(keys, normal)[codes], known[codes]
+
+    def _check_matches(self, present: set[str]) -> None:
+        """Data of one label may be all healthy or all faulty. Among more, a label that is absent is a slip."""
+        if self.ranges and present == {NORMAL}:
+            terminal.warn(
+                f"No row lies in a range of {self.ranges.cells.origin}, so every row counts as healthy. "
+                "If there was a fault, check that the ranges use the log's clock."
+            )
+        for option in "positive", "negative":
+            asked = listed(getattr(self.where, option))
+            if asked and len(present) > 1 and present.isdisjoint(map(value_key, asked)):
+                raise unknown(f"dataset.{option}", asked[0], self._spellings)
 
     def _normal_labels(self, written: np.ndarray, present: set[str]) -> list[str]:
         """Those of training if the data has its spellings, else what the labels' own words say."""
@@ -144,9 +157,9 @@ class _Labels:
             times, machine = (
                 (reader.times(cells), reader.machine) if isinstance(reader, LogReader) else (None, None)
             )
-            return self.ranges.labels(
-                rows.astype(float) if times is None else times, cells, label=None, machine=machine
-            )
+            if times is None:
+                return self.ranges.labels(rows.astype(float), cells, label=None, machine=machine)
+            return self.ranges.labels(times, cells, label=None, machine=machine, clock=reader.clock_columns())
         require(not self.ranges, "Time ranges label the rows of a log. Give these files a column of labels.")
         if cells is not None:
             name = label or getattr(reader, "label", None)

@@ -66,9 +66,13 @@ class DetectorModel:
         from mlflow.exceptions import MlflowException
 
         try:
-            return self.detector.predict(model_input)
+            table = self.detector.predict(model_input)
         except UserError as error:  # a served model shows its caller the message of no other kind of error
             raise MlflowException.invalid_parameter_value(str(error)) from error
+        # A server would write the score of a row with no input as NaN, which is not JSON.
+        for name in table.columns[table.isna().any()]:
+            table[name] = table[name].astype(object).where(table[name].notna(), None)
+        return table
 
 
 def _load_pyfunc(path: str) -> DetectorModel:

@@ -91,15 +91,17 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
     """Stop at a column that behaves like a column of machines, whatever it is called.
 
     Raises:
-        UserError: If a column has many values, and the labels follow them.
+        UserError: If a column has several values, and the labels follow them.
     """
     for name, column in columns.items():
         if not _ORDINARY.isdisjoint(words(name)):
             continue
         if isinstance(column, pd.Categorical):
-            if len(column.categories) <= FEWEST:
-                continue
             codes = pd.factorize(column.codes, sort=True)[0]
+            if len(column.categories) <= FEWEST:
+                if _few_machines(codes, y):
+                    raise _unclear(name, f"has only {len(column.categories)} values, and the labels follow them")
+                continue
         elif has_unit(name) or not is_whole(column) or np.isnan(column).any():
             continue
         else:
@@ -179,6 +181,15 @@ def _explained(codes: Ints, y: Ints) -> float:
     sizes, faults = np.bincount(codes), np.bincount(codes, weights=y > 0)
     within = (faults - faults**2 / np.maximum(sizes, 1)).sum() / max(len(y) - len(sizes), 1)
     return float(1 - within / max(np.var(y > 0, ddof=1), 1e-12))
+
+
+def _few_machines(codes: Ints, y: Ints) -> bool:
+    """Whether a few values fix the label. A kind of fault does too, but the normal rows share one value."""
+    sizes = np.bincount(codes)
+    healthy = sizes[np.bincount(codes, weights=y > 0) < sizes / 2]
+    if len(healthy) < 2 or len(healthy) == len(sizes) or len(sizes) > len(y) / 4:
+        return False
+    return bool(healthy.max() <= 0.7 * healthy.sum()) and _explained(codes, y) > 0.9
 
 
 def _marks(columns: Mapping[str, Column], name: str, codes: Ints) -> bool:

@@ -29,6 +29,11 @@ def is_date(cell: str) -> bool:
     return bool(_DATE.match(cell.strip()))
 
 
+def is_time_of_day(cell: str) -> bool:
+    """Whether a cell is a time without a date."""
+    return bool(re.match(_CLOCK, cell.strip(), re.IGNORECASE))
+
+
 def holds_dates(cells: Cells, name: str) -> bool:
     """Whether most of a column's cells are dates or times."""
     column = cells.table[name]
@@ -59,6 +64,29 @@ def written_times(cells: Cells, name: str) -> Floats:
     return values
 
 
+def has_open_order(cells: Cells, name: str) -> bool:
+    """Whether a column's dates end with the year, and no option says which of day and month is first."""
+    first = cells.table[name][:100].drop_null()[:1].to_pylist()
+    return cells.options.dayfirst is None and any(re.match(_DAY_AND_MONTH, str(c).strip()) for c in first)
+
+
+def stated_dayfirst(text: pd.Series) -> bool | None:
+    """Whether dates have the day first, where their own spelling proves it."""
+    text = text[text.str.match(_DAY_AND_MONTH)]
+    if text.empty:
+        return None
+    # Nobody writes month.day.year.
+    if text.str.match(r"\d+\.").all() or text.str.match(r"(1[3-9]|[23]\d)[-/.]").any():
+        return True
+    return False if text.str.match(r"\d\d?[-/.](1[3-9]|[23]\d)[-/.]").any() else None
+
+
+def day_and_month_swapped(time: float) -> float:
+    """The other reading of a date such as 03/01/2024, or the same time if there is none."""
+    moment = pd.Timestamp(time, unit="s")
+    return time if moment.day > 12 else moment.replace(month=moment.day, day=moment.month).timestamp()
+
+
 def _dates(cells: Cells, name: str) -> Floats:
     with suppress(pa.ArrowException):  # plain ISO 8601, at Arrow's speed
         return (
@@ -78,14 +106,10 @@ def _parse(cells: Cells, name: str, text: pd.Series) -> Floats:
     if not open_order.any():
         return _seconds(text)
     dayfirst = cells.options.dayfirst
-    if dayfirst is None and text[open_order].str.match(r"\d+\.").all():
-        dayfirst = True  # nobody writes month.day.year
+    if dayfirst is None:
+        dayfirst = stated_dayfirst(text)
     text = text.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([7-9]\d)\b", r"\g<1>19\2", regex=True)
     text = text.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b", r"\g<1>20\2", regex=True)
-    if dayfirst is None and text.str.match(r"(1[3-9]|[23]\d)[-/.]").any():
-        dayfirst = True
-    if dayfirst is None and text.str.match(r"\d\d?[-/.](1[3-9]|[23]\d)[-/.]").any():
-        dayfirst = False
 
     def read(order: str) -> Floats:
         return _seconds(text.str.replace(_DAY_AND_MONTH, order, regex=True))
@@ -93,13 +117,15 @@ def _parse(cells: Cells, name: str, text: pd.Series) -> Floats:
     if dayfirst is not None:
         return read(r"\3-\2-\1" if dayfirst else r"\3-\1-\2")
     by_day, by_month = read(r"\3-\2-\1"), read(r"\3-\1-\2")
-    # Only the order of the rows matters, so two readings that agree on it need no question.
+    # Two readings that agree on the order of the rows need no question.
     if not np.array_equal(np.argsort(by_day, kind="stable"), np.argsort(by_month, kind="stable")):
         raise UserError(
             f"{cells.where(name, int((by_day != by_month).argmax()))} could be day first or month first. "
             "Set dataset.dayfirst=true or dataset.dayfirst=false."
         )
-    return by_day
+    # The wrong reading turns each midnight into a month.
+    span_by_day, span_by_month = (pd.Series(each).diff().abs().sum() for each in (by_day, by_month))
+    return by_month if span_by_month < span_by_day else by_day
 
 
 def _seconds(text: pd.Series) -> Floats:
