@@ -11,8 +11,9 @@ dataset:
   keep: [] # columns to use although they would be left out
   categorical: [] # columns of numbers that stand for categories
   group: null # the column of machines, or file or folder; found by itself, and `none` switches it off
-  time: null # the column of times; a timestamp is found by itself, and `row` is the file's order
+  time: null # the column of times; a timestamp is found by itself, and `row` or `none` is the file's order
   test_path: null # later logs to test on
+  test_label_path: null # their own time ranges, or their file of labels
   transpose: null # true where the file has a sample in each column
   smoothing: 3 # each input is a sensor's mean over this many rows
   persistence: 9 # an alarm needs most of this many latest rows to score above the threshold

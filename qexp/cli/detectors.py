@@ -4,12 +4,40 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from qexp.atomic import atomic_output
 from qexp.cli import terminal
-from qexp.errors import require
+from qexp.errors import UserError, require
 from qexp.evaluation.detector_files import MANIFEST, circuits_as_qasm, load_detector, to_files
+
+
+def import_user_code(names: Sequence[str]) -> None:
+    """Import the files or modules that `--import` names, so that their classes can be loaded.
+
+    A class is stored under its module's name, so a file gets the name that a `_target_` would give it.
+    """
+    if not names:
+        return
+    from qexp.cli.objects import make_importable
+
+    for name in names:
+        file, module, folders = Path(name).expanduser().absolute(), name, []
+        if name.endswith(".py"):
+            require(file.is_file(), f"--import {name}: there is no such file. Check the path.")
+            root = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+            module = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+            folders = [root]
+        make_importable(folders)
+        try:
+            found = import_module(module).__file__
+        except (ImportError, SyntaxError, TypeError, ValueError) as error:
+            raise UserError(f"--import {name} cannot be imported: {error}.") from None
+        require(
+            not folders or (found and file.samefile(found)),
+            f"--import {name}: the name '{module}' is taken by {found or 'another module'}. Rename the file.",
+        )
 
 
 def export_detector(run: str, out: Path) -> None:

@@ -120,7 +120,7 @@ class _Labels:
         return ~np.isin(keys, normal)[codes], known[codes]
 
     def _check_matches(self, present: set[str]) -> None:
-        """Data of one label may be all healthy or all faulty. Among more, a label that is absent is a slip."""
+        """Data of one label may be all healthy or all faulty. Among more, an absent label is a slip."""
         if self.ranges and present == {NORMAL}:
             terminal.warn(
                 f"No row lies in a range of {self.ranges.cells.origin}, so every row counts as healthy. "

@@ -1,6 +1,5 @@
 """Reads the files, folders or standard input that a saved detector is given."""
 
-import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,20 +8,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from qexp.cli.live_input import live_cells
 from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile, data_files
 from qexp.data.reader import Reader
+from qexp.data.sources.log_files import joined_tags, scoring_order
 from qexp.data.sources.log_reader import Follower, LogReader
 from qexp.data.sources.row_reader import RowReader
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.joining import ahead
-from qexp.data.tabular.options import MAX_LINE, FileOptions
-from qexp.errors import UserError, require
+from qexp.data.tabular.options import FileOptions
+from qexp.errors import require
 
 STANDARD_STREAM = "-"
-_BLOCK_BYTES, _MOST_LINES_ABOVE = 4_000_000, 20
 
 
 class Chunk(NamedTuple):
@@ -72,12 +70,22 @@ def input_files(reader: Reader, paths: Sequence[str], options: FileOptions | Non
         else:
             files = data_files(path, what="tables", any_suffix=bool(options and options.format))[0]
             found += [FoundFile(file.path, (str(file.path),)) for file in files]
+    if isinstance(reader, LogReader) and len(found) > 1 and STANDARD_STREAM not in paths:
+        order = scoring_order(reader, [file.path for file in found], reader.options.adding(options))
+        return [found[index] for index in order]
     return found
 
 
 def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions | None) -> Iterator[Chunk]:
     """The files' rows. A log goes on from one file to the next where its clock does."""
     follower = Follower(reader) if isinstance(reader, LogReader) else None
+    if isinstance(reader, RowReader) and all(file.name != STANDARD_STREAM for file in files):
+        paths = [file.path for file in files]
+        if tags := joined_tags(reader, paths, reader.options.adding(options), str(paths[0].parent)):
+            yield Chunk(
+                follower.rows(tags) if follower else reader.rows(tags, reader.match(tags)), tags, paths[0]
+            )
+            return
     for file in files:
         with TemporaryDirectory() as scratch:
             path, piped = file.path, file.name == STANDARD_STREAM
@@ -93,7 +101,9 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
                 continue
             opening, found = reader.options.adding(options), None
             coming = (
-                _live(reader, opening, Path(scratch)) if piped and not whole else reader.chunks(path, opening)
+                live_cells(reader, opening, Path(scratch))
+                if piped and not whole
+                else reader.chunks(path, opening)
             )
             if follower:
                 follower.begin_file()
@@ -109,42 +119,3 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
 
 def _binary(options: FileOptions | None) -> bool:
     return options is not None and (options.format or "csv").lower() not in ("csv", "tsv")
-
-
-def _live(reader: RowReader, options: FileOptions, scratch: Path) -> Iterator[Cells]:
-    """Standard input's rows as they come. Each batch is read as a file, under the first one's header."""
-    path, above, rows = scratch / "standard input", None, 0
-    waiting: list[bytes] = []
-    for lines in _whole_lines():
-        waiting += lines
-        if not any(line.strip() for line in waiting[reader.named and above is None :]):
-            continue
-        path.write_bytes((above or b"") + b"".join(waiting))
-        try:
-            chunks = list(RowReader.chunks(reader, path, options))
-            reader.match(chunks[0])
-        except UserError:
-            if above is None and reader.named and len(waiting) < _MOST_LINES_ABOVE:
-                continue  # so far there may be only a title
-            raise
-        if above is None:
-            first = int(chunks[0].rows[0]) - 1
-            above, waiting = b"".join(waiting[:first]), waiting[first:]
-            options = replace(options, decimal=options.decimal or chunks[0].decimal)
-        yield from (replace(cells, rows=cells.rows + np.int64(rows)) for cells in chunks)
-        rows, waiting = rows + len(waiting), []
-    if above is None:  # nothing could be read, and this says why
-        path.write_bytes(b"".join(waiting))
-        yield from RowReader.chunks(reader, path, options)
-
-
-def _whole_lines() -> Iterator[list[bytes]]:
-    """The lines that have arrived, without waiting for more."""
-    rest = b""
-    while block := os.read(sys.stdin.fileno(), _BLOCK_BYTES):
-        whole, end, rest = (rest + block).rpartition(b"\n")
-        require(len(rest) < MAX_LINE, f"Standard input has a line past the limit of {MAX_LINE:,} characters.")
-        if end:
-            yield (whole + end).splitlines(keepends=True)
-    if rest:
-        yield [rest]

@@ -83,6 +83,8 @@ def predict(
             alarms = detector.alarms(table)
             counts.update(rows=len(table), alarms=int(alarms.sum()), blank=int(table["score"].isna().sum()))
             counts.update(outside=int(table["out_of_range"].sum()), gaps=int((table["gaps"] > 0).sum()))
+            if chunk.rows.ages is not None:
+                counts.update(early=int((chunk.rows.ages < detector.decision.persistence // 2).sum()))
             if events or plot:
                 machines, begins = sequences.of(chunk.rows)
                 report(finder.add(table, alarms, begins, machines))
@@ -209,6 +211,11 @@ def _conclude(outputs: dict[str, Path], counts: Counter[str]) -> None:
     said += f"Outside the training range: {counts['outside']:,}. With gaps: {counts['gaps']:,}."
     if counts["blank"]:
         said += f" With no input, and so no verdict: {counts['blank']:,}."
+    if counts["early"] > max(20, counts["rows"] / 2):
+        terminal.warn(
+            f"{counts['early']:,} of the rows come too soon after a gap or a restart of the clock to raise "
+            "an alarm. Check that the rows are oldest first, and as far apart as in training."
+        )
     written = [str(path) for path in outputs.values()]
     if STANDARD_STREAM in written:
         terminal.warn(said)

@@ -197,3 +197,56 @@ def test_the_drafts_of_a_killed_command_are_cleared_by_the_next(qexp, detector):
     assert list(Path().glob(".partial-*"))
     qexp("predict", detector, "new.csv", "--out", "s.csv")
     assert not list(Path().glob(".partial-*"))
+
+
+def test_files_are_scored_in_the_order_of_their_clocks(qexp, detector):
+    table = later()[:90]
+    Path("months").mkdir()
+    for name, start in ("jan", 0), ("feb", 30), ("mar", 60):
+        table[start : start + 30].to_csv(f"months/{name}.csv", index=False)
+    qexp("predict", detector, "months", "--out", "scores.csv")
+    np.testing.assert_allclose(
+        pd.read_csv("scores.csv")["score"], load_detector(detector).predict(table)["score"]
+    )
+
+
+def test_labels_that_match_nothing_are_not_taken_for_health(qexp, detector):
+    later()[590:610].to_csv("new.csv", index=False)
+    command = "evaluate", detector, "new.csv"
+    assert "'leak'" in qexp(*command, "dataset.label=state", "dataset.positive=leek", status=2).err
+    Path("rows.csv").write_text("start,end\n3,9\n")
+    assert "has no date" in qexp(*command, "dataset.label_path=rows.csv", status=2).err
+    Path("old.csv").write_text("start,end\n2020-01-01,2020-01-02\n")
+    assert "No row lies in a range" in qexp(*command, "dataset.label_path=old.csv").err
+
+
+def test_standard_input_takes_what_a_file_takes(qexp, detector, monkeypatch):
+    table = later()[:12].drop(columns="time").round(3)
+    table.insert(0, "time", pd.date_range("2024-03-12 23:54", periods=12, freq="min"))
+    table.loc[8, "flow"] = np.nan
+    wanted = load_detector(detector).predict(table)["score"]
+    header, *lines = table.to_csv(index=False, na_rep="Bad", date_format="%m/%d/%Y %H:%M").splitlines(True)
+    units, noted = ",l/s,A,degC,bar,\n", lines[5].replace("ok", '"two\nlines"').splitlines(True)
+    messy = [header, units, *lines[:3], ",,,,,\n", header, units, *lines[3:5], *noted, *lines[6:]]
+    commas = table.to_csv(index=False, sep=";", decimal=",", float_format="%.3f").splitlines(True)
+    commas[4] = commas[4].replace(";ok", "0;ok")  # the first number that cannot be in thousands
+    streams = [
+        [line.encode() for line in messy],
+        [line.encode() for line in commas],
+        [table.to_csv(index=False).encode("utf-16")],
+        [table[::-1].to_csv(index=False).encode()],
+    ]
+    for number, blocks in enumerate(streams):
+        monkeypatch.setattr("qexp.cli.live_input.input_blocks", blocks.__iter__)
+        said = qexp("predict", detector, "-", "--out", f"{number}.csv").err
+        np.testing.assert_allclose(pd.read_csv(f"{number}.csv")["score"], wanted)
+        assert ("row 14, column 'flow': 'Bad'" in " ".join(said.split())) == (number == 0)
+
+
+def test_a_served_blank_row_is_valid_json(detector):
+    from mlflow.pyfunc import load_model
+
+    table = later()[:5]
+    table.iloc[3, 1:5] = np.nan
+    answer = json.dumps(load_model(detector).predict(table).to_dict("records"), allow_nan=False)
+    assert [row["score"] is None for row in json.loads(answer)] == [False, False, False, True, False]

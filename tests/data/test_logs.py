@@ -88,3 +88,73 @@ def test_a_trend_wanders_but_noise_a_cycle_and_a_flag_do_not():
     rows, noise = np.arange(3000), rng.normal(size=3000)
     assert wandering(noise + rows / 200) > 2
     assert wandering(noise) == wandering(noise + 9 * np.sin(rows / 25)) == wandering(1.0 * (rows > 1500)) == 0
+
+
+def test_tags_that_are_polled_in_turn_make_one_row_for_each_round(read):
+    long = WIDE.assign(amps=WIDE["flow"] * 2).melt("time", var_name="tag")
+    wanted = read(long).X
+    evenly = np.repeat([0, 20_000, 40_000], 300)
+    for late in rng.integers(0, 900, len(long)), evenly:
+        data = read(long.assign(time=long["time"] + pd.to_timedelta(late, "ms")))
+        pd.testing.assert_frame_equal(data.X, wanted)
+        assert data.reader.interval == pytest.approx(60, abs=0.5)
+
+
+def test_a_log_of_bursts_too_short_for_an_alarm_is_refused(read):
+    bursts = WIDE.assign(time=WIDE["time"] + pd.to_timedelta(np.arange(300) // 4 * 5, "h"))
+    with pytest.raises(UserError, match="too short for an alarm"):
+        read(bursts)
+    assert read(bursts, time="none").ages.tolist() == list(range(300))
+
+
+def test_files_for_each_tag_or_day_and_overlapping_exports_are_one_log(read, tmp_path):
+    wanted = read(WIDE).X
+    days = pd.date_range("2024-03-11", periods=300, freq="15min").strftime("%m/%d/%Y %H:%M")
+    layouts = {
+        "tags": [part for _, part in WIDE.melt("time", var_name="tag").groupby("tag")],
+        "exports": [WIDE[:200], WIDE[50:250], WIDE[60:100], WIDE[100:]],
+        "days": [WIDE.assign(time=days)[start : start + 96] for start in range(0, 300, 96)],
+    }
+    for name, parts in layouts.items():
+        (tmp_path / name).mkdir()
+        for number, part in enumerate(parts):
+            part.to_csv(tmp_path / name / f"{number}.csv", index=False)
+        pd.testing.assert_frame_equal(Log(path=str(tmp_path / name)).load().X, wanted)
+
+
+def test_the_column_that_parts_rows_of_one_time_names_the_machines(read):
+    lines = [WIDE.assign(flow=WIDE["flow"] + 100 * number, line=f"L{number}") for number in range(3)]
+    mixed = pd.concat(lines).sort_values("time", kind="stable")
+    pd.testing.assert_frame_equal(read(mixed).X[:300], read(WIDE).X)
+    with pytest.raises(UserError, match=r"dataset\.group=line"):
+        read(mixed.assign(line=mixed["line"].str[1:]))
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        "start_date,start_time,end_date,end_time\n2024-03-01,23:50,2024-03-02,00:09",
+        "Date,Start,End\n2024-03-01,23:50,00:09",
+        "End time,Start time,Start date\n00:09,23:50,03/01/2024",
+        "day,a,next day,b\n01.03.2024,23:50,02.03.2024,00:09",
+        "Reported to,From,To\nAnn,03/01/2024 23:50,03/02/2024 00:09",
+    ],
+)
+def test_ranges_may_part_dates_from_times_and_follow_the_order_of_day_and_month(read, tmp_path, ranges):
+    (tmp_path / "repairs.csv").write_text(ranges)
+    times = pd.date_range("2024-03-01 22:00", periods=300, freq="min").strftime("%m/%d/%Y %H:%M")
+    data = read(WIDE.assign(time=times), label_path=str(tmp_path / "repairs.csv"))
+    assert np.flatnonzero(data.y).tolist() == list(range(110, 130))
+    assert data.ages.tolist() == list(range(300))
+
+
+def test_a_test_log_may_have_ranges_of_its_own(read, tmp_path):
+    WIDE[200:].to_csv(tmp_path / "later.csv", index=False)
+    (tmp_path / "repairs.csv").write_text(f"start,end\n{WIDE['time'][280]},\n")
+    paths = {"test_path": str(tmp_path / "later.csv"), "test_label_path": str(tmp_path / "repairs.csv")}
+    assert np.flatnonzero(read(WIDE[:200], **paths).y).tolist() == list(range(280, 300))
+
+
+def test_a_slower_log_is_unbroken_after_its_first_step(read):
+    slow = WIDE.assign(time=pd.date_range("2024-11-01", periods=300, freq="15min"))
+    assert np.flatnonzero(read(WIDE).reader.from_frame(slow).ages == 0).tolist() == [0, 1]

@@ -24,12 +24,25 @@ class Parser(argparse.ArgumentParser):
 
 def add_detector_and_data(parser: argparse.ArgumentParser, example: str) -> None:
     """Declare the arguments of a command that gives new data to a saved detector."""
+    add_imports(parser)
     parser.add_argument("detector", help="an exported folder, a run's id, the start of one, or latest")
     parser.add_argument(
         "words",
         nargs="+",
         metavar="PATH",
         help=f"files, folders or patterns, or - for standard input; then any settings, such as {example}",
+    )
+
+
+def add_imports(parser: argparse.ArgumentParser) -> None:
+    """Declare `--import`, for a command that opens a detector."""
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="your own file or module that defines a class which the detector holds; may be repeated",
     )
 
 

@@ -11,8 +11,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="print the figures as JSON")
 
 
-def run(detector: str, words: list[str], as_json: bool) -> None:
+def run(detector: str, words: list[str], as_json: bool, imports: list[str]) -> None:
     """Judge a detector's alarms against later labelled data."""
+    from qexp.cli.detectors import import_user_code
     from qexp.cli.evaluating import evaluate
 
+    import_user_code(imports)
     evaluate(detector, words, as_json=as_json)

@@ -16,8 +16,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--plot", type=Path, metavar="HTML", help="gets a page with the score and the events")
 
 
-def run(detector: str, words: list[str], out: Path | None, events: Path | None, plot: Path | None) -> None:
+def run(
+    detector: str,
+    words: list[str],
+    out: Path | None,
+    events: Path | None,
+    plot: Path | None,
+    imports: list[str],
+) -> None:
     """Score new data with a run's detector or an exported one."""
+    from qexp.cli.detectors import import_user_code
     from qexp.cli.predicting import predict
 
+    import_user_code(imports)
     predict(detector, words, out=out, events=events, plot=plot)

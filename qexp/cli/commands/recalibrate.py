@@ -12,8 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
 
 
-def run(detector: str, words: list[str], out: Path) -> None:
+def run(detector: str, words: list[str], out: Path, imports: list[str]) -> None:
     """Set a detector's threshold anew from recent healthy data."""
-    from qexp.cli.detectors import recalibrate_detector
+    from qexp.cli.detectors import import_user_code, recalibrate_detector
 
+    import_user_code(imports)
     recalibrate_detector(detector, words, out)

@@ -100,7 +100,9 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
             codes = pd.factorize(column.codes, sort=True)[0]
             if len(column.categories) <= FEWEST:
                 if _few_machines(codes, y):
-                    raise _unclear(name, f"has only {len(column.categories)} values, and the labels follow them")
+                    raise _unclear(
+                        name, f"has only {len(column.categories)} values, and the labels follow them"
+                    )
                 continue
         elif has_unit(name) or not is_whole(column) or np.isnan(column).any():
             continue
@@ -124,6 +126,34 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
             suspect = suspect or (explained > 0.25 and _marks(columns, name, codes))
         if suspect:
             raise _unclear(name, f"has {len(sizes):,} values, and the labels follow them")
+
+
+def interleaved_machines(cells: Cells, clock: list[str], skip: Collection[str]) -> str | None:
+    """Where a log has several rows for each time, the column that tells them apart, whatever it is called.
+
+    Raises:
+        UserError: If that column holds numbers, which may as well count the samples within a second.
+    """
+    moments = np.zeros(len(cells), np.int64)
+    for name in clock:
+        moments = pd.factorize(moments * (len(cells) + 1) + cells.spellings(name).codes)[0]
+    sizes = np.bincount(moments)
+    if not 1 < len(sizes) <= 0.75 * len(cells):
+        return None
+    numeric = []
+    for name in cells.names:
+        if name in skip or name in clock or holds_dates(cells, name):
+            continue
+        column = cells.spellings(name)
+        count = len(column.categories) + 1
+        if count > 3 * sizes.max() or len(pd.unique(moments * count + column.codes)) < 0.98 * len(cells):
+            continue
+        if np.isnan(cells.parse(name).values).any():
+            return name
+        numeric.append(name)
+    if numeric:
+        raise _unclear(numeric[0], "tells apart the rows that share a time")
+    return None
 
 
 def lies_within(inner: Ints, outer: Ints) -> bool:

@@ -13,7 +13,7 @@ from qexp.data.sources.past import MOST_ROWS_BACK, Past, PastColumn
 from qexp.data.sources.row_reader import TableReader
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.clocks import DAY, HOUR
-from qexp.data.tabular.dates import written_times
+from qexp.data.tabular.dates import day_and_month_swapped, has_open_order, written_times
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
@@ -135,6 +135,7 @@ class _Machine:
     readings: Floats
     ages: Ints
     time: float = np.nan
+    step: float = np.nan
 
 
 class Follower:
@@ -165,6 +166,8 @@ class Follower:
             new = _Machine(len(self._machines), readings[:0], ages[:0])
             state = self._machines.setdefault(names[code], new)
             own = None if times is None else times[rows]
+            if own is not None and has_open_order(cells, cells.find(reader.clock[0])):
+                state.time = _read_alike(state.time, own[0])
             inputs[rows], ages[rows] = self._continue(state, readings[rows], own)
             groups[rows] = state.code
         X = pd.DataFrame(inputs, columns=self._names, copy=False)
@@ -176,7 +179,9 @@ class Follower:
         rows, known, past = np.arange(len(readings)), len(state.ages), self.reader.past
         begins = np.zeros(len(rows), bool)
         if times is not None and self.reader.tick:
-            begins = breaks(np.diff(times, prepend=state.time), self.reader.tick)
+            steps = np.diff(times, prepend=state.time)
+            begins = breaks(steps, self.reader.tick, before=np.append(state.step, steps[:-1]))
+            state.step = steps[-1]
         state.time = np.nan if times is None else times[-1]
         first = -1 - state.ages[-1] if known else 0
         ages = rows - np.maximum.accumulate(np.where(begins, rows, first))
@@ -185,12 +190,30 @@ class Follower:
         return past.inputs(readings, every)[known:], ages
 
 
-def breaks(steps: Floats, tick: float) -> np.ndarray:
-    """Which steps of a clock are a gap or a restart. Summer time's hour, and midnight, are neither."""
+def breaks(steps: Floats, tick: float, *, before: Floats) -> np.ndarray:
+    """Which steps of a clock are a gap or a restart. Summer time's hour, and midnight, are neither.
+
+    Args:
+        steps: (rows,) from the row before.
+        tick: The usual step in training.
+        before: (rows,) the step before each, by which a log that is written more slowly goes on unbroken.
+    """
+    pace = np.fmax(tick, before)
     usual = np.isnan(steps)
     for jump in 0, HOUR, -HOUR, DAY:
-        usual |= (steps + jump >= 0) & (steps + jump <= (2 if jump else GAP_INTERVALS) * tick)
+        usual |= (steps + jump >= 0) & (steps + jump <= (2 * tick if jump else GAP_INTERVALS * pace))
     return ~usual
+
+
+def _read_alike(last: float, first: float) -> float:
+    """The last chunk's time as the next one's first time would have it.
+
+    Each chunk settles dates such as 03/01/2024 from its own rows, and two may do so differently.
+    """
+    if np.isnan(last) or np.isnan(first):
+        return last
+    lasts, firsts = ((time, day_and_month_swapped(time)) for time in (last, first))
+    return first - min((later - earlier for later in firsts for earlier in lasts), key=abs)
 
 
 def clock_times(cells: Cells, clock: Sequence[str]) -> Floats | None:

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from qexp.arrays import Ints
+from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.finding import FoundFile, data_files
+from qexp.data.finding import data_files
 from qexp.data.roles.machines import FEWEST as FEWEST_MACHINES
-from qexp.data.roles.machines import machine_columns
+from qexp.data.roles.machines import interleaved_machines, machine_columns
 from qexp.data.roles.timeline import find_timeline, timestamp_columns
 from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import NONE, ROW
 from qexp.data.sources.held_out import with_test_labels
+from qexp.data.sources.label_file import read_label_file
+from qexp.data.sources.log_files import BY_PATH, file_times, joined_tags, scoring_order, without_overlap
 from qexp.data.sources.log_parts import concatenated, joined_cells
 from qexp.data.sources.log_reader import Follower, LogReader, clock_times
 from qexp.data.sources.past import Past
@@ -27,11 +29,11 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.files import read_cells
 from qexp.data.tabular.joining import join_chunks
+from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.names import listed
 from qexp.errors import require
 from qexp.wording import counted
 
-_BY_PATH = "file", "folder"
 _RANGE_LABEL = "label of the time ranges"
 
 
@@ -59,10 +61,6 @@ class Log(Table):
             self.interval is None or self.interval > 0,
             f"dataset.interval={self.interval}: give seconds above 0.",
         )
-        require(
-            str(self.time).lower() != NONE or self.time is None,
-            "A log's rows are in time order. Give dataset.time=row, or use dataset=table.",
-        )
 
     def load(self) -> Dataset:
         """Read the files."""
@@ -70,31 +68,55 @@ class Log(Table):
         parts = [
             read_cells(file.path, self, expected=self._expected, numeric=self._measurements) for file in files
         ]
-        ranges = None if self.label_path is None else TimeRanges.read(self.label_path, self)
-        clock = self._clock(parts[0])
+        ranges, test_ranges = (
+            TimeRanges.read(path, self) if path else None for path in (self.label_path, self.test_label_path)
+        )
+        clock, times = self._clock(parts[0]), None
         if len(parts) > 1 and clock:
-            times = [clock_times(part, clock) for part in parts]
-            for part, own in zip(parts, times, strict=True):
-                require(own is not None, f"{part.origin} lacks '{clock[0]}', which the other logs have.")
-            order = np.argsort([np.nanmin(np.asarray(own)) for own in times], kind="stable")
-            files, parts = [files[index] for index in order], [parts[index] for index in order]
+            for part in parts:
+                require(
+                    all(map(part.match, clock)),
+                    f"{part.origin} lacks '{clock[0]}', which the other logs have.",
+                )
+            times = file_times(parts, clock)
+            order = np.argsort([np.nanmin(own) for own in times], kind="stable")
+            files, parts, times = (
+                [files[i] for i in order],
+                [parts[i] for i in order],
+                [times[i] for i in order],
+            )
             clock = [parts[0].find(name) for name in clock]
+        if times is not None and self.group not in BY_PATH:
+            kept = without_overlap(parts, times)
+            if copies := sum(map(len, parts)) - sum(map(len, kept)):
+                notes = (
+                    *notes,
+                    f"The files overlap. Rows left out as copies of an earlier file's: {copies:,}.",
+                )
+                used = [index for index, rows in enumerate(kept) if len(rows)]
+                files, times = [files[i] for i in used], [times[i][kept[i]] for i in used]
+                parts = [parts[i].take(kept[i]) for i in used]
         cells = joined_cells(parts, self.path)
-        machine = self._machines_by_path(files, parts, clock)
-        if machine is not None:
-            cells = replace(cells, table=cells.table.append_column(machine[0], pa.array(machine[1])))
-        source = _Joined(**vars(self), file_rows=tuple(map(len, parts)), ranges=ranges)
-        source = replace(source, group=self.group if machine is None else machine[0])
-        if ranges is not None:
-            cells = source.with_range_labels(cells, clock)
-            negative = self.negative or (None if listed(self.positive) else NORMAL)
-            source = replace(source, label=_RANGE_LABEL, label_path=None, negative=negative, kinds=self.label)
+        source = _Joined(
+            **vars(self), file_rows=tuple(map(len, parts)), ranges=ranges, test_ranges=test_ranges
+        )
+        if by := self._machines_by_path(
+            parts, cells, times if clock and holds_dates(cells, clock[0]) else None
+        ):
+            names = [file.name if by == "file" else "/".join(file.parts[:-1]) or "." for file in files]
+            machines = pa.array(np.repeat(names, source.file_rows))
+            cells = replace(cells, table=cells.table.append_column(BY_PATH[by], machines))
+            source = replace(source, group=BY_PATH[by])
+        if ranges or test_ranges:
+            source = source.labelled_by_ranges()
+        if ranges:
+            cells = source.with_range_labels(cells, clock, ranges)
         dataset = source.from_cells(cells)
         return replace(dataset, notes=(*notes, *dataset.notes))
 
     @property
     def _expected(self) -> list[str]:
-        elsewhere = [*_BY_PATH, self.label if self.label_path else None]
+        elsewhere = [*BY_PATH, self.label if self.label_path else None]
         return [name for name in super()._expected if name not in elsewhere]
 
     def _past(self) -> Past:
@@ -106,24 +128,27 @@ class Log(Table):
             return found[0] if found else []
         return (
             []
-            if self.time.lower() == ROW and not cells.match(ROW)
+            if self.time.lower() in (ROW, NONE) and not cells.match(self.time)
             else [cells.find(self.time, "dataset.time")]
         )
 
+    def _long_form(self, cells: Cells) -> LongForm | None:
+        form = super()._long_form(cells)
+        return form and form.polled(cells)
+
     def _machines_by_path(
-        self, files: Sequence[FoundFile], parts: Sequence[Cells], clock: list[str]
-    ) -> tuple[str, np.ndarray] | None:
-        """A column that names each row's machine by its path. Files of one period are of several."""
-        by = self.group if self.group in _BY_PATH and not parts[0].match(self.group) else None
-        if self.group is None and len(parts) > 1 and clock and holds_dates(parts[0], clock[0]):
-            times = [np.asarray(clock_times(part, clock)) for part in parts]
-            together = sum(np.nanmin(later) < np.nanmedian(earlier) for earlier, later in pairwise(times))
-            if together > len(parts) / 4 and self._long_form(parts[0]) is None:
-                by = "file"
-        if by is None:
+        self, parts: Sequence[Cells], cells: Cells, times: Sequence[Floats] | None
+    ) -> str | None:
+        """`file` or `folder`, where that names each row's machine. Files of one period are of several."""
+        if self.group is not None:
+            return self.group if self.group in BY_PATH and not cells.match(self.group) else None
+        if times is None:
             return None
-        names = [file.name if by == "file" else "/".join(file.parts[:-1]) or "." for file in files]
-        return f"log {by}", np.repeat(names, [len(part) for part in parts])
+        together = sum(np.nanmin(later) < np.nanmedian(earlier) for earlier, later in pairwise(times))
+        if together <= len(parts) / 4:
+            return None
+        form = self._long_form(cells)
+        return None if form and (form.machine or form.parted_by_tag(parts)) else "file"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,25 +157,43 @@ class _Joined(Log):
 
     Attributes:
         file_rows: How many came from each file.
+        test_ranges: Those of `test_path`, if it has its own.
         kinds: The column of `ranges` that names the kind of fault.
     """
 
     file_rows: tuple[int, ...]
     ranges: TimeRanges | None
+    test_ranges: TimeRanges | None
     kinds: str | None = None
 
-    def with_range_labels(self, cells: Cells, clock: Sequence[str]) -> Cells:
+    def labelled_by_ranges(self) -> "_Joined":
+        """With the column that `with_range_labels` adds as the label."""
+        require(
+            self.test_label_path is None
+            or (self.test_path and self.test_ranges and (self.ranges or self.label_path is None)),
+            "dataset.test_label_path needs dataset.test_path, and the same form as dataset.label_path: "
+            "time ranges, or a label for each row.",
+        )
+        negative = self.negative or (None if listed(self.positive) else NORMAL)
+        return replace(
+            self,
+            label=_RANGE_LABEL,
+            label_path=None,
+            test_label_path=None,
+            negative=negative,
+            kinds=self.label,
+        )
+
+    def with_range_labels(self, cells: Cells, clock: Sequence[str], ranges: TimeRanges) -> Cells:
         """The cells with a column of labels from the time ranges. Without a clock, rows count from 0."""
-        assert self.ranges is not None
         times = clock_times(cells, clock)
         times = np.arange(len(cells), dtype=float) if times is None else times
-        label = self.kinds if self.label == _RANGE_LABEL else self.label
-        labels = self.ranges.labels(
-            times, cells, label=label, machine=self.group or self._named_machine(cells)
+        labels = ranges.labels(
+            times, cells, label=self.kinds, machine=self.group or self._named_machine(cells), clock=clock
         )
         require(
-            (labels != NORMAL).any() or self.test_path is not None,
-            f"No row lies in a range of {self.ranges.cells.origin}. Check that it uses the log's clock.",
+            (labels != NORMAL).any() or (self.test_path is not None and ranges is not self.test_ranges),
+            f"No row lies in a range of {ranges.cells.origin}. Check that it uses the log's clock.",
         )
         return replace(cells, table=cells.table.append_column(_RANGE_LABEL, pa.array(labels, pa.string())))
 
@@ -162,6 +205,13 @@ class _Joined(Log):
         assert isinstance(dataset.reader, TableReader)
         reader, cells = self._reader(dataset.reader, known), known.cells
         rows = self._with_past(reader, cells, self.file_rows if sum(self.file_rows) == len(cells) else ())
+        assert rows.ages is not None
+        require(
+            np.mean(rows.ages < self.persistence // 2) <= 0.5,
+            f"Most rows of {cells.origin} lie in stretches too short for an alarm, which needs most of "
+            f"{self.persistence} rows with no gap between them. Set dataset.persistence=1, or "
+            "dataset.time=row to read across the gaps.",
+        )
         labels, notes = known.labels, [*cells.notes, *known.notes, *dataset.notes]
         both = replace(
             rows.take(known.kept),
@@ -175,6 +225,8 @@ class _Joined(Log):
         return _in_time_order(both)
 
     def _named_machine(self, cells: Cells) -> str | None:
+        if form := self._long_form(cells):
+            return form.machine
         group = self._with_groups(
             Annotations(cells=cells, side=cells, roles={}, label_column=None, labels=None)
         ).group
@@ -190,6 +242,12 @@ class _Joined(Log):
             ]
             if mixed:
                 return replace(self, group=mixed[0])._with_groups(known)
+            clock = self._clock(known.cells)
+            if clock and (name := interleaved_machines(known.cells, clock, skip=list(known.roles))):
+                note = (
+                    f"'{name}' tells apart the rows that share a time, so it is taken to name the machines."
+                )
+                return replace(self, group=name)._with_groups(replace(known, notes=(*known.notes, note)))
         return super()._with_groups(known)
 
     def _reader(self, table: TableReader, known: Annotations) -> LogReader:
@@ -230,14 +288,22 @@ class _Joined(Log):
 
     def _with_test_log(self, training: Dataset, known: Annotations, reader: LogReader, path: str) -> Dataset:
         files = data_files(path, what="logs", any_suffix=self.format is not None)[0]
-        parts = [join_chunks(file.path, reader.chunks(file.path, self)) for file in files]
+        paths = [file.path for file in files]
+        if tags := joined_tags(reader, paths, self, path):
+            parts = [tags]
+        else:
+            order = scoring_order(reader, paths, self) if len(paths) > 1 else [0]
+            parts = [join_chunks(paths[index], reader.chunks(paths[index], self)) for index in order]
         cells = joined_cells(parts, path)
         test = self._with_past(reader, cells, [len(part) for part in parts])
         assert test.time is not None and training.time is not None
         both = concatenated([training, replace(test, time=test.time + training.time.max() + 1)])
         both = replace(both, y=None, test_rows=len(training) + np.arange(len(test)))
-        if self.ranges is not None:
-            cells = self.with_range_labels(cells, reader.clock)
+        if ranges := self.test_ranges or self.ranges:
+            cells = self.with_range_labels(cells, reader.clock, ranges)
+        if self.test_label_path is not None:
+            side = read_label_file(cells, self.test_label_path, self, self.label)
+            return with_test_labels(both, known, side, side.find(self.label or "0", "dataset.label"), self)
         if self.label is None:
             return both
         return with_test_labels(both, known, cells, cells.find(self.label, "dataset.label"), self)

@@ -60,7 +60,9 @@ class TimeRanges:
         """(ranges,) the starts and the ends; `dayfirst` settles dates that the file itself leaves open."""
         cells = self.cells
         if cells.options.dayfirst is None:
-            stated = stated_dayfirst(pd.concat([cells.text(self.start[0]), cells.text(self.end[0])]).str.strip())
+            stated = stated_dayfirst(
+                pd.concat([cells.text(self.start[0]), cells.text(self.end[0])]).str.strip()
+            )
             options = replace(cells.options, dayfirst=dayfirst if stated is None else stated)
             cells = replace(cells, options=options)
         starts, ends = _moments(cells, self.start, untimed=0), _moments(cells, self.end, untimed=DAY - 1e-6)

@@ -1,0 +1,139 @@
+"""Reads the rows of standard input as they arrive."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qexp.cli import terminal
+from qexp.data.sources.log_reader import LogReader
+from qexp.data.sources.row_reader import RowReader, TableReader
+from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.dates import holds_dates, is_date
+from qexp.data.tabular.options import MAX_LINE, FileOptions
+from qexp.errors import UserError, require
+
+_BLOCK_BYTES = 4_000_000
+_MOST_RECORDS_WAITING = 50  # before the layout must be clear
+_MOST_LINES_IN_CELL = 1000
+_SAMPLE_RECORDS = 5
+_CELL_START = rb"(?:^|(?<=[,;|\t ]))"
+_QUOTED_CELL, _OPEN_QUOTE = re.compile(_CELL_START + rb'"(?:[^"]|"")*+"'), re.compile(_CELL_START + b'"')
+
+
+def input_blocks() -> Iterator[bytes]:
+    """The bytes that have arrived, without waiting for more."""
+    while block := os.read(sys.stdin.fileno(), _BLOCK_BYTES):
+        yield block
+
+
+def live_cells(reader: RowReader, options: FileOptions, scratch: Path) -> Iterator[Cells]:
+    """Standard input's rows as they come. UTF-16, and a log that is newest first, are read to their end."""
+    path, blocks = scratch / "standard input", input_blocks()
+    first = next(blocks, b"")
+    if first.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in first:
+        with path.open("wb") as copy:
+            copy.writelines(chain([first], blocks))
+        yield from reader.chunks(path, options)
+        return
+    batches, waiting = _records(chain([first], blocks)), list[bytes]()
+    chunks: list[Cells] = []
+    for records in batches:
+        waiting += records
+        if chunks := _first_rows(reader, options, path, waiting):
+            break
+    warned: set[str] = set()
+    if not chunks or (
+        isinstance(reader, LogReader) and not reader.in_order(_mended(reader, chunks[0], warned))
+    ):
+        with path.open("wb") as copy:
+            copy.writelines(chain(waiting, chain.from_iterable(batches)))
+        yield from reader.chunks(path, options)
+        return
+    yield from (_mended(reader, cells, warned) for cells in chunks)
+    # Each later batch is read under the stream's first lines, as it would be in one file with them.
+    start = int(chunks[0].rows[0]) - 1
+    above, opening, done = set(waiting[:start]), waiting[: start + _SAMPLE_RECORDS], len(waiting)
+    options = replace(options, decimal=options.decimal or chunks[0].decimal)
+    for records in batches:
+        path.write_bytes(b"".join(opening + [b"\n" if record in above else record for record in records]))
+        for cells in RowReader.chunks(reader, path, options):
+            cells = _mended(reader, replace(cells, rows=cells.rows + np.int64(done - len(opening))), warned)
+            if len(new := np.flatnonzero(cells.rows > done)):
+                yield cells.take(new)
+        done += len(records)
+
+
+def _first_rows(reader: RowReader, options: FileOptions, path: Path, records: list[bytes]) -> list[Cells]:
+    """The first chunks; none while there may be only a title or units, or the decimal mark is in doubt."""
+    patient = len(records) < _MOST_RECORDS_WAITING
+    path.write_bytes(b"".join(records))
+    try:
+        chunks = list(RowReader.chunks(reader, path, options))
+        found = reader.match(chunks[0])
+    except UserError:
+        if patient and (reader.named or not b"".join(records).strip()):
+            return []
+        raise
+    numbers = [chunks[0].parse(found[name]) for name in _numeric(reader) if name in found]
+    units = numbers and all(np.isnan(parsed.values[0]) for parsed in numbers)
+    if patient and (units or any(parsed.ambiguous is not None for parsed in numbers)):
+        return []
+    return chunks
+
+
+def _numeric(reader: RowReader) -> list[str]:
+    if not isinstance(reader, TableReader):
+        return []
+    return [name for name in reader.columns if name not in reader.categories]
+
+
+def _mended(reader: RowReader, cells: Cells, warned: set[str]) -> Cells:
+    """With a gap for each cell that is no number or time, since a monitor that stops protects nothing."""
+    found = reader.match(cells)
+    bad = {found[name]: cells.parse(found[name]).bad for name in _numeric(reader) if name in found}
+    for name in map(cells.match, reader.clock_columns()):
+        if name and holds_dates(cells, name):
+            bad[name] = ~cells.text(name).map(is_date, na_action="ignore").to_numpy(bool, na_value=True)
+    table = cells.table
+    for name, wrong in bad.items():
+        if wrong is None or not wrong.any():
+            continue
+        if name not in warned:
+            warned.add(name)
+            place = cells.where(name, int(wrong.argmax()))
+            terminal.warn(f"{place} cannot be read. It counts as a gap, as will any others in that column.")
+        emptied = pc.if_else(wrong, pa.scalar(None, pa.string()), table[name])
+        table = table.set_column(cells.names.index(name), name, emptied)
+    return replace(cells, table=table)
+
+
+def _records(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
+    """The rows that have arrived whole: lines, joined where a quoted cell runs over several."""
+    rest, begun = b"", b""
+    for block in blocks:
+        whole, end, rest = (rest + block).rpartition(b"\n")
+        require(len(rest) < MAX_LINE, f"Standard input has a line past the limit of {MAX_LINE:,} characters.")
+        records = []
+        for line in (whole + end).splitlines(keepends=True):
+            begun += line
+            if not _inside_quotes(begun):
+                records.append(begun)
+                begun = b""
+        if records:
+            yield records
+    if begun + rest:
+        yield [begun + rest]
+
+
+def _inside_quotes(record: bytes) -> bool:
+    if not record.count(b'"') % 2 or record.count(b"\n") > _MOST_LINES_IN_CELL:
+        return False
+    return bool(_OPEN_QUOTE.search(_QUOTED_CELL.sub(b"", record)))  # an inch mark opens nothing
