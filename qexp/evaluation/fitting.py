@@ -128,7 +128,8 @@ class Model:
                 engine=replace(self.engine, seed=derive(seed, "training shots", *split.place))
             )
         estimator.fit(rows.view.components, rows.labels if self.task == "classification" else None)
-        fit = Fit(candidate, fold, scorer_of(estimator), getattr(estimator, "losses_", [[]])[0], None)
+        scorer = scorer_of(estimator, rows.view.components)
+        fit = Fit(candidate, fold, scorer, getattr(estimator, "losses_", [[]])[0], None)
         return self.validated(fit, seed)
 
     def validated(self, fit: Fit, seed: int) -> Fit:

@@ -13,9 +13,12 @@ from qexp.architectures.base import Context, Network
 from qexp.arrays import Floats
 from qexp.circuits.readouts import binary, normalise, softmax
 from qexp.engines.base import Engine
+from qexp.errors import require
 from qexp.isolation import apply
 from qexp.learning.objective import chunks
 from qexp.storable import Storable
+
+_PROBE_ROWS = 50
 
 
 class Scorer(Storable, ABC):
@@ -88,11 +91,18 @@ class OneAgainstRest(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class Classical(Scorer):
-    """A fitted classifier or outlier detector of scikit-learn, PyOD or their like."""
+    """A fitted classifier or outlier detector of scikit-learn, PyOD or their like.
+
+    Attributes:
+        row_by_row: Whether each row is scored alone, since the others in a batch would change its score.
+    """
 
     estimator: Any
+    row_by_row: bool = False
 
     def scores(self, rows: Floats, engine: Engine) -> Floats:
+        if self.row_by_row:
+            return np.concatenate([apply(_estimator_scores, self.estimator, row[None]) for row in rows])
         return apply(_estimator_scores, self.estimator, rows)
 
 
@@ -125,7 +135,34 @@ def padded(rows: Floats, width: int) -> Floats:
     return rows if rows.shape[1] == width else np.pad(rows, [(0, 0), (0, width - rows.shape[1])])
 
 
-def scorer_of(estimator: Any) -> Scorer:
-    """The `Scorer` of any fitted estimator."""
+def scorer_of(estimator: Any, rows: Floats) -> Scorer:
+    """The `Scorer` of any estimator that was fitted on these (rows, components) rows.
+
+    Raises:
+        UserError: If it can score a row only by the others in its batch.
+    """
     scorer = getattr(estimator, "scorer_", None)
-    return scorer if isinstance(scorer, Scorer) else Classical(estimator)
+    if isinstance(scorer, Scorer):
+        return scorer
+    # scikit-learn promises that a batch changes no score. PyOD does not: ECOD, for one, ranks within it.
+    if not hasattr(estimator, "decision_scores_") or not _depends_on_batch(estimator, rows[:_PROBE_ROWS]):
+        return Classical(estimator)
+    require(
+        _scores_single_rows(estimator, rows[:_PROBE_ROWS]),
+        f"{type(estimator).__name__} scores a row by the others in its batch, so a long fault would hide "
+        "itself. Choose a detector that compares new rows with its training rows, such as model=knn.",
+    )
+    return Classical(estimator, row_by_row=True)
+
+
+def _depends_on_batch(model: Any, rows: Floats) -> bool:
+    together = _estimator_scores(model, np.concatenate([rows, rows + rows.std(axis=0)]))
+    return not np.allclose(_estimator_scores(model, rows), together[: len(rows)], rtol=1e-4)
+
+
+def _scores_single_rows(model: Any, rows: Floats) -> bool:
+    try:
+        scores = np.array([_estimator_scores(model, row[None]) for row in rows])
+    except (ValueError, IndexError, ZeroDivisionError):
+        return False
+    return bool(np.ptp(scores) > 0)

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import polars
 import pytest
+from pyod.models.cof import COF
+from pyod.models.ecod import ECOD
 from pyod.models.knn import KNN
 from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -74,6 +76,25 @@ def test_other_libraries_models_and_steps_save_too(make_data, tmp_path, estimato
     scores = load_detector(save(to_files(detector), tmp_path)).predict(data.X)
     pd.testing.assert_frame_equal(scores, detector.predict(data.X))
     assert scores["score"][data.y == 1].mean() > scores["score"][data.y == 0].mean()
+
+
+def test_a_pyod_model_that_ranks_within_a_batch_scores_a_row_the_same_in_any_batch(make_data, tmp_path):
+    data = make_data(np.arange(100) % 4 == 0, shift=8)
+    detector = (
+        Experiment(model=Model([Candidate(ECOD(), Preparation(Preprocessing()))]), protocol=Holdout())
+        .run(data)
+        .detector
+    )
+    opened, faults = load_detector(save(to_files(detector), tmp_path)), data.X[data.y == 1]
+    assert opened.predict(faults)["score"].iloc[0] == detector.predict(faults[:1])["score"].iloc[0]
+
+
+def test_a_pyod_model_that_cannot_score_a_row_alone_is_refused(make_data):
+    experiment = Experiment(
+        model=Model([Candidate(COF(n_neighbors=5), Preparation(Preprocessing()))]), protocol=Holdout()
+    )
+    with pytest.raises(UserError, match="COF scores a row by the others in its batch"):
+        experiment.run(make_data(np.arange(100) % 4 == 0, shift=8))
 
 
 def test_a_table_of_any_library_gives_the_same_scores(result_of):
