@@ -41,6 +41,7 @@ class PlannedJob:
         secrets: What stands behind each `***` in the job.
         own_code: The hash of the user's code, as it was when the job was keyed.
         cell: The settings that it came from, if it is part of a sweep.
+        unused: The groups of settings that its model does not use.
     """
 
     job: Job
@@ -48,6 +49,7 @@ class PlannedJob:
     secrets: Secrets = field(default_factory=dict, repr=False)
     own_code: str = ""
     cell: Cell | None = field(default=None, repr=False)
+    unused: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,8 @@ class Invocation:
                             outcome.summary = self.store.summary(runs[key])
                     self.outcomes[name, key] = outcome
         self._describe_data(list(todo.values()))
+        if not self._quiet and not self._in_batches:
+            self._note_unused(jobs)
         if self.request.sweep and not self._in_batches:
             terminal.say(
                 f"{counted(total, 'job')}: {total - len(todo)} already finished, {len(todo)} to run."
@@ -157,7 +159,8 @@ class Invocation:
         score = objective_of(self.outcomes[_identity(planned.outcome)])
         require(
             score is not None or not self._optimising,
-            f"{planned.outcome.name} has no score on validation rows to optimise: use another protocol.",
+            f"{planned.outcome.name} has no score on validation rows to optimise. That needs labelled faults "
+            "among them, and a protocol that sets such rows aside.",
         )
         return score
 
@@ -182,6 +185,12 @@ class Invocation:
         if not failures:
             return 0
         return 2 if all(outcome.user_error for outcome in failures) else 1
+
+    def _note_unused(self, jobs: Sequence[PlannedJob]) -> None:
+        """Name each group that the command sets and no job uses. A sweep may well set one for only some."""
+        for group in dict.fromkeys(override.key.partition(".")[0] for override in self.request.overrides):
+            if jobs and all(group in planned.unused for planned in jobs):
+                terminal.warn(f"Note: No model here uses the {group} settings, so they change nothing.")
 
     def _show_best(self, outcomes: Sequence[Outcome]) -> None:
         """What an optimising sweeper has found, so that nobody picks a job by the table's test scores."""

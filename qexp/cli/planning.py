@@ -69,7 +69,7 @@ class Planner:
         )
         if check.failure:
             check.failure.mark(outcome)
-        return PlannedJob(job, outcome, described.secrets, check.own_code, cell)
+        return PlannedJob(job, outcome, described.secrets, check.own_code, cell, check.unused)
 
     def add_key(self, planned: PlannedJob) -> None:
         """Read the job's data, and complete its outcome with the key or with the data's error."""

@@ -56,11 +56,18 @@ def test_a_run_logs_its_settings_metrics_and_files(qexp):
         assert text in shown
 
 
-@pytest.mark.parametrize("model", COMPOSER.options("model"))
+def test_settings_that_the_model_does_not_use_are_named(qexp):
+    shown = qexp(
+        "model=logistic", *SMALL, "optimizer=adam", "optimizer.learning_rate=5", "resampling=none"
+    ).err
+    assert shown.count("uses the optimizer settings") == 1
+    assert "uses the resampling settings" not in shown
+
+
+# `circuit` needs a file of the user's, and has tests of its own.
+@pytest.mark.parametrize("model", [name for name in COMPOSER.options("model") if name != "circuit"])
 def test_every_model_runs_with_noise_and_saves_a_detector_that_opens(qexp, model):
     settings = COMPOSER.compose([f"model={model}"]).settings
-    if "???" in settings["model"].values():
-        pytest.skip("it needs a file of the user's, and has tests of its own")
     epochs = ["optimizer.epochs=2"] if "epochs" in settings["optimizer"] else []
     qexp(f"model={model}", *SMALL, *epochs, "noise=amplitude_damping", "noise.strengths=[0,0.1]")
     client, run, _ = latest()
