@@ -114,7 +114,7 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         """Fit on (rows, columns) normal rows."""
         sized, generator = self.sized_for(self._engine())[0], self._generator()
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        rows = rows[generator.permutation(len(rows))[: self.most_rows]]
+        rows = _without_echoes(rows[generator.permutation(len(rows))[: self.most_rows]])
         # Some rows shape no landmark, so that they show how far new rows lie. All are in the eigenproblem.
         apart = min(len(rows) // 5, 1000) if len(rows) > (sized.landmarks or 0) else 0
         fits = [sized._subspace(name, rows, apart, generator) for name in self._views()]
@@ -191,6 +191,17 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         leverages = (squares @ (1 / (weights + _RIDGE))).clip(max=1 - 1e-9)
         kept = squares.sum(axis=1) - _RIDGE * leverages / (1 - leverages)
         return basis @ directions * np.sqrt(weights / (weights + _RIDGE)), kept
+
+
+def _without_echoes(rows: Floats) -> Floats:
+    """The distinct rows, if there are many and most of them are repeated, as in a log that holds its values.
+
+    Such copies would vouch for a row that is left out. Where only some values recur, or there are few,
+    new rows will take those values too, so their copies stay.
+    """
+    codes = pd.factorize(np.array(_fingerprints(rows), dtype=object))[0]
+    _, first, copies = np.unique(codes, return_index=True, return_counts=True)
+    return rows[first] if len(first) >= 50 and np.mean(copies > 1) > 0.5 else rows
 
 
 def _nearest(seen: Floats, points: Floats) -> tuple[Floats, Floats]:

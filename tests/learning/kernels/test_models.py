@@ -107,6 +107,11 @@ def test_fit_predict_finds_an_outlier_among_the_training_rows(landmarks):
     assert model.score_samples(rows).argmin() == 7
 
 
+def test_rows_that_were_each_logged_thrice_do_not_make_new_rows_odd():
+    model = DensityAutoencoder(random_state=0).fit(np.repeat(ROWS[:150], 3, axis=0))
+    assert np.mean(model.predict(ROWS[150:]) == -1) < 0.15
+
+
 def test_a_hole_within_the_data_is_seen():
     angles = np.random.default_rng(4).uniform(0, 2 * np.pi, 300)
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) + np.random.default_rng(5).normal(
