@@ -43,3 +43,6 @@ def test_the_researchers_guide(follow, capsys):
     shown = capsys.readouterr().out
     assert "my_steps.Clip" in shown
     assert "2 inputs: mean_step, largest_step" in shown
+    scores = pd.read_csv("scores.csv")
+    assert scores["name"].tolist() == [f"s{number}" for number in range(150)]
+    assert 25 < scores["prediction"].sum() < 60  # 41 of the strokes are cracked
