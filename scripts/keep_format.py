@@ -20,9 +20,10 @@ TWO_CLASSES = (
     "qsvm_rqnn_v1 qsvm_rqnn_v2 qsvm_rqnn_adaptive bqae2 cae2 nn qae_fidelity qsvc logistic svm mahalanobis "
     "constant"
 )
-SINCE_FORMAT_2 = "knn lof boosting qae_density qkernel_adaptive"
+SINCE_FORMAT_2 = "knn lof boosting qae_density qkernel_adaptive reuploading dressed projected_kernel"
 TABLE = "dataset=table", "dataset.path=kept/rows.csv", "dataset.label=state"
 SERIES = "dataset=series", "dataset.path=kept/series.csv", "dataset.label=state", "model=logistic"
+LOG = "dataset=log", "dataset.path=kept/signal.csv", "dataset.time=time", "model=qae_density"
 WINDOWS = "dataset=recordings", "dataset.path=kept/signal.csv", "dataset.window=16", "model=mahalanobis"
 
 
@@ -35,7 +36,10 @@ def cases() -> dict[str, tuple[str, ...]]:
     for model in "random_forest", "isolation_forest":
         found[model] = (*TABLE, f"model={model}", "model.n_estimators=3")
     found |= {"samples": SERIES, "statistics": (*SERIES, "preprocessing=statistics")}
-    return found | {"windows": (*WINDOWS, "dataset.time=time")}
+    found["windows"] = (*WINDOWS, "dataset.time=time")
+    if FORMAT_VERSION >= 2:
+        found |= {"log": LOG, "bands": (*found["windows"], "preprocessing=bands")}
+    return found
 
 
 def write_inputs() -> None:

@@ -72,9 +72,11 @@ def _overview(trace: Trace, events: list[Event], drawn: list[int]) -> Figure:
     places, low, high = trace.envelope([SCORE], (0, trace.rows), trace.span, _BINS, None)
     _score(ax, trace, places, low[:, 0], high[:, 0])
     edges = np.array([[trace.place(event.first), trace.place(event.last)] for event in events]).reshape(-1, 2)
-    # Events are shaded by whole bins, so that the shortest shows and thousands cost no more than a few.
+    # Only the largest events are shaded, or a year's false alarms would cover the figure. Shading whole
+    # bins lets the shortest show.
     steps, shaded = np.linspace(*trace.span, _BINS + 1), np.zeros(_BINS + 1, bool)
-    for first, last in np.searchsorted(steps, edges[np.isfinite(edges).all(axis=1)], "right") - 1:
+    largest = edges[drawn]
+    for first, last in np.searchsorted(steps, largest[np.isfinite(largest).all(axis=1)], "right") - 1:
         shaded[first : last + 2] = True
     ax.fill_between(
         _x(trace, steps),
@@ -88,7 +90,7 @@ def _overview(trace: Trace, events: list[Event], drawn: list[int]) -> Figure:
     )
     latest = -np.inf
     for number in drawn:
-        if (middle := edges[number].mean()) - latest > 0.02 * np.ptp(trace.span):
+        if (middle := edges[number].mean()) - latest > 0.012 * len(str(len(events))) * np.ptp(trace.span):
             ax.text(
                 _x(trace, middle),
                 1.02,
@@ -140,6 +142,7 @@ def _score(ax: Axes, trace: Trace, places: Floats, low: Floats, high: Floats) ->
         "offset points",
         color=_ALARM,
         size=8,
+        bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1},
     )
     if np.fmax.reduce(high, initial=0) > 10 * abs(threshold) > 0:  # one huge peak would flatten all the rest
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(abs(threshold))))

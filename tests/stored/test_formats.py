@@ -1,13 +1,17 @@
 """What an earlier release stored must open, and give the scores that it gave then."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import Statevector
 
 from qexp import load_detector
+from qexp.evaluation.migration import circuit_from_format_1
 from qexp.evaluation.summary import Summary
 
 
@@ -36,6 +40,15 @@ def test_a_summary_opens(kept):
     assert Summary.read((kept / "summary.json").read_bytes()).rows in (50, 60)
 
 
-def test_the_guides_still_run(kept, follow):
+def test_a_format_1_circuit_is_read_without_its_measurements():
+    circuit = QuantumCircuit(2, 2)
+    circuit.x(0)
+    circuit.measure([0, 1], [1, 0])
+    assert Statevector(circuit_from_format_1(circuit)).probabilities_dict() == {"01": 1}
+
+
+def test_the_guides_still_run(kept, follow, real_data):
+    if "SKAB" in (kept / "guide-engineers.md").read_text("utf-8"):
+        shutil.copy(real_data("skab/valve1/0.csv"), "pump.csv")
     assert "history.csv" in follow(kept / "guide-engineers.md")
     assert "reuploading" in follow(kept / "guide-researchers.md")
