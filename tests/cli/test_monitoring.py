@@ -1,8 +1,10 @@
 """From a plant's log to alarms, through the commands."""
 
 import json
+import shutil
 import subprocess
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 from qexp import load_detector
 from qexp.cli.main import main
 from qexp.data.tabular import delimited
+from qexp.evaluation.detector_files import MANIFEST
 
 FAULT = slice(600, 700)
 
@@ -250,3 +253,33 @@ def test_a_served_blank_row_is_valid_json(detector):
     table.iloc[3, 1:5] = np.nan
     answer = json.dumps(load_model(detector).predict(table).to_dict("records"), allow_nan=False)
     assert [row["score"] is None for row in json.loads(answer)] == [False, False, False, True, False]
+
+
+def test_import_names_the_file_of_a_class_that_the_detector_holds(qexp, detector):
+    Path("lab").mkdir()
+    Path("lab/plant_reader.py").write_text(
+        "from dataclasses import dataclass\nfrom qexp.data.sources.log_reader import LogReader\n"
+        "@dataclass(frozen=True, kw_only=True)\nclass Mine(LogReader): ...\n"
+    )
+    shutil.copytree(detector, "mine")
+    stored = Path("mine/detector.json").read_bytes()
+    renamed, manifest = stored.replace(b'"LogReader"', b'"plant_reader.Mine"'), Path("mine", MANIFEST)
+    Path("mine/detector.json").write_bytes(renamed)
+    manifest.write_text(manifest.read_text().replace(sha256(stored).hexdigest(), sha256(renamed).hexdigest()))
+    later()[:20].to_csv("new.csv", index=False)
+    command = "predict", "mine", "new.csv", "--out", "scores.csv"
+    assert "plant_reader.Mine" in qexp(*command, status=2).err
+    assert "no such file" in qexp(*command, "--import", "plant_reader.py", status=2).err
+    qexp(*command, "--import", "lab/plant_reader.py")
+    assert len(pd.read_csv("scores.csv")) == 20
+
+
+def test_a_folder_with_a_file_for_each_tag_is_scored_as_one_log(qexp, detector):
+    Path("tags").mkdir()
+    for number, (_, part) in enumerate((table := plant(0, 300)).melt("time", var_name="tag").groupby("tag")):
+        part.to_csv(f"tags/{number}.csv", index=False)
+    qexp("dataset=log", "dataset.path=tags", "model=mahalanobis")
+    table.to_csv("wide.csv", index=False)
+    for name in "tags", "wide.csv":
+        qexp("predict", "latest", name, "--out", f"{name}.out")
+    assert Path("tags.out").read_text() == Path("wide.csv.out").read_text()

@@ -210,3 +210,10 @@ def test_labels_and_times_come_from_a_label_file(tmp_path):
     assert both.y.tolist() == 2 * BY_CHANCE.tolist()
     with pytest.raises(UserError, match="test_label_path"):
         Table(**paths, test_path=paths["path"]).load()
+
+
+def test_a_few_machines_under_any_name_that_fix_the_label_are_a_stop(load):
+    line = COUNT % 4
+    with pytest.raises(UserError, match=r"dataset\.group=line"):
+        load({"line": np.char.add("ST-", line.astype(str))}, y=line % 2)
+    assert "line" in load({"line": np.char.add("ST-", line.astype(str))}).X

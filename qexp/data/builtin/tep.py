@@ -60,7 +60,7 @@ class TennesseeEastman(PublishedLogs):
         parts, labels = [training], [np.zeros(len(training), np.int64)]
         for file, fault in zip(others, self.faults, strict=True):
             parts.append(concatenated(list(training.reader.stream(file.fetch()))))
-            labels.append((np.arange(len(parts[-1])) >= ONSET) & (fault > 0))
+            labels.append(((np.arange(len(parts[-1])) >= ONSET) & (fault > 0)).astype(np.int64))
         for index, (part, file) in enumerate(zip(parts, self.files(), strict=True)):
             ids = part.X.iloc[:, :0].assign(run=file.name.removeprefix("tep/"), sample=np.arange(len(part)))
             parts[index] = replace(part, ids=ids)

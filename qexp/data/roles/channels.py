@@ -117,7 +117,8 @@ def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
         if len(ticks := steps[steps > 0]) >= max(10, len(steps) / 10):
             usual = steps[steps <= 2.5 * np.median(ticks)]
             if len(usual) >= 0.98 * len(steps):
-                unit = 1 if holds_dates(cells, name) else _unit(name, stamps[0], usual.mean())
+                title = f"{name} {cells.units.get(name, '')}"
+                unit = 1 if holds_dates(cells, name) else _unit(title, stamps[0], usual.mean())
                 return float(1 / (usual.mean() * unit))
     return None
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from qexp.arrays import Ints
 from qexp.data.roles.columns import interpret
+from qexp.data.roles.machines import is_machine_name
 from qexp.data.roles.timeline import timestamp_columns
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import read_cells
@@ -17,7 +19,7 @@ from qexp.errors import UserError, require
 def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | None) -> Cells:
     """The label file's rows, in the order of the examples.
 
-    They are matched by an identifier that both headers name, or else row by row.
+    They are matched by the columns that identify a row in both files, or else row by row.
 
     Args:
         cells: The examples.
@@ -45,9 +47,39 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
                 if ((rows := keys.get_indexer(wanted)) < 0).any():
                     raise UserError(f"{cells.where(own, (rows < 0).argmax())} is not in {side.origin}.")
                 return side.take(rows)
+    if side.named and cells.named and (by_keys := _rows_by_keys(cells, side, label)) is not None:
+        return side.take(by_keys)
     require(
         len(side) == len(cells),
         f"{cells.origin} has {len(cells):,} rows, but {side.origin} has {len(side):,}. "
         "Give one label for each row, with NA where it is unknown.",
     )
     return side
+
+
+def _rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
+    """Each example's row in the label file, by all their shared columns or by an id under two names."""
+    others = [name for name in side.names if name != label]
+    shared = [name for name in others if cells.match(name)]
+    choices = [(shared, [cells.find(name) for name in shared])] if shared else []
+    choices += [
+        ([theirs], [ours])
+        for theirs in filter(is_machine_name, others)
+        for ours in filter(is_machine_name, cells.names)
+    ]
+    for theirs, ours in choices:
+        keys, wanted = _keys(side, theirs), _keys(cells, ours)
+        if keys.equals(wanted):
+            return None
+        if keys.is_unique and wanted.is_unique and ((rows := keys.get_indexer(wanted)) >= 0).all():
+            return rows
+        require(
+            theirs != shared or not keys.sort_values().equals(wanted.sort_values()),
+            f"{side.origin} lists {some(theirs)} in another order than {cells.origin}, with repeats. "
+            "Put the two files in one order, or give both a column that names each row.",
+        )
+    return None
+
+
+def _keys(cells: Cells, names: list[str]) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([cells.text(name).fillna("").str.strip() for name in names])

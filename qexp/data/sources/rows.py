@@ -19,6 +19,7 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import times
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.names import listed, value_key
+from qexp.data.tabular.opening import existing
 from qexp.errors import UserError, require
 
 
@@ -149,11 +150,22 @@ class RowSource(FileSource):
             known, roles=roles, clock=(home, [name]), time=times(only(home, name).take(known.kept), name)
         )
 
+    def _test_options(self, path: str) -> "RowSource":
+        """A file that holds both parts is tested on its `test` arrays or sheet, not the training ones."""
+        if self.sheet is None or not existing(path).samefile(existing(self.path)):
+            return self
+        sheet = self.sheet.replace("train", "test").replace("Train", "Test").replace("TRAIN", "TEST")
+        require(
+            sheet != self.sheet,
+            f"dataset.test_path would test on '{sheet}', which is trained on. Save the test rows as a file.",
+        )
+        return replace(self, sheet=sheet)
+
     def _with_test_file(self, dataset: Dataset, known: Annotations, path: str) -> Dataset:
         """The test file is read as a detector would read it, so it cannot shape the inputs."""
         reader = dataset.reader
         assert isinstance(reader, RowReader)
-        cells = side = self.test_cells(join_chunks(path, reader.chunks(path, self)))
+        cells = side = self.test_cells(join_chunks(path, reader.chunks(path, self._test_options(path))))
         if self.test_label_path is not None:
             side = read_label_file(cells, self.test_label_path, self, self.label)
         both = with_test_rows(dataset, known, reader, cells, side)

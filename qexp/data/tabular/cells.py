@@ -1,7 +1,7 @@
 """A table as its file wrote it, and its columns as numbers, text or categories."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -32,6 +32,7 @@ class Cells:
         decimal: The decimal mark, where the options or the first rows settle it.
         plain: Whether 1.234 is a little over one where nothing says otherwise.
         nominal: Columns that the file declares to be categories.
+        units: What stands under each column's name, where the file has a row of units.
         short: Numbers of the rows that end before the header does.
         written: How many cells the first row was written with, empty ones at its end included.
         total: How many rows the whole file has, where its format says so.
@@ -46,6 +47,7 @@ class Cells:
     decimal: str | None = None
     plain: bool = True
     nominal: frozenset[str] = frozenset()
+    units: Mapping[str, str] = field(default_factory=dict)
     short: tuple[int, ...] = ()
     written: int = 0
     total: int | None = None

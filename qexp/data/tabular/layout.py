@@ -48,10 +48,13 @@ def tables(
     head = _head(first.table)
     header, start = (None, 0) if names else _find_header(head, first, options, expected)
     notes = []
-    width = len(names)
+    width, units = len(names), dict[str, str]()
     if header is not None:
         cells = [column[header].as_py() for column in first.table.columns][: first.lengths[header]]
         names, width = column_names(cells), _used(first.table.slice(header, 1))
+        if start > header + 1:
+            below = (column[header + 1].as_py() or "" for column in first.table.columns)
+            units = dict(zip(names, below, strict=False))
         if all(_kind(cell) != _TEXT for cell in head[header]) and options.header is None:
             notes.append(f"Row {first.rows[header]} is taken as the header; dataset.header=0 makes it data.")
     if skipped := [str(row) for index, row in enumerate(first.rows[:start]) if index != header]:
@@ -80,6 +83,7 @@ def tables(
                 named=bool(names),
                 decimal=decimal,
                 plain=plain,
+                units=units,
                 short=short,
                 written=int(grid.lengths[0]),
                 notes=tuple(notes),
@@ -133,6 +137,8 @@ def _find_header(
     else:
         header = _header_with(head, expected, last=end)
     if header is None:
+        header = _header_under_settings(head, kinds, numeric)
+    if header is None:
         mostly_text = (texts > values) | ((texts == values) & (texts > 1)) | ~numeric.any()
         wordy = [row for row in range(end) if full[row] and mostly_text[row]]
         if numeric.any() and wordy:
@@ -148,6 +154,21 @@ def _find_header(
     while start < min(header + 4, len(head) - 1) and _holds_units(head, kinds, start, texts[start] > 0):
         start += 1
     return header, start
+
+
+def _header_under_settings(
+    head: list[list[str]], kinds: NDArray[np.int64], numeric: NDArray[np.bool_]
+) -> int | None:
+    """The names just above the samples, where an instrument writes its settings further up."""
+    clean = np.flatnonzero((kinds[:, numeric] == _VALUE).all(axis=1))
+    if not numeric.any() or not len(clean) or clean[0] < 2:
+        return None
+    row = int(clean[0]) - 1
+    names = (kinds[row, numeric] == _TEXT).all() and len(set(head[row]) - {""}) > 1
+    # Under another row of words alone, it would be the units.
+    above = [cell for cell in head[row - 1] if cell]
+    settings = any(_kind(cell) == _VALUE for cell in above)
+    return row if names and settings and (kinds[row + 1 :, ~numeric] == _GAP).all() else None
 
 
 def _header_rank(head: list[list[str]], grid: RawRows, wordy: list[int], row: int) -> tuple[int, bool]:
