@@ -1,5 +1,6 @@
 """Labels and test rows that stand apart from the data, and the lines above an instrument's samples."""
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,3 +57,15 @@ def test_an_oscilloscope_export_gives_its_one_channel_at_its_rate(tmp_path, abov
     data = Recordings(path=str(tmp_path / "scope.csv"), window=32).load()
     assert data.signals.shape[1] == 1
     assert data.reader.rate == pytest.approx(100_000)
+
+
+def test_groups_for_each_run_are_not_taken_for_channels(tmp_path):
+    def load(group):
+        with h5py.File(tmp_path / "rig.h5", "w") as file:
+            for number in range(3):
+                file[f"{group}{number}/acc"] = RNG.normal(size=640)
+        return Recordings(path=str(tmp_path / "rig.h5"), window=32).load()
+
+    assert load("sensor").signals.shape[1] == 3
+    with pytest.raises(UserError, match="several runs"):
+        load("run")

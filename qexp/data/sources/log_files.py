@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
+from qexp.data.finding import FoundFile
 from qexp.data.sources.log_parts import joined_cells
 from qexp.data.sources.log_reader import LogReader, clock_times
 from qexp.data.sources.row_reader import RowReader, TableReader
@@ -16,36 +17,52 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.files import read_cells, read_chunks
 from qexp.data.tabular.options import FileOptions
-from qexp.errors import UserError
+from qexp.errors import UserError, require
 
 BY_PATH = {"file": "log file", "folder": "log folder"}  # the columns that name machines by their paths
+_SAMPLE_ROWS = 200
 
 
-def file_times(parts: Sequence[Cells], clock: Sequence[str]) -> list[Floats]:
+def by_clock(
+    files: Sequence[FoundFile], parts: Sequence[Cells], clock: Sequence[str], *, keep_copies: bool
+) -> tuple[list[FoundFile], list[Cells], list[Floats]]:
+    """The files, their cells and their times, oldest first, with each row of overlapping exports once."""
+    for part in parts:
+        require(all(map(part.match, clock)), f"{part.origin} lacks '{clock[0]}', which the other logs have.")
+    times = _file_times(parts, clock)
+    order = np.argsort([np.nanmin(own) for own in times], kind="stable")
+    files, parts, times = [files[i] for i in order], [parts[i] for i in order], [times[i] for i in order]
+    ends = np.array([np.nanmax(own) for own in times])
+    # From the last, so that each file is compared with an earlier one that is still whole.
+    for later in () if keep_copies else range(len(parts) - 1, 0, -1):
+        earlier = int(ends[:later].argmax())
+        shared = np.flatnonzero(times[later] <= ends[earlier])
+        if not len(shared):
+            continue
+        pair = parts[earlier], times[earlier], parts[later], times[later]
+        # Two machines at rest have equal rows too, so nearly all of a shared period must be the same.
+        if _copies(*pair, shared[:: len(shared) // _SAMPLE_ROWS + 1]).mean() > 0.9:
+            kept = np.setdiff1d(np.arange(len(parts[later])), shared[_copies(*pair, shared)])
+            parts[later], times[later] = parts[later].take(kept), times[later][kept]
+    used = [index for index, part in enumerate(parts) if len(part)]
+    return [files[i] for i in used], [parts[i] for i in used], [times[i] for i in used]
+
+
+def _file_times(parts: Sequence[Cells], clock: Sequence[str]) -> list[Floats]:
     """Each file's (rows,) times. They are read together, since one day's file leaves 03/01/2024 open."""
     clocks = [replace(part, table=part.table.select([part.find(name) for name in clock])) for part in parts]
     times = np.asarray(clock_times(joined_cells(clocks, parts[0].origin), clock))
     return np.split(times, np.cumsum([len(part) for part in parts])[:-1])
 
 
-def without_overlap(parts: Sequence[Cells], times: Sequence[Floats]) -> list[Ints]:
-    """For files in time order, the rows of each that are not copies of an earlier file's.
-
-    Two machines at rest have equal rows too, so nearly all of a shared period must be the same.
-    """
-    kept = [np.arange(len(part)) for part in parts]
-    ends = np.array([np.nanmax(own) for own in times])
-    for later in range(1, len(parts)):
-        earlier = int(ends[:later].argmax())
-        shared = np.flatnonzero(times[later] <= ends[earlier])
-        before = np.flatnonzero(times[earlier] >= np.nanmin(times[later]))
-        if len(shared):
-            both = joined_cells([parts[earlier].take(before), parts[later].take(shared)], parts[later].origin)
-            hashes = pd.util.hash_pandas_object(both.texts(both.names), index=False).to_numpy()
-            copies = np.isin(hashes[len(before) :], hashes[: len(before)])
-            if copies.mean() > 0.9:
-                kept[later] = np.setdiff1d(kept[later], shared[copies])
-    return kept
+def _copies(earlier: Cells, its_times: Floats, later: Cells, times: Floats, rows: Ints) -> np.ndarray:
+    """(rows,) which of these rows of the later file stand in the earlier one too."""
+    before = np.flatnonzero(np.isin(its_times, times[rows]))
+    if not len(before):
+        return np.zeros(len(rows), bool)
+    both = joined_cells([earlier.take(before), later.take(rows)], later.origin)
+    hashes = pd.util.hash_pandas_object(both.texts(both.names), index=False).to_numpy()
+    return np.isin(hashes[len(before) :], hashes[: len(before)])
 
 
 def scoring_order(reader: LogReader, paths: Sequence[Path], options: FileOptions) -> list[int]:
@@ -61,7 +78,7 @@ def scoring_order(reader: LogReader, paths: Sequence[Path], options: FileOptions
             return given
         firsts.append(cells.take(np.arange(1)))
     try:
-        starts = np.concatenate(file_times(firsts, reader.clock))
+        starts = np.concatenate(_file_times(firsts, reader.clock))
     except UserError:  # reading the file itself reports a bad time, or settles it from later rows
         return given
     if np.isnan(starts).any() or (reader.machine is None and len(np.unique(starts)) < len(starts)):

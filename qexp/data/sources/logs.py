@@ -18,7 +18,7 @@ from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import NONE, ROW
 from qexp.data.sources.held_out import with_test_labels
 from qexp.data.sources.label_file import read_label_file
-from qexp.data.sources.log_files import BY_PATH, file_times, joined_tags, scoring_order, without_overlap
+from qexp.data.sources.log_files import BY_PATH, by_clock, joined_tags, scoring_order
 from qexp.data.sources.log_parts import concatenated, joined_cells
 from qexp.data.sources.log_reader import Follower, LogReader, clock_times
 from qexp.data.sources.past import Past
@@ -73,36 +73,17 @@ class Log(Table):
         )
         clock, times = self._clock(parts[0]), None
         if len(parts) > 1 and clock:
-            for part in parts:
-                require(
-                    all(map(part.match, clock)),
-                    f"{part.origin} lacks '{clock[0]}', which the other logs have.",
-                )
-            times = file_times(parts, clock)
-            order = np.argsort([np.nanmin(own) for own in times], kind="stable")
-            files, parts, times = (
-                [files[i] for i in order],
-                [parts[i] for i in order],
-                [times[i] for i in order],
-            )
+            rows = sum(map(len, parts))
+            files, parts, times = by_clock(files, parts, clock, keep_copies=self.group in BY_PATH)
             clock = [parts[0].find(name) for name in clock]
-        if times is not None and self.group not in BY_PATH:
-            kept = without_overlap(parts, times)
-            if copies := sum(map(len, parts)) - sum(map(len, kept)):
-                notes = (
-                    *notes,
-                    f"The files overlap. Rows left out as copies of an earlier file's: {copies:,}.",
-                )
-                used = [index for index, rows in enumerate(kept) if len(rows)]
-                files, times = [files[i] for i in used], [times[i][kept[i]] for i in used]
-                parts = [parts[i].take(kept[i]) for i in used]
+            if copies := rows - sum(map(len, parts)):
+                notes.append(f"The files overlap. Rows left out as copies of an earlier file's: {copies:,}.")
         cells = joined_cells(parts, self.path)
         source = _Joined(
             **vars(self), file_rows=tuple(map(len, parts)), ranges=ranges, test_ranges=test_ranges
         )
-        if by := self._machines_by_path(
-            parts, cells, times if clock and holds_dates(cells, clock[0]) else None
-        ):
+        dated = clock and holds_dates(cells, clock[0])
+        if by := self._machines_by_path(parts, cells, times if dated else None):
             names = [file.name if by == "file" else "/".join(file.parts[:-1]) or "." for file in files]
             machines = pa.array(np.repeat(names, source.file_rows))
             cells = replace(cells, table=cells.table.append_column(BY_PATH[by], machines))

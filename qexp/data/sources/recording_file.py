@@ -1,5 +1,6 @@
 """One recording as a fit needs it: whole, and divided wherever its machine or its label changes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import times
 from qexp.data.tabular.names import some
 from qexp.errors import require
+
+_RUN = re.compile(r"((run|trial|test|record(ing)?|measurement|messung|experiment|shot)[ _#-]*\d+)\.", re.I)
 
 
 class Segment(NamedTuple):
@@ -142,6 +145,12 @@ class Recording:
             others = channels.other_columns(cells, {*left_out, *names})
         else:
             names, others = channels.survey(cells, left_out, sound=signal.form == "wav")
+            runs = dict.fromkeys(match[1] for match in map(_RUN.match, names) if match)
+            require(
+                len(runs) < 2,
+                f"{self.entry.name} holds several runs ({some(runs, 4)}), which would be read as channels of "
+                "one. Save each run as a file, or name the channels to read with dataset.channels.",
+            )
         left_out |= others | signal.left_out
         require(
             names,
