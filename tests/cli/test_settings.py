@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from qexp.cli.building import build_experiment
 from qexp.cli.commands.list import GROUPS
 from qexp.cli.composition import plain_settings
+from qexp.cli.connections import unconnected
 from qexp.cli.grid import expand
 from qexp.cli.jobs import describe_cell
 from qexp.cli.objects import build
@@ -39,7 +40,7 @@ def test_every_choice_builds(choice):
         with pytest.raises(UserError, match=r"absent\.file"):
             build_experiment(job)
     else:
-        assert build_experiment(job).model
+        assert build_experiment(unconnected(job)).model
     assert hasattr(build(job.dataset, "dataset"), "load")
 
 
