@@ -144,7 +144,11 @@ def _stored_class(name: str) -> type:
     for module in _MODULES:
         if name not in Storable.registry:
             import_module(f"qexp.{module}")
-    require(name in Storable.registry, f"it needs the class {name}, which is not imported")
+    require(
+        name in Storable.registry,
+        f"it needs the class {name}, which is not imported. "
+        "Name its file with --import FILE.py, or import it in Python first",
+    )
     return Storable.registry[name]
 
 

@@ -92,6 +92,8 @@ class Partition:
         runs = np.arange(len(starts))
         lull = (classes[1:-1] == 0) & (classes[:-2] == classes[2:])
         lull &= 4 * lengths[1:-1] <= np.minimum(lengths[:-2], lengths[2:])
+        if self.data.ages is not None:  # after a log's restart, a fault is a new one
+            lull &= ~np.logical_or.reduceat(self.data.ages[order] == 0, starts)[1:-1]
         for run in np.flatnonzero(lull):
             runs[run + 1 : run + 3] = runs[run]
         return np.repeat(runs, lengths)[np.argsort(order)]

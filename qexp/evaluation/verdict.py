@@ -245,7 +245,7 @@ def _false_alarms(summary: Summary) -> list[str]:
     if rate.mean < FAR * asked or (rate.low <= asked and alarms < FEW_UNITS):
         return []
     cause = "The threshold rests on few normal rows; add more."
-    if summary.evidence is not None and summary.evidence.unit == "episode":
+    if summary.protocol == "each_log" or (summary.evidence and summary.evidence.unit == "episode"):
         cause = "The normal rows change over time; train on a longer period, or expect this rate in use."
     elif summary.evidence is not None and summary.evidence.unit != "row":
         cause = (

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qexp.data.sources.logs import Log
 from qexp.errors import UserError
+from qexp.evaluation.evidence import evidence_of
 from qexp.preprocessing.wild_cells import mend_wild_cells
 
 
@@ -100,3 +102,10 @@ def test_faults_that_persistence_would_erase_are_refused_with_the_remedy(fit):
         table, "dataset.label=fault", "dataset.persistence=1", "dataset.smoothing=1", model="logistic"
     )
     assert (result.detector.predict(table)["prediction"] == table["fault"]).mean() > 0.99
+
+
+def test_faults_on_either_side_of_a_restart_are_two_episodes(tmp_path):
+    runs = [log(500, start=day * 1440).assign(fault=np.arange(500) >= 60) for day in range(3)]
+    pd.concat(runs).to_csv(tmp_path / "log.csv", index=False)
+    data = Log(path=str(tmp_path / "log.csv"), label="fault", positive="True").load()
+    assert evidence_of(data, "cv", np.arange(len(data)))[1].units == [3, 3]
