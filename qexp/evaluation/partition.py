@@ -8,6 +8,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.evaluation.copies import copy_codes
 from qexp.evaluation.neighbours import Neighbours
 
 # The gap on each side of a block takes at most this share of the rows.
@@ -42,7 +43,7 @@ class Partition:
         self.data, self.labels = data, labels
         self.neighbours = Neighbours(data, labels)
         self.rule = rule_for(data, self.neighbours)
-        self.twins = _twins(table)
+        self.twins = copy_codes(table, near=self.rule == "shuffled")
         self.times = np.arange(len(labels), dtype=float) if data.time is None else data.time
         self.confined: list[int] = []
         # A row is dealt whole with its unit, or else cut by its position within its stream.
@@ -185,22 +186,6 @@ def _near(places: Floats, reach: int | Ints, rows: Ints, others: Ints) -> np.nda
     """Which of the rows have one of the others within reach."""
     taken, ours = np.sort(places[others]), places[rows]
     return np.searchsorted(taken, ours + reach, side="right") > np.searchsorted(taken, ours - reach)
-
-
-def _twins(table: pd.DataFrame) -> Ints:
-    """A code for each row, which its copies share. Coarse readings that merely coincide are not copies."""
-    if not table.shape[1]:
-        return np.arange(len(table))
-    codes, rows = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0], len(table)
-    others = np.bincount(codes)[codes] - 1
-    chance, expected = others > 0, np.full(rows, float(rows))
-    for _, column in table.items():
-        if not chance.any():
-            break
-        values = pd.factorize(column, use_na_sentinel=False)[0]
-        expected *= np.bincount(values)[values] / rows  # the equal rows that independent columns would give
-        chance &= expected > 0.1 * others
-    return np.where(chance, rows + np.arange(rows), codes)
 
 
 def _rarest(units: Ints, labels: Ints) -> Ints:
