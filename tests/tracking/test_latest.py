@@ -85,6 +85,6 @@ def test_the_commands_keep_latest_up_to_date(qexp):
     qexp("-m", *small, "experiment=fans")
     qexp("-m", *small, "experiment=pumps")
     (pumps,) = stored("pumps")
-    assert pumps.info.run_id[:8] in qexp("export", "latest", "--out", "pumps").out
+    assert pumps.info.run_id[:8] in qexp("export", "latest", "--out", "pumps").err
     qexp("dataset=table", "dataset.path=lost.csv", status=2)
     assert "in doubt" in qexp("export", "latest", "--out", "other", status=2).err
