@@ -68,4 +68,7 @@ def follow(tmp_path, monkeypatch):
                     assert main(shlex.split(line)[1:]) == 0, line
         return Path("report/index.html").read_text("utf-8")
 
-    return run
+    yield run
+    # Guides give their modules the same names, so the next one must import its own.
+    for module in tmp_path.glob("lab/*.py"):
+        sys.modules.pop(module.stem, None)
