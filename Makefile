@@ -17,7 +17,8 @@ test-lowest: | $(BIN)/uv  ## The stored formats, the logs and preprocessing, on 
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python .venv/lowest/bin/python --constraints requirements.lock pytest hypothesis
-	.venv/lowest/bin/pytest -q tests/stored tests/learning/test_conversion.py tests/preprocessing tests/data/test_logs.py
+	NUMBA_CACHE_DIR="$(CURDIR)"/.venv/lowest/numba .venv/lowest/bin/pytest -q \
+		tests/stored tests/learning/test_conversion.py tests/preprocessing tests/data/test_logs.py
 
 docs: .venv/.dev  ## The manual, in site/
 	$(BIN)/mkdocs build --strict
