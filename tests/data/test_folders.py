@@ -52,6 +52,11 @@ def test_classes_and_machines_are_found_wherever_they_are_written(tmp_path, layo
         (["a_1", "a_2_fault", "b_1"], {"label_from": "name"}, ["normal", "fault", "normal"]),
         (["fault_1", "fault_free_1", "no_fault_2"], {}, ["fault", "no fault", "no fault"]),
         (["inner_1", "inner_2", "normal_1", "normal_2"], {}, ["inner", "inner", "normal", "normal"]),
+        (["healthybearing0", "faultybearing0"], {}, ["healthy", "faulty"]),
+        (["rig_1", "rig_crack_1", "rig_2"], {"label_from": "name"}, ["normal", "crack", "normal"]),
+        (["York/ball/a", "York/inner/a", "Hull/ball/a", "Hull/inner/a"], {}, ["ball", "inner"] * 2),
+        (["ball/York/a", "inner/York/a", "ball/Hull/a", "inner/Hull/a"], {}, ["ball", "inner"] * 2),
+        (["York/normal_1", "York/leak_1", "Hull/normal_1", "Hull/leak_1"], {}, ["normal", "leak"] * 2),
         (["dull_1", "sharp_1"], {"label_from": "name"}, ["dull", "sharp"]),
         (["K001_1", "KA01_1", "KA01_2"], {"negative": "K001", "positive": "KA01"}, ["K001", "KA01", "KA01"]),
         (["m1/dull/a", "m1/sharp/a", "m2/dull/a", "m2/sharp/a"], {}, ["dull", "sharp"] * 2),
@@ -68,6 +73,18 @@ def test_other_ways_to_write_a_class(tmp_path, names, options, classes):
 def test_names_that_may_be_classes_stop_the_run(tmp_path):
     with pytest.raises(UserError, match=r"label_from=name .* dataset\.unlabelled=true"):
         load(folder(tmp_path, ["baseline", "monday", "tuesday"]))
+
+
+def test_kinds_of_fault_in_names_do_not_pass_for_health(tmp_path):
+    with pytest.raises(UserError, match="label_from=name"):
+        load(folder(tmp_path, ["IR007_0", "IR007_1", "OR007_0", "B007_0"]))
+    assert set(load(tmp_path, label_from="name").classes) == {"ir", "or", "b"}
+
+
+def test_two_levels_that_could_each_be_the_classes_stop_the_run(tmp_path):
+    with pytest.raises(UserError, match=r"Hull, York or dull, sharp.*label_from=2"):
+        load(folder(tmp_path, ["York/dull/a", "York/sharp/a", "Hull/dull/a", "Hull/sharp/a"]))
+    assert set(load(tmp_path, label_from=2).classes) == {"dull", "sharp"}
 
 
 def test_a_word_that_a_hash_spells_is_no_class(tmp_path):

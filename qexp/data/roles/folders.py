@@ -11,9 +11,10 @@ import pandas as pd
 
 from qexp.arrays import Ints
 from qexp.data.finding import FoundFile
+from qexp.data.roles.file_names import Values, fault_kind, named_classes, verdicts
 from qexp.data.roles.labels import Labels, encode_labels, leaning
 from qexp.data.roles.machines import FEWEST
-from qexp.data.tabular.names import listed, some, tidy, value_key, words
+from qexp.data.tabular.names import listed, some, tidy, value_key
 from qexp.errors import UserError, require
 
 NAME = "name"
@@ -21,12 +22,7 @@ _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _MACHINE = re.compile(
     r"(?<![a-z])(id|machine|unit|serial|section|pump|motor|fan|engine|bearing|turbine|gearbox)[ _-]?\d+"
 )
-_HASH = re.compile(
-    r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{12,}|(?:[a-z]+\d+){4,}"
-)  # may spell `bad`
 _ALL_HEALTHY = "set dataset.unlabelled=true if all the files are healthy"
-
-Values = list[str | None]  # one for each file
 
 
 class FileLabels(NamedTuple):
@@ -100,7 +96,7 @@ class LabelledFiles:
             )
             return None
         place = NAME if place == NAME else int(place)
-        classes = _level(files, place) if isinstance(place, int) else _named_classes(files, chosen)
+        classes = _level(files, place) if isinstance(place, int) else named_classes(files, chosen)
         where = (
             "file names" if place == NAME else "top folders" if place == 1 else f"folders at level {place}"
         )
@@ -207,29 +203,43 @@ def _class_place(files: Sequence[FoundFile], chosen: Sequence[str]) -> int | str
         places[-1] = _level(files, -1)  # some machines may lie deeper than others
     # Files without a class would be left out, so a lower level must have one for each.
     places = {place: values for place, values in places.items() if place == 1 or all(values)}
-    places[NAME] = _verdicts(files, chosen)
+    places[NAME] = verdicts(files, chosen)
     found = {place: {value for value in values if value} for place, values in places.items()}
     found = {place: values for place, values in found.items() if len(values) > 1}
     signs = {place: {leaning(value) for value in values} - {0} for place, values in found.items()}
     numbered = _numbered(found.get(1, set()))
     keys = {value_key(value) for value in chosen}
+    kinds = [place for place in found if any(map(fault_kind, found[place]))]
+    crossing = [p for p in found if p != 1 and 1 in found and _crosses(places[p], places[1])]
     ranking: list[list[int | str]] = [
         [place for place in found if keys & {value_key(value) for value in found[place]}],
         [1] if signs.get(1) else [],
         [place for place in found if len(signs[place]) == 2],
         [place for place in found if signs[place] and (numbered or len(tops) < 2)],
-        [p for p in found if numbered and p not in (1, NAME) and _crosses(places[p], places[1])],
-        [1] if 1 in found else [],
+        [place for place in crossing if numbered and place != NAME],
+        [place for place in kinds if place == 1 or place in crossing],
     ]
     best = next((place for rank in ranking for place in rank), None)
-    if best == NAME and not chosen and len(signs[NAME]) < 2:
-        counts = Counter(places[NAME])
-        require(
-            min(counts.values()) > 1,
-            f"The file names may hold classes ({some(counts, 4)}). Set dataset.label_from=name if they do, "
-            f"or {_ALL_HEALTHY}.",
-        )
+    if best is None and 1 in found:
+        if crossing and not chosen:
+            raise UserError(
+                f"The classes may be {some(sorted(found[1]), 4)} or {some(sorted(found[crossing[0]]), 4)}. "
+                f"Set dataset.label_from=1 for the first or dataset.label_from={crossing[0]} for the second, "
+                f"or {_ALL_HEALTHY}."
+            )
+        return 1
+    if best is None and not chosen and len({fault_kind(file.path.stem) for file in files}) > 1:
+        raise _names_may_be_classes(named_classes(files, chosen))
+    if best == NAME and not chosen and len(signs[NAME]) < 2 and 1 in Counter(places[NAME]).values():
+        raise _names_may_be_classes(places[NAME])
     return best
+
+
+def _names_may_be_classes(classes: Values) -> UserError:
+    return UserError(
+        f"The file names may hold classes ({some(dict.fromkeys(filter(None, classes)), 4)}). "
+        f"Set dataset.label_from=name if they do, or {_ALL_HEALTHY}."
+    )
 
 
 def _numbered(names: set[str]) -> bool:
@@ -243,51 +253,3 @@ def _crosses(lower: Values, top: Values) -> bool:
     return not _numbered(words_below) and len(set(zip(top, lower, strict=True))) == len(set(top)) * len(
         words_below
     )
-
-
-def _named_classes(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
-    """The word in each file's name that says normal or faulty, or else its first word."""
-    verdicts = _verdicts(files, chosen)
-    return verdicts if any(verdicts) else [next(iter(words(file.path.stem)), None) for file in files]
-
-
-def _verdicts(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
-    """For each file, the class in its name, provided that some name holds a chosen or a telling word."""
-    names = [words(_HASH.sub(" ", file.path.stem)) for file in files]
-    signs = {word: leaning(word) for word in set().union(*names) if len(word) > 1}
-    telling = [_telling(name, signs) for name in names]
-    spelt = [_chosen_in(file.path.stem, chosen) for file in files]
-    known = [given or word for given, (word, _) in zip(spelt, telling, strict=True)]
-    if not any(known):
-        return known
-    if not any(word and leaning(word) < 0 for word in known):
-        return [word or "normal" for word in known]  # only the faults are marked
-    # Beside `normal_1.wav`, the class of `inner_1.wav` stands where `normal` does.
-    position = (
-        Counter(index for word, index in telling if word).most_common(1)[0][0] if any(signs.values()) else 0
-    )
-    return [
-        word or (name[position] if position < len(name) else "other")
-        for word, name in zip(known, names, strict=True)
-    ]
-
-
-def _telling(name: list[str], signs: dict[str, int]) -> tuple[str | None, int]:
-    """The first word that reads as normal or as a fault, with any word that negates it; and its index."""
-    for index, word in enumerate(name):
-        if not signs.get(word):
-            continue
-        if index and name[index - 1] in ("no", "not", "non", "without"):
-            return f"{name[index - 1]} {word}", index - 1
-        return (f"no {word}" if name[index + 1 : index + 2] == ["free"] else word), index
-    return None, 0
-
-
-def _chosen_in(stem: str, chosen: Sequence[str]) -> str | None:
-    """The longest chosen class that the name holds as a word of its own."""
-    for value in sorted(chosen, key=len, reverse=True):
-        before = r"(?<!\d)" if value[:1].isdigit() else r"(?<![^\W\d_])"
-        after = r"(?!\d)" if value[-1:].isdigit() else r"(?![^\W\d_])"
-        if re.search(before + re.escape(value) + after, stem, re.IGNORECASE):
-            return value
-    return None
