@@ -16,6 +16,7 @@ from qexp.cli.new_data import Chunk, file_options, input_files, new_chunks, pars
 from qexp.cli.objects import call
 from qexp.data.roles.labels import encode_labels, leaning
 from qexp.data.sources.base import Names
+from qexp.data.sources.label_file import rows_by_keys
 from qexp.data.sources.log_reader import LogReader
 from qexp.data.sources.time_ranges import NORMAL, TimeRanges
 from qexp.data.tabular.cells import Cells
@@ -152,7 +153,7 @@ class _Labels:
         reader, cells, label = self.detector.reader, chunk.cells, self.where.label
         rows = self._rows + np.arange(len(chunk.rows))
         if self.side is not None:
-            return self.side.text(self.side.find(label or "0", "dataset.label")).reindex(rows)
+            return self._from_side(self.side, cells, rows)
         if self.ranges and cells is not None:
             times, machine = (
                 (reader.times(cells), reader.machine) if isinstance(reader, LogReader) else (None, None)
@@ -170,6 +171,15 @@ class _Labels:
                 )
             return cells.text(cells.find(str(name), "dataset.label"))
         return self._of_files(chunk)
+
+    def _from_side(self, side: Cells, cells: Cells | None, rows: np.ndarray) -> pd.Series:
+        """The label file's labels, by the columns that name a row in both files, or else row by row."""
+        name = side.find(self.where.label or "0", "dataset.label")
+        if cells is not None and len(cells) == len(rows):
+            by_keys = rows_by_keys(cells, side, name) if side.named and cells.named else None
+            # A log that was written newest first has been sorted, and its labels have not.
+            rows = rows[np.argsort(np.argsort(cells.rows, kind="stable"))] if by_keys is None else by_keys
+        return side.text(name).reindex(rows)
 
     def _of_files(self, chunk: Chunk) -> pd.Series:
         """A window has its last sample's label or, without a column, that of its top folder."""

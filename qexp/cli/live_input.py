@@ -17,6 +17,8 @@ from qexp.data.sources.log_reader import LogReader
 from qexp.data.sources.row_reader import RowReader, TableReader
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates, is_date
+from qexp.data.tabular.layout import LongRowsError
+from qexp.data.tabular.names import some
 from qexp.data.tabular.options import MAX_LINE, FileOptions
 from qexp.errors import UserError, require
 
@@ -63,8 +65,8 @@ def live_cells(reader: RowReader, options: FileOptions, scratch: Path) -> Iterat
     above, opening, done = set(waiting[:start]), waiting[: start + _SAMPLE_RECORDS], len(waiting)
     options = replace(options, decimal=options.decimal or chunks[0].decimal)
     for records in batches:
-        path.write_bytes(b"".join(opening + [b"\n" if record in above else record for record in records]))
-        for cells in RowReader.chunks(reader, path, options):
+        batch = opening + [b"\n" if record in above else record for record in records]
+        for cells in _read(reader, options, path, batch, offset=done - len(opening), most=len(records)):
             cells = _mended(reader, replace(cells, rows=cells.rows + np.int64(done - len(opening))), warned)
             if len(new := np.flatnonzero(cells.rows > done)):
                 yield cells.take(new)
@@ -74,9 +76,9 @@ def live_cells(reader: RowReader, options: FileOptions, scratch: Path) -> Iterat
 def _first_rows(reader: RowReader, options: FileOptions, path: Path, records: list[bytes]) -> list[Cells]:
     """The first chunks; none while there may be only a title or units, or the decimal mark is in doubt."""
     patient = len(records) < _MOST_RECORDS_WAITING
-    path.write_bytes(b"".join(records))
     try:
-        chunks = list(RowReader.chunks(reader, path, options))
+        # If many rows are too long, it is the header that is wrong, or that has yet to come.
+        chunks = _read(reader, options, path, records, offset=0, most=len(records) // 4)
         found = reader.match(chunks[0])
     except UserError:
         if patient and (reader.named or not b"".join(records).strip()):
@@ -87,6 +89,26 @@ def _first_rows(reader: RowReader, options: FileOptions, path: Path, records: li
     if patient and (units or any(parsed.ambiguous is not None for parsed in numbers)):
         return []
     return chunks
+
+
+def _read(
+    reader: RowReader, options: FileOptions, path: Path, records: list[bytes], *, offset: int, most: int
+) -> list[Cells]:
+    """The records' cells. Up to `most` that have too many are emptied in `records`, with a warning.
+
+    A record's number here plus `offset` is its number in the stream.
+    """
+    while True:
+        path.write_bytes(b"".join(records))
+        try:
+            return list(RowReader.chunks(reader, path, options))
+        except LongRowsError as error:
+            if (most := most - len(error.rows)) < 0:
+                raise
+            for row in error.rows:
+                records[row - 1] = b"\n"
+            rows = some(str(row + offset) for row in error.rows)
+            terminal.warn(f"Not scored, for having more cells than the header: standard input, row {rows}.")
 
 
 def _numeric(reader: RowReader) -> list[str]:

@@ -8,11 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from qexp.cli import terminal
 from qexp.cli.live_input import live_cells
 from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile, data_files
 from qexp.data.reader import Reader
-from qexp.data.sources.log_files import joined_tags, scoring_order
+from qexp.data.sources.log_files import COPIES_NOTE, Overlaps, joined_tags, scoring_order
 from qexp.data.sources.log_reader import Follower, LogReader
 from qexp.data.sources.row_reader import RowReader
 from qexp.data.tabular.cells import Cells
@@ -86,6 +87,7 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
                 follower.rows(tags) if follower else reader.rows(tags, reader.match(tags)), tags, paths[0]
             )
             return
+    overlaps = Overlaps(follower.reader) if follower and len(files) > 1 else None
     for file in files:
         with TemporaryDirectory() as scratch:
             path, piped = file.path, file.name == STANDARD_STREAM
@@ -107,7 +109,11 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
             )
             if follower:
                 follower.begin_file()
+            if overlaps:
+                overlaps.begin_file()
             for cells in coming if piped else ahead(coming):
+                if overlaps and not len(cells := overlaps.new_rows(cells)):
+                    continue
                 found = found or reader.match(cells)
                 rows = follower.rows(cells) if follower else reader.rows(cells, found)
                 if len(files) > 1:
@@ -115,6 +121,8 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
                     ids.insert(0, "file", file.name)
                     rows = replace(rows, ids=ids)
                 yield Chunk(rows, cells, path)
+    if overlaps and overlaps.copies:
+        terminal.warn(COPIES_NOTE.format(overlaps.copies))
 
 
 def _binary(options: FileOptions | None) -> bool:

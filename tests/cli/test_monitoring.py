@@ -213,6 +213,45 @@ def test_files_are_scored_in_the_order_of_their_clocks(qexp, detector):
     )
 
 
+def test_rows_that_two_exports_share_are_scored_once(qexp, detector):
+    table = later()[:90].round(dict.fromkeys(later().columns[1:5], 3))
+    for name, rows in {"a": slice(50), "b": slice(10, 20), "c": slice(30, 90)}.items():
+        table[rows].to_csv(f"{name}.csv", index=False)
+    assert "30." in qexp("predict", detector, "c.csv", "a.csv", "b.csv", "--out", "scores.csv").err
+    wanted = load_detector(detector).predict(table)["score"]
+    np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], wanted)
+    table[30:].assign(flow=0).to_csv("other.csv", index=False)
+    qexp("predict", detector, "a.csv", "other.csv", "--out", "both.csv")
+    assert len(pd.read_csv("both.csv")) == 110
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_line_with_too_many_cells_does_not_stop_a_stream(qexp, detector, monkeypatch, at_once):
+    lines = (table := later()[:12]).to_csv(index=False).encode().splitlines(True)
+    lines[8] = lines[8][:50] + lines[8]  # a logger that restarted in the middle of a line
+    monkeypatch.setattr(
+        "qexp.cli.live_input.input_blocks", ([b"".join(lines)] if at_once else lines).__iter__
+    )
+    assert "row 9" in " ".join(qexp("predict", detector, "-", "--out", "scores.csv").err.split())
+    wanted = load_detector(detector).predict(table.drop(index=7))["score"]
+    np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], wanted)
+
+
+def test_a_file_of_labels_follows_its_rows_whichever_is_newest_first(qexp, detector):
+    (table := later()[560:640]).to_csv("forward.csv", index=False)
+    table[::-1].to_csv("backward.csv", index=False)
+    table[["state"]][::-1].to_csv("plain.csv", index=False)
+    table[["time", "state"]].to_csv("keyed.csv", index=False)
+
+    def judged(*words):
+        return json.loads(qexp("evaluate", detector, *words, "dataset.label=state", "--json").out)
+
+    wanted = judged("forward.csv")
+    assert judged("backward.csv", "dataset.label_path=plain.csv") == wanted
+    assert judged("backward.csv", "dataset.label_path=keyed.csv") == wanted
+    assert judged("forward.csv", "dataset.label_path=backward.csv") == wanted
+
+
 def test_labels_that_match_nothing_are_not_taken_for_health(qexp, detector):
     later()[590:610].to_csv("new.csv", index=False)
     command = "evaluate", detector, "new.csv"
@@ -272,6 +311,19 @@ def test_import_names_the_file_of_a_class_that_the_detector_holds(qexp, detector
     assert "no such file" in qexp(*command, "--import", "plant_reader.py", status=2).err
     qexp(*command, "--import", "lab/plant_reader.py")
     assert len(pd.read_csv("scores.csv")) == 20
+
+
+@pytest.mark.parametrize("command", ["export", "evaluate", "recalibrate"])
+def test_the_other_commands_import_a_file_too(qexp, detector, command):
+    Path(f"for_{command}.py").write_text("open('imported', 'w').close()\n")
+    plant(1500, 600).assign(state="ok").to_csv("new.csv", index=False)
+    words = {
+        "export": ["--out", "copy"],
+        "evaluate": ["new.csv", "dataset.label=state"],
+        "recalibrate": ["new.csv", "--out", "copy"],
+    }
+    qexp(command, detector, *words[command], "--import", f"for_{command}.py")
+    assert Path("imported").exists()
 
 
 def test_a_folder_with_a_file_for_each_tag_is_scored_as_one_log(qexp, detector):

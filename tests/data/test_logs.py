@@ -158,3 +158,19 @@ def test_a_test_log_may_have_ranges_of_its_own(read, tmp_path):
 def test_a_slower_log_is_unbroken_after_its_first_step(read):
     slow = WIDE.assign(time=pd.date_range("2024-11-01", periods=300, freq="15min"))
     assert np.flatnonzero(read(WIDE).reader.from_frame(slow).ages == 0).tolist() == [0, 1]
+
+
+def test_spaces_in_the_dates_of_ranges_are_no_separators(read, tmp_path):
+    (path := tmp_path / "repairs.csv").write_text("start,end\n27 Oct 2024 01:00,27 Oct 2024 01:09\n")
+    assert np.flatnonzero(read(WIDE, label_path=str(path)).y).tolist() == list(range(60, 70))
+
+
+def test_a_test_log_takes_a_label_for_each_row(read, tmp_path):
+    later, y = WIDE.assign(time=WIDE["time"] + pd.Timedelta(days=1)), (np.arange(300) // 20 == 3) * 1
+    pd.DataFrame({"y": np.roll(y, 99)}).to_csv(tmp_path / "first.csv", index=False)
+    later[::-1].to_csv(tmp_path / "later.csv", index=False)
+    paths = {"test_path": str(tmp_path / "later.csv"), "test_label_path": str(tmp_path / "y.csv")}
+    for labels in pd.DataFrame({"y": y[::-1]}), later[["time"]].assign(y=y):
+        labels.to_csv(tmp_path / "y.csv", index=False)
+        data = read(WIDE, label="y", label_path=str(tmp_path / "first.csv"), **paths)
+        assert data.y[data.test_rows].tolist() == y.tolist()

@@ -69,3 +69,31 @@ def test_groups_for_each_run_are_not_taken_for_channels(tmp_path):
     assert load("sensor").signals.shape[1] == 3
     with pytest.raises(UserError, match="several runs"):
         load("run")
+
+
+@pytest.mark.parametrize("orient", ["index", "values", "columns"])
+@pytest.mark.parametrize("index", [COUNT, [f"part {number}" for number in COUNT]])
+def test_json_is_read_whichever_way_it_is_laid_out(tmp_path, orient, index):
+    pd.DataFrame(X, index, ["a", "b"]).assign(y=Y).to_json(path := tmp_path / "x.json", orient=orient)
+    data = Table(path=str(path), label="2" if orient == "values" else "y").load()
+    np.testing.assert_allclose(data.X, X, atol=1e-9)
+    assert data.y.tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_a_stata_file_is_named_as_one(tmp_path, version):
+    pd.DataFrame({"y": Y}).to_stata(path := tmp_path / "x.dta", version=version)
+    with pytest.raises(UserError, match="is a Stata file"):
+        Table(path=str(path), label="y").load()
+
+
+def test_a_sheet_that_chooses_nothing_is_refused(tmp_path):
+    np.savez(tmp_path / "x.npz", X=X, y=Y)
+    (table := pd.DataFrame(X, columns=["a", "b"]).assign(y=Y)).to_csv(tmp_path / "x.csv", index=False)
+    table.to_csv(tmp_path / "x.csv.zip", index=False)
+    table.to_excel(tmp_path / "x.xlsx", sheet_name="x.csv", index=False)
+    for name in "x.npz", "x.csv", "x.csv.zip":
+        with pytest.raises(UserError, match=r"'zzz'\. Leave out dataset\.sheet"):
+            Table(path=str(tmp_path / name), sheet="zzz", label="y").load()
+    for name in "x.csv.zip", "x.xlsx":
+        assert len(Table(path=str(tmp_path / name), sheet="x.csv", label="y").load()) == 60

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from qexp.arrays import Ints
@@ -47,7 +48,7 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
                 if ((rows := keys.get_indexer(wanted)) < 0).any():
                     raise UserError(f"{cells.where(own, (rows < 0).argmax())} is not in {side.origin}.")
                 return side.take(rows)
-    if side.named and cells.named and (by_keys := _rows_by_keys(cells, side, label)) is not None:
+    if side.named and cells.named and (by_keys := rows_by_keys(cells, side, label)) is not None:
         return side.take(by_keys)
     require(
         len(side) == len(cells),
@@ -57,7 +58,7 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
     return side
 
 
-def _rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
+def rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
     """Each example's row in the label file, by all their shared columns or by an id under two names."""
     others = [name for name in side.names if name != label]
     shared = [name for name in others if cells.match(name)]
@@ -70,7 +71,7 @@ def _rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
     for theirs, ours in choices:
         keys, wanted = _keys(side, theirs), _keys(cells, ours)
         if keys.equals(wanted):
-            return None
+            return np.arange(len(side))
         if keys.is_unique and wanted.is_unique and ((rows := keys.get_indexer(wanted)) >= 0).all():
             return rows
         require(

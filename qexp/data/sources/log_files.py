@@ -21,6 +21,9 @@ from qexp.errors import UserError, require
 
 BY_PATH = {"file": "log file", "folder": "log folder"}  # the columns that name machines by their paths
 _SAMPLE_ROWS = 200
+# Two machines at rest have equal rows too, so nearly all of a shared period must be the same.
+_COPIED_SHARE = 0.9
+COPIES_NOTE = "The files overlap. Rows left out as copies of an earlier file's: {:,}."
 
 
 def by_clock(
@@ -40,8 +43,7 @@ def by_clock(
         if not len(shared):
             continue
         pair = parts[earlier], times[earlier], parts[later], times[later]
-        # Two machines at rest have equal rows too, so nearly all of a shared period must be the same.
-        if _copies(*pair, shared[:: len(shared) // _SAMPLE_ROWS + 1]).mean() > 0.9:
+        if _copies(*pair, shared[:: len(shared) // _SAMPLE_ROWS + 1]).mean() > _COPIED_SHARE:
             kept = np.setdiff1d(np.arange(len(parts[later])), shared[_copies(*pair, shared)])
             parts[later], times[later] = parts[later].take(kept), times[later][kept]
     used = [index for index, part in enumerate(parts) if len(part)]
@@ -63,6 +65,55 @@ def _copies(earlier: Cells, its_times: Floats, later: Cells, times: Floats, rows
     both = joined_cells([earlier.take(before), later.take(rows)], later.origin)
     hashes = pd.util.hash_pandas_object(both.texts(both.names), index=False).to_numpy()
     return np.isin(hashes[len(before) :], hashes[: len(before)])
+
+
+class Overlaps:
+    """Leaves out the rows that overlapping exports repeat, from files that are read a chunk at a time.
+
+    Attributes:
+        copies: How many rows have been left out.
+    """
+
+    def __init__(self, reader: LogReader) -> None:
+        self.reader, self.copies = reader, 0
+        # Of each chunk, its first and last time and a hash of each row.
+        self._earlier: list[tuple[float, float, np.ndarray]] = []
+        self._current: list[tuple[float, float, np.ndarray]] = []
+
+    def begin_file(self) -> None:
+        """The files come oldest first, so what ended before the last one began cannot recur."""
+        start = min((first for first, _, _ in self._current), default=-np.inf)
+        self._earlier = [chunk for chunk in self._earlier if chunk[1] >= start] + self._current
+        self._current = []
+
+    def new_rows(self, cells: Cells) -> Cells:
+        """The rows that no earlier file had."""
+        times = None if self.reader.machine in BY_PATH.values() else self.reader.times(cells)
+        if times is None or np.isnan(times).all():
+            return cells
+        found, (codes, names) = self.reader.match(cells), self.reader.machines(cells)
+        columns = [cells.parse(found[name]).values for name in self.reader.sensors if name in found]
+        columns += [times, pd.util.hash_array(np.array(names, object))[codes]]
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False).to_numpy()
+        self._current.append((np.nanmin(times), np.nanmax(times), hashes))
+        shared, copied = np.zeros((2, len(cells)), bool)
+        for first, last, seen in self._earlier:
+            if (inside := (first <= times) & (times <= last)).any():
+                shared |= inside
+                copied |= np.isin(hashes, seen)
+        if copied.sum() <= _COPIED_SHARE * shared.sum():
+            return cells
+        self.copies += int(copied.sum())
+        return cells.take(np.flatnonzero(~copied))
+
+
+def without_copies(reader: LogReader, parts: Sequence[Cells]) -> list[Cells]:
+    """Whole files, oldest first, with each row of overlapping exports once."""
+    overlaps, kept = Overlaps(reader), []
+    for part in parts:
+        overlaps.begin_file()
+        kept.append(overlaps.new_rows(part))
+    return [part for part in kept if len(part)]
 
 
 def scoring_order(reader: LogReader, paths: Sequence[Path], options: FileOptions) -> list[int]:

@@ -18,7 +18,14 @@ from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import NONE, ROW
 from qexp.data.sources.held_out import with_test_labels
 from qexp.data.sources.label_file import read_label_file
-from qexp.data.sources.log_files import BY_PATH, by_clock, joined_tags, scoring_order
+from qexp.data.sources.log_files import (
+    BY_PATH,
+    COPIES_NOTE,
+    by_clock,
+    joined_tags,
+    scoring_order,
+    without_copies,
+)
 from qexp.data.sources.log_parts import concatenated, joined_cells
 from qexp.data.sources.log_reader import Follower, LogReader, clock_times
 from qexp.data.sources.past import Past
@@ -77,7 +84,7 @@ class Log(Table):
             files, parts, times = by_clock(files, parts, clock, keep_copies=self.group in BY_PATH)
             clock = [parts[0].find(name) for name in clock]
             if copies := rows - sum(map(len, parts)):
-                notes.append(f"The files overlap. Rows left out as copies of an earlier file's: {copies:,}.")
+                notes.append(COPIES_NOTE.format(copies))
         cells = joined_cells(parts, self.path)
         source = _Joined(
             **vars(self), file_rows=tuple(map(len, parts)), ranges=ranges, test_ranges=test_ranges
@@ -275,6 +282,10 @@ class _Joined(Log):
         else:
             order = scoring_order(reader, paths, self) if len(paths) > 1 else [0]
             parts = [join_chunks(paths[index], reader.chunks(paths[index], self)) for index in order]
+            if self.test_label_path is not None:  # its labels are in the order that the files were written in
+                parts = [part.take(np.argsort(part.rows, kind="stable")) for part in parts]
+            if len(parts) > 1:
+                parts = without_copies(reader, parts)
         cells = joined_cells(parts, path)
         test = self._with_past(reader, cells, [len(part) for part in parts])
         assert test.time is not None and training.time is not None

@@ -43,6 +43,10 @@ class RowSource(FileSource):
     def annotate(self, cells: Cells) -> Annotations:
         """Find the labels, the machines and the time of the training file."""
         require(
+            self.sheet is None or cells.from_sheet or self.test_path or self.label_path,
+            f"{cells.origin} has no sheet, file or array '{self.sheet}'. Leave out dataset.sheet.",
+        )
+        require(
             (self.test_label_path is not None)
             == (self.label_path is not None and self.test_path is not None),
             "dataset.test_label_path, the labels of dataset.test_path, goes with dataset.label_path. "

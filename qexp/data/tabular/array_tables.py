@@ -178,6 +178,7 @@ def _tables(
             named=names != [str(index) for index in range(len(names))],
             notes=notes if start == 0 else (),
             total=rows,
+            from_sheet=options.sheet is not None and any(options.sheet in name for name in variables),
         )
 
 

@@ -36,6 +36,7 @@ class Cells:
         short: Numbers of the rows that end before the header does.
         written: How many cells the first row was written with, empty ones at its end included.
         total: How many rows the whole file has, where its format says so.
+        from_sheet: Whether `options.sheet` chose these cells.
         notes: What was skipped, for the data summary.
     """
 
@@ -51,6 +52,7 @@ class Cells:
     short: tuple[int, ...] = ()
     written: int = 0
     total: int | None = None
+    from_sheet: bool = False
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:

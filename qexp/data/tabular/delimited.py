@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.options import MAX_LINE, RawRows, text_table
 from qexp.errors import UserError, require
@@ -86,7 +87,13 @@ def find_separator(head: str) -> str:
     if 2 * sum(sum(map(is_number, line.split())) > 1 for line in lines) > len(lines):
         common.append(" ")
     cells = {mark: [cell for line in lines for cell in line.split(mark)] for mark in common}
-    return max(common, key=lambda mark: sum(map(is_number, cells[mark])), default=",")
+    return max(common, key=lambda mark: sum(map(_numbers_in, cells[mark])), default=",")
+
+
+def _numbers_in(cell: str) -> int:
+    """A date such as `5 Mar 2024` counts for each of its parts, or its spaces would pass for separators."""
+    parts = len(cell.split())
+    return parts if parts > 2 and is_date(cell.strip()) else is_number(cell)
 
 
 def grids(

@@ -76,6 +76,7 @@ def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
     with zipfile.ZipFile(path) as archive:
         files = [entry for entry in archive.infolist() if not entry.is_dir()]
         files = [entry for entry in files if not _BESIDE_DATA.search(entry.filename)] or files
+        from_sheet = any(options.sheet in (entry.filename, Path(entry.filename).name) for entry in files)
         if len(files) > 1:
             names = [entry.filename for entry in files]
             require(
@@ -100,7 +101,8 @@ def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
             require(
                 options.format or detect(inner) != "zip", f"{path.name} holds another zip. Unzip it first."
             )
-            yield from read_chunks(inner, options, expected=expected)
+            for cells in read_chunks(inner, options, expected=expected):
+                yield replace(cells, from_sheet=from_sheet or cells.from_sheet)
 
 
 _READERS = {

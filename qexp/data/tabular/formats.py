@@ -128,7 +128,7 @@ def read_excel(path: Path, options: FileOptions, expected: Sequence[str]) -> Ite
     others = [other.name for other in sheets if other is not sheet and other.height]
     notes = (f"Read the sheet '{sheet.name}', not {some(others)}; dataset.sheet chooses.",) if others else ()
     for cells in tables(grids(), path.name, options, expected=expected):
-        yield replace(cells, notes=notes + cells.notes)
+        yield replace(cells, notes=notes + cells.notes, from_sheet=options.sheet is not None)
         notes = ()
 
 

@@ -1,9 +1,10 @@
-"""Tables in JSON: a record on each line, a list of records, or an object of columns."""
+"""Tables in JSON: a record on each line, a list of records or rows, or an object of columns or records."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from pyarrow import json as arrow_json
 
 from qexp.data.tabular import delimited
 from qexp.data.tabular.cells import Cells, simple
+from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.frames import frame_cells
 from qexp.data.tabular.names import column_names, shorten
+from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.options import MAX_LINE, FileOptions, check_size, check_width
 from qexp.errors import UserError, require
 
@@ -32,7 +35,7 @@ def read_json(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
         # A lone line that ends in a list or an object holds a whole table, not one record.
         whole = not rest and first[:-1].rstrip().endswith(("]", "}"))
         if whole or not first.startswith("{") or not first.endswith("}"):
-            yield _document(block + file.read(MAX_DOCUMENT), path.name, options)
+            yield _document(block + file.read(MAX_DOCUMENT), path.name, options, expected)
             return
         names, row = list[str](), 1
         while block:
@@ -92,7 +95,7 @@ def _parsed(line: bytes, origin: str, row: int) -> dict[str, object]:
     return record
 
 
-def _document(text: str, origin: str, options: FileOptions) -> Cells:
+def _document(text: str, origin: str, options: FileOptions, expected: Sequence[str]) -> Cells:
     require(
         len(text) < MAX_DOCUMENT,
         f"{origin} is past the limit of {MAX_DOCUMENT / 1e6:g} MB for one JSON document. "
@@ -107,7 +110,23 @@ def _document(text: str, origin: str, options: FileOptions) -> Cells:
     ):  # as pandas and many services write
         names, content = content.get("columns"), content["data"]
         content = content if names is None else [dict(zip(names, row, strict=False)) for row in content]
+    if isinstance(content, dict) and _keyed_by_row(content, expected):
+        content = list(content.values())
     if isinstance(content, list) and all(isinstance(record, dict) for record in content):
         check_size(origin, cells=len(content) * len({key for record in content for key in record}))
         content = pd.json_normalize(content)
     return replace(frame_cells(content, options), origin=origin)
+
+
+def _keyed_by_row(content: dict[str, Any], expected: Sequence[str]) -> bool:
+    """Whether an object of objects has a record under each key, rather than a column."""
+    if not content or not all(isinstance(value, dict) for value in content.values()):
+        return False
+    inner = next(iter(content.values()))
+    if _name_rows(inner) or any(name in content for name in expected):
+        return False
+    return any(name in inner for name in expected) or (_name_rows(content) and len(content) >= len(inner))
+
+
+def _name_rows(keys: Iterable[str]) -> bool:
+    return all(is_number(key) or is_date(key) for key in keys)

@@ -21,6 +21,12 @@ _STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count|s
 _GAP, _VALUE, _TEXT = 0, 1, 2
 
 
+class LongRowsError(UserError):
+    """Some `rows`, counted from 1, have more cells than the header has names."""
+
+    rows: Sequence[int] = ()
+
+
 def tables(
     grids: Iterable[RawRows],
     origin: str,
@@ -273,11 +279,14 @@ def _total(grid: RawRows) -> str | None:
 
 def _named(grid: RawRows, names: Sequence[str], width: int, origin: str) -> pa.Table:
     if names and width > len(names):
-        position = min(f.argmax() for f in map(_filled, grid.table.columns[len(names) :]) if f.any())
-        raise UserError(
+        long = np.any([_filled(column) for column in grid.table.columns[len(names) :]], axis=0)
+        position = long.argmax()
+        error = LongRowsError(
             f"{origin}, row {grid.rows[position]} has {grid.lengths[position]} cells under {len(names)} "
             "names. Put quotes round a cell that holds the separator, or set dataset.header."
         )
+        error.rows = grid.rows[long].tolist()
+        raise error
     columns = grid.table.columns[:width]
     columns += [pa.nulls(len(grid.rows), pa.string())] * (width - len(columns))
     return pa.table(columns, names=list(names[:width]) or [str(index) for index in range(width)])

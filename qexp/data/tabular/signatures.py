@@ -16,6 +16,7 @@ _READ = {
     rb"\x93NUMPY": "npy",
     rb"\x89HDF\r\n": "hdf5",
     rb'((#|//|```)[^\n]*\n)*\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
+    rb'\s*\[\s*\[\s*([-\d"]|null|true|false)': "json",
 }
 _RECORDINGS, _EXPORT = "dataset=recordings reads it", "Export it as CSV or Parquet"
 _NOT_READ = {
@@ -30,7 +31,7 @@ _NOT_READ = {
     rb"CDF[\x01\x02\x05]": ("a classic NetCDF file", _EXPORT),
     rb"MDF {5}|UnFinMF": ("an ASAM MDF recording", _EXPORT),
     rb"\$FL[23]": ("an SPSS file", _EXPORT),
-    rb"<stata_dta>": ("a Stata file", _EXPORT),
+    rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\0": ("a Stata file", _EXPORT),
     rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": ("an R data file", _EXPORT),
     rb"\x80[\x02-\x05]": ("a Python pickle, which could run code when opened", _EXPORT),
     rb"%PDF-": ("a PDF document", _EXPORT),
