@@ -62,6 +62,7 @@ def recalibrated(
         decision, notes = rule.decide(held, periods(rows), persistence=persistence, past=past)
     else:
         decision, notes = rule.decide(held)
+    assert detector.threshold is not None  # a detector of two classes has one
     before = np.mean(
         fault_scores(detector.decision.with_residual(held.scores, held.residual)) > detector.threshold
     )

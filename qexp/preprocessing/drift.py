@@ -83,9 +83,9 @@ class Drift:
 
 def is_total(machines: Sequence[Floats]) -> bool:
     """Whether a sensor's (rows,) readings on each machine keep rising, and fall only at a rare reset."""
-    steps = np.concatenate([np.diff(values[~np.isnan(values)]) for values in machines] or [[]])
+    steps = np.concatenate([np.diff(values[~np.isnan(values)]) for values in machines] or [np.empty(0)])
     rises = np.count_nonzero(steps > 0)
-    return rises >= 20 and np.count_nonzero(steps < 0) <= rises / 100
+    return bool(rises >= 20 and np.count_nonzero(steps < 0) <= rises / 100)
 
 
 def allowance(values: Floats) -> float:
