@@ -80,7 +80,10 @@ class Partition:
         """(rows,) how many rows must lie between each row and a held-out one, for it to train."""
         if self.rule == "shuffled" or (self.rule == "recordings" and self.dealt.all()):
             return np.zeros_like(self.labels)
-        longest = np.ceil(LONGEST_GAP * np.bincount(self._lines)[self._lines]).astype(int)
+        parts = 2 * self._lines
+        if self.data.test_rows is not None:  # or a long test file would widen the training rows' gaps
+            parts[self.data.test_rows] += 1
+        longest = np.ceil(LONGEST_GAP * np.bincount(parts)[parts]).astype(int)
         return np.minimum(max(self.neighbours.memory, int(self.rule != "recordings")), longest)
 
     @cached_property

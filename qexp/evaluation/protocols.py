@@ -118,6 +118,10 @@ class SoundProtocol(Protocol):
             "set protocol=holdout."
         ]
 
+    def validates_forward(self, problem: Problem) -> bool:
+        """Whether settings and the threshold are chosen on rows that are later than those that train."""
+        return self.forward
+
     def _validated(self, place: tuple[int, int], rest: Ints, test: Ints, problem: Problem) -> Split:
         """Cut validation rows from the rest, so that both parts hold each class if they can."""
         partition, labels = problem.partition(self.folds), problem.labels
@@ -133,7 +137,8 @@ class SoundProtocol(Protocol):
         def left(held: Ints) -> Ints:
             return partition.apart(rest[~np.isin(rest, held)], held)
 
-        if self.validation_folds and self.forward:
+        forward = self.validates_forward(problem)
+        if self.validation_folds and forward:
             for earlier, latest in forward_splits(partition, rest, 1, 1 - 1 / self.validation_folds):
                 if problem.can_train_on(earlier):
                     train, validation = earlier, latest
@@ -142,7 +147,7 @@ class SoundProtocol(Protocol):
             held = [held[fold] for fold in rng.permutation(len(held))]
             validation = _cover(held, labels, lambda rows: problem.can_train_on(left(rows)))
             train = left(validation)
-        return Split(place, train, validation, test, rest, self.forward)
+        return Split(place, train, validation, test, rest, forward)
 
     def _thinned(self, rows: Ints, problem: Problem, place: tuple[int, int]) -> Ints:
         """`train_rows` of the rows, with the classes in proportion. An anomaly model counts normal rows."""
@@ -201,6 +206,13 @@ class Holdout(CrossValidation):
 
     def count(self) -> int:
         return self.repeats + 1
+
+    def validates_forward(self, problem: Problem) -> bool:
+        """A healthy log gets the threshold that it would get without its test file."""
+        data = problem.data
+        if data.ages is None or data.test_rows is None:
+            return False
+        return not np.delete(problem.labels, data.test_rows).any()
 
     def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
         partition, labels = problem.partition(self.folds), problem.labels

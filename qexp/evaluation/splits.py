@@ -12,6 +12,8 @@ from qexp.evaluation.seeds import derive
 
 # The share of the rows that comes before the first block that is held out, going forward.
 FORWARD_START = 0.4
+# Fits that set a threshold learn from at least this share of the rows. Smaller ones would set it too high.
+_INNER_START = 0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -90,7 +92,7 @@ def inner_splits(
     """
     partition, rng = problem.partition(), np.random.default_rng(derive(problem.seed, "inner splits"))
     if forward:
-        splits = forward_splits(partition, rows, count, FORWARD_START)
+        splits = forward_splits(partition, rows, count, _INNER_START)
     else:
         held_out = parts(partition, rows, count, rng)
         splits = [(partition.apart(np.setdiff1d(rows, held), held), held) for held in held_out]
