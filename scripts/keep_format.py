@@ -23,7 +23,8 @@ TWO_CLASSES = (
 SINCE_FORMAT_2 = "knn lof boosting qae_density qkernel_adaptive reuploading dressed projected_kernel"
 TABLE = "dataset=table", "dataset.path=kept/rows.csv", "dataset.label=state"
 SERIES = "dataset=series", "dataset.path=kept/series.csv", "dataset.label=state", "model=logistic"
-LOG = "dataset=log", "dataset.path=kept/signal.csv", "dataset.time=time", "model=qae_density"
+SMALL = "model.qubits=4", "model.landmarks=8"
+LOG = "dataset=log", "dataset.path=kept/signal.csv", "dataset.time=time", "model=qae_density", *SMALL
 WINDOWS = "dataset=recordings", "dataset.path=kept/signal.csv", "dataset.window=16", "model=mahalanobis"
 
 
@@ -36,9 +37,11 @@ def cases() -> dict[str, tuple[str, ...]]:
     for model in "random_forest", "isolation_forest":
         found[model] = (*TABLE, f"model={model}", "model.n_estimators=3")
     found |= {"samples": SERIES, "statistics": (*SERIES, "preprocessing=statistics")}
+    for model in {"qae_density", "qkernel_adaptive"} & set(models):
+        found[model] += SMALL
     found["windows"] = (*WINDOWS, "dataset.time=time")
     if FORMAT_VERSION >= 2:
-        found |= {"log": LOG, "bands": (*found["windows"], "preprocessing=bands")}
+        found |= {"log": LOG, "bands": (*found["windows"], "preprocessing=bands", "preprocessing.bands=2")}
     return found
 
 

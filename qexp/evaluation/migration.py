@@ -5,7 +5,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, QuantumCircuit
+from qiskit.circuit.library import PauliEvolutionGate
 
 from qexp.data.reader import Reader
 from qexp.errors import unknown
@@ -29,10 +30,23 @@ def from_format_1(name: str, fields: dict[str, Any]) -> Any:
 
 
 def circuit_from_format_1(circuit: QuantumCircuit) -> QuantumCircuit:
-    """Format 1 read every qubit in order, whatever the circuit's layout and final measurements said."""
+    """The circuit as format 1 ran it.
+
+    It ran an evolution gate by its product formula. It read every qubit in order, whatever the circuit's
+    layout and final measurements said.
+    """
+    while evolving := [step.name for step in circuit.data if _evolves(step)]:
+        circuit = circuit.decompose(evolving)
     if circuit.layout is None and not circuit.num_clbits:
         return circuit
     return QuantumCircuit(circuit.num_qubits).compose(circuit.remove_final_measurements(inplace=False))
+
+
+def _evolves(step: CircuitInstruction) -> bool:
+    if isinstance(step.operation, PauliEvolutionGate):
+        return True
+    definition = None if step.is_standard_gate() else getattr(step.operation, "definition", None)
+    return definition is not None and any(map(_evolves, definition.data))
 
 
 def _detector(old: SimpleNamespace) -> Detector:

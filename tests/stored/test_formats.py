@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import Statevector
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.quantum_info import SparsePauliOp, Statevector
 
 from qexp import load_detector
 from qexp.evaluation.migration import circuit_from_format_1
@@ -45,6 +46,15 @@ def test_a_format_1_circuit_is_read_without_its_measurements():
     circuit.x(0)
     circuit.measure([0, 1], [1, 0])
     assert Statevector(circuit_from_format_1(circuit)).probabilities_dict() == {"01": 1}
+
+
+def test_a_format_1_evolution_keeps_its_product_formula():
+    inner, circuit, product = QuantumCircuit(1), QuantumCircuit(1), QuantumCircuit(1)
+    inner.append(PauliEvolutionGate(SparsePauliOp(["X", "Z"]), 0.7), [0])
+    circuit.append(inner.to_gate(), [0])
+    product.rx(1.4, 0)
+    product.rz(1.4, 0)
+    assert Statevector(circuit_from_format_1(circuit)).equiv(Statevector(product))
 
 
 def test_the_guides_still_run(kept, follow, real_data):
