@@ -51,6 +51,7 @@ def summary_of(result_of):
 def follow(tmp_path, monkeypatch):
     """`follow(page)` writes each file of a guide and runs each command, and returns the report."""
     from qexp.cli.main import main
+    from qexp.cli.objects import locate
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -72,3 +73,4 @@ def follow(tmp_path, monkeypatch):
     # Guides give their modules the same names, so the next one must import its own.
     for module in tmp_path.glob("lab/*.py"):
         sys.modules.pop(module.stem, None)
+    locate.cache_clear()

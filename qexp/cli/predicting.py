@@ -26,7 +26,7 @@ from qexp.cli.new_data import (
 )
 from qexp.data.finding import FoundFile
 from qexp.data.sources.log_reader import LogReader
-from qexp.errors import UserError, require
+from qexp.errors import require
 from qexp.evaluation.detector import Detector
 from qexp.evaluation.detector_files import load_detector
 from qexp.evaluation.events import Event, EventFinder, lull_for
@@ -199,7 +199,8 @@ def _is_data(path: Path, detector: Detector) -> bool:
     """Whether the file holds the detector's training labels, or is one that it could score."""
     if detector.reader.learned_from(path):
         return True
-    with suppress(UserError), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
+    # A user's own reader may fail in any way on a file that is not its kind, such as earlier scores.
+    with suppress(Exception), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
         return len(next(chunks, ())) > 0
     return False
 
