@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,9 +18,9 @@ from qexp.data.sources.log_reader import LogReader
 from qexp.data.sources.row_reader import RowReader, TableReader
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates, is_date
-from qexp.data.tabular.layout import LongRowsError
+from qexp.data.tabular.delimited import UNPAIRED, find_separator
 from qexp.data.tabular.names import some
-from qexp.data.tabular.options import MAX_LINE, FileOptions
+from qexp.data.tabular.options import MAX_LINE, BadRowsError, FileOptions
 from qexp.errors import UserError, require
 
 _BLOCK_BYTES = 4_000_000
@@ -27,7 +28,8 @@ _MOST_RECORDS_WAITING = 50  # before the layout must be clear
 _MOST_LINES_IN_CELL = 1000
 _SAMPLE_RECORDS = 5
 _CELL_START = rb"(?:^|(?<=[,;|\t ]))"
-_QUOTED_CELL, _OPEN_QUOTE = re.compile(_CELL_START + rb'"(?:[^"]|"")*+"'), re.compile(_CELL_START + b'"')
+_OPEN_QUOTE = re.compile(_CELL_START + b'"')
+_QUOTED_CELL = re.compile(_CELL_START + rb'"(?:[^"]|"")*+"(?![^,;|\s])')
 
 
 def input_blocks() -> Iterator[bytes]:
@@ -94,7 +96,7 @@ def _first_rows(reader: RowReader, options: FileOptions, path: Path, records: li
 def _read(
     reader: RowReader, options: FileOptions, path: Path, records: list[bytes], *, offset: int, most: int
 ) -> list[Cells]:
-    """The records' cells. Up to `most` that have too many are emptied in `records`, with a warning.
+    """The records' cells. Up to `most` bad ones are emptied in `records`, with a warning.
 
     A record's number here plus `offset` is its number in the stream.
     """
@@ -102,13 +104,16 @@ def _read(
         path.write_bytes(b"".join(records))
         try:
             return list(RowReader.chunks(reader, path, options))
-        except LongRowsError as error:
+        except BadRowsError as error:
             if (most := most - len(error.rows)) < 0:
                 raise
             for row in error.rows:
                 records[row - 1] = b"\n"
-            rows = some(str(row + offset) for row in error.rows)
-            terminal.warn(f"Not scored, for having more cells than the header: standard input, row {rows}.")
+            _warn_of([row + offset for row in error.rows], error.flaw)
+
+
+def _warn_of(rows: Sequence[int], flaw: str) -> None:
+    terminal.warn(f"Not scored, for having {flaw}: standard input, row {some(rows)}.")
 
 
 def _numeric(reader: RowReader) -> list[str]:
@@ -138,24 +143,43 @@ def _mended(reader: RowReader, cells: Cells, warned: set[str]) -> Cells:
 
 
 def _records(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
-    """The rows that have arrived whole: lines, joined where a quoted cell runs over several."""
-    rest, begun = b"", b""
-    for block in blocks:
-        whole, end, rest = (rest + block).rpartition(b"\n")
+    """The rows that have arrived whole: lines, joined where a quoted cell runs over several.
+
+    A line whose quote is never closed becomes an empty row, with a warning.
+    """
+    rest, begun, done = b"", list[bytes](), 0
+    latest = deque[bytes](maxlen=_SAMPLE_RECORDS)
+    for block in chain(blocks, [b""]):
+        whole, end, rest = (rest + block).rpartition(b"\n") if block else (rest, b"", b"")
         require(len(rest) < MAX_LINE, f"Standard input has a line past the limit of {MAX_LINE:,} characters.")
-        records = []
-        for line in (whole + end).splitlines(keepends=True):
-            begun += line
+        records, lines = [], deque((whole + end).splitlines(keepends=True))
+        while lines or (begun and not block):
+            begun += [lines.popleft()] if lines else []
             if not _inside_quotes(begun):
-                records.append(begun)
-                begun = b""
+                records.append(b"".join(begun))
+                latest.append(records[-1])
+                begun = []
+            elif not (block or lines) or _runs_into_rows(begun, latest):
+                records.append(b"\n")
+                _warn_of([done + len(records)], UNPAIRED)
+                lines.extendleft(reversed(begun[1:]))
+                begun = []
+        done += len(records)
         if records:
             yield records
-    if begun + rest:
-        yield [begun + rest]
 
 
-def _inside_quotes(record: bytes) -> bool:
-    if not record.count(b'"') % 2 or record.count(b"\n") > _MOST_LINES_IN_CELL:
+def _inside_quotes(lines: Sequence[bytes]) -> bool:
+    if len(lines) == 1 and not lines[0].count(b'"') % 2:
         return False
-    return bool(_OPEN_QUOTE.search(_QUOTED_CELL.sub(b"", record)))  # an inch mark opens nothing
+    return bool(_OPEN_QUOTE.search(_QUOTED_CELL.sub(b"", b"".join(lines))))  # an inch mark opens nothing
+
+
+def _runs_into_rows(lines: Sequence[bytes], latest: Sequence[bytes]) -> bool:
+    """Whether the last of these lines, which lies inside a quoted cell, is as wide as the latest rows."""
+    if len(lines) > _MOST_LINES_IN_CELL:
+        return True
+    if len(lines) == 1 or not latest:
+        return False
+    mark = find_separator(b"".join(latest).decode(errors="replace")).encode()
+    return lines[-1].count(mark) >= max(_QUOTED_CELL.sub(b"", row).count(mark) for row in latest)

@@ -1,9 +1,8 @@
 """`qexp predict`: scores, events and a page, written a chunk at a time."""
 
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +12,6 @@ import pyarrow as pa
 from pyarrow import csv
 
 from qexp import progress
-from qexp.atomic import atomic_output
 from qexp.cli import terminal
 from qexp.cli.detectors import detector_folder
 from qexp.cli.new_data import (
@@ -24,7 +22,7 @@ from qexp.cli.new_data import (
     parsed_settings,
     split_words,
 )
-from qexp.data.finding import FoundFile
+from qexp.cli.score_files import check_outputs, opened
 from qexp.data.sources.log_reader import LogReader
 from qexp.errors import require
 from qexp.evaluation.detector import Detector
@@ -51,13 +49,13 @@ def predict(
         detector = load_detector(folder)
         options = file_options(detector.reader, parsed_settings(settings))
         files = input_files(detector.reader, paths, options)
-        _check_outputs(outputs, detector, files, folder)
+        check_outputs(outputs, [*(file.path for file in files), folder, DATABASE], detector.reader)
     counts, recent, sequences = Counter[str](), detector.recent_scores(), Sequences()
     finder = EventFinder(lull_for(detector.decision.persistence), _sensors(detector))
     with ExitStack() as stack:
         # A stream may never end, so its rows cannot wait for a whole file.
         sinks = {
-            flag: stack.enter_context(_sink(path, live=STANDARD_STREAM in paths))
+            flag: stack.enter_context(opened(path, live=STANDARD_STREAM in paths))
             for flag, path in outputs.items()
         }
         scores, found, trace = _Csv(sinks.get("--out")), _Csv(sinks.get("--events")), None
@@ -152,57 +150,6 @@ def _sensors(detector: Detector) -> dict[str, str]:
     if not isinstance(detector.reader, LogReader):
         return {}
     return {column.name: column.sensor for column in detector.reader.past_columns()}
-
-
-@contextmanager
-def _sink(path: Path, *, live: bool) -> Iterator[BinaryIO]:
-    """Standard output; a file that grows as rows come; or one that appears whole or not at all."""
-    if str(path) == STANDARD_STREAM:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    elif live and not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as sink:
-            yield sink
-    else:
-        with atomic_output(path) as draft, draft.open("wb") as sink:
-            yield sink
-
-
-def _check_outputs(
-    outputs: dict[str, Path], detector: Detector, files: Sequence[FoundFile], folder: Path
-) -> None:
-    distinct = {path if str(path) == STANDARD_STREAM else path.resolve() for path in outputs.values()}
-    require(len(distinct) == len(outputs), f"{' and '.join(outputs)} must each have a place of their own.")
-    sources = [*(file.path for file in files), folder, DATABASE]
-    for flag, out in outputs.items():
-        if str(out) == STANDARD_STREAM:
-            continue
-        kind, example = ("HTML", "alarms.html") if flag == "--plot" else ("CSV", "scores.csv")
-        require(not out.is_dir(), f"{flag} {out} is a folder: give a file name, such as {example}.")
-        require(
-            out.suffix.lower() not in (".xlsx", ".xls", ".parquet", ".gz", ".png", ".pdf", ".svg"),
-            f"{flag} {out}: this is written as {kind}, so give a .{kind.lower()} name.",
-        )
-        if not out.exists():
-            continue
-        for source in filter(Path.exists, sources):
-            taken = out.samefile(source) or out.resolve().is_relative_to(source.resolve())
-            require(not taken, f"{flag} {out} would overwrite an input: give another name.")
-        require(
-            not _is_data(out, detector),
-            f"{flag} {out} would overwrite an input: it holds data that this detector reads.",
-        )
-
-
-def _is_data(path: Path, detector: Detector) -> bool:
-    """Whether the file holds the detector's training labels, or is one that it could score."""
-    if detector.reader.learned_from(path):
-        return True
-    # A user's own reader may fail in any way on a file that is not its kind, such as earlier scores.
-    with suppress(Exception), closing(detector.reader.stream(path)) as chunks:  # type: ignore[type-var]
-        return len(next(chunks, ())) > 0
-    return False
 
 
 def _conclude(outputs: dict[str, Path], counts: Counter[str]) -> None:

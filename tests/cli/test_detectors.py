@@ -91,7 +91,8 @@ def test_bad_detectors_and_files_are_refused_and_nothing_is_lost(qexp, train, pu
         return qexp("predict", detector, file, "--out", out, status=2).err
 
     before = Path(FILE).read_bytes()
-    Path("out.csv").write_text("earlier")
+    qexp("predict", "detector", FILE, "--out", "out.csv")
+    earlier = Path("out.csv").read_text()
     pumps.drop(columns="Speed").to_csv("short.csv")
     pumps.assign(Speed=[*pumps["Speed"][:-1], "fast"]).to_csv("bad.csv")
     assert "lacks the column 'Speed'" in refusal(file="short.csv")
@@ -111,7 +112,7 @@ def test_bad_detectors_and_files_are_refused_and_nothing_is_lost(qexp, train, pu
     manifest = Path("detector/manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     assert "newer than this qexp" in refusal()
-    assert (Path(FILE).read_bytes(), Path("out.csv").read_text()) == (before, "earlier")
+    assert (Path(FILE).read_bytes(), Path("out.csv").read_text()) == (before, earlier)
     assert not list(Path().glob(".partial*"))
 
 

@@ -237,6 +237,47 @@ def test_a_line_with_too_many_cells_does_not_stop_a_stream(qexp, detector, monke
     np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], wanted)
 
 
+@pytest.mark.parametrize(
+    ("at_once", "quoting", "cut"), [(False, 0, [7, 8]), (False, 0, [0, 11]), (True, 1, [7])]
+)
+def test_an_unpaired_quote_neither_stops_nor_holds_up_a_stream(
+    qexp, detector, monkeypatch, at_once, quoting, cut
+):
+    header, *lines = (table := later()[:12]).to_csv(index=False, quoting=quoting).encode().splitlines(True)
+    for row in cut:
+        lines[row] = lines[row].rpartition(b",")[0] + b',"o\n'
+
+    def arriving():
+        yield from [header + b"".join(lines)] if at_once else [header, *lines]
+        assert len(pd.read_csv("scores.csv")) == 12 - len(cut)
+
+    monkeypatch.setattr("qexp.cli.live_input.input_blocks", arriving)
+    said = " ".join(qexp("predict", detector, "-", "--out", "scores.csv").err.split())
+    assert f"do not pair up: standard input, row {cut[-1] + 2}" in said
+    wanted = load_detector(detector).predict(table.drop(index=cut))["score"]
+    np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], wanted)
+
+
+def test_predict_replaces_its_own_outputs_and_nothing_else(qexp, detector):
+    (table := later()[:20]).to_csv("new.csv", index=False)
+    Path("scores.csv").touch()
+    outputs = "--out", "scores.csv", "--events", "events.csv", "--plot", "page.html"
+    for _ in range(2):
+        qexp("predict", detector, "new.csv", *outputs)
+    scores = pd.read_csv("scores.csv")
+    others = [
+        table.assign(flow="stuck").to_csv().encode(),  # data that cannot be scored as it is
+        table.drop(columns="flow").to_csv().encode("utf-16"),
+        scores.assign(checked="yes").to_csv(index=False, quoting=1).encode(),
+        table.join(scores.loc[:, "score":]).to_csv(index=False, quoting=1).encode(),
+        b"<!doctype html><title>Notes</title>",
+    ]
+    for content, flag in zip(others, ["--out", "--events", "--out", "--out", "--plot"], strict=True):
+        Path("mine.csv").write_bytes(content)
+        assert "overwrite" in qexp("predict", detector, "new.csv", flag, "mine.csv", status=2).err
+        assert Path("mine.csv").read_bytes() == content
+
+
 def test_a_file_of_labels_follows_its_rows_whichever_is_newest_first(qexp, detector):
     (table := later()[560:640]).to_csv("forward.csv", index=False)
     table[::-1].to_csv("backward.csv", index=False)
@@ -309,7 +350,8 @@ def test_import_names_the_file_of_a_class_that_the_detector_holds(qexp, detector
     command = "predict", "mine", "new.csv", "--out", "scores.csv"
     assert "plant_reader.Mine" in qexp(*command, status=2).err
     assert "no such file" in qexp(*command, "--import", "plant_reader.py", status=2).err
-    qexp(*command, "--import", "lab/plant_reader.py")
+    for _ in range(2):
+        qexp(*command, "--import", "lab/plant_reader.py")
     assert len(pd.read_csv("scores.csv")) == 20
 
 

@@ -18,12 +18,13 @@ from pyarrow import csv as arrow_csv
 
 from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.numerals import is_number
-from qexp.data.tabular.options import MAX_LINE, RawRows, text_table
-from qexp.errors import UserError, require
+from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, text_table
+from qexp.errors import require
 
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
 BLOCK = 4_000_000  # characters; wide files get more, since each column of a block has a fixed cost
 MAX_BLOCK = 32_000_000
+UNPAIRED = "quotes that do not pair up"
 _UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 
@@ -164,10 +165,12 @@ def _unevenly(
             )
         )
     except csv.Error as error:
-        raise UserError(
+        bad = BadRowsError(
             f"{origin}, row {row + len(rows)}: a cell's quotes do not pair up, or it is too long ({error}). "
             "Mend that row."
-        ) from None
+        )
+        bad.rows, bad.flaw = [row + len(rows)], UNPAIRED
+        raise bad from None
     return rows
 
 

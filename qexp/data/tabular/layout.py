@@ -13,18 +13,12 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.names import column_names, name_key, shorten
 from qexp.data.tabular.numerals import GAPS, decimal_marks, is_number
-from qexp.data.tabular.options import FileOptions, RawRows, check_size, check_width
-from qexp.errors import UserError, require
+from qexp.data.tabular.options import BadRowsError, FileOptions, RawRows, check_size, check_width
+from qexp.errors import require
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|end of .*|\(\d+ rows.*\)):?|```", re.IGNORECASE)
 _STATISTIC = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count|std):?", re.IGNORECASE)
 _GAP, _VALUE, _TEXT = 0, 1, 2
-
-
-class LongRowsError(UserError):
-    """Some `rows`, counted from 1, have more cells than the header has names."""
-
-    rows: Sequence[int] = ()
 
 
 def tables(
@@ -281,11 +275,11 @@ def _named(grid: RawRows, names: Sequence[str], width: int, origin: str) -> pa.T
     if names and width > len(names):
         long = np.any([_filled(column) for column in grid.table.columns[len(names) :]], axis=0)
         position = long.argmax()
-        error = LongRowsError(
+        error = BadRowsError(
             f"{origin}, row {grid.rows[position]} has {grid.lengths[position]} cells under {len(names)} "
             "names. Put quotes round a cell that holds the separator, or set dataset.header."
         )
-        error.rows = grid.rows[long].tolist()
+        error.rows, error.flaw = grid.rows[long].tolist(), "more cells than the header"
         raise error
     columns = grid.table.columns[:width]
     columns += [pa.nulls(len(grid.rows), pa.string())] * (width - len(columns))

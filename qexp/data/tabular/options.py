@@ -1,12 +1,13 @@
 """The options and the size limits that every reader of tabular files shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from qexp.arrays import Ints
-from qexp.errors import require, unknown
+from qexp.errors import UserError, require, unknown
 
 FORMATS = ("csv", "tsv", "excel", "parquet", "arff", "json", "jsonl", "mat", "npz", "npy", "hdf5", "zip")
 MAX_COLUMNS = 100_000
@@ -83,6 +84,13 @@ class RawRows(NamedTuple):
     table: pa.Table
     rows: Ints
     lengths: Ints
+
+
+class BadRowsError(UserError):
+    """Some `rows`, counted from 1, have a `flaw`, and the file could be read without them."""
+
+    rows: Sequence[int] = ()
+    flaw: str = ""
 
 
 def check_width(columns: int, origin: str) -> None:
