@@ -73,6 +73,13 @@ def drifting(rng: np.random.Generator, size: int) -> Dataset:
     return _table(values, _episodes(rng, size * ROWS), time=np.arange(size * ROWS, dtype=float))
 
 
+def drifting_rate(rng: np.random.Generator, size: int) -> Dataset:
+    """Lone faults that are common in some periods and rare in others, and noisy inputs that drift."""
+    walks = rng.normal(size=(size * ROWS, INPUTS)).cumsum(axis=0) / np.sqrt(ROWS / 6)
+    rate = 0.15 + 0.14 * np.sin(np.arange(size * ROWS) / 40 + 2 * np.pi * rng.random())
+    return _table(walks + 0.5 * rng.normal(size=walks.shape), rng.random(size * ROWS) < rate)
+
+
 def _fleet(rng: np.random.Generator, size: int, machines: int = 20) -> tuple[Floats, Ints]:
     groups = np.arange(size * ROWS) // (ROWS // machines)
     offsets = rng.normal(size=(size * machines, INPUTS))[groups]
@@ -112,6 +119,7 @@ SCENARIOS = {
     "a third class of five rows": Scenario(rare_third, Auto()),
     "a log with no clock": Scenario(autocorrelated, Auto()),
     "a drifting log": Scenario(drifting, Auto(), shift=None),  # it has no new period like the last
+    "lone faults at a drifting rate": Scenario(drifting_rate, Auto(), shift=None),
     "faulty machines": Scenario(grouped, Auto()),
     "three faulty machines of six": Scenario(few_machines, Auto()),
     "faults on each machine": Scenario(grouped_mixed, Auto()),

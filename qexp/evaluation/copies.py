@@ -22,10 +22,11 @@ def copy_codes(table: pd.DataFrame, *, near: bool) -> Ints:
     """
     if not table.shape[1]:
         return np.arange(len(table))
-    codes = _equal_rows(table)
+    equal = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+    codes = _without_coincidences(table, equal)
     if not near:
         return codes
-    distinct = np.flatnonzero(~pd.util.hash_pandas_object(table, index=False).duplicated())
+    distinct = np.unique(equal, return_index=True)[1]
     values = table.select_dtypes("number").to_numpy(float)
     if len(distinct) < _FEWEST_ROWS or values.shape[1] < _FEWEST_COLUMNS:
         return codes
@@ -40,10 +41,9 @@ def copy_codes(table: pd.DataFrame, *, near: bool) -> Ints:
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-def _equal_rows(table: pd.DataFrame) -> Ints:
-    """A code for each row, which its copies share. Coarse readings that merely coincide are not copies."""
-    codes, rows = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0], len(table)
-    others = np.bincount(codes)[codes] - 1
+def _without_coincidences(table: pd.DataFrame, codes: Ints) -> Ints:
+    """The codes that equal rows share, but a new one for each row whose coarse readings only coincide."""
+    rows, others = len(table), np.bincount(codes)[codes] - 1
     chance, expected = others > 0, np.full(rows, float(rows))
     for _, column in table.items():
         if not chance.any():

@@ -1,15 +1,18 @@
-"""Intervals for a score, and the paired test of a difference between two."""
+"""Intervals for a score, the paired test of a difference between two, and the test against chance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtr, stdtrit
 
 from qexp.arrays import Floats
 from qexp.evaluation.summary import Estimate
 
 LEVEL = 0.05
+# The ROC AUC of guessing.
+CHANCE = 0.5
 # Each fold's test rows train the other folds, so a variance that takes the folds as independent is too small:
 # by half where the labels mean nothing, and hardly at all where no one row moves the fit. This factor lies
 # between the two, and scripts/simulate_verdicts.py measures the coverage that it gives.
@@ -96,11 +99,8 @@ def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Gap:
         (0.08, 0.12, True)
     """
     means = np.array([first.mean - second.mean for first, second in pairs])
-    units = max(min(estimate.units for pair in pairs for estimate in pair), 1)
-    influence = np.mean([np.subtract(first.influence, second.influence) for first, second in pairs], axis=0)
-    sampling, freedom = sampling_variance(influence, units)
-    # Two models that agree on every row so far may still part on the next unit.
-    sampling = SHARED_TRAINING * sampling + (0.5 / units) ** 2
+    influences = [np.subtract(first.influence, second.influence) for first, second in pairs]
+    sampling, freedom = _sampling(influences, [one for pair in pairs for one in pair], SHARED_TRAINING)
     gaps = means
     if all(len(first.folds) == len(second.folds) > 1 for first, second in pairs):
         gaps = np.concatenate([np.subtract(first.folds, second.folds) for first, second in pairs])
@@ -111,3 +111,26 @@ def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Gap:
     total = sampling + fitting
     satterthwaite = total**2 / (sampling**2 / freedom + fitting**2 / (len(gaps) - 1))
     return Gap.of(float(means.mean()), total, min(satterthwaite, freedom))
+
+
+def lead_over_chance(areas: Sequence[Estimate]) -> Gap:
+    """ROC AUC less one half, over one or more runs on one data set that `can_pair`.
+
+    If the labels mean nothing, every fit has a true ROC AUC of one half. So how the folds' fits differ does
+    not count here as it does in an interval, and the shared training rows double the variance.
+
+    Example:
+        >>> area = Estimate(mean=0.8, low=0.4, high=1, folds=[], influence=[0.01, -0.01] * 10, units=99)
+        >>> round(lead_over_chance([area]).low, 2)
+        0.16
+    """
+    variance, freedom = _sampling([area.influence for area in areas], areas, 2)
+    return Gap.of(float(np.mean([area.mean for area in areas])) - CHANCE, variance, freedom)
+
+
+def _sampling(influences: ArrayLike, estimates: Sequence[Estimate], factor: float) -> tuple[float, float]:
+    """`sampling_variance` of the mean (runs, slices) influence, times a factor for shared training rows."""
+    units = max(min(estimate.units for estimate in estimates), 1)
+    variance, freedom = sampling_variance(np.mean(np.asarray(influences), axis=0), units)
+    # Scores that agree on every row so far may still part on the next unit.
+    return factor * variance + (0.5 / units) ** 2, freedom

@@ -10,9 +10,13 @@ from qexp.data.dataset import Dataset
 
 # Correlations between neighbours: over the first they are plainly alike, and under the second unrelated.
 ALIKE, UNRELATED = 0.3, 0.2
-# Where faults come in runs, even a faint drift lets a model find the run that a row is from. Where they come
-# singly, all that could leak is how often they occur just then, through an input that tells the time.
+# Even a faint drift lets a model find the period that a row is from, and so how common faults were just then.
+# Lone faults that stand out from the rows around them are found without that, unless an input tells the time.
 FAINT, SMOOTH = 0.1, 0.9
+# A lone fault is compared with this many rows around it.
+AROUND = 50
+# So far from none, an effect is not chance even as the largest among hundreds of inputs.
+STANDARD_ERRORS = 4
 # These bound the cost on a large table, and leave far more than the judgement needs.
 MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
 MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
@@ -60,21 +64,16 @@ class Neighbours:
                 strata = _crossed(strata, pd.factorize(column)[0])
         rising, counters = _monotonic(self._values, strata)
         values, sort_keys = self._values[:, ~rising], self._values[:, rising & ~counters]
-        if not _exceeds(*_correlations(_centred(values, strata), strata, 1), self._bound()):
+        likeness = _correlations(_centred(values, strata), strata, 1)
+        if not _exceeds(*likeness, FAINT if np.ptp(self._labels) else ALIKE):
+            return False
+        if not _exceeds(*likeness, SMOOTH) and _lone_faults_stand_out(values, self._labels):
             return False
         normal = np.flatnonzero(self._labels == 0)
         sorted_by_class = self._labels.any() and len(normal) and np.ptp(normal) == len(normal) - 1
         if sorted_by_class or sort_keys.size:
             return _alike_in_stretches(values, strata, sort_keys)
         return True
-
-    def _bound(self) -> float:
-        """The correlation over which neighbours could give one another away."""
-        by_chance = ((np.bincount(self._labels) / len(self._labels)) ** 2).sum()
-        if by_chance == 1:
-            return ALIKE
-        persistence = (np.mean(self._labels[1:] == self._labels[:-1]) - by_chance) / (1 - by_chance)
-        return FAINT if persistence > UNRELATED else SMOOTH
 
 
 def _categorical(data: Dataset) -> pd.DataFrame:
@@ -125,8 +124,23 @@ def _correlations(residuals: Floats, strata: Ints, lag: int) -> tuple[Floats, in
 
 
 def _exceeds(correlations: Floats, pairs: int, bound: float) -> bool:
-    """Whether some correlation is over the bound, and four standard errors from none."""
-    return pairs > 0 and bool((correlations > max(bound, 4 / np.sqrt(pairs))).any())
+    """Whether some correlation is over the bound, and further from none than chance would put it."""
+    return pairs > 0 and bool((correlations > max(bound, STANDARD_ERRORS / np.sqrt(pairs))).any())
+
+
+def _lone_faults_stand_out(values: Floats, labels: Ints) -> bool:
+    """Whether faults come singly, and some input sets them apart from the rows around them.
+
+    Labels that have nothing to do with the inputs cannot pass for that, however both drift.
+    """
+    by_chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
+    if by_chance == 1 or np.mean(labels[1:] == labels[:-1]) - by_chance > UNRELATED * (1 - by_chance):
+        return False
+    stretches = np.arange(len(labels)) // AROUND
+    inputs, classes = _centred(values, stretches), pd.get_dummies(labels, dtype=float)
+    surprises = (classes - classes.groupby(stretches).transform("mean")).to_numpy()
+    errors = np.sqrt((surprises**2).T @ inputs**2)
+    return bool((np.abs(surprises.T @ inputs) > STANDARD_ERRORS * errors).any())
 
 
 def _lies_in_levels(column: np.ndarray, strata: Ints) -> bool:

@@ -209,10 +209,7 @@ class Holdout(CrossValidation):
 
     def validates_forward(self, problem: Problem) -> bool:
         """A healthy log gets the threshold that it would get without its test file."""
-        data = problem.data
-        if data.ages is None or data.test_rows is None:
-            return False
-        return not np.delete(problem.labels, data.test_rows).any()
+        return problem.data.test_rows is not None and _is_healthy_log(problem.data)
 
     def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
         partition, labels = problem.partition(self.folds), problem.labels
@@ -330,7 +327,9 @@ class Paper(Protocol):
 
 
 def _is_healthy_log(data: Dataset) -> bool:
-    """Whether the rows hold no fault and follow one another in time, on one machine."""
+    """Whether the rows, any test rows aside, hold no fault and follow one another in time, on one machine."""
+    if data.test_rows is not None:
+        data = data.take(np.delete(np.arange(len(data)), data.test_rows))
     if len(data) < SHORTEST_LOG or (data.y is not None and data.y.any()):
         return False
     rule = rule_for(data, Neighbours(data, np.zeros(len(data), dtype=int)))

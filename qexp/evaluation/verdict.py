@@ -1,17 +1,19 @@
 """The answer in plain words: is anything detected, which model is best, and what limits the answer."""
 
-from qexp.evaluation.intervals import LEVEL, Gap, can_pair, paired_difference
+from qexp.evaluation.intervals import CHANCE, LEVEL, Gap, can_pair, lead_over_chance, paired_difference
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.wording import METRIC_LABELS, counted
 
-# The ROC AUC of guessing, and one that would be of use.
-CHANCE, USEFUL = 0.5, 0.75
+# A ROC AUC that would be of use.
+USEFUL = 0.75
 # A difference within this is a match, whether or not it can be measured.
 MARGIN = 0.02
 # Under the first number of independent units a class shows nothing, and under the second it shows little.
 FEWEST_UNITS, FEW_UNITS, FEW_ROWS = 3, 10, 30
 # A measured false-alarm rate is far from the one asked for when it is this many times as high.
 FAR = 2
+# The level of the test against chance. It is strict, since the model and each reference take that test.
+CHANCE_LEVEL = 0.01
 
 NOT_CLASSICAL = ("constant", "untrained")
 """The references that are not classical rivals."""
@@ -42,7 +44,7 @@ def limits(summary: Summary) -> list[str]:
     if "roc_auc" not in summary.model.metrics:
         return _false_alarms(summary)
     reduction = _reduction(summary) if detected_by(summary) else []
-    return reduction + _scarcity(summary) + _false_alarms(summary)
+    return reduction + _unevenness(summary) + _scarcity(summary) + _false_alarms(summary)
 
 
 def headline_metric(summary: Summary) -> str:
@@ -54,8 +56,7 @@ def headline_metric(summary: Summary) -> str:
 
 def detected_by(summary: Summary) -> list[str]:
     """Which of `model` and the classical references rank faults above normal rows beyond chance."""
-    cards = {"model": summary.model} | classical_references(summary)
-    return [name for name, card in cards.items() if card.metrics["roc_auc"].low > CHANCE]
+    return [name for name, card in _cards(summary).items() if _above_chance(card.metrics["roc_auc"])]
 
 
 def is_detected(summary: Summary) -> bool:
@@ -112,10 +113,30 @@ def confounding(summary: Summary) -> str:
     )
 
 
+def _cards(summary: Summary) -> dict[str, Scorecard]:
+    return {"model": summary.model} | classical_references(summary)
+
+
+def _best_ranker(summary: Summary) -> str:
+    """The one with the highest ROC AUC, among those that detect the faults if any does."""
+    cards = _cards(summary)
+    return max(detected_by(summary) or cards, key=lambda name: cards[name].metrics["roc_auc"].mean)
+
+
+def _above_chance(area: Estimate) -> bool:
+    """Whether a ROC AUC is above that of guessing, by its interval or by the test against chance.
+
+    Where periods or machines differ much in how well they score, the interval reaches down to chance for a
+    new one, although the tested rows as a whole are plainly above it.
+    """
+    if area.low > CHANCE:
+        return True
+    return area.mean > CHANCE and can_pair([area]) and lead_over_chance([area]).p < CHANCE_LEVEL
+
+
 def _detection(summary: Summary) -> str:
-    cards = {"model": summary.model} | classical_references(summary)
-    own, found = summary.model.metrics["roc_auc"], detected_by(summary)
-    best = max(found or cards, key=lambda name: cards[name].metrics["roc_auc"].mean)
+    cards, found, best = _cards(summary), detected_by(summary), _best_ranker(summary)
+    own = summary.model.metrics["roc_auc"]
     score = _shown(cards[best].metrics["roc_auc"])
     if (cause := confounding(summary)) and found:
         return (
@@ -195,6 +216,25 @@ def _reduction(summary: Summary) -> list[str]:
     if lost:
         return [f"The reduction may have lost the fault: nothing detects it on {kept}. {remedy}"]
     return []
+
+
+def _unevenness(summary: Summary) -> list[str]:
+    """Why faults count as detected although the interval that the verdict shows includes chance."""
+    found = detected_by(summary)
+    if not found or confounding(summary):
+        return []
+    area = _cards(summary)["model" if "model" in found else _best_ranker(summary)].metrics["roc_auc"]
+    if area.low > CHANCE:
+        return []
+    spread = (
+        f" It ranges from {min(area.folds):.2f} to {max(area.folds):.2f} over the folds."
+        if area.folds
+        else ""
+    )
+    return [
+        "Detection is uneven: that ROC AUC is above chance on the tested rows as a whole, but it may not be "
+        f"on new ones.{spread}"
+    ]
 
 
 def _scarcity(summary: Summary) -> list[str]:

@@ -8,7 +8,16 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from qexp.arrays import Floats
-from qexp.evaluation.intervals import LEVEL, can_pair, corrected_error, corrected_interval, paired_difference
+from qexp.evaluation.intervals import (
+    CHANCE,
+    LEVEL,
+    Gap,
+    can_pair,
+    corrected_error,
+    corrected_interval,
+    lead_over_chance,
+    paired_difference,
+)
 from qexp.reports.blocks import Change, Probability, Score
 from qexp.reports.cells import Cell
 
@@ -24,6 +33,11 @@ class Difference:
     change: Score
     p: Probability
     paired: bool
+
+    @classmethod
+    def of(cls, gap: Gap) -> "Difference":
+        """From a test over the slices of the data."""
+        return cls(Score(Change(gap.mean), gap.low, gap.high), Probability(gap.p), True)
 
     @property
     def sign(self) -> int:
@@ -50,8 +64,7 @@ def compare(cell: Cell, other: Cell, metric: str) -> Difference:
     ours, theirs = cell.by_split(metric), other.by_split(metric)
     pairs = [(ours[split], theirs[split]) for split in ours if split in theirs]
     if pairs and can_pair([estimate for pair in pairs for estimate in pair]):
-        gap = paired_difference(pairs)
-        return Difference(Score(Change(gap.mean), gap.low, gap.high), Probability(gap.p), True)
+        return Difference.of(paired_difference(pairs))
     gaps = np.concatenate(
         [[], *(np.subtract(a.folds, b.folds) for a, b in pairs if len(a.folds) == len(b.folds))]
     )
@@ -74,11 +87,11 @@ def unpaired(score: Score, other: Score) -> Difference:
 
 
 def above_chance(cell: Cell) -> Difference:
-    """ROC AUC minus one half, by its interval or against the constant predictor, whichever is less sure."""
-    tests = [unpaired(cell.scores["roc_auc"], Score(0.5, 0.5, 0.5))]
-    if (constant := cell.references.get("constant")) and "roc_auc" in constant.scores:
-        tests.append(compare(cell, constant, "roc_auc"))
-    return max(tests, key=lambda test: test.p)
+    """ROC AUC minus one half. Runs that hold no slices are judged by their interval."""
+    areas = list(cell.by_split("roc_auc").values())
+    if can_pair(areas):
+        return Difference.of(lead_over_chance(areas))
+    return unpaired(cell.scores["roc_auc"], Score(CHANCE, CHANCE, CHANCE))
 
 
 def holm(differences: Sequence[Difference]) -> list[Difference]:

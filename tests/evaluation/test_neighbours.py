@@ -48,9 +48,18 @@ def test_rows_that_are_each_written_twice_are_no_log():
     assert not neighbours(log(0).iloc[np.arange(ROWS) // 2], np.zeros(ROWS)).alike
 
 
-def test_faults_that_come_singly_need_an_input_that_tells_the_time():
-    single = np.random.default_rng(1).random(ROWS) < 0.1
-    assert (neighbours(log(0.6), single).alike, neighbours(log(0.99), single).alike) == (False, True)
+def test_lone_faults_that_stand_out_need_an_input_that_tells_the_time():
+    lone = np.random.default_rng(1).random(ROWS) < 0.1
+    noisy, smooth = (log(correlation).assign(a=log(0)["a"] + 2 * lone) for correlation in (0.6, 0.99))
+    assert (neighbours(noisy, lone).alike, neighbours(smooth, lone).alike) == (False, True)
+
+
+def test_lone_faults_that_only_drift_with_an_input_need_only_a_faint_drift():
+    tide = np.sin(np.arange(ROWS) / 70)
+    lone = np.random.default_rng(1).random(ROWS) < 0.15 + 0.14 * tide
+    table = log(0).assign(e=log(0)["e"] + 1.5 * tide)
+    assert table["e"].autocorr() < 0.7
+    assert neighbours(table, lone).alike
 
 
 def test_faults_that_come_in_runs_need_only_a_faint_drift():

@@ -192,6 +192,14 @@ def test_the_default_protocol_follows_the_data(make_data):
     assert (fold.test.tolist(), fold.train.tolist()) == (list(range(50)), list(range(50, 200)))
 
 
+def test_a_healthy_log_validates_on_its_latest_rows_with_or_without_a_test_file(make_data):
+    labels, tested = np.arange(300) >= 250, np.arange(200, 300)
+    (fold,) = split(make_data(labels, time=np.arange(300.0), test_rows=tested), Auto(), normal_only=True)
+    assert fold.train.max() < fold.validation.min() < fold.validation.max() == 199
+    (shuffled,) = split(make_data(labels, test_rows=tested), Auto(), normal_only=True)
+    assert shuffled.validation.min() < shuffled.train.max()
+
+
 def test_a_learning_curve_adds_training_rows_and_keeps_the_test_rows(make_data):
     data = make_data(MIXED)
     small, large, whole = (split(data, CrossValidation(train_rows=rows)) for rows in (20, 100, None))

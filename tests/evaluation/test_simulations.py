@@ -13,3 +13,9 @@ def test_intervals_cover_and_only_real_faults_are_detected(kind):
     assert min(found[metric] for found in (meaningless, real) for metric in METRICS) >= 0.9
     assert meaningless["detected"] <= 0.1
     assert real["detected"] >= 0.75
+
+
+def test_a_fault_rate_that_drifts_beside_noisy_inputs_is_not_detected():
+    found = rates(SCENARIOS["lone faults at a drifting rate"], 0, runs=20)
+    assert found["roc_auc"] >= 0.9
+    assert found["detected"] <= 0.1

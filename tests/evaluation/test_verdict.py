@@ -94,9 +94,19 @@ def test_the_reduction_is_blamed_only_for_what_it_costs():
 
 
 def test_a_high_score_whose_interval_holds_chance_is_neither_found_nor_denied():
-    unsure = card(0.95)
+    unsure = card(0.95, spread=0.05)
     unsure.metrics["roc_auc"].low = 0.4
     assert said(unsure).startswith("There is too little data to confirm detection")
+
+
+def test_a_fault_that_shows_more_in_some_periods_than_in_others_is_detected_and_called_uneven(judged):
+    rng, rows = np.random.default_rng(0), np.arange(3000)
+    labels = (rows % 60 >= 45).astype(int)
+    values = rng.normal(size=(3000, 3)) + (labels * np.where(rows < 1200, 0.25, 4))[:, None] * [1, 0, 0]
+    summary = judged(values, labels, "model=logistic", "dataset.time=row")
+    assert summary.model.metrics["roc_auc"].low < 0.5
+    assert summary.verdict[0].startswith("Faults are detected")
+    assert any(line.startswith("Detection is uneven") for line in summary.verdict)
 
 
 def test_few_faults_a_missed_false_alarm_rate_and_a_leak_are_named():
