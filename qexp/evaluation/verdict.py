@@ -223,18 +223,15 @@ def _unevenness(summary: Summary) -> list[str]:
     found = detected_by(summary)
     if not found or confounding(summary):
         return []
-    area = _cards(summary)["model" if "model" in found else _best_ranker(summary)].metrics["roc_auc"]
+    name = "model" if "model" in found else _best_ranker(summary)
+    area = _cards(summary)[name].metrics["roc_auc"]
     if area.low > CHANCE:
         return []
-    spread = (
-        f" It ranges from {min(area.folds):.2f} to {max(area.folds):.2f} over the folds."
-        if area.folds
-        else ""
-    )
-    return [
-        "Detection is uneven: that ROC AUC is above chance on the tested rows as a whole, but it may not be "
-        f"on new ones.{spread}"
-    ]
+    who = "the model" if name == "model" else reference_name(name)
+    said = f"Detection is uneven: {who} is above chance on the whole, but may not be on new data."
+    if area.folds:
+        said += f" Its ROC AUC ranges from {min(area.folds):.2f} to {max(area.folds):.2f} over the folds."
+    return [said]
 
 
 def _scarcity(summary: Summary) -> list[str]:

@@ -1,0 +1,34 @@
+"""Careful splits still find the faults in public files, which are in `inputs/` beside QEXP_DATA."""
+
+import pytest
+
+from qexp.evaluation.verdict import is_detected
+
+
+@pytest.fixture
+def run_on(summary_of, real_data):
+    def run(name, *words):
+        return summary_of(*words, f"dataset.path={real_data(f'../inputs/{name}')}", "model=logistic")
+
+    return run
+
+
+def test_a_milling_log_scores_in_blocks_what_a_plain_model_scores_on_shuffled_rows(run_on):
+    summary = run_on("ai4i2020.csv", "dataset=table", "dataset.label=Machine failure")
+    own, boosting = (card.metrics["roc_auc"] for card in (summary.model, summary.references["boosting"]))
+    assert "unbroken blocks" in summary.evidence.split and is_detected(summary)
+    assert own.low < 0.9 < own.high
+    assert boosting.mean > 0.9
+
+
+def test_seismic_bumps_keep_their_score(run_on):
+    summary = run_on("seismic-bumps.arff", "dataset=table", "dataset.label=class")
+    assert is_detected(summary)
+    assert summary.model.metrics["roc_auc"].mean == pytest.approx(0.76, abs=0.025)
+
+
+def test_a_pump_leak_is_detected_although_the_rig_changes_between_blocks(run_on, real_data):
+    labels = real_data("../inputs/hydraulic_profile.txt")
+    assert is_detected(
+        run_on("hydraulic_VS1.txt", "dataset=series", f"dataset.label_path={labels}", "dataset.label=2")
+    )
