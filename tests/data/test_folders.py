@@ -81,6 +81,32 @@ def test_kinds_of_fault_in_names_do_not_pass_for_health(tmp_path):
     assert set(load(tmp_path, label_from="name").classes) == {"ir", "or", "b"}
 
 
+@pytest.mark.parametrize("form", ["{state}30hz{load}", "rig_{state}_{load}", "{month}{load}-{state}"])
+def test_names_that_fall_in_groups_do_not_pass_for_health(tmp_path, form):
+    months = {0: "Jan", 10: "Jan", 90: "Feb"}
+    states = {form.format(state=s, load=n, month=month): s for s in "hb" for n, month in months.items()}
+    with pytest.raises(UserError, match=r"classes \(b, h\).*label_from=name.*negative.*unlabelled=true"):
+        load(folder(tmp_path, states))
+    data = load(tmp_path, label_from="name", negative="h")
+    assert data.classes == ("h", "b")
+    assert by_file(data) == {f"{name}.npy": state for name, state in states.items()}
+    assert set(load(tmp_path, label_from="name").classes) == {"h", "b"}
+    assert load(tmp_path, unlabelled=True).y is None
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["run1", "run2", "Run 3", "run1 - Copy", "run2 - Copy"],
+        ["2024-01-30T10", "2024-01-31T10", "2024-02-01T10", "2024-02-02T10"],
+        ["Tue 30 Jan 9am", "Tue 30 Jan 2pm", "Thu 1st Feb 9am", "Thu 1st Feb 2pm"],
+        ["north", "south", "east", "west"],
+    ],
+)
+def test_numbered_or_dated_names_are_healthy_files(tmp_path, names):
+    assert load(folder(tmp_path, names)).y is None
+
+
 def test_two_levels_that_could_each_be_the_classes_stop_the_run(tmp_path):
     with pytest.raises(UserError, match=r"Hull, York or dull, sharp.*label_from=2"):
         load(folder(tmp_path, ["York/dull/a", "York/sharp/a", "Hull/dull/a", "Hull/sharp/a"]))

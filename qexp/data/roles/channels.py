@@ -14,12 +14,39 @@ from qexp.data.roles.machines import machine_columns
 from qexp.data.sources.base import only
 from qexp.data.sources.signal_files import Signal
 from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.clocks import DAY
 from qexp.data.tabular.dates import holds_dates, times
 from qexp.data.tabular.names import value_key, words
 from qexp.errors import UserError, require
 
 LIKE_LABEL, CLOCK_PART = "looks like a label", "part of a clock"
 _UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
+_UNITS |= {"sec": 1, "second": 1, "seconds": 1, "minutes": 60, "hours": 3600, "d": DAY, "days": DAY}
+_DAY_NUMBERS = (
+    (20_000, 80_000),
+    (710_000, 770_000),
+    (2_430_000, 2_490_000),
+)  # a spreadsheet's, MATLAB's, Julian
+_INTERVALS = (
+    0.5,
+    1,
+    2,
+    3,
+    4,
+    5,
+    10,
+    15,
+    20,
+    30,
+    60,
+    120,
+    300,
+    600,
+    900,
+    1800,
+    3600,
+)  # seconds, as loggers offer
+_FASTEST = 210_000  # Hz; anything faster has a clock that starts near zero
 _HEAD = 1000  # samples from which a sampling rate is worked out
 
 
@@ -127,8 +154,11 @@ def _unit(name: str, start: float, step: float) -> float:
     """Seconds in one unit of a column of numbers, as far as its name or its size shows."""
     if written := _UNITS.keys() & re.findall(r"[^\W\d_]+", name.casefold()):
         return _UNITS[min(written)]
-    if 20_000 < start < 80_000 and step < 1 and {"date", "datetime", "timestamp", "stamp"} & {*words(name)}:
-        return 86_400  # a spreadsheet's days since 1900
+    if step < 1 and any(first < start < last for first, last in _DAY_NUMBERS):
+        # Seconds since midnight are as large. Read as seconds, a logger's days give 86,400 Hz or the like.
+        named = not {"date", "datetime", "datenum", "datum", "timestamp", "stamp"}.isdisjoint(words(name))
+        if named or step < 1 / _FASTEST or np.isclose(step * DAY, _INTERVALS, rtol=0.002).any():
+            return DAY
     return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
 
 

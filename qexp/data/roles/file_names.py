@@ -16,6 +16,13 @@ _FAULT_KIND = re.compile(
     r"(?<![a-z])([io]r(?=\d)|inner|outer|(ball|cage|roller|wear|worn|rub)(?![a-z])|(im|un)balance|misalign"
     r"|cavitation|crack|leak|loose|chipped|pitting|spall|scratch|clog|corrosion|eccentric)"
 )
+# Words that date, copy or set apart a file without saying anything of the machine.
+_INCIDENTAL = re.compile(
+    r"jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    r"|(nov|dec)(ember)?|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|am|pm|st|nd|rd|th|utc|gmt|ces?t"
+    r"|copy|train(ing)?|test(ing)?|val(id(ation)?)?"
+)
+_MOST_GROUPS = 20
 _SHORTEST_GLUED = 3  # letters; shorter words, such as `ok` and `ng`, begin or end too many others
 
 Values = list[str | None]  # one for each file
@@ -32,15 +39,29 @@ def fault_kind(name: str) -> str | None:
     return match[0] if match else None
 
 
+def name_groups(files: Sequence[FoundFile]) -> Values | None:
+    """Where the names plainly fall in groups, as `h30hz0` and `b30hz0` do, the words that tell each one's."""
+    names = [
+        [word for word in words(_HASH.sub(" ", file.path.stem)) if not _INCIDENTAL.fullmatch(word)]
+        for file in files
+    ]
+    shared = set(names[0]).intersection(*names)
+    groups = [" ".join(word for word in name if word not in shared) or "other" for name in names]
+    sizes = [size for size in Counter(groups).values() if size > 1]
+    return list(groups) if 1 < len(sizes) <= _MOST_GROUPS and sum(sizes) >= 0.8 * len(files) else None
+
+
 def named_classes(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:
-    """The word in each file's name that says normal or faulty, or else its first word or kind of fault."""
+    """The word in each file's name that says normal or faulty, or else the one that sets it apart."""
+    groups, firsts = name_groups(files), [next(iter(words(file.path.stem)), None) for file in files]
+    if groups and chosen and {value.casefold() for value in chosen} <= set(groups):
+        return groups
     if any(told := verdicts(files, chosen)):
         return told
-    firsts = [next(iter(words(file.path.stem)), None) for file in files]
-    if len(set(firsts)) > 1:
+    if len(set(firsts)) > 1 and not (groups and any(_INCIDENTAL.fullmatch(word or "") for word in firsts)):
         return firsts
     kinds = [fault_kind(file.path.stem) for file in files]
-    return [kind or "normal" for kind in kinds] if any(kinds) else firsts
+    return [kind or "normal" for kind in kinds] if any(kinds) else groups or firsts
 
 
 def verdicts(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:

@@ -20,6 +20,7 @@ from qexp.data.sources.recording_file import whole_stretch
 from qexp.data.sources.signal_files import SUFFIXES, Signal, recording_files, split_format
 from qexp.data.sources.windows import Stretch, Windowing
 from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.clocks import DAY
 from qexp.data.tabular.frames import frame_cells
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions
@@ -255,6 +256,8 @@ class RecordingReader(Reader):
         rows = next(iter(self._machines(cells, found).values()))
         rate = signal.rate or channels.sampling_rate(cells, found.roles.get("clock"), rows)
         rate = rate or given or given_rate(self.given_rates, name)
+        if rate and self.rate and same_rate(self.rate, rate * DAY):
+            rate *= DAY  # qexp 0.2.0 took day numbers for seconds, and its detectors hold that rate
         if self.resample:
             return found._replace(factor=resampling_factor(name, rate, self.rate))
         require(
