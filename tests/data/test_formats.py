@@ -249,3 +249,24 @@ def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, mo
     with pytest.raises(UserError, match="past the limit of 1,900,000 cells"):
         joining.join_chunks(path, counting(files.read_chunks(path)))
     assert sum(rows) < 50_000
+
+
+def test_a_zipped_text_is_not_unpacked_to_be_read(tmp_path, monkeypatch):
+    zipped(tmp_path / "a.zip", {"rig/a.data": CSV})
+    monkeypatch.setattr(zipfile.ZipFile, "extract", None)
+    np.testing.assert_array_equal(read_table(tmp_path / "a.zip"), FRAME)
+
+
+def test_endless_blank_lines_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 5000)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(CSV.encode() + b"\n" * 100_000))
+    with pytest.raises(UserError, match="blank for over 5,000 characters"):
+        read_table(tmp_path / "a.gz")
+
+
+def test_a_recent_mat_file_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
+    mat_73(tmp_path / "a.mat")
+    monkeypatch.setattr(options, "MAX_CELLS", 200)
+    monkeypatch.setattr("pymatreader.read_mat", None)
+    with pytest.raises(UserError, match="past the limit of 200 cells"):
+        read_table(tmp_path / "a.mat")

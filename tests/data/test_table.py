@@ -11,23 +11,7 @@ from qexp.data.overview import describe
 from qexp.data.sources.series import Series
 from qexp.data.sources.table import Table
 from qexp.errors import UserError
-
-ROWS = 400
-RNG = np.random.default_rng(0)
-FAULT = RNG.random(ROWS) < 0.2
-NOISE = RNG.normal(size=ROWS)
-COIN = RNG.random(ROWS)
-COUNT = np.arange(ROWS)
-STAMPS = pd.date_range("2024-01-25", periods=ROWS, freq="h")
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(columns, **options):
-        pd.DataFrame({"x": NOISE, **columns, "Fault": FAULT * 1}).to_csv(tmp_path / "a.csv", index=False)
-        return Table(path=str(tmp_path / "a.csv"), **{"label": " fault"} | options).load()
-
-    return load
+from tests.data.small_table import COIN, COUNT, FAULT, NOISE, load
 
 
 @pytest.mark.parametrize("source", [Table, Series])
@@ -40,9 +24,10 @@ def test_the_config_lists_every_option_at_its_default(source):
     assert {key: value or None for key, value in config.items()} == defaults
 
 
-def test_inputs_and_labels(load):
+def test_inputs_and_labels(tmp_path):
     dataset = load(
-        {"mode": np.where(COIN < 0.3, " RUN", np.where(COIN < 0.8, "run", "idle")), "on": COIN < 0.5}
+        tmp_path,
+        {"mode": np.where(COIN < 0.3, " RUN", np.where(COIN < 0.8, "run", "idle")), "on": COIN < 0.5},
     )
     np.testing.assert_array_equal(dataset.X["x"], NOISE)
     np.testing.assert_array_equal(dataset.X["on"], COIN < 0.5)
@@ -50,107 +35,6 @@ def test_inputs_and_labels(load):
     assert dataset.X["mode"].tolist() == np.where(COIN < 0.8, "run", "idle").tolist()
     assert dataset.X.dtypes.astype(str).tolist() == ["float64", "category", "float64"]
     assert dataset.time is None and dataset.groups is None and not dataset.left_out
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "reason"),
-    [
-        ("n", COUNT + 1, "row counter"),
-        ("n", RNG.permutation(ROWS), "row counter"),
-        ("", COUNT * 3, "identifier"),
-        ("part", [f"P{i * 7}" for i in COUNT], "identifier"),
-        ("part", [f"{i * 7:06}" for i in COUNT], "identifier"),
-        ("Order No.", COUNT * 7 + 5000, "identifier"),
-        ("machineID", COUNT % 9, "names the machines"),
-        ("when", STAMPS, "timestamp"),
-        ("when", STAMPS.strftime("%d %b %Y"), "timestamp"),
-        ("when", STAMPS.strftime("%H:%M"), "timestamp"),
-        ("Date", 45000 + COUNT / 24, "timestamp"),
-        ("Time (s)", COUNT * 0.25, "timestamp"),
-        ("event_time", 1.7e9 + COIN * 1e6, "timestamp"),
-        ("t", COUNT * 0.1, "timestamp"),
-        ("spare", np.nan, "empty"),
-        ("Source file", "march.csv", "constant"),
-        ("year", 2024, "constant"),
-    ],
-)
-def test_left_out(load, name, values, reason):
-    dataset = load({name: values})
-    name = name or "1"
-    assert list(dataset.X) == ["x"] and dataset.left_out == {name: reason}
-    assert list(dataset.ids) == ([] if reason in ("constant", "empty") else [name])
-    assert f"Left out ({reason}): {name}." in describe(dataset)
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("Tool wear [min]", COUNT),
-        ("energy", np.cumsum(RNG.integers(1, 50, ROWS))),
-        ("rpm", RNG.choice(np.arange(1000, 9000), ROWS, replace=False)),
-        ("T", 20 + np.cumsum(COIN)),
-        ("Id", COIN),
-        ("valve", "open"),
-        ("gain", 2.5),
-        ("cycle time", COIN + 3),
-        ("number of starts", np.cumsum(RNG.integers(1, 5, ROWS))),
-        ("alarm", (np.where(FAULT, 0.8, 0.03) > COIN) * 1),
-        ("level", np.where(FAULT, 3, 0) + COUNT % 3),
-        ("shift", np.where(FAULT | (COIN < 0.4), "night", "day")),
-        ("particles", np.where(FAULT, COUNT % 5 + 1, 0)),
-        ("fault count", np.where(FAULT, COUNT % 3 + 1, 0)),
-        ("drip (ml)", np.where(FAULT & (COIN < 0.5), 1, 0)),
-        ("drip", np.where(FAULT, 0.5, 0)),
-        ("probe", np.where(FAULT & (COIN < 0.95), np.nan, NOISE)),
-        ("stopped", (~FAULT & (COIN < 0.3)) * 1),
-    ],
-)
-def test_true_inputs_stay(load, name, values):
-    assert list(load({name: values}).X) == ["x", name]
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        FAULT * 1,
-        np.where(FAULT, "no", "yes"),
-        np.where(FAULT, np.where(COIN < 0.5, "leak", "wear"), "fine"),
-        np.where(FAULT, "leak", ""),
-        (FAULT ^ (COIN < 0.02)) * 1,
-        np.where(FAULT ^ (COIN < 0.02), np.where(COUNT % 2, "leak", "wear"), "fine"),
-        np.where(FAULT ^ (COIN < 0.02), COIN, np.nan),
-        (FAULT & (COIN < 0.3)) * 1,
-        np.where(FAULT, COIN, np.nan),
-    ],
-    ids=[
-        "copy",
-        "inverse",
-        "sub-types",
-        "blank if normal",
-        "near copy",
-        "mistyped sub-types",
-        "nearly filled after a fault",
-        "one sub-type",
-        "filled after a fault",
-    ],
-)
-def test_give_aways_are_left_out_unless_kept(load, values):
-    dataset = load({"tell": values})
-    assert list(dataset.X) == ["x"] and "gives the label away" in dataset.left_out["tell"]
-    kept = load({"tell": values}, keep="TELL")
-    assert list(kept.X) == ["x", "tell"] and any("gives the label away: tell" in note for note in kept.notes)
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("error_code", np.where(FAULT, COUNT % 3 + 1, 0)),
-        ("fault_type", np.where(COIN < 0.02, COUNT % 4, np.where(FAULT, COUNT % 3 + 1, 0))),
-        ("changepoint", (COUNT % 100 == 0) * 1),
-    ],
-)
-def test_other_labels_are_known_by_name_too(load, name, values):
-    assert "gives the label away" in load({name: values}).left_out[name]
 
 
 def test_rows_with_no_input_are_named_and_left_out(tmp_path):
@@ -163,36 +47,11 @@ def test_rows_with_no_input_are_named_and_left_out(tmp_path):
     assert "Rows left out for having no input: 5, 22, 23." in dataset.notes
 
 
-def test_a_label_that_never_varies_is_no_input(load):
-    assert list(load({"anomaly": 0, "trip": 0}, label=None).X) == ["x", "trip"]
-
-
-def test_a_rare_flag_goes_with_its_siblings(load):
-    flags = {name: (FAULT & (index == COUNT % 3)) * 1 for index, name in enumerate("ABC")}
-    dataset = load({"day": COUNT % 2, **flags, "D": (COUNT % 100 == 0) * 1})
-    assert list(dataset.X) == ["x", "day"] and list(dataset.left_out) == list("ABCD")
-
-
-def test_the_other_flags_of_a_one_hot_label(load):
-    assert list(load({"a": (~FAULT & (COIN < 0.5)) * 1, "b": (~FAULT & (COIN >= 0.5)) * 1}).X) == ["x"]
-
-
-def test_chance_makes_no_give_away(load):
-    rng = np.random.default_rng(1)
-    dataset = load({f"flag {i}": (rng.random(ROWS) < 0.01) * 1 for i in range(300)})
-    assert not dataset.left_out
-
-
-def test_a_measurement_that_separates_is_named_and_kept(load):
-    dataset = load({"rms": COIN + 2 * FAULT})
-    assert "rms" in dataset.X and any("One threshold on rms" in note for note in dataset.notes)
-
-
-def test_drop_keep_and_categorical(load):
+def test_drop_keep_and_categorical(tmp_path):
     columns = {"a": COIN, "n": COUNT, "gear": np.where(COUNT % 50 == 0, "R", COUNT % 3)}
     with pytest.raises(UserError, match="row 2, column 'gear': 'R' is not a number"):
-        load(columns)
-    dataset = load(columns, drop=("A",), keep=("n",), categorical="gear")
+        load(tmp_path, columns)
+    dataset = load(tmp_path, columns, drop=("A",), keep=("n",), categorical="gear")
     assert list(dataset.X) == ["x", "n", "gear"] and list(dataset.X["gear"].cat.categories) == list("012R")
 
 
@@ -208,22 +67,15 @@ def test_drop_keep_and_categorical(load):
         ({"label": None, "positive": "1"}, "need dataset.label"),
     ],
 )
-def test_refusals(load, options, message):
+def test_refusals(tmp_path, options, message):
     with pytest.raises(UserError, match=message):
-        load({}, **options)
+        load(tmp_path, {}, **options)
 
 
-def test_no_label_means_healthy_and_warns(load):
-    dataset = load({}, label=None)
+def test_no_label_means_healthy_and_warns(tmp_path):
+    dataset = load(tmp_path, {}, label=None)
     assert dataset.y is None and list(dataset.X) == ["x"]
     assert "set dataset.label=Fault" in "\n".join(describe(dataset))
-
-
-def test_a_label_is_also_known_by_its_words(load):
-    assert (
-        load({"Befund": np.where(COIN < 0.9, "OK", "NOK")}, label=None).left_out["Befund"]
-        == "looks like a label"
-    )
 
 
 def test_rows_without_a_label_leave_every_array(tmp_path):
@@ -249,34 +101,6 @@ def test_rows_without_a_label_leave_every_array(tmp_path):
         "'1' is taken as the fault, as is usual; dataset.positive chooses.",
         "Rows left out for having no label: 1.",
     ]
-
-
-@pytest.mark.parametrize(
-    "form",
-    ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%MZ", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d.%m.%y %H:%M",
-     "%Y/%m/%d %H:%M", "%d %b %Y %H:%M", "%d-%b-%y %H:%M:%S", "%B %d, %Y %H:%M", "%d.%m.%Y %H:%M:%S,000"],
-)  # fmt: skip
-def test_date_spellings(load, form):
-    stamps = STAMPS[np.random.default_rng(2).permutation(ROWS)]
-    dataset = load({"when": stamps.strftime(form)}, time="when")
-    np.testing.assert_array_equal(dataset.time, stamps.as_unit("s").asi8)
-
-
-def test_day_or_month_first_is_asked_only_where_it_matters(load):
-    dates = {"when": np.resize(["01/02/2024", "02/01/2024"], ROWS)}
-    assert load(dates, time="none").time is None
-    for options in {}, {"time": "when"}:
-        with pytest.raises(UserError, match="row 2, column 'when': '01/02/2024' could be day first"):
-            load(dates, **options)
-    assert np.diff(load(dates, time="when", dayfirst=True).time)[0] == -30 * 86400
-    assert np.diff(load(dates, time="when", dayfirst=False).time)[0] == 30 * 86400
-    assert np.diff(load({"when": np.resize(["01/02/2024", "01/03/2024"], ROWS)}, time="when").time)[0] > 0
-
-
-@pytest.mark.parametrize(("option", "cell"), [("time", "soon"), ("time", ""), ("group", "")])
-def test_time_and_group_need_every_row(load, option, cell):
-    with pytest.raises(UserError, match=f"row 5, column 'when': '{cell}'"):
-        load({"when": np.where(COUNT == 3, cell, STAMPS.astype(str))}, **{option: "when"})
 
 
 def test_a_long_file_is_exact_and_its_bad_cell_is_found(tmp_path):

@@ -81,7 +81,7 @@ def useless(name: str, column: Column) -> str | None:
         if count > MAX_CATEGORIES:
             return f"text with over {MAX_CATEGORIES} different values"
         return None if count else "empty"
-    return "empty" if np.isnan(column[:100]).all() and np.isnan(column).all() else None
+    return "empty" if np.isnan(column[:1]).all() and np.isnan(column).all() else None
 
 
 def only_value(column: Column) -> float | str | None:
@@ -89,7 +89,9 @@ def only_value(column: Column) -> float | str | None:
     if isinstance(column, pd.Categorical):
         values = in_use(column).categories
         return str(values[0]) if len(values) == 1 else None
-    if np.fmin.reduce(column[:100]) < np.fmax.reduce(column[:100]):  # which settles nearly all
+    if len(column) > 1 and (column[0] < column[1] or column[0] > column[1]):  # as in most measurements
+        return None
+    if np.fmin.reduce(column[:100]) < np.fmax.reduce(column[:100]):
         return None
     low, high = np.fmin.reduce(column), np.fmax.reduce(column)
     return float(low) if low == high else None
@@ -130,7 +132,9 @@ def few_classes(column: Column) -> bool:
 
 def is_whole(values: Floats) -> bool:
     """Whether every value is a whole number or a gap."""
-    return not any((np.abs(part - np.rint(part)) > 0).any() for part in (values[:20], values))
+    if any(value % 1 > 0 for value in values[:20].tolist()):  # as in most measurements
+        return False
+    return not (np.abs(values - np.rint(values)) > 0).any()
 
 
 def has_unit(name: str) -> bool:

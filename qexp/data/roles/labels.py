@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Ints
-from qexp.data.tabular.cells import categorise, count_codes, in_use, spellings_of
+from qexp.data.tabular.cells import categorise, count_codes, in_use, recode, spellings_of
 from qexp.data.tabular.names import listed, shorten, some, typed, value_key, words
 from qexp.data.tabular.numerals import GAPS, is_number
 from qexp.errors import UserError, require, unknown
@@ -118,7 +118,7 @@ def encode_labels(
     target = np.full(len(names) + 1, -1)
     for index, group in enumerate(groups):
         target[group] = index
-    y = target.take(codes)
+    y = recode(codes, target)
     classes = tuple(" + ".join(names[index] for index in group) for group in groups)
     if any(len(group) > 3 for group in groups):
         classes = "normal", "fault"

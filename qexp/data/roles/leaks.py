@@ -4,7 +4,7 @@ A column is judged only where chance cannot explain it, so small and wide tables
 """
 
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import compress, groupby
 from math import lgamma
 
 import numpy as np
@@ -28,7 +28,10 @@ _CODED = {"code", "type", "kind", "category", "status", "state", "mode", "id", "
 def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
     """The flags and categories that restate the label or one of its sub-types, each with the reason."""
     fault, odds, classes = y > 0, _odds(len(columns)), y.max() + 1
-    evident, first_normal, first_fault = _evident(fault, odds), fault.argmin(), fault.argmax()
+    evident = _evident(fault, odds)
+    # Gaps that tell the classes apart are among the first rows of one of them.
+    normal = int(fault.argmin())
+    telling = np.array([*range(normal, min(normal + 100, len(y))), fault.argmax()])
     reasons: dict[str, str] = {}
     flags: dict[str, Floats] = {}
     for name, column in columns.items():
@@ -44,13 +47,7 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
                 reasons[name] = reason
             if len(table) == 2 and coded:
                 flags[name] = (codes != np.bincount(codes).argmax()).astype(float)
-        # Gaps that tell the classes apart are among the first rows of one of them.
-        sample = column[first_normal : first_normal + 100], column[first_fault : first_fault + 1]
-        if (
-            name not in reasons
-            and evident
-            and (len(y) < 10_000 or any(pd.isna(part).any() for part in sample))
-        ):
+        if name not in reasons and evident and (len(y) < 10_000 or _has_gap(column[telling])):
             empty = pd.isna(column)
             # A sensor may drop out on most faults, but none is read only once there is one.
             if empty.any() and (np.array_equal(empty, fault) or _filled_on_faults(empty, fault, odds)):
@@ -73,20 +70,31 @@ def give_aways(columns: Mapping[str, Column], y: Ints) -> dict[str, str]:
 def separating(columns: Mapping[str, Column], y: Ints) -> list[str]:
     """The measurements on which one threshold parts every fault from every normal row."""
     fault = y > 0
-    normal, faulty = np.flatnonzero(~fault), np.flatnonzero(fault)
+    measured = {name: column for name, column in columns.items() if not isinstance(column, pd.Categorical)}
+    if not measured or fault.all() or not fault.any():
+        return []
+    # A few rows of each side settle nearly all. A side that is all gaps neither overlaps nor is `_apart`.
+    normal, faulty = (
+        np.array([column[rows] for column in measured.values()]) for rows in map(_first, (~fault, fault))
+    )
+    overlap = np.fmax.reduce(normal, axis=1) >= np.fmin.reduce(faulty, axis=1)
+    overlap &= np.fmax.reduce(faulty, axis=1) >= np.fmin.reduce(normal, axis=1)
     return [
         name
-        for name, column in columns.items()
-        if not isinstance(column, pd.Categorical)
-        and not _overlap(column[normal[:100]], column[faulty[:100]])  # which settles nearly all
-        and _apart(column[normal], column[faulty])
-        and _evident(fault[~np.isnan(column)], _odds(len(columns)))
+        for name in compress(measured, ~overlap)
+        if _apart(measured[name][~fault], measured[name][fault])
+        and _evident(fault[~np.isnan(measured[name])], _odds(len(columns)))
     ]
 
 
-def _overlap(left: Floats, right: Floats) -> bool:
-    """A side that is all gaps neither overlaps nor is `_apart`."""
-    return np.fmax.reduce(left) >= np.fmin.reduce(right) and np.fmax.reduce(right) >= np.fmin.reduce(left)
+def _first(rows: np.ndarray) -> Ints:
+    """The positions of up to 100 of the first rows that a mask picks."""
+    start = rows.argmax()
+    return start + np.flatnonzero(rows[start : start + 20_000])[:100]
+
+
+def _has_gap(column: Column) -> bool:
+    return bool((column.isna() if isinstance(column, pd.Categorical) else np.isnan(column)).any())
 
 
 def _apart(left: Floats, right: Floats) -> bool:
@@ -108,7 +116,7 @@ def _codes(column: Column) -> Ints | None:
     """A code for each value and for a gap; None for a measurement with many values."""
     if isinstance(column, pd.Categorical):
         return column.codes.astype(np.int64) + 1
-    if len(pd.unique(column[:100])) > 30:
+    if len({value for value in column[:100].tolist() if value == value}) > 30:  # NaN is unlike itself
         return None
     codes, values = pd.factorize(column, use_na_sentinel=False)
     return codes if len(values) <= 30 else None
@@ -123,7 +131,8 @@ def _is_coded(name: str, column: Column, values: int) -> bool:
         return False
     if mentions_faults(name) or not _CODED.isdisjoint(parts[-1:]):
         return True
-    return values == 2 and bool((np.isin(column, (-1, 0, 1, 2)) | np.isnan(column)).all())
+    gaps = np.isnan(column)
+    return values in (2, 2 + gaps.any()) and bool((np.isin(column, (-1, 0, 1, 2)) | gaps).all())
 
 
 def _filled_on_faults(empty: np.ndarray, fault: np.ndarray, odds: float) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from qexp.arrays import Ints
 from qexp.data.roles.columns import Column, has_unit, is_whole
-from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.cells import Cells, in_use
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import shorten, some, typed, words
 from qexp.errors import UserError
@@ -97,7 +97,8 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         if not _ORDINARY.isdisjoint(words(name)):
             continue
         if isinstance(column, pd.Categorical):
-            codes = pd.factorize(column.codes, sort=True)[0]
+            used = in_use(column)
+            codes = used.codes + np.int64(used.isna().any())  # a gap is a value too
             if len(column.categories) <= FEWEST:
                 if _few_machines(codes, y):
                     raise _unclear(
@@ -216,7 +217,7 @@ def _explained(codes: Ints, y: Ints) -> float:
 def _few_machines(codes: Ints, y: Ints) -> bool:
     """Whether a few values fix the label. A kind of fault does too, but the normal rows share one value."""
     sizes = np.bincount(codes)
-    healthy = sizes[np.bincount(codes, weights=y > 0) < sizes / 2]
+    healthy = sizes[np.bincount(codes[np.flatnonzero(y)], minlength=len(sizes)) < sizes / 2]
     if len(healthy) < 2 or len(healthy) == len(sizes) or len(sizes) > len(y) / 4:
         return False
     return bool(healthy.max() <= 0.7 * healthy.sum()) and _explained(codes, y) > 0.9

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -11,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from qexp.data.tabular.array_sizes import mat_size, npz_size
 from qexp.data.tabular.array_tables import hdf5_datasets
-from qexp.data.tabular.mat_size import mat_bytes
 from qexp.data.tabular.names import name_key, some
-from qexp.data.tabular.options import MAX_BYTES
+from qexp.data.tabular.options import MAX_BYTES, check_size
 from qexp.errors import require
 
 MAX_CHANNELS = 1000
@@ -112,8 +111,9 @@ def _npy(path: Path) -> Iterator[Contents]:
         return contents
 
     def read(rows: slice) -> list[np.ndarray]:
-        # Mapped anew and copied, so that neither the pages already read nor the open file are held.
-        return [np.array(column) for column in mapped().arrays[0].read(rows)]
+        # Copied, and mapped anew after the start, so that neither old pages nor the open file are held.
+        source = mapped() if rows.start else first
+        return [np.array(column) for column in source.arrays[0].read(rows)]
 
     first = mapped()
     yield Contents([Array(first.arrays[0].names, first.arrays[0].length, read)], named=first.named)
@@ -121,8 +121,6 @@ def _npy(path: Path) -> Iterator[Contents]:
 
 @contextmanager
 def _npz(path: Path) -> Iterator[Contents]:
-    with zipfile.ZipFile(path) as archive:
-        _check_whole(path, sum(member.file_size for member in archive.infolist()))
     contents = Contents()
     with np.load(path, allow_pickle=False) as variables:
         for name, value in variables.items():
@@ -170,7 +168,6 @@ def _tdms(path: Path) -> Iterator[Contents]:
 def _mat(path: Path) -> Iterator[Contents]:
     from pymatreader import read_mat
 
-    _check_whole(path, mat_bytes(path))
     with warnings.catch_warnings(action="ignore"):
         variables = {name: value for name, value in read_mat(path).items() if not name.startswith("__")}
     contents = Contents()
@@ -192,12 +189,18 @@ OPENERS: dict[str, Callable[[Path], AbstractContextManager[Contents]]] = {
 }
 
 
-def _check_whole(path: Path, size: int) -> None:
+def check_unpacked(path: Path, form: str, *, fitting: bool) -> None:
+    """Refuse a file that is past the limits, if its format is one that `OPENERS` unpack whole."""
+    if form not in ("mat", "npz"):
+        return
+    size = mat_size(path) if form == "mat" else npz_size(path)
     require(
-        size <= MAX_BYTES,
+        size.bytes <= MAX_BYTES,
         f"{path.name} unpacks past the limit of {MAX_BYTES / 1e9:g} GB for a file that must be read whole. "
         "Save it in parts, or as HDF5.",
     )
+    if fitting:
+        check_size(path.name, cells=size.values)
 
 
 def _stated_rate(settings: Mapping[str, Any]) -> float | None:

@@ -4,17 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from qexp.arrays import Ints
 from qexp.data.finding import TABLE_SUFFIXES, FoundFile, data_files
 from qexp.data.sources import instruments
-from qexp.data.sources.arrays import CWRU_PREFIX, OPENERS, Contents
-from qexp.data.tabular.cells import Cells
+from qexp.data.sources.arrays import CWRU_PREFIX, OPENERS, Contents, check_unpacked
+from qexp.data.tabular.cells import Cells, row_numbers
 from qexp.data.tabular.files import read_cells, read_chunks
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.names import column_names, listed, name_key, shorten
@@ -123,6 +120,7 @@ class Signal:
 
     def _arrays(self, *, whole: bool) -> Iterator[Cells]:
         assert self.form is not None
+        check_unpacked(self.path, self.form, fitting=whole)
         with OPENERS[self.form](self.path) as contents:
             self.aliases = contents.aliases
             length = self._length(contents)
@@ -137,12 +135,9 @@ class Signal:
                 table = pa.table(
                     [_arrow(column) for array in arrays for column in array.read(rows)], names=names
                 )
-                numbers = cast(
-                    Ints, pd.RangeIndex(start + 1, rows.stop + 1)
-                )  # an array would double the time
                 yield Cells(
                     table=table,
-                    rows=numbers,
+                    rows=row_numbers(start, rows.stop),
                     origin=self.path.name,
                     options=self.options,
                     named=contents.named,

@@ -23,6 +23,7 @@ from qexp.data.sources.rows import RowSource
 from qexp.data.tabular.cells import Cells, in_use
 from qexp.data.tabular.files import one_column, read_cells
 from qexp.data.tabular.long_form import LongForm
+from qexp.data.tabular.matrices import MatrixTable
 from qexp.data.tabular.names import listed, some
 from qexp.errors import UserError, require
 
@@ -50,17 +51,21 @@ class Table(RowSource):
     def load(self) -> Dataset:
         """Read the file."""
         return self.from_cells(
-            read_cells(self.path, self, expected=self._expected, numeric=self._measurements)
+            read_cells(self.path, self, expected=self._expected, numeric=self._measurements, as_matrix=True)
         )
 
     def from_cells(self, cells: Cells) -> Dataset:
         """Choose the inputs among cells that are already read."""
-        require(len(cells.names) > 1 or self.label is None or self.label_path, one_column(cells))
+        if len(cells.names) == 1 and self.label is not None and not self.label_path:
+            raise UserError(one_column(cells))
         if (long_form := self._long_form(cells)) is not None:
             cells = long_form.pivot(cells)
         known = self.annotate(cells)
         inputs, left_out, notes = self._inputs(known)
-        X = pd.DataFrame(inputs, copy=len(inputs) > 100)  # pandas is slow with many separate columns
+        if isinstance(cells.table, MatrixTable):
+            X = cells.table.frame(inputs)
+        else:
+            X = pd.DataFrame(inputs, copy=len(inputs) > 100)  # pandas is slow with many separate columns
         identifying = known.identifying(left_out)
         reader = TableReader.of(
             X,
@@ -117,7 +122,8 @@ class Table(RowSource):
         for name, column in inputs.items():
             if name not in keep and (reason := found.get(name) or useless(name, column)):
                 reasons[name] = reason
-        strays = _strays({name: column for name, column in inputs.items() if name not in reasons})
+        usable = {name: column for name, column in inputs.items() if name not in reasons}
+        strays = [] if cells.surely_filled(usable) else _strays(usable)
         reasons |= {name: STRAY for name in strays if name not in keep}
         left_out = {name: reasons[name] for name in cells.names if name in reasons and name != known.label}
         inputs = {name: column for name, column in inputs.items() if name not in reasons}
@@ -147,6 +153,8 @@ def _interpreted(
 ) -> tuple[dict[str, Column], dict[str, str]]:
     """The kept rows of the columns that could be inputs, and why each of the others cannot."""
     cells, kept = known.cells, known.kept
+    if len(kept) < len(cells) and isinstance(cells.table, MatrixTable):
+        cells = replace(cells, table=cells.table.arrow)  # from whose columns rows are sooner picked
     reasons = {
         name: role
         for name, role in known.roles.items()
@@ -180,8 +188,11 @@ def _strays(inputs: dict[str, Column]) -> list[str]:
 
 def _without_empty_rows(dataset: Dataset, known: Annotations, reader: TableReader) -> Dataset:
     """A row without an input would be filled with typical values, and teach a model nothing true."""
+    varying = [name for name in reader.columns if name not in reader.constants]
+    if dataset.test_rows is None and known.cells.surely_filled(varying):
+        return dataset
     empty = np.ones(len(dataset), dtype=bool)
-    for name in [name for name in dataset.X if name not in reader.constants] or dataset.X:
+    for name in varying or reader.columns:
         empty &= dataset.X[name].isna().to_numpy()
         if not empty.any():
             return dataset

@@ -2,83 +2,81 @@
 
 import math
 import re
+import struct
 import warnings
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from qexp.data.tabular.cells import Cells, simple
-from qexp.data.tabular.mat_size import mat_bytes
-from qexp.data.tabular.names import column_names, name_key, shorten, some
+from qexp.data.tabular.array_sizes import mat_size, npz_size
+from qexp.data.tabular.cells import Cells, row_numbers, simple
+from qexp.data.tabular.matrices import MatrixTable
+from qexp.data.tabular.names import column_names, listed, name_key, shorten, some
 from qexp.data.tabular.options import FileOptions, check_size, check_width, chunk_rows
 from qexp.errors import UserError, require, unknown
 
+Variables = Mapping[str, Any]  # NumPy or HDF5 arrays by name
 
-def read_npy(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
-    """One NumPy array."""
-    try:
+
+def read_arrays(
+    path: Path, form: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool = False
+) -> Iterator[Cells]:
+    """A file in one of `ARRAY_FORMATS`. With `as_matrix`, a matrix of measurements comes whole."""
+    with _OPENERS[form](path) as variables:
+        yield from _tables(variables, path.name, options, expected, as_matrix=as_matrix)
+
+
+@contextmanager
+def _npy(path: Path) -> Iterator[Variables]:
+    with _explained(path):
         array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
-    except ValueError as error:
-        raise _unreadable(path, error) from None
-    yield from _tables({"": array}, path.name, options, expected)
+    yield {"": array}
 
 
-def read_npz(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
-    """NumPy's archive of arrays."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_size(path.name, size=sum(member.file_size for member in archive.infolist()))
-            check_size(path.name, cells=sum(_npy_cells(archive, name) for name in archive.namelist()))
+@contextmanager
+def _npz(path: Path) -> Iterator[Variables]:
+    with _explained(path):
+        size = npz_size(path)
+        check_size(path.name, cells=size.values, size=size.bytes)
         with np.load(path, allow_pickle=False) as file:
             variables = dict(file)
-    except UserError:
-        raise
-    except ValueError as error:
-        raise _unreadable(path, error) from None
-    yield from _tables(variables, path.name, options, expected)
+    yield variables
 
 
-def read_mat(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+@contextmanager
+def _mat(path: Path) -> Iterator[Variables]:
     """MATLAB's variables and the fields of its structs, in any version."""
-    from pymatreader import read_mat as load
-    from scipy.io import matlab, whosmat
+    from pymatreader import read_mat
+    from scipy.io.matlab import MatReadError
 
-    check_size(path.name, size=mat_bytes(path))
-    try:
-        if matlab.matfile_version(path)[0] < 2:  # whole numbers are stored in fewer bytes than they need
-            with suppress(TypeError):  # SciPy lists no file that holds an object
-                check_size(path.name, cells=sum(math.prod(shape) for _, shape, _ in whosmat(path)))
+    with _explained(path, TypeError, IndexError, MatReadError, struct.error):
+        size = mat_size(path)
+        check_size(path.name, cells=size.values, size=size.bytes)
         with warnings.catch_warnings(action="ignore"):
-            content = load(path)
-    except UserError:
-        raise
-    except (ValueError, TypeError, IndexError, matlab.MatReadError) as error:
-        raise _unreadable(path, error) from None
-    variables = dict(
-        _flattened({name: value for name, value in content.items() if not name.startswith("__")})
-    )
+            content = read_mat(path)
     require(
         "__function_workspace__" not in content,
         f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
         "Save it with writetable, or as plain arrays.",
     )
-    yield from _tables(variables, path.name, options, expected)
+    yield dict(_flattened({name: value for name, value in content.items() if not name.startswith("__")}))
 
 
-def read_hdf5(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
-    """The data sets of an HDF5 file, which stay in it until their rows are read."""
+@contextmanager
+def _hdf5(path: Path) -> Iterator[Variables]:
+    """The data sets stay in the file until their rows are read."""
     import h5py
 
     with h5py.File(path, "r") as file:
-        found = hdf5_datasets(file, path.name)
-        yield from _tables(
-            {name.replace("/", "."): item for name, item in found.items()}, path.name, options, expected
-        )
+        yield {name.replace("/", "."): item for name, item in hdf5_datasets(file, path.name).items()}
+
+
+_OPENERS = {"npy": _npy, "npz": _npz, "mat": _mat, "hdf5": _hdf5}
+ARRAY_FORMATS = tuple(_OPENERS)
 
 
 def hdf5_datasets(file: Any, origin: str) -> dict[str, Any]:
@@ -103,21 +101,21 @@ def hdf5_datasets(file: Any, origin: str) -> dict[str, Any]:
     return found
 
 
-def _npy_cells(archive: zipfile.ZipFile, name: str) -> int:
-    with archive.open(name) as file:
-        major, _ = np.lib.format.read_magic(file)
-        read = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-        return math.prod(read(file)[0])
+@contextmanager
+def _explained(path: Path, *more: type[Exception]) -> Iterator[None]:
+    kinds: tuple[type[Exception], ...] = (ValueError, *more)
+    try:
+        yield
+    except UserError:
+        raise
+    except kinds as error:
+        raise UserError(
+            f"Cannot read {path.name}: {shorten(str(error), 150)}. Save whole arrays, with no objects."
+        ) from None
 
 
-def _unreadable(path: Path, error: Exception) -> UserError:
-    return UserError(
-        f"Cannot read {path.name}: {shorten(str(error), 150)}. Save whole arrays, with no objects."
-    )
-
-
-def _flattened(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in struct.items():
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, value in fields.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         elif hasattr(value, "toarray"):
@@ -128,7 +126,7 @@ def _flattened(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 def _tables(
-    variables: Mapping[str, Any], origin: str, options: FileOptions, expected: Sequence[str]
+    variables: Variables, origin: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool
 ) -> Iterator[Cells]:
     """The largest array side by side with those that have as many rows, a block of rows at a time."""
     chosen = _chosen({name: array for name, array in variables.items() if array.shape}, origin, options.sheet)
@@ -166,13 +164,19 @@ def _tables(
     # HDF5 unpacks each stored chunk whole, so a block must not cut through one.
     stored = (getattr(main, "chunks", None) or (1, 1))[axes[title]]
     step = -(-chunk_rows(len(names)) // stored) * stored
-    for start in range(0, rows, step):
-        block = slice(start, start + step)
-        columns = [part for name, axis in axes.items() for part in _columns(chosen[name], axis, block)]
-        table = pa.table([_cells(column) for column in columns], names=names)
+    whole = as_matrix and not listed(options.gaps) and _holds_measurements(main, axes[title])
+    if whole:
+        check_size(origin, cells=rows * len(names))
+    for start in [0] if whole else range(0, rows, step):
+        if whole:
+            table = _matrix_table({name: chosen[name] for name in axes}, axes, title, names)
+        else:
+            block = slice(start, start + step)
+            columns = [part for name, axis in axes.items() for part in _columns(chosen[name], axis, block)]
+            table = pa.table([_cells(column) for column in columns], names=names)
         yield Cells(
             table=table,
-            rows=np.arange(start + 1, start + 1 + len(table)),
+            rows=row_numbers(0, rows) if whole else np.arange(start + 1, start + 1 + len(table)),
             origin=origin,
             options=options,
             named=names != [str(index) for index in range(len(names))],
@@ -180,6 +184,35 @@ def _tables(
             total=rows,
             from_sheet=options.sheet is not None and any(options.sheet in name for name in variables),
         )
+
+
+def _holds_measurements(array: Any, axis: int) -> bool:
+    """Whether it is a matrix that starts with fractions. Whole numbers must be examined column by column."""
+    if array.dtype.kind != "f" or array.ndim != 2 or min(array.shape) < 2:
+        return False
+    first = array[:, :20] if axis else array[:20]
+    return bool(np.mean(first != np.rint(first)) > 0.5)
+
+
+def _matrix_table(arrays: Variables, axes: Mapping[str, int], main: str, names: list[str]) -> MatrixTable:
+    matrix = _mapped(arrays[main]).T if axes[main] else _mapped(arrays[main])
+    columns: list[np.ndarray | None] = []
+    for name, array in arrays.items():
+        columns += [None] * matrix.shape[1] if name == main else _columns(array, axes[name], slice(None))
+    others = {name: _cells(each) for name, each in zip(names, columns, strict=True) if each is not None}
+    return MatrixTable(names, matrix, others)
+
+
+def _mapped(array: Any) -> np.ndarray:
+    """All of an array. One that HDF5 stores as NumPy would is mapped, so that two threads can copy it."""
+    if isinstance(array, np.ndarray):
+        return array
+    from h5py import h5t
+
+    offset = array.id.get_offset()  # None unless the values lie in one piece
+    if offset is None or not array.id.get_storage_size() or array.id.get_type() != h5t.py_create(array.dtype):
+        return array[:]
+    return np.memmap(array.file.filename, array.dtype, "r", offset, array.shape)
 
 
 def _chosen(variables: dict[str, Any], origin: str, part: str | None) -> dict[str, Any]:

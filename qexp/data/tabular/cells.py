@@ -1,9 +1,10 @@
 """A table as its file wrote it, and its columns as numbers, text or categories."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats, Ints
 from qexp.data.tabular import numerals
+from qexp.data.tabular.matrices import MatrixTable
 from qexp.data.tabular.names import listed, name_key, shorten, some, tidy, value_key
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require, unknown
@@ -40,7 +42,7 @@ class Cells:
         notes: What was skipped, for the data summary.
     """
 
-    table: pa.Table
+    table: pa.Table | MatrixTable
     rows: Ints
     origin: str
     options: FileOptions = field(default_factory=FileOptions)
@@ -74,11 +76,20 @@ class Cells:
     def _spelled(self) -> dict[str, pd.Categorical]:
         return {}
 
+    @cached_property
+    def in_matrix(self) -> Mapping[str, Floats]:
+        """The columns of a stored matrix, which need no parsing and are slow to take from `table`."""
+        return self.table.numbers if isinstance(self.table, MatrixTable) else {}
+
+    def surely_filled(self, names: Iterable[str]) -> bool:
+        """Whether one of these columns is known to have no gap, without a look at its rows."""
+        return any(name in self.in_matrix for name in names) and self.table.gapless
+
     def spellings(self, name: str) -> pd.Categorical:
         """A column as its distinct cells exactly as they are written, in the order of first use."""
         if name not in self._spelled:
             coded = pc.dictionary_encode(self.table[name]).combine_chunks()
-            codes = coded.indices.fill_null(-1).to_numpy()
+            codes = (coded.indices.fill_null(-1) if coded.null_count else coded.indices).to_numpy()
             distinct = pd.Index(coded.dictionary.cast(pa.string()), dtype="str")
             if distinct.is_unique:
                 self._spelled[name] = pd.Categorical.from_codes(codes, distinct, validate=False)
@@ -150,6 +161,8 @@ class Cells:
 
     def parse(self, name: str) -> numerals.Parsed:
         """A column as numbers, with the cells that are none."""
+        if name in self.in_matrix:
+            return numerals.Parsed(self.in_matrix[name])
         column = self.table[name]
         if pa.types.is_temporal(column.type):
             column = column.cast(pa.string())
@@ -161,6 +174,8 @@ class Cells:
 
     def numbers_if_any(self, name: str) -> Floats | None:
         """Like `numbers`, but None for a column of text."""
+        if name in self.in_matrix:
+            return self.in_matrix[name]
         column = self.table[name]
         if pa.types.is_string(column.type) and len(pc.unique(column[:1000])) <= 200 and self._is_wordy(name):
             return None
@@ -207,6 +222,11 @@ class Cells:
         return parsed.values
 
 
+def row_numbers(start: int, stop: int) -> Ints:
+    """The numbers, from 1, of the rows at these positions. As a range they take no time and no room."""
+    return cast(Ints, pd.RangeIndex(start + 1, stop + 1))
+
+
 def simple(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """A typed column as one of the types that `Cells` reads: text, number or time."""
     if pa.types.is_dictionary(column.type):
@@ -251,7 +271,7 @@ def categorise(
     position = {key: index for index, key in enumerate(order)}
     recoded = np.array([*(position.get(key, -1) for key in keys), -1], np.min_scalar_type(-len(order) - 1))
     categories = pd.Index([shown[key] for key in order], dtype="str")
-    return pd.Categorical.from_codes(recoded.take(codes), categories, validate=False)
+    return pd.Categorical.from_codes(recode(codes, recoded), categories, validate=False)
 
 
 def in_use(column: pd.Categorical) -> pd.Categorical:
@@ -261,6 +281,13 @@ def in_use(column: pd.Categorical) -> pd.Categorical:
         if count_codes(column.codes, len(column.categories)).all()
         else column.remove_unused_categories()
     )
+
+
+def recode(codes: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """(rows,) `new[codes]`, where `new` ends with -1 for the gaps. Most often no code changes."""
+    if np.array_equal(new[:-1], np.arange(len(new) - 1)):
+        return codes.astype(new.dtype, copy=False)
+    return new[codes]  # unlike `take`, this makes no wide copy of the codes
 
 
 def count_codes(codes: np.ndarray, categories: int) -> Ints:

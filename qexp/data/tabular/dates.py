@@ -36,6 +36,8 @@ def is_time_of_day(cell: str) -> bool:
 
 def holds_dates(cells: Cells, name: str) -> bool:
     """Whether most of a column's cells are dates or times."""
+    if name in cells.in_matrix:
+        return False
     column = cells.table[name]
     if not pa.types.is_string(column.type):
         return bool(pa.types.is_temporal(column.type))

@@ -6,14 +6,15 @@ import gzip
 import io
 import lzma
 import re
-from collections.abc import Iterator
-from itertools import chain
+import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import chardet
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from qexp.data.tabular.dates import is_date
@@ -24,15 +25,18 @@ from qexp.errors import require
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
 BLOCK = 4_000_000  # characters; wide files get more, since each column of a block has a fixed cost
 MAX_BLOCK = 32_000_000
+_PIECE = 100_000  # read at a time; this stays in the processor's cache, and needs no new memory
 UNPAIRED = "quotes that do not pair up"
 _UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    """The file's bytes, decompressed."""
+    """The file's bytes, decompressed. It may lie in a zip archive."""
+    if isinstance(path, zipfile.Path):
+        return path.open("rb")
     with path.open("rb") as file:
-        return _OPENERS.get(file.read(3), open)(path, "rb")
+        return DECOMPRESSORS.get(file.read(3), open)(path, "rb")
 
 
 def open_text(path: Path, encoding: str | None) -> IO[str]:
@@ -54,8 +58,9 @@ def open_text(path: Path, encoding: str | None) -> IO[str]:
 def _accented_lines(file: IO[bytes]) -> bytes:
     """The first lines that are not ASCII: rows of digits would drown them."""
     with file:
-        blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
-        block = next((block for block in blocks if not block.isascii()), b"")
+        pieces = iter(lambda: file.read(_PIECE) + file.readline(BLOCK), b"")
+        block = next((piece for piece in pieces if not piece.isascii()), b"")
+        block += file.read(BLOCK) + file.readline(BLOCK)
     return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
 
@@ -87,6 +92,8 @@ def find_separator(head: str) -> str:
     common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) > len(lines)]
     if 2 * sum(sum(map(is_number, line.split())) > 1 for line in lines) > len(lines):
         common.append(" ")
+    if len(common) == 1:
+        return common[0]
     cells = {mark: [cell for line in lines for cell in line.split(mark)] for mark in common}
     return max(common, key=lambda mark: sum(map(_numbers_in, cells[mark])), default=",")
 
@@ -102,14 +109,7 @@ def grids(
 ) -> Iterator[RawRows]:
     """The head, whose first row has the number `row`, and then the rest of the file."""
     width = 0
-
-    def next_block() -> str:
-        block = file.read(min(max(BLOCK, width * 16_000), MAX_BLOCK)) + _line(file, origin)
-        return _close_quotes(block, file, origin)
-
-    for block in chain([head], iter(next_block, "")):
-        if separator == " ":
-            block = "\n".join(" ".join(line.removeprefix("# ").split()) for line in block.split("\n"))
+    for block in _blocks(head, file, origin, separator, lambda: width):  # noqa: B023
         if arff and "%" in block:
             block = re.sub(r"(?m)^[ \t]*%.*", "", block)
         quote = "'" if arff and re.search(r"(?m)(^|,) *'", block[:BLOCK]) else '"'
@@ -123,6 +123,34 @@ def grids(
         if len(table):
             yield RawRows(table, np.arange(row, row + len(table)), lengths)
         row += len(lengths)
+
+
+def cells_by_row(head: str, file: IO[str], origin: str, separator: str) -> Iterator[pa.Array]:
+    """The cells of each row, which is the quick way through a few very long ones."""
+    row = 1
+    for block in _blocks(head, file, origin, separator, lambda: 0):
+        if '"' in block:
+            rows = pa.array(_unevenly(block, origin, row, separator, '"', escape=None), pa.list_(pa.string()))
+        else:
+            rows = pc.split_pattern(pa.array(block.removesuffix("\n").split("\n")), separator)
+        yield from (cells.values for cells in rows)
+        row += len(rows)
+
+
+def _blocks(head: str, file: IO[str], origin: str, separator: str, width: Callable[[], int]) -> Iterator[str]:
+    """Whole rows, more of them at a time where the `width` found so far is great."""
+    block = head
+    while block:
+        require(
+            len(block) < BLOCK or not block.isspace(),
+            f"{origin} is blank for over {BLOCK:,} characters on end. Is it a table?",
+        )
+        if separator == " ":
+            block = "\n".join(" ".join(line.removeprefix("# ").split()) for line in block.split("\n"))
+        yield block
+        size = min(max(BLOCK, width() * 16_000), MAX_BLOCK)
+        pieces = [file.read(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]
+        block = _close_quotes("".join([*pieces, _line(file, origin)]), file, origin)
 
 
 def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | None:

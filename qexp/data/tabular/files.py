@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
-from qexp.data.tabular import array_tables, formats
+from qexp.data.tabular import formats
+from qexp.data.tabular.array_tables import ARRAY_FORMATS, read_arrays
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.json_tables import read_json
@@ -15,7 +17,7 @@ from qexp.data.tabular.names import shorten, some
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.opening import existing, explained
 from qexp.data.tabular.options import MAX_BYTES, FileOptions
-from qexp.data.tabular.signatures import detect
+from qexp.data.tabular.signatures import detect, is_text
 from qexp.errors import UserError, require, unknown
 
 _BESIDE_DATA = re.compile(
@@ -29,6 +31,7 @@ def read_cells(
     *,
     expected: Sequence[str] = (),
     numeric: Callable[[Cells], Collection[str]] | None = None,
+    as_matrix: bool = False,
 ) -> Cells:
     """A whole file, with its cells as written.
 
@@ -37,37 +40,53 @@ def read_cells(
         options: What the user has settled.
         expected: Column names that help to find the header.
         numeric: Picks, from the first rows of a long file, the columns to hold as numbers instead.
+        as_matrix: Whether a stored matrix may stay one, as a `MatrixTable`.
     """
     if options is not None and (options.header or options.separator):
         with explained(existing(path)):
             form = (options.format or detect(existing(path))).lower()
         require(
-            form not in ("json", "jsonl", "mat", "npz", "npy", "hdf5"),
+            form not in ("json", "jsonl", *ARRAY_FORMATS),
             f"dataset.header and dataset.separator do not apply to {Path(path).name}, which is {form}.",
         )
-    return join_chunks(path, read_chunks(path, options, expected=expected), numeric=numeric)
+    return join_chunks(
+        path, read_chunks(path, options, expected=expected, as_matrix=as_matrix), numeric=numeric
+    )
 
 
 def read_chunks(
-    path: str | Path, options: FileOptions | None = None, *, expected: Sequence[str] = ()
+    path: str | Path,
+    options: FileOptions | None = None,
+    *,
+    expected: Sequence[str] = (),
+    as_matrix: bool = False,
 ) -> Iterator[Cells]:
-    """A file in chunks of bounded size, none of them empty; `expected` names help to find the header."""
+    """A file in chunks of bounded size, none of them empty. See `read_cells` for the arguments."""
     path, options = existing(path), options or FileOptions()
-    found = False
     with explained(path):
         form = (options.format or detect(path)).lower()
         if form in ("csv", "tsv", "arff") and zipfile.is_zipfile(path):  # the format is that of its content
             form = "zip"
-        require(
-            not options.transpose or form not in ("parquet", "arff", "json", "jsonl"),
-            f"{path.name} names its columns itself, so dataset.transpose does not apply. Leave it out.",
-        )
-        for cells in _READERS[form](path, options, expected):
-            if not found and len(cells.names) == 1 and len(cells) and _is_whole_row(str(cells.table[0][0])):
-                raise UserError(one_column(cells))
-            found = found or len(cells) > 0
-            if len(cells):
-                yield cells
+        yield from _chunks(path, form, options, expected, as_matrix=as_matrix)
+
+
+def _chunks(
+    path: Path, form: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool = False
+) -> Iterator[Cells]:
+    require(
+        not options.transpose or form not in ("parquet", "arff", "json", "jsonl"),
+        f"{path.name} names its columns itself, so dataset.transpose does not apply. Leave it out.",
+    )
+    if form in ARRAY_FORMATS:
+        coming = read_arrays(path, form, options, expected, as_matrix=as_matrix)
+    else:
+        coming = _READERS[form](path, options, expected)
+    found = False
+    for cells in filter(len, coming):
+        if not found and len(cells.names) == 1 and _is_whole_row(str(cells.table[cells.names[0]][0])):
+            raise UserError(one_column(cells))
+        found = True
+        yield cells
     require(found, f"{path.name} has no rows of data. Export it again.")
 
 
@@ -93,15 +112,15 @@ def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
             entry.file_size <= MAX_BYTES,
             f"{path.name} unzips past the limit of {MAX_BYTES / 1e9:g} GB. Unzip it, and fit on a part.",
         )
+        options = replace(options, format=None if str(options.format).lower() == "zip" else options.format)
         with TemporaryDirectory() as folder:
-            inner = Path(archive.extract(entry, folder))
-            options = replace(
-                options, format=None if str(options.format).lower() == "zip" else options.format
-            )
-            require(
-                options.format or detect(inner) != "zip", f"{path.name} holds another zip. Unzip it first."
-            )
-            for cells in read_chunks(inner, options, expected=expected):
+            # Text is read where it lies, so that a long one is counted and refused before it is unpacked.
+            inner = cast(Path, zipfile.Path(archive, entry.filename))
+            if str(options.format).lower() in (*ARRAY_FORMATS, "excel", "parquet") or not is_text(inner):
+                inner = Path(archive.extract(entry, folder))
+            form = (options.format or detect(inner)).lower()
+            require(form != "zip", f"{path.name} holds another zip. Unzip it first.")
+            for cells in _chunks(inner, form, options, expected):
                 yield replace(cells, from_sheet=from_sheet or cells.from_sheet)
 
 
@@ -113,17 +132,13 @@ _READERS = {
     "arff": formats.read_arff,
     "json": read_json,
     "jsonl": read_json,
-    "mat": array_tables.read_mat,
-    "npz": array_tables.read_npz,
-    "npy": array_tables.read_npy,
-    "hdf5": array_tables.read_hdf5,
     "zip": _read_zip,
 }
 
 
 def one_column(cells: Cells) -> str:
     """The message for a file whose rows did not split into cells."""
-    first = cells.names[0] if cells.named else str(cells.table[0][0])
+    first = cells.names[0] if cells.named else str(cells.table[cells.names[0]][0])
     return (
         f"Only one column was found in {cells.origin}; its first cell is '{shorten(first)}'. "
         "Save the file with one value in each cell and no quotes round whole rows, or set dataset.separator."

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from qexp.data.tabular import delimited
 from qexp.data.tabular.cells import Cells, simple
-from qexp.data.tabular.layout import tables
+from qexp.data.tabular.layout import tables, transposed
 from qexp.data.tabular.names import column_names, name_key, some
 from qexp.data.tabular.options import (
     MAX_WORKBOOK_BYTES,
@@ -33,7 +33,12 @@ def read_csv(path: Path, options: FileOptions, expected: Sequence[str]) -> Itera
     with delimited.open_text(path, options.encoding) as file:
         head = delimited.read_head(file, path.name)
         separator = options.delimiter or delimited.find_separator(head)
-        grids = delimited.grids(re.sub(r'^"?sep=."?\n', "\n", head), file, path.name, separator)
+        head = re.sub(r'^"?sep=."?\n', "\n", head)
+        grids: Iterable[RawRows]
+        if options.transpose:
+            grids = [transposed(delimited.cells_by_row(head, file, path.name, separator), path.name)]
+        else:
+            grids = delimited.grids(head, file, path.name, separator)
         # Semicolons are what spreadsheets write where 1.234 means over a thousand.
         yield from tables(grids, path.name, options, expected=expected, plain=separator != ";")
 
@@ -117,11 +122,13 @@ def read_excel(path: Path, options: FileOptions, expected: Sequence[str]) -> Ite
     left = (sheet.start or (0, 0))[1]
 
     def grids() -> Iterator[RawRows]:
-        rows, row = iter(sheet.iter_rows()), 1
-        while block := [list(map(_written, cells)) for cells in islice(rows, chunk_rows(sheet.width))]:
-            table = text_table(
-                [cells[len(cells) - sheet.width :] if left else cells for cells in block], path.name
-            )
+        rows = (list(map(_written, cells[-sheet.width :] if left else cells)) for cells in sheet.iter_rows())
+        if options.transpose:
+            yield transposed((pa.array(cells, pa.string()) for cells in rows), path.name)
+            return
+        row = 1
+        while block := list(islice(rows, chunk_rows(sheet.width))):
+            table = text_table(block, path.name)
             yield RawRows(table, np.arange(row, row + len(block)), np.full(len(block), sheet.width))
             row += len(block)
 

@@ -32,6 +32,8 @@ def join_chunks(
     floats: dict[str, Floats] = {}
     for chunk in ahead(coming):
         check_size(path.name, cells=len(chunk.names) * (chunk.total or 0))
+        if len(chunk) == chunk.total:
+            return chunk
         if len(chunks) == 1 and (packed := numeric(chunks[0]) if numeric else ()):
             chunks[0] = chunks[0].packed(packed)
         chunk = chunk.packed(packed) if packed else chunk
@@ -99,7 +101,10 @@ def _concatenated(tables: list[pa.Table]) -> pa.Table:
 def ahead(chunks: Iterator[Cells]) -> Iterator[Cells]:
     """Read the next chunk while this one is worked on; Arrow parses without the interpreter's lock."""
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, chunks, None)
-        while (cells := coming.result()) is not None:
+        cells = next(chunks, None)
+        while cells is not None and len(cells) != cells.total:
             coming = pool.submit(next, chunks, None)
+            yield cells
+            cells = coming.result()
+        if cells is not None:
             yield cells

@@ -40,8 +40,6 @@ def tables(
         expected: Names that tell the header from other rows, if any are known.
         plain: See `Cells`.
     """
-    if options.transpose:
-        grids = [_transposed(map(_without_empty_rows, grids), origin)]
     filled = (grid for grid in map(_without_empty_rows, grids) if len(grid.rows))
     if (first := next(filled, None)) is None:
         return
@@ -91,21 +89,19 @@ def tables(
             notes = []
 
 
-def _transposed(grids: Iterable[RawRows], origin: str) -> RawRows:
-    """All the grids as one, with their columns as its rows."""
-    parts, height, width = [], 0, 0
-    for grid in grids:
-        parts.append(grid.table)
-        height, width = height + len(grid.rows), max(width, grid.table.num_columns)
-        check_width(height, f"{origin}, once transposed,")
-        check_size(origin, cells=height * width)
-    if not height:
-        return RawRows(pa.table({}), np.arange(0), np.arange(0))
-    table = pa.concat_tables(parts, promote_options="default")
-    cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
-    rows = np.arange(width)
-    columns = {str(index): cells.take(rows * height + index) for index in range(height)}
-    return RawRows(pa.table(columns), rows + 1, np.full(width, height))
+def transposed(rows: Iterable[pa.Array], origin: str) -> RawRows:
+    """A grid that has as its columns these rows of text, other than the empty ones."""
+    columns, length = [], 0
+    for cells in rows:
+        cells = pc.if_else(pc.equal(cells, ""), pa.scalar(None, pa.string()), cells)
+        if _filled(cells).any():
+            columns.append(cells)
+            length = max(length, len(cells))
+            check_width(len(columns), f"{origin}, once transposed,")
+            check_size(origin, cells=len(columns) * length)
+    padded = (pa.concat_arrays([cells, pa.nulls(length - len(cells), pa.string())]) for cells in columns)
+    table = pa.table({str(index): cells for index, cells in enumerate(padded)})
+    return RawRows(table, np.arange(1, length + 1), np.full(length, len(columns)))
 
 
 def _head(table: pa.Table) -> list[list[str]]:
@@ -229,8 +225,8 @@ def _select(grid: RawRows, wanted: NDArray[np.bool_]) -> RawRows:
     )
 
 
-def _filled(column: pa.ChunkedArray) -> NDArray[np.bool_]:
-    return pc.invert(pc.utf8_is_space(column)).fill_null(False).to_numpy()
+def _filled(column: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    return pc.invert(pc.utf8_is_space(column)).fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def _used(table: pa.Table) -> int:
@@ -239,6 +235,9 @@ def _used(table: pa.Table) -> int:
 
 
 def _without_empty_rows(grid: RawRows) -> RawRows:
+    for column in grid.table.columns[:1]:
+        if not column.null_count and not pc.any(pc.utf8_is_space(column)).as_py():
+            return grid
     filled = np.zeros(len(grid.rows), dtype=bool)
     for index in range(grid.table.num_columns):
         filled |= _filled(grid.table.column(index))
@@ -252,7 +251,9 @@ def _without_repeats(grid: RawRows, header: pa.Table) -> RawRows:
     same = np.ones(len(grid.rows), dtype=bool)
     for index in range(min(grid.table.num_columns, header.num_columns)):
         if name := header.column(index)[0].as_py():
-            same &= pc.is_in(grid.table.column(index), pa.array([name, "\ufeff" + name])).to_numpy()
+            column = grid.table.column(index)
+            named = pc.or_(pc.equal(column, name), pc.equal(column, "\ufeff" + name))
+            same &= named.fill_null(False).to_numpy()
             if not same.any():
                 break
     return _select(grid, ~same)

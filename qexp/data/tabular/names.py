@@ -32,6 +32,8 @@ def value_key(value: object) -> str:
 
 def words(name: str) -> list[str]:
     """The words of a name in lower case, without a unit in brackets."""
+    if name.isdecimal():  # as are the thousands of columns of a matrix
+        return []
     bare = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
 
@@ -58,8 +60,9 @@ def listed(option: str | Iterable[str] | None) -> tuple[str, ...]:
 
 def some(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, and how many more there are."""
-    shown = [shorten(str(name)) for name in names]
-    return ", ".join(shown[:limit]) + (f" and {len(shown) - limit:,} more" if len(shown) > limit else "")
+    names = list(names)
+    shown = ", ".join(shorten(str(name)) for name in names[:limit])
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
 def shorten(text: str, limit: int = 60) -> str:

@@ -74,14 +74,14 @@ def is_number(cell: str) -> bool:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell proves to be in use."""
-    marks = set()
-    for cell in (" ".join(cell.split()) for cell in cells):
-        point, comma = _IS_POINT(cell), _IS_COMMA(cell)
-        if point and not comma and "." in cell:
-            marks.add(".")
-        elif comma and not point and "," in cell:
-            marks.add(",")
-    return marks
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+
+    def proves(cell: str, mark: str) -> bool:
+        cell = " ".join(cell.split())
+        point, comma = bool(_IS_POINT(cell)), bool(_IS_COMMA(cell))
+        return point != comma and point == (mark == ".")
+
+    return {mark for mark in ".," if any(proves(cell, mark) for cell in marked if mark in cell)}
 
 
 def parse(column: pa.ChunkedArray, *, decimal: str | None, plain: bool, gaps: Iterable[str] = ()) -> Parsed:
@@ -95,10 +95,19 @@ def parse(column: pa.ChunkedArray, *, decimal: str | None, plain: bool, gaps: It
     """
     gaps = [gap.strip().lower() for gap in gaps]
     parsed = _quickly(column, decimal, plain) or _each_once(column, decimal, plain, gaps)
+    if not gaps and is_finite(parsed.values):
+        return parsed
     missing = np.isinf(parsed.values)
     for gap in filter(is_number, gaps):
         missing |= parsed.values == _carefully(pa.chunked_array([[gap]]), None, True, []).values[0]
     return parsed._replace(values=np.where(missing, np.nan, parsed.values)) if missing.any() else parsed
+
+
+def is_finite(values: Floats) -> bool:
+    """Whether the sum of squares is finite, which is the quickest way to rule out gaps and infinities."""
+    flat = values.ravel("K")
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(flat @ flat))
 
 
 def _floats(column: pa.Array | pa.ChunkedArray) -> Floats:
@@ -109,7 +118,7 @@ def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parse
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.string())  # Arrow's direct cast is not correctly rounded
     elif not pa.types.is_string(column.type):
-        return Parsed(_floats(column))
+        return Parsed(column.to_numpy() if column.type == pa.float64() else _floats(column))
     elif decimal == ",":
         column = pa.chunked_array([_with_points(chunk) for chunk in column.chunks], pa.string())
     elif decimal is None and not plain and pc.any(pc.match_substring_regex(column, _EITHER)).as_py():

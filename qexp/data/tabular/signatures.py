@@ -5,7 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from qexp.data.tabular.delimited import open_bytes
+from qexp.data.tabular.delimited import DECOMPRESSORS, open_bytes
 from qexp.errors import UserError, require
 
 _READ = {
@@ -55,15 +55,28 @@ def detect(path: Path) -> str:
             raise UserError(f"{path.name} is {what}, which is not read as a table. {remedy}.")
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, as PowerShell writes
         start = start[2:].replace(b"\0", b"")
-    found = next((name for signature, name in _READ.items() if re.match(signature, start)), None)
+    found = _signed(start)
     require(
         found in (None, "json") or not compressed,
         f"{path.name} is a compressed {found} file, and only text is read that way. Unpack it first.",
     )
     if found == "zip":
         return _zipped(path)
+    if found:
+        return found
     declared = b"@" in start and re.search(rb"(?im)^[ \t]*@attribute\s", start.replace(b"\0", b""))
-    return found or ("arff" if declared else "csv")
+    return "arff" if declared else "csv"
+
+
+def is_text(path: Path) -> bool:
+    """Whether the file starts as neither a compressed one nor one in a binary format that is read."""
+    with path.open("rb") as file:
+        start = file.read(100)
+    return start[:3] not in DECOMPRESSORS and _signed(start) in (None, "json")
+
+
+def _signed(start: bytes) -> str | None:
+    return next((name for signature, name in _READ.items() if re.match(signature, start)), None)
 
 
 def _zipped(path: Path) -> str:
