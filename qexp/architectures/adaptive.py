@@ -86,6 +86,9 @@ class LearntSimilarity(Hybrid):
 
         return shares, pullback
 
+    def traceable(self) -> None:
+        return None
+
     def penalty(self, weights: Floats) -> tuple[float, Floats]:
         return self.strength * float(weights @ weights), 2 * self.strength * weights
 

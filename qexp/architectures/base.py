@@ -92,6 +92,14 @@ class Network(Storable, ABC):
         """A term added to the loss, and its gradient; None where there is none."""
         return None
 
+    def traceable(self) -> Self | None:
+        """A network with the same outputs, if these can be traced: see `qexp.engines.tracing`.
+
+        Its trace is remembered, so it is hashable, and the same for all fits of one design. A network has
+        none if it has a penalty, if its outputs depend on the centroids, or if they come from a user's code.
+        """
+        return None
+
 
 class Architecture(ABC):
     """A model's settings. Subclass it as a frozen dataclass, and write `design`.
@@ -127,7 +135,7 @@ class Architecture(ABC):
     def _is_fixed(self) -> bool:
         """Whether nothing can change its designs. A user's class may read a circuit that is being edited."""
         plain = all(isinstance(value, int | float | str | None) for value in vars(self).values())
-        return plain and type(self).__module__.startswith("qexp.")
+        return plain and is_built_in(self)
 
     def width(self, features: int) -> int:
         """How many components rows with this many features are padded to."""
@@ -140,6 +148,11 @@ class Architecture(ABC):
     def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:
         """The weights that training starts from; by default the network's own."""
         return network.start(centroids, rng)
+
+
+def is_built_in(thing: object) -> bool:
+    """Whether a function, or an object's class, is qexp's own."""
+    return thing.__module__.startswith("qexp.")
 
 
 def _ready_design(architecture: Architecture, components: int, classes: int) -> Network:

@@ -1,6 +1,7 @@
 """A quantum model: a circuit, the map from rows to its angles, and a read-out."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -8,7 +9,7 @@ from typing import Self
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp.architectures.base import Bound, Context, Network
+from qexp.architectures.base import Bound, Context, Network, is_built_in
 from qexp.architectures.feeds import Feed
 from qexp.architectures.pauli_readout import PauliReadout
 from qexp.architectures.programs import Parametrised
@@ -76,7 +77,14 @@ class Blueprint(Network, Parametrised):
 
     def fitted_to(self, rows: Floats) -> Self:
         feed = self.feed.fitted_to(rows)
-        return self if feed is self.feed else replace(self, feed=feed)
+        if feed is self.feed:
+            return self
+        fitted = copy(self.origin)  # which keeps the circuit, and so what was compiled for it
+        object.__setattr__(fitted, "feed", feed)
+        return fitted
+
+    def traceable(self) -> Self | None:
+        return self.origin if is_built_in(self) and is_built_in(self.readout) else None
 
     def as_classifier(self, classes: int) -> Self:
         copies = self.feed.copies(classes)

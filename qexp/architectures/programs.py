@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Self
 
 from qiskit.circuit import Parameter, QuantumCircuit
 
@@ -18,11 +19,21 @@ class Parametrised:
     inputs: Sequence[Parameter]
     weights: Sequence[Parameter]
 
+    @cached_property
+    def origin(self) -> Self:
+        """Itself; but a shallow copy, made once this has been read, keeps the object that it came from."""
+        return self
+
     def program(self, engine: Engine) -> Program:
         """The circuit, compiled."""
-        if engine.exact and type(engine) is engines.BatchedEngine:
-            return _exact_program(self)
+        if is_exact_batched(engine):
+            return _exact_program(self.origin)
         return engine.compile(self.circuit, self.inputs, self.weights)
+
+
+def is_exact_batched(engine: Engine) -> bool:
+    """Whether it is the batched engine itself, with no noise or shots."""
+    return engine.exact and type(engine) is engines.BatchedEngine
 
 
 @lru_cache(maxsize=16)

@@ -45,7 +45,7 @@ def normalise(values: Floats) -> tuple[Floats, Pullback]:
 
 def softmax(values: Floats) -> tuple[Floats, Pullback]:
     """Each value's exponential as a share of its row."""
-    powers = np.exp(values - np.asfortranarray(values).max(axis=1, keepdims=True))
+    powers = np.exp(values - values.copy(order="F").max(axis=1, keepdims=True))
     shares = powers / row_sums(powers)
     return shares, lambda cotangent: shares * (cotangent - row_sums(cotangent * shares))
 

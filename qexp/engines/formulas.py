@@ -14,13 +14,15 @@ from qiskit.circuit import Parameter, ParameterExpression
 from qexp.arrays import Floats
 from qexp.errors import UserError
 
-OPERATIONS = range(17)
+OPERATIONS = range(23)
 CONSTANT, ADD, SUBTRACT, MULTIPLY, POWER, ATAN2, HYPOT = OPERATIONS[:7]
-SIN, COS, TAN, ASIN, ACOS, ATAN, EXP, LOG, ABS, SIGN = OPERATIONS[7:]
+SIN, COS, TAN, ASIN, ACOS, ATAN, EXP, LOG, ABS, SIGN = OPERATIONS[7:17]
+# No angle holds these. They come from `tracing.py`.
+DIVIDE, MAXIMUM, TANH, LOG_ADD_EXP, DOT, MEASURE = OPERATIONS[17:]
 NODE = np.dtype([("operation", "u4"), ("left", "u4"), ("right", "u4"), ("constant", "f8")])
 
 # What a value depends on. These are bits, so that a formula's is the OR of its parts'.
-NOTHING, INPUTS, WEIGHTS, BOTH = range(4)
+NOTHING, INPUTS, WEIGHTS, BOTH, MEASURED = range(5)
 
 _FUNCTIONS = {"sin": SIN, "cos": COS, "tan": TAN, "asin": ASIN, "acos": ACOS, "atan": ATAN}
 _FUNCTIONS |= {"exp": EXP, "log": LOG, "Abs": ABS, "sign": SIGN, "Add": ADD, "Mul": MULTIPLY, "Pow": POWER}
@@ -63,7 +65,7 @@ class Tape:
         subject: What the next nodes are part of, for the message if one of them has no finite value.
     """
 
-    def __init__(self, index: Mapping[Parameter, int], inputs: int) -> None:
+    def __init__(self, index: Mapping[Any, int], inputs: int) -> None:
         self._index, self._inputs = index, inputs
         self.uses = [INPUTS] * inputs + [WEIGHTS] * (len(index) - inputs)
         self.subject: object = None
@@ -142,13 +144,13 @@ class Formulas:
     def __init__(self, nodes: np.ndarray, outputs: np.ndarray, subjects: list[object]) -> None:
         from qexp.engines.batched import tape  # Numba loads only for a circuit that has formulas.
 
-        self._nodes, self._outputs, self._subjects = nodes, outputs, subjects
+        self.nodes, self.outputs, self._subjects = nodes, outputs, subjects
         self._evaluate, self._differentiate = tape.evaluate, tape.differentiate
 
     def __call__(self, X: Floats, weights: Floats) -> Floats:
         """(rows, outputs) values."""
-        values = np.empty((len(X), len(self._outputs)))
-        row, node = self._evaluate(self._nodes, self._outputs, X, weights, values)
+        values = np.empty((len(X), len(self.outputs)))
+        row, node = self._evaluate(self.nodes, self.outputs, X, weights, values)
         if node < 0:
             return values
         subject, where = self._subjects[node], f" in row {row}" if X.shape[1] else ""
@@ -164,7 +166,7 @@ class Formulas:
     def pull(self, X: Floats, weights: Floats, cotangent: Floats, *, inputs: bool) -> tuple[Floats, Floats]:
         """The gradients in the weights and, if asked for, in X, from the (rows, outputs) cotangent."""
         by_weight, by_input = np.empty(len(weights)), np.empty(X.shape if inputs else (0, 0))
-        if not self._differentiate(self._nodes, self._outputs, X, weights, cotangent, by_weight, by_input):
+        if not self._differentiate(self.nodes, self.outputs, X, weights, cotangent, by_weight, by_input):
             raise UserError(
                 "A formula in the circuit has no finite slope at these values, as a square root has none at "
                 "0: keep the inputs and weights inside its domain."

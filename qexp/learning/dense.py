@@ -1,17 +1,17 @@
 """The dense networks that the autoencoder paper sets beside its circuits."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
-from qexp.architectures.base import Architecture, Bound, Context, Network
-from qexp.arrays import Floats, Ints
+from qexp.architectures.base import Architecture, Bound, Context, Network, is_built_in
+from qexp.arrays import Floats
 from qexp.circuits.readouts import Pullback, binary
 from qexp.errors import require
-from qexp.learning import layers
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,16 @@ class Dense(Network):
         return np.concatenate(tables)
 
     def compile(self, context: Context) -> Callable[[Floats], Bound]:
-        widths = np.array(self.widths)
-
-        def bind(given: Floats) -> Bound:
-            rows = np.array(given, np.float64, order="C")
-
+        def bind(rows: Floats) -> Bound:
             def outputs(weights: Floats) -> Floats:
-                return self._vjp(rows, weights, widths)[0]
+                return self._vjp(rows, weights)[0]
 
-            return Bound(outputs, lambda weights: self._vjp(rows, weights, widths), outputs)
+            return Bound(outputs, partial(self._vjp, rows), outputs)
 
         return bind
+
+    def traceable(self) -> Self | None:
+        return replace(self, widths=tuple(self.widths)) if is_built_in(self) else None
 
     def resources(self) -> dict[str, int]:
         return {"classical_parameters": self._count}
@@ -45,13 +44,16 @@ class Dense(Network):
     def _count(self) -> int:
         return sum((wide + 1) * out for wide, out in pairwise(self.widths))
 
-    def _vjp(self, rows: Floats, weights: Floats, widths: Ints) -> tuple[Floats, Pullback]:
-        weights = np.array(weights, np.float64)  # one type for the kernels, and the pullback's own
+    def _vjp(self, rows: Floats, weights: Floats) -> tuple[Floats, Pullback]:
         require(
-            rows.shape[1] == widths[0] and weights.shape == (self._count,),  # the kernels check no bounds
+            rows.shape[1] == self.widths[0] and weights.shape == (self._count,),
             "These rows or weights are not of this network's size.",
         )
-        last, tape = layers.forward(rows, weights, widths)
+        tables = list(self._tables(weights))
+        entering = [rows]
+        for table in tables[:-1]:
+            entering.append(np.maximum(entering[-1].dot(table[:-1]) + table[-1], 0))
+        last = entering[-1].dot(tables[-1][:-1]) + tables[-1][-1]
         squashed = np.tanh(last) if self.reconstructs else np.exp(-np.logaddexp(0, -last))
         outputs, to_squashed = (
             (np.pi * squashed, lambda c: np.pi * c) if self.reconstructs else binary(squashed)
@@ -59,11 +61,20 @@ class Dense(Network):
 
         def pullback(cotangent: Floats) -> Floats:
             slope = 1 - squashed**2 if self.reconstructs else squashed * (1 - squashed)
-            return layers.backward(
-                tape, weights, widths, np.ascontiguousarray(to_squashed(cotangent) * slope)
-            )
+            delta, parts = to_squashed(cotangent) * slope, list[Floats]()
+            for table, values in zip(tables[::-1], entering[::-1], strict=True):
+                parts[:0] = values.T.dot(delta).ravel(), delta.sum(axis=0)
+                if values is not rows:
+                    delta = delta.dot(table[:-1].T) * (values > 0)
+            return np.concatenate(parts)
 
         return outputs, pullback
+
+    def _tables(self, weights: Floats) -> Iterator[Floats]:
+        """Each layer's (inputs, outputs) matrix, with its biases as a last row."""
+        for wide, out in pairwise(self.widths):
+            yield weights[: (wide + 1) * out].reshape(wide + 1, out)
+            weights = weights[(wide + 1) * out :]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, OutlierMixin, clone
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qexp.architectures import Architecture, Blueprint, FidelityAutoencoder, QsvmRqnnV1
 from qexp.architectures.base import Context, Network
@@ -15,9 +14,10 @@ from qexp.arrays import Floats, Ints
 from qexp.circuits.encodings import ENCODINGS
 from qexp.engines import BatchedEngine
 from qexp.engines.base import Engine
-from qexp.errors import require, unknown
+from qexp.errors import UserError, require, unknown
 from qexp.job import Control
 from qexp.learning import losses
+from qexp.learning.arguments import generator, labelled_rows, training_rows
 from qexp.learning.base import EngineEstimator
 from qexp.learning.objective import Objective
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Optimizer, Untrained
@@ -61,10 +61,8 @@ class NetworkEstimator(EngineEstimator):
     def part(self, name: str) -> Any:
         """The architecture, optimizer or engine in use."""
         part, kind = getattr(self, name) or self._defaults[name], _KINDS[name]
-        require(
-            isinstance(part, kind),
-            f"{name}={part!r}: give an {kind.__name__}, such as {self._defaults[name]}.",
-        )
+        if not isinstance(part, kind):
+            raise UserError(f"{name}={part!r}: give an {kind.__name__}, such as {self._defaults[name]}.")
         return part
 
     def set_params(self, **params: Any) -> Self:
@@ -82,10 +80,8 @@ class NetworkEstimator(EngineEstimator):
         """The network that `fit` trains on rows with this many features."""
         architecture = self.part("architecture")
         task = self._defaults["architecture"].task
-        require(
-            architecture.task == task,
-            f"{type(self).__name__} cannot fit {architecture}: it is not for {task}.",
-        )
+        if architecture.task != task:
+            raise UserError(f"{type(self).__name__} cannot fit {architecture}: it is not for {task}.")
         if self.encoding not in ENCODINGS:
             raise unknown("encoding", self.encoding, ENCODINGS)
         network = architecture.blueprint(self.width(features), classes)
@@ -139,8 +135,7 @@ class NetworkEstimator(EngineEstimator):
     def _begin(self, X: Floats, classes: int) -> tuple[Network, Floats, np.random.Generator]:
         network, rows = self.network(X.shape[1], classes), padded(X, self.width(X.shape[1]))
         self.losses_: list[list[float]] = []
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        return network.fitted_to(rows), rows, rng
+        return network.fitted_to(rows), rows, generator(self.random_state)
 
     def _train(
         self, network: Network, rows: Floats, centroids: Floats, loss: losses.Loss, targets: Floats, rng: Any
@@ -191,9 +186,7 @@ class QuantumClassifier(ClassifierMixin, NetworkEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on (rows, components) and their labels."""
-        rows, given = validate_data(self, X, y, dtype=np.float64)
-        if given.dtype.kind not in "bi":  # these are always classes, and the check is a tenth of a short fit
-            check_classification_targets(given)
+        rows, given = labelled_rows(self, X, y)
         self.classes_, labels = np.unique(given, return_inverse=True)
         count = len(self.classes_)
         require(count > 1, "The training rows hold only one class, and a classifier needs two.")
@@ -270,10 +263,14 @@ class QuantumAutoencoder(OutlierMixin, NetworkEstimator):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit on (rows, components), all of them normal; `y` is ignored."""
         require(0 < self.contamination <= 0.5, f"contamination={self.contamination} is not in (0, 0.5].")
-        network, rows, rng = self._begin(validate_data(self, X, dtype=np.float64), 1)
+        network, rows, rng = self._begin(training_rows(self, X), 1)
         loss = losses.squared_error if self.part("architecture").reconstructs else losses.total_output
         self.scorer_ = self._train(network, rows, rows.mean(axis=0, keepdims=True), loss, rows, rng)
-        self.offset_ = -np.quantile(self.scorer_.scores(rows, self.part("engine")), 1 - self.contamination)
+        # The quantile, for which `np.quantile` takes a tenth of a short fit.
+        scores = np.sort(self.scorer_.scores(rows, self.part("engine")), axis=None)
+        self.offset_ = -np.interp(
+            (1 - self.contamination) * (len(scores) - 1), np.arange(len(scores)), scores
+        )
         return self
 
     def score_samples(self, X: ArrayLike) -> Floats:

@@ -25,7 +25,7 @@ def class_targets(labels: Ints, classes: int, *, balanced: bool = True) -> Float
 def negative_log_likelihood(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
     """Of (rows, classes) probabilities, against `class_targets`."""
     outputs = outputs + _TINY
-    return -float(np.vdot(targets, np.log(outputs))), lambda: -targets / outputs
+    return -np.vdot(targets, np.log(outputs)), lambda: -targets / outputs
 
 
 def squared_class_error(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
@@ -35,23 +35,23 @@ def squared_class_error(outputs: Floats, targets: Floats) -> tuple[float, Callab
     """
     weights = row_sums(targets)
     slopes = outputs * weights - targets
-    return float(np.vdot(slopes, slopes / weights)) / 2, lambda: slopes
+    return np.vdot(slopes, slopes / weights) / 2, lambda: slopes
 
 
 def missed_probability(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
     """One less the score of the row's own class, against `class_targets`."""
-    return float(np.vdot(targets, 1 - outputs)), lambda: -targets
+    return np.vdot(targets, 1 - outputs), lambda: -targets
 
 
 def squared_error(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
     """Each row's mean over its components."""
     errors, width = outputs - targets, outputs.shape[1]
-    return float(np.vdot(errors, errors)) / width, lambda: errors * (2 / width)
+    return np.vdot(errors, errors) / width, lambda: errors * (2 / width)
 
 
 def total_output(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
     """For a network whose output is its own loss."""
-    return float(outputs.sum()), lambda: np.ones_like(outputs)
+    return outputs.sum(), lambda: np.ones_like(outputs)
 
 
 CLASS_LOSSES: dict[str, Loss] = {

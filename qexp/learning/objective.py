@@ -1,16 +1,25 @@
 """A network, its training rows and a loss, as the function of the weights that an optimiser sees."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from math import isfinite
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.architectures.base import Bound, Context, Network
+from qexp.architectures.base import Bound, Context, Network, is_built_in
+from qexp.architectures.programs import is_exact_batched
 from qexp.arrays import Floats, Ints
+from qexp.engines.base import Engine
 from qexp.errors import UserError
 from qexp.learning.losses import Loss
+
+if TYPE_CHECKING:  # These load Numba, which a fit on another engine does without.
+    from qexp.engines.batched.tracer import Trace
+    from qexp.engines.batched.training import Compiled
+
+Shape = tuple[int, ...]
 
 # A row takes up to a circuit for each class. Bound angles are kept for this many: about 750 MB of V1's.
 KEPT_CIRCUITS = 3_000_000
@@ -38,7 +47,7 @@ class Objective:
     def value(self, weights: Floats) -> float:
         """The loss over all rows."""
         total = sum(self.loss(bound.outputs(weights), targets)[0] for bound, targets in self._all_rows())
-        value = total / len(self.rows)
+        value = float(total) / len(self.rows)
         if penalty := self.network.penalty(weights):
             value += penalty[0]
         if not isfinite(value):
@@ -53,12 +62,28 @@ class Objective:
         else:
             bound = self._bind(self._encoded_subset(subset))
             (total, slope), count = self._summed(bound, self.targets.take(subset, 0), weights), len(subset)
-        value, gradient = total / count, np.divide(slope, count)
+        value, gradient = float(total) / count, np.divide(slope, count)
         if penalty := self.network.penalty(weights):
             value, gradient = value + penalty[0], gradient + penalty[1]
         if not isfinite(size := value + gradient.dot(gradient)):
             raise _not_finite("loss or its gradient", size)
         return value, gradient
+
+    def compiled(self, weights: int, batch_size: int) -> "Compiled | None":
+        """`gradient` on minibatches as a kernel takes it; None if it has no such form or gains nothing."""
+        network = self.network.traceable()
+        if network is None or not is_built_in(self.loss) or not is_exact_batched(self.context.engine):
+            return None
+        if self._encoded is None or not np.isfinite(self._encoded).all():
+            return None
+        from qexp.engines.batched.training import Compiled
+
+        shapes = self._encoded.shape[1:], self.targets.shape[1:], self.context.centroids.shape
+        trace = _trace(network, self.loss, weights, *shapes)
+        if trace is None or batch_size > trace.most_rows:
+            return None
+        rows, targets = (np.require(table, float, ["C", "W"]) for table in (self._encoded, self.targets))
+        return Compiled(trace.graph, trace.circuit, rows.reshape(len(rows), -1), targets)
 
     def _summed(self, bound: Bound, targets: Floats, weights: Floats) -> tuple[float, Floats]:
         outputs, pullback = bound.vjp(weights)
@@ -88,6 +113,20 @@ class Objective:
     @cached_property
     def _kept(self) -> list[tuple[Bound, Floats]]:
         return [self._bound(part) for part in self._parts if part.stop * self._classes <= KEPT_CIRCUITS]
+
+
+@lru_cache(maxsize=16)
+def _trace(
+    network: Network, loss: Loss, weights: int, row: Shape, target: Shape, centroids: Shape
+) -> "Trace | None":
+    """The loss of one encoded row, which a job asks for on every fold."""
+    from qexp.engines.batched.tracer import traced
+
+    def row_loss(engine: Engine, rows: Floats, targets: Floats, weights: Floats) -> float:
+        bind = network.compile(Context(engine, "none", np.zeros(centroids)))
+        return loss(bind(rows).outputs(weights), targets)[0]
+
+    return traced(row_loss, row, target, weights)
 
 
 def _not_finite(what: str, value: float) -> UserError:

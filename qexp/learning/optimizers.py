@@ -124,20 +124,24 @@ class Adam(Optimizer):
     batch_size: int = 64
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
-        from qexp.learning.adam import AdamState
+        from qexp.learning.adam import descend
 
-        rows, state, losses = len(objective.rows), AdamState(start, self.learning_rate), []
-        with bar("Adam", self.epochs) as advance:
-            for _ in range(self.epochs):
-                total, order = 0.0, rng.permutation(rows)
-                for first in range(0, rows, self.batch_size):
-                    subset = order[first : first + self.batch_size]
-                    value, gradient = objective.gradient(state.weights, subset)
-                    state.step(gradient)
-                    total += value * len(subset)
-                losses.append(total / rows)
-                advance(1)
-        return state.weights, losses
+        orders = self._shuffles(len(objective.rows), rng)
+        return descend(
+            objective,
+            start,
+            orders,
+            rounds=self.epochs,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+        )
+
+    def _shuffles(self, rows: int, rng: np.random.Generator) -> Iterator[Ints]:
+        """(epochs, rows) row numbers. Short epochs are drawn many at a time, as each draw is slow."""
+        most = max(1, 2**16 // rows)
+        for done in range(0, self.epochs, most):
+            orders = np.arange(rows)[None].repeat(min(most, self.epochs - done), axis=0)
+            yield rng.permuted(orders, axis=1, out=orders)
 
     def rows_run(self, rows: int) -> tuple[int, int]:
         return 0, self.epochs * rows
@@ -157,22 +161,23 @@ class AdamUntilFlat(Optimizer):
     window: int = 200
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
-        from qexp.learning.adam import AdamState, is_flat
+        from qexp.learning.adam import descend
 
-        state, losses = AdamState(start, self.learning_rate), np.empty(self.steps)
-        with bar("Adam", self.steps) as advance:
-            for step, subset in enumerate(self.minibatches(len(objective.rows), rng)):
-                losses[step], gradient = objective.gradient(state.weights, subset)
-                state.step(gradient)
-                advance(1)
-                if step > 2 * self.window and is_flat(losses[: step + 1], self.window):
-                    break
-        return state.weights, losses[: state.steps].tolist()
+        orders = self._minibatches(len(objective.rows), rng)
+        return descend(
+            objective,
+            start,
+            orders,
+            rounds=self.steps,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            window=self.window,
+        )
 
-    def minibatches(self, rows: int, rng: np.random.Generator) -> Iterator[Ints]:
-        """The row numbers of each step. They are drawn many at a time, as each draw is slow."""
+    def _minibatches(self, rows: int, rng: np.random.Generator) -> Iterator[Ints]:
+        """(steps, batch_size) row numbers. They are drawn many steps at a time, as each draw is slow."""
         for done in range(0, self.steps, 256):
-            yield from rng.integers(rows, size=(min(256, self.steps - done), self.batch_size))
+            yield rng.integers(rows, size=(min(256, self.steps - done), self.batch_size))
 
     def rows_run(self, rows: int) -> tuple[int, int]:
         return 0, self.steps * self.batch_size

@@ -62,6 +62,9 @@ def test_adam_takes_the_steps_of_the_published_rule():
     class Bowl:
         rows = range(1)
 
+        def compiled(self, weights, batch_size):
+            return None
+
         def gradient(self, weights, subset):
             return weights @ weights, 2 * weights
 

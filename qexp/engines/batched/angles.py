@@ -8,6 +8,7 @@ from qexp.arrays import Floats
 from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import (
     LANES,
+    ROUNDER,
     Lanes,
     LanesArray,
     allocate,
@@ -34,15 +35,14 @@ def _series(first: int) -> tuple[float, ...]:
 _COSINE, _SINE = _series(0), _series(1)
 # The first part of pi has 33 bits, so that its multiples are exact for angles up to _LARGE.
 _PI_HEAD, _PI_TAIL, _LARGE = 3.1415926534682512, 1.2154201013012384e-10, 1e6
-_ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
 
 
 @part
 def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
     """Both for angles up to `_LARGE`, ten times faster than the C library does one row at a time."""
-    half_circles = angle * (1 / math.pi) + _ROUNDER - _ROUNDER
+    half_circles = angle * (1 / math.pi) + ROUNDER - ROUNDER
     rest = angle - half_circles * _PI_HEAD - half_circles * _PI_TAIL
-    odd = half_circles - 2.0 * (0.5 * half_circles + _ROUNDER - _ROUNDER)
+    odd = half_circles - 2.0 * (0.5 * half_circles + ROUNDER - ROUNDER)
     sign, square = 1.0 - 2.0 * odd * odd, rest * rest
     cos, sin = _COSINE[0] * square + _COSINE[1], _SINE[0] * square + _SINE[1]
     for k in range(2, len(_COSINE)):

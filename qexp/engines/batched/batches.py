@@ -73,7 +73,8 @@ class BatchedProgram:
             taped = np.count_nonzero(self.plan.steps["has_inputs"] | self.plan.steps["has_weights"])
             self.taped_states = int(max(1, min(taped, _TAPE_BYTES // self.state_bytes)))
         # Chunks depend on the circuit alone, so sums have one order whatever the number of threads.
-        self.chunk_tiles = max(2, int(_CHUNK_COST / (LANES * (cost + self.outcomes))))
+        self.quick_tiles = int(_CHUNK_COST / (LANES * (cost + self.outcomes)))
+        self.chunk_tiles = max(2, self.quick_tiles)
         _keep_freed_memory()
         self._bases: dict[str, BatchedProgram] = {}
         self._terms: WeakKeyDictionary[Observables, Table] = WeakKeyDictionary()

@@ -1,6 +1,7 @@
 """How the kernels are compiled and cached."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -9,9 +10,14 @@ import numba.extending
 
 F = TypeVar("F", bound=Callable)
 
-# The modules that kernels are made of, and those that define their tables.
-_TEXTS = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-_SOURCES = crc32(b"".join(text for text in _TEXTS if b"batched.jit import" in text or b"np.dtype(" in text))
+_ENGINES = Path(__file__).parents[1]
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    """Of the modules in a folder that kernels are made of, and of those that define their tables."""
+    texts = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return crc32(b"".join(text for text in texts if b"batched.jit import" in text or b"np.dtype(" in text))
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -22,7 +28,8 @@ def _compile(function: F, **options: Any) -> F:
 def kernel(function: F) -> F:
     """An entry point: compiled on first use, run without the GIL, and cached on disk where possible."""
     # Numba watches only the kernel's own file, and would miss a change to a part in another one.
-    function.__qualname__ += f"_{_SOURCES:08x}"
+    folders = {_ENGINES, _ENGINES / "batched", Path(function.__code__.co_filename).parent}
+    function.__qualname__ += f"_{sum(map(_checksum, folders)):08x}"
     try:
         return _compile(function, cache=True, nogil=True)
     except RuntimeError:  # No cache folder is writable.
@@ -37,6 +44,11 @@ def intrinsic(definition: Callable) -> Callable:
 def allocator(function: F) -> F:
     """A piece of a kernel that allocates arrays."""
     return _compile(function, no_cpython_wrapper=True)
+
+
+def routine(function: F) -> F:
+    """As `part`, but compiled once, however many places call it."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def part(function: F) -> F:

@@ -20,6 +20,7 @@ from qexp.arrays import Floats
 from qexp.engines.batched.jit import allocator, intrinsic, part
 
 LANES = 8
+ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
 
 # Both exist only inside kernels, where Python's type checker cannot follow.
 Lanes: TypeAlias = Any
@@ -63,6 +64,28 @@ def _define(operation: Callable, instruction: str) -> None:
 for _name in ("add", "sub", "mul"):
     _define(getattr(operator, _name), f"f{_name}")
     _define(getattr(operator, f"i{_name}"), f"f{_name}")
+_define(operator.truediv, "fdiv")
+
+
+@intrinsic
+def if_greater(context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then if a > b else otherwise` in each lane."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        return builder.select(builder.fcmp_ordered(">", values[0], values[1]), values[2], values[3])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), lower
+
+
+@intrinsic
+def as_exponent(context: Any, value: Any) -> Any:
+    """The double whose sign and exponent are the lowest 12 bits of this one, in each lane."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        bits = ir.VectorType(ir.IntType(64), LANES)
+        return builder.bitcast(builder.shl(builder.bitcast(values[0], bits), bits([52] * LANES)), _VECTOR)
+
+    return _LANES(_LANES), lower
 
 
 def _viewer(dtype: types.Type, size: int) -> Callable:

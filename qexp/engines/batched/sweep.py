@@ -4,13 +4,9 @@ from typing import NamedTuple
 
 from qexp.arrays import Floats
 from qexp.engines.batched import dense, phases, real
-from qexp.engines.batched.angles import bind_tile, shared_trig
+from qexp.engines.batched.angles import bind_tile, collect_inputs, shared_trig
 from qexp.engines.batched.jit import allocator, part
-from qexp.engines.batched.lanes import (
-    LanesArray,
-    allocate,
-    as_doubles,
-)
+from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill
 from qexp.engines.batched.plan import (
     DENSE,
     GROW,
@@ -36,6 +32,26 @@ class Shared(NamedTuple):
     matrices: Floats
     spare: LanesArray
     bound: LanesArray
+
+
+class Sums(NamedTuple):
+    """The gradient so far, in each gate's axes, each shared phase, each matrix and each angle."""
+
+    by_axis: LanesArray
+    pulls: LanesArray
+    outers: LanesArray
+    by_angle: LanesArray
+
+
+@allocator
+def empty_sums(plan: Plan) -> Sums:
+    """Zeros."""
+    pulls = 4 * len(plan.steps)
+    outers = pulls + plan.phases // LANES
+    by_angle = outers + 2 * dense.SIZE * plan.matrices
+    memory = allocate(by_angle + len(plan.angles))
+    fill(memory, 0.0)
+    return Sums(memory[:pulls], memory[pulls:outers], memory[outers:by_angle], memory[by_angle:])
 
 
 @allocator
@@ -73,9 +89,14 @@ def compose_tile(plan: Plan, columns: LanesArray, bound: LanesArray, shared: Sha
 
 
 @part
-def run(plan: Plan, count: int, own: LanesArray, shared: Shared, state: LanesArray) -> None:
-    """Apply the first steps."""
-    index = 0
+def run(
+    plan: Plan, count: int, columns: LanesArray, bound: LanesArray, shared: Shared, state: LanesArray
+) -> None:
+    """Set the state to what the first steps make of a tile's starting one."""
+    state[0], state[1] = 1.0, 0.0
+    for address in range(plan.loaded):
+        state[2 * address], state[2 * address + 1] = columns[len(columns) - plan.loaded + address], 0.0
+    index, own = 0, bound[2 * plan.bound :]
     while index < count:
         step = plan.steps[index]
         gates = own if step.slot < plan.fused else shared.gates
@@ -101,7 +122,53 @@ def run(plan: Plan, count: int, own: LanesArray, shared: Shared, state: LanesArr
 
 
 @part
-def undo_gate(
+def run_back(
+    plan: Plan,
+    earliest: int,
+    last: int,
+    inputs: bool,
+    bound: LanesArray,
+    shared: Shared,
+    state: LanesArray,
+    adjoint: LanesArray,
+    spare: LanesArray,
+    sums: Sums,
+) -> None:
+    """Undo the steps from the last to the earliest, and add to the sums; for `inputs` only if asked."""
+    own = bound[2 * plan.bound :]
+    for index in range(last, max(earliest, 0) - 1, -1):
+        step = plan.steps[index]
+        wanted = step.has_weights or (step.has_inputs and inputs)
+        if step.kind <= PAIRED:
+            _undo_gate(plan, index, wanted, own, shared, state, adjoint, sums.by_axis)
+            if wanted and step.has_inputs:
+                share_axis_gradient(plan, step, bound, shared.trig, sums.by_axis, sums.by_angle, inputs)
+            continue
+        if wanted and step.kind == PHASES:
+            phases.add_pulls(step, state, adjoint, sums.pulls, shared.spare)
+        elif wanted and step.kind == ROW_PHASES:
+            phases.pull_rows(plan, step, state, adjoint, spare, sums.by_angle)
+        elif wanted:
+            dense.add_outer(state, adjoint, sums.outers[len(state) * step.slot :], shared.spare)
+        for side in range(2 if index > earliest else 0):
+            _undo(step, own, shared, adjoint if side else state)
+
+
+@part
+def collect_columns(
+    plan: Plan, columns: LanesArray, state: LanesArray, adjoint: LanesArray, sums: Sums, by_column: LanesArray
+) -> None:
+    """Set a tile's gradient in its inputs, loaded amplitudes included, once every step is undone."""
+    collect_inputs(plan, sums.by_angle, by_column)
+    first, sign = len(columns) - plan.loaded, 0.0 * state[0]
+    for address in range(plan.loaded):  # Undoing may have negated both the state and its adjoint.
+        sign += columns[first + address] * state[2 * address]
+    for address in range(plan.loaded):
+        by_column[first + address] += sign * adjoint[2 * address]
+
+
+@part
+def _undo_gate(
     plan: Plan,
     index: int,
     wanted: bool,
@@ -129,7 +196,7 @@ def undo_gate(
 
 
 @part
-def undo(step: Step, own: LanesArray, shared: Shared, state: LanesArray) -> None:
+def _undo(step: Step, own: LanesArray, shared: Shared, state: LanesArray) -> None:
     """Undo a step on all qubits."""
     if step.kind == DENSE:
         dense.multiply(shared.matrices[(2 * step.slot + 1) * dense.TABLE :], state, shared.spare)
@@ -142,16 +209,9 @@ def undo(step: Step, own: LanesArray, shared: Shared, state: LanesArray) -> None
 
 
 @part
-def share(
-    plan: Plan,
-    shared: Shared,
-    state: LanesArray,
-    outers: LanesArray,
-    pulls: LanesArray,
-    by_axis: LanesArray,
-    by_angle: LanesArray,
-) -> None:
+def share(plan: Plan, shared: Shared, state: LanesArray, sums: Sums) -> None:
     """Steps that all rows share pass their gradient, summed over the tiles, to their angles."""
+    by_axis, pulls, outers, by_angle = sums
     for step in plan.steps:  # The members of dense steps come last.
         if step.kind == PHASES:
             phases.share_pulls(plan, step, pulls, by_angle)

@@ -7,9 +7,24 @@ import numpy as np
 from qexp.arrays import Floats
 from qexp.engines import formulas as f
 from qexp.engines.batched.jit import kernel, part
-from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, lane_sum
+from qexp.engines.batched.lanes import (
+    LANES,
+    ROUNDER,
+    Lanes,
+    LanesArray,
+    allocate,
+    as_doubles,
+    as_exponent,
+    fill,
+    if_greater,
+    lane_sum,
+)
 from qexp.engines.batched.plan import Table
 from qexp.engines.batched.tiles import read_rows, write_rows
+
+# (exp(a) - 1) / a in powers of a, highest first; exact to rounding up to half the logarithm of 2.
+_GROWTH = tuple(1 / math.factorial(power) for power in range(13, 0, -1))
+_SATURATED = 20.0  # From here on tanh rounds to 1.
 
 
 @kernel
@@ -54,7 +69,7 @@ def differentiate(
         for index in range(len(outputs)):
             slopes[outputs[index]] += columns[index]
         for index in range(len(nodes) - 1, -1, -1):
-            _pull(nodes[index], first + index, values, slopes)
+            pull_node(nodes[index], np.uint32(first + index), values, slopes)
         write_rows(slopes[:inputs], by_input, tile)
         for index in range(inputs):
             if len(by_input):
@@ -77,35 +92,58 @@ def _evaluate_tile(nodes: Table, X: Floats, weights: Floats, tile: int, values: 
         values[inputs + index] = weights[index]
     first, zero = inputs + len(weights), 0.0
     for index in range(len(nodes)):
-        node, at = nodes[index], np.uint32(first + index)
-        if node.operation == f.MULTIPLY:
-            values[at] = values[node.left] * values[node.right]
-        elif node.operation == f.ADD:
-            values[at] = values[node.left] + values[node.right]
-        elif node.operation == f.CONSTANT:
-            values[at] = node.constant
-        elif node.operation == f.SUBTRACT:
-            values[at] = values[node.left] - values[node.right]
-        else:
-            for lane in range(LANES):
-                left, right = doubles[node.left * LANES + lane], doubles[node.right * LANES + lane]
-                doubles[at * LANES + lane] = _value(node.operation, left, right)
+        at = np.uint32(first + index)
+        evaluate_node(nodes[index], at, values)
         zero += 0.0 * values[at]
     return lane_sum(zero) == 0
 
 
 @part
-def _pull(node: Table, at: int, values: LanesArray, slopes: LanesArray) -> None:
-    """Pass a node's slope on to its arguments, and clear it for the next tile."""
+def evaluate_node(node: Table, at: np.uint32, values: LanesArray) -> None:
+    """Set a node's value, which is `values[at]`, from its arguments."""
     if node.operation == f.MULTIPLY:
-        slopes[node.left] += slopes[at] * values[node.right]
-        slopes[node.right] += slopes[at] * values[node.left]
+        values[at] = values[node.left] * values[node.right]
     elif node.operation == f.ADD:
-        slopes[node.left] += slopes[at]
-        slopes[node.right] += slopes[at]
+        values[at] = values[node.left] + values[node.right]
+    elif node.operation == f.CONSTANT:
+        values[at] = node.constant
     elif node.operation == f.SUBTRACT:
-        slopes[node.left] += slopes[at]
-        slopes[node.right] -= slopes[at]
+        values[at] = values[node.left] - values[node.right]
+    elif node.operation == f.MAXIMUM:
+        values[at] = if_greater(values[node.left], values[node.right], values[node.left], values[node.right])
+    elif node.operation == f.DIVIDE:
+        values[at] = values[node.left] / values[node.right]
+    elif node.operation == f.TANH:
+        values[at] = _tanh(values[node.left])
+    else:
+        doubles = as_doubles(values)
+        for lane in range(LANES):
+            left, right = doubles[node.left * LANES + lane], doubles[node.right * LANES + lane]
+            doubles[at * LANES + lane] = _value(node.operation, left, right)
+
+
+@part
+def pull_node(node: Table, at: np.uint32, values: LanesArray, slopes: LanesArray) -> None:
+    """Pass a node's slope on to its arguments, and clear it for the next tile."""
+    slope = slopes[at]
+    if node.operation == f.MULTIPLY:
+        slopes[node.left] += slope * values[node.right]
+        slopes[node.right] += slope * values[node.left]
+    elif node.operation == f.ADD:
+        slopes[node.left] += slope
+        slopes[node.right] += slope
+    elif node.operation == f.SUBTRACT:
+        slopes[node.left] += slope
+        slopes[node.right] -= slope
+    elif node.operation == f.MAXIMUM:
+        slopes[node.left] += if_greater(values[node.left], values[node.right], slope, 0.0)
+        slopes[node.right] += if_greater(values[node.left], values[node.right], 0.0, slope)
+    elif node.operation == f.DIVIDE:
+        ratio = slope / values[node.right]
+        slopes[node.left] += ratio
+        slopes[node.right] -= ratio * values[at]
+    elif node.operation == f.TANH:
+        slopes[node.left] += slope * (1.0 - values[at] * values[at])
     elif node.operation != f.CONSTANT:
         doubles, sums = as_doubles(values), as_doubles(slopes)
         for lane in range(LANES):
@@ -118,6 +156,19 @@ def _pull(node: Table, at: int, values: LanesArray, slopes: LanesArray) -> None:
 
 
 @part
+def _tanh(a: Lanes) -> Lanes:
+    """By way of exp(2a) - 1, several times faster than the C library does one row at a time."""
+    twice = 2.0 * if_greater(a, _SATURATED, _SATURATED, if_greater(-_SATURATED, a, -_SATURATED, a))
+    shifted = twice * (1 / math.log(2)) + ROUNDER
+    rest, power = twice - (shifted - ROUNDER) * math.log(2), as_exponent(shifted + 1023.0)
+    series = _GROWTH[0] * rest + _GROWTH[1]
+    for k in range(2, len(_GROWTH)):
+        series = series * rest + _GROWTH[k]
+    growth = power * (series * rest) + (power - 1.0)
+    return growth / (growth + 2.0)
+
+
+@part
 def _value(operation: int, a: float, b: float) -> float:
     if operation == f.POWER:
         return a * a if b == 2 else a**b
@@ -125,6 +176,8 @@ def _value(operation: int, a: float, b: float) -> float:
         return math.atan2(a, b)
     if operation == f.HYPOT:
         return math.hypot(a, b)
+    if operation == f.LOG_ADD_EXP:
+        return max(a, b) + math.log1p(math.exp(-abs(a - b)))
     if operation == f.SIN:
         return math.sin(a)
     if operation == f.COS:
@@ -153,6 +206,8 @@ def _slopes(operation: int, a: float, b: float, value: float) -> tuple[float, fl
         return b / (a * a + b * b), -a / (a * a + b * b)
     if operation == f.HYPOT:
         return a / value, b / value
+    if operation == f.LOG_ADD_EXP:
+        return math.exp(a - value), math.exp(b - value)
     if operation == f.SIN:
         return math.cos(a), 0.0
     if operation == f.COS:
