@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 from qexp.engines.base import Engine
 from qexp.errors import require
 from qexp.learning.kernels import views as view_kinds
 from qexp.learning.kernels.landmarks import KernelScorer, Landmarks, cluster_centres
 from qexp.learning.kernels.multiview import QUBITS, MultiViewEstimator
+from qexp.learning.kernels.normality import is_thin_gaussian, whitened_for_new_rows
 from qexp.learning.kernels.similarity import squared_distances
 from qexp.learning.kernels.views import Rescale, View
 from qexp.storable import Storable
@@ -31,6 +32,7 @@ _VIEWS: dict[str, Callable[[Floats], View]] = {
 }
 _RIDGE = 1.0  # A direction that one training row alone spans is half kept.
 _NEIGHBOURS = 5
+_CENTRE_SLOPE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +116,17 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         """Fit on (rows, columns) normal rows."""
         sized, generator = self.sized_for(self._engine())[0], self._generator()
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        rows = _without_echoes(rows[generator.permutation(len(rows))[: self.most_rows]])
+        places = generator.permutation(len(rows))[: self.most_rows]
+        places = places[_without_echoes(rows[places])]
+        rows = rows[places]
         # Some rows shape no landmark, so that they show how far new rows lie. All are in the eigenproblem.
         apart = min(len(rows) // 5, 1000) if len(rows) > (sized.landmarks or 0) else 0
-        fits = [sized._subspace(name, rows, apart, generator) for name in self._views()]
+        fits = []
+        for name in self._views():
+            if name == "whitened" and sized._holds_every_direction(rows.shape[1]) and is_thin_gaussian(rows):
+                fits.append(sized._centre(rows, places, generator))
+            else:
+                fits.append(sized._subspace(name, rows, apart, generator))
         members, left_out = zip(*fits, strict=True)
         self.scorer_ = Subspaces(members)
         scores = _soft_maximum(left_out)
@@ -160,7 +169,7 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         points = cluster_centres(seen[apart:], self.landmarks, generator)
         nearest, neighbourhood = _nearest(seen, points)
 
-        reach = (self.qubits or QUBITS) * np.log(2) / 2
+        reach = self._reach()
         # Neighbours must be distinct from one another, and yet well above the floor of the fidelities.
         width = max(float(np.median((neighbourhood * inflation)[gauge])), 1e-4)
         sharpness = np.clip(4.0, 0.18 * reach / width, 0.6 * reach / width)
@@ -176,6 +185,28 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
             # correlation, so it starts lower and rises twice as fast, to draw level at an oddness of 2.
             typical, spread = typical + spread, spread / 2
         return Subspace(landmarks, encoder, reach, typical, spread), (distances - typical) / spread
+
+    def _centre(self, rows: Floats, places: Ints, generator: np.random.Generator) -> tuple[Subspace, Floats]:
+        """As `_subspace`, for the whitened view of a thin Gaussian cloud, whose one landmark is its centre.
+
+        Which training rows happen to lie near a new one is then mere chance, and would blur its score.
+        """
+        view, squares = whitened_for_new_rows(rows, places)
+        # A usual row's squared distance. The fidelity strays from its formula in proportion to this, and
+        # shots measure it with a relative error of (shots * usual) ** -0.5. The cube root balances the two.
+        usual = np.clip((12 / self.shots) ** (1 / 3), 0.05, 0.5) if self.shots else 0.05
+        sharpness = float(usual / squares.mean())
+        view, centre = view.then(Rescale(0.0, sharpness**-0.5)), np.zeros((1, rows.shape[1]))
+        landmarks = self._landmarks(view, centre, generator, isotropic=True)
+        distances = np.sqrt(squares * sharpness)
+        median, high = np.quantile(distances, [0.5, 0.9])
+        # This distance is the rows' likelihood, so it decides among the oddest tenth. The other views rank
+        # the rest, and raise an alarm only where they are sure.
+        spread = max(high - median, 1e-3) / _CENTRE_SLOPE
+        return Subspace(landmarks, np.ones((1, 1)), self._reach(), high, spread), (distances - high) / spread
+
+    def _reach(self) -> float:
+        return float((self.qubits or QUBITS) * np.log(2) / 2)
 
     def _encoder(self, landmarks: Landmarks, seen: Floats) -> tuple[Floats, Floats]:
         """The encoder, and the share of each row's state that one fitted without it would keep."""
@@ -193,15 +224,15 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         return basis @ directions * np.sqrt(weights / (weights + _RIDGE)), kept
 
 
-def _without_echoes(rows: Floats) -> Floats:
-    """The distinct rows, if there are many and most of them are repeated, as in a log that holds its values.
+def _without_echoes(rows: Floats) -> Ints:
+    """Which rows to keep: the distinct ones, if many and mostly repeated, as in a log of held values.
 
     Such copies would vouch for a row that is left out. Where only some values recur, or there are few,
     new rows will take those values too, so their copies stay.
     """
     codes = pd.factorize(np.array(_fingerprints(rows), dtype=object))[0]
     _, first, copies = np.unique(codes, return_index=True, return_counts=True)
-    return rows[first] if len(first) >= 50 and np.mean(copies > 1) > 0.5 else rows
+    return first if len(first) >= 50 and np.mean(copies > 1) > 0.5 else np.arange(len(rows))
 
 
 def _nearest(seen: Floats, points: Floats) -> tuple[Floats, Floats]:

@@ -166,3 +166,25 @@ class RandomLayers(FeatureMap):
         offsets = generator.uniform(0, 2 * np.pi, len(inputs))
         # A small turn by t lowers the fidelity by t**2 / 4.
         return Embedding.of(circuit, list(inputs), Linear(2 * np.ascontiguousarray(factors), offsets))
+
+
+def made_isotropic(embedding: Embedding) -> Embedding:
+    """The embedding with its linear map corrected, so that round the origin no direction counts for more.
+
+    Some gates of a random circuit partly undo or repeat others. So a step of length d lowers the fidelity
+    by d**2 only on average over directions. The circuit's metric says by how much it does in each, and the
+    map is divided by its square root.
+    """
+    from qexp.engines import BatchedEngine
+
+    feed, step = embedding.feed, 1e-6
+    assert isinstance(feed, Linear)
+    angles = feed.offsets + np.vstack([np.zeros(len(embedding.inputs)), step * feed.factors])
+    program = BatchedEngine().compile(embedding.circuit, embedding.parameters(), [])
+    states = program.bind(angles).states(np.empty(0))
+    slopes = (states[1:] - states[0]) / step
+    slopes -= np.outer(slopes @ states[0].conj(), states[0])  # A change of phase is no change.
+    values, vectors = np.linalg.eigh((slopes.conj() @ slopes.T).real)
+    # A direction that barely moves the state would need turns too large for the metric to hold.
+    correction = vectors / np.sqrt(values.clip(0.05)) @ vectors.T
+    return replace(embedding, feed=replace(feed, factors=correction @ feed.factors))

@@ -13,7 +13,7 @@ from qexp.engines.base import Engine
 from qexp.errors import require, unknown
 from qexp.job import Control
 from qexp.learning.kernels.base import KernelEstimator
-from qexp.learning.kernels.feature_maps import Linear, RandomLayers
+from qexp.learning.kernels.feature_maps import Linear, RandomLayers, made_isotropic
 from qexp.learning.kernels.landmarks import Landmarks
 from qexp.learning.kernels.similarity import FidelityKernel, GaussianKernel, ProjectedKernel
 from qexp.learning.kernels.views import View
@@ -22,6 +22,7 @@ KERNELS = ("fidelity", "projected", "gaussian")
 QUBITS = 8
 MEASURED_QUBITS, MEASURED_LANDMARKS = 5, 16
 """The sizes where each fidelity costs a circuit. Five qubits fit the smallest devices."""
+_MOST_ISOTROPIC_QUBITS = 16  # A state is simulated for each column.
 
 
 class MultiViewEstimator(KernelEstimator):
@@ -126,8 +127,22 @@ class MultiViewEstimator(KernelEstimator):
             "A Gaussian kernel runs no circuit: leave model.qubits, model.layers and model.shots at null.",
         )
 
-    def _landmarks(self, view: View, points: Floats, generator: np.random.Generator) -> Landmarks:
-        """These points with a kernel that is near `exp(-squared distance)` in the view."""
+    def _holds_every_direction(self, columns: int) -> bool:
+        """Whether a fidelity can be made to fall equally fast along so many directions."""
+        qubits = self.qubits or QUBITS
+        if self.kernel == "projected" or qubits > _MOST_ISOTROPIC_QUBITS:
+            return False
+        if self.layers and columns > 2 * qubits * self.layers:
+            return False
+        return columns <= 2 ** min(qubits, QUBITS)
+
+    def _landmarks(
+        self, view: View, points: Floats, generator: np.random.Generator, *, isotropic: bool = False
+    ) -> Landmarks:
+        """These points with a kernel that is near `exp(-squared distance)` in the view.
+
+        With `isotropic`, a fidelity follows that formula closely round the view's origin.
+        """
         if self.kernel == "gaussian":
             return Landmarks(view, GaussianKernel(), points)
         qubits, layers = self.qubits or QUBITS, self.layers
@@ -136,6 +151,8 @@ class MultiViewEstimator(KernelEstimator):
             layers = layers or min(ceil(points.shape[1] / (2 * qubits)), 2)
         # A generator of its own leaves later draws, and so the landmarks, the same as in the twin.
         embedding = RandomLayers(qubits=qubits, layers=layers).embed(points, generator.spawn(1)[0])
+        if isotropic:
+            embedding = made_isotropic(embedding)
         if not self.entangle:
             embedding = embedding.without_entanglers()
         if self.kernel == "fidelity":
