@@ -23,6 +23,9 @@ from qexp.learning.kernels.views import Compress, View, compressed, whitened
 
 # The variance of the rows in each view. The larger it is, the faster similarity falls with distance.
 _VARIANCES = {"columns": 1.5, "directions": 0.3, "whitened": 0.3, "steps": 0.7}
+# Is added to each view's summed loss. The views have seen the rows, so a lead of a few rows' losses may
+# be overfitting, and must not silence the other views where a class is rare or errors are few.
+_DOUBT = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +152,7 @@ def _thinned(labels: Ints, most: int, generator: np.random.Generator) -> Ints:
 
 def _votes(left_out: Floats, labels: Ints) -> Floats:
     """The (views,) factors that turn (views, rows, margins) into log odds."""
-    losses = np.square(shortfalls(left_out, signs_of(labels))).mean(axis=(1, 2)) + 1 / len(labels)
+    losses = np.square(shortfalls(left_out, signs_of(labels))).sum(axis=(1, 2)) + _DOUBT
     votes = (losses.min() / losses) ** 4
     votes /= votes.sum()
     mean = _by_class(np.tensordot(votes, left_out, axes=1))
