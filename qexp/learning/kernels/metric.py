@@ -8,7 +8,7 @@ from scipy.special import expit
 from qexp.arrays import Floats, Ints
 from qexp.learning.kernels.landmarks import drawn
 from qexp.learning.kernels.margins import shortfalls, signs_of, solve
-from qexp.learning.kernels.similarity import squared_distances
+from qexp.learning.kernels.similarity import blocks, squared_distances
 from qexp.learning.kernels.views import Rescale, Stretch, View, Warp, principal_axes
 
 _PILOT_LANDMARKS = 256
@@ -38,12 +38,7 @@ class Pilot(NamedTuple):
         view, signs = view.spread(rows, 1.0), signs_of(labels)
         seen = view(rows)
         chosen = drawn(1 / np.bincount(labels)[labels], _PILOT_LANDMARKS, generator)
-        distances = squared_distances(seen, seen[chosen])
-        similarities, slopes = np.zeros_like(distances), np.zeros_like(distances)
-        for sharpness in _PILOT_SHARPNESS:
-            term = np.exp(-sharpness * distances) / len(_PILOT_SHARPNESS)
-            similarities += term
-            slopes += sharpness * term
+        similarities, slopes = _similarities_and_slopes(seen, seen[chosen])
         values, vectors = np.linalg.eigh(similarities[chosen])
         solution = solve(similarities, vectors / np.sqrt(values.clip(0) + 1e-6), signs)
         slopes *= solution.coefficients.T[labels if signs.shape[1] > 1 else [0]]
@@ -60,6 +55,19 @@ class Pilot(NamedTuple):
         directions, squares, rest = principal_axes(self.gradients)
         gains = _gains(np.append(squares, rest), squares[0])
         return self.view.then(Stretch(directions, gains[:-1], float(gains[-1])))
+
+
+def _similarities_and_slopes(seen: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """The (rows, points) mean of the pilot's kernels, and how fast it falls with the squared distance."""
+    similarities, slopes = np.zeros((2, len(seen), len(points)))
+    # Whole matrices of intermediate values would outgrow the cache, and time would grow faster than the rows.
+    for block in blocks(len(seen), len(points) * len(_PILOT_SHARPNESS)):
+        distances = squared_distances(seen[block], points)
+        for sharpness in _PILOT_SHARPNESS:
+            term = np.exp(-sharpness * distances) / len(_PILOT_SHARPNESS)
+            similarities[block] += term
+            slopes[block] += sharpness * term
+    return similarities, slopes
 
 
 def _gains(squares: Floats, largest: float) -> Floats:

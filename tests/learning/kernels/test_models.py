@@ -16,6 +16,7 @@ from qexp.learning.kernels import (
     RandomLayers,
     margins,
 )
+from qexp.learning.kernels.adaptive import _votes
 from qexp.learning.kernels.similarity import squared_distances
 
 EXACT = BatchedEngine()
@@ -213,3 +214,12 @@ def test_with_shots_the_models_shrink_say_so_and_still_work():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(UserError, match=message):
         DensityAutoencoder(**settings).fit(ROWS)
+
+
+def test_a_view_that_leads_by_a_few_rows_does_not_silence_the_others():
+    labels = (np.arange(2000) < 20).astype(int)
+    perfect = margins.signs_of(labels)
+    three_wrong, guessing = perfect.copy(), np.zeros_like(perfect)
+    three_wrong[:3] = -0.5
+    best, close, useless = _votes(np.array([perfect, three_wrong, guessing]), labels)
+    assert best > close > best / 2 and useless < best / 1000
