@@ -14,6 +14,8 @@ from qexp.arrays import Floats, Ints
 if TYPE_CHECKING:
     from qexp.data.reader import Reader
 
+_HASHED_ROWS = 40_000
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
@@ -107,7 +109,11 @@ class Dataset:
                 )
             ).encode()
         )
-        cells = pd.util.hash_pandas_object(self.X, index=False).to_numpy() if self.X.shape[1] else None
+        cells = None
+        if self.X.shape[1]:
+            # X may be a matrix that is stored by rows, whose columns are slow to go through whole.
+            parts = (self.X[start : start + _HASHED_ROWS] for start in range(0, len(self) or 1, _HASHED_ROWS))
+            cells = np.concatenate([pd.util.hash_pandas_object(part, index=False) for part in parts])
         places = self.groups, self.time, self.recording, self.ages, self.machines, self.test_rows
         for array in cells, self.signals, self.y, *places:
             digest.update(repr(np.shape(array)).encode())  # type: ignore[arg-type]
