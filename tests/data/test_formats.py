@@ -89,6 +89,11 @@ WRITERS = {
     "JSON records": lambda path: FRAME.to_json(path, orient="records", indent=2),
     "JSON columns": FRAME.to_json,
     "JSON split": lambda path: FRAME.to_json(path, orient="split"),
+    "JSON Lines of rows": lambda path: path.write_text(
+        "\n".join(map(json.dumps, [list(FRAME), *FRAME.to_numpy().tolist()]))
+    ),
+    "NPZ with pickled settings": lambda path: npz(path, X=X, y=Y, settings={"rpm": 900}),
+    "MAT 4": lambda path: savemat(path, {"X": X, "y": Y * 1.0}, format="4"),
     "zip": lambda path: zipped(path, {"d/t.csv": CSV, "__MACOSX/d/._t.csv": "x", "README.txt": "Hello"}),
     "zip of Parquet": lambda path: zipped(path, {"../t.parquet": FRAME.to_parquet()}),
 }
@@ -117,6 +122,20 @@ def test_a_detector_of_a_matrix_scores_a_bare_one(tmp_path):
     np.savetxt(tmp_path / "wide.txt", np.hstack([X, X]))
     with pytest.raises(UserError, match="has 8 columns"):
         next(reader.stream(tmp_path / "wide.txt"))
+
+
+def test_a_flag_for_each_class_shows_which_way_a_matrix_lies(tmp_path):
+    savemat(tmp_path / "a.mat", {"x": X.T, "t": np.eye(2)[Y].T})
+    dataset = Table(path=str(tmp_path / "a.mat"), label="t.1").load()
+    np.testing.assert_array_equal(dataset.X, X)
+    np.testing.assert_array_equal(dataset.y, Y)
+
+
+def test_labels_may_be_a_json_list(tmp_path):
+    FRAME[NAMES].to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "y.json").write_text(json.dumps(Y.tolist()))
+    dataset = Table(path=str(tmp_path / "a.csv"), label_path=str(tmp_path / "y.json")).load()
+    np.testing.assert_array_equal(dataset.y, Y)
 
 
 def test_sheet_chooses_among_arrays_and_zipped_files(tmp_path):
@@ -173,6 +192,14 @@ def database(path):
     connection.close()
 
 
+def blosc_store(path):
+    with h5py.File(path, "w") as file:
+        X = file.create_dataset(
+            "X", (4, 2), float, chunks=(4, 2), compression=32001, allow_unknown_filter=True
+        )
+        X.id.write_direct_chunk((0, 0), bytes(16))
+
+
 def pandas_store(path):
     with h5py.File(path, "w") as file:
         file.create_group("df").attrs["pandas_type"] = "frame"
@@ -189,13 +216,15 @@ def pandas_store(path):
         (lambda path: FRAME.to_csv(path, compression="tar"), "tar archive"),
         (lambda path: path.write_bytes(b"TDSm" + bytes(50)), "dataset=recordings"),
         (lambda path: path.write_text("# note\n@problemName x\n@data\n1,2:a\n"), "dataset=series"),
-        (lambda path: npz(path, X=np.array([{}, 1])), "with no objects"),
+        (lambda path: npz(path, X=np.array([{}, 1])), "'X' in a.csv holds Python objects"),
+        (lambda path: npz(path, X=X, y=Y.astype(object)), "'y' in a.csv holds Python objects"),
         (lambda path: npz(path, X=np.zeros((3, 4, 5))), r"shape \(3, 4, 5\)"),
         (lambda path: npz(path, X=X * 1j), "complex"),
         (lambda path: path.write_bytes(b"MATLAB 5.0 MAT-file, cut short"), "Cannot read"),
         (lambda path: path.write_bytes(b"\x89HDF\r\n cut short"), "Cannot read"),
         (lambda path: path.write_bytes(gzip.compress(FRAME.to_parquet())), "compressed parquet file"),
         (pandas_store, "to_parquet"),
+        (blosc_store, "compressed by a plugin"),
     ],
 )
 def test_what_is_not_read_is_named(tmp_path, write, message):

@@ -2,6 +2,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from qexp.data.sources import arrays
@@ -38,6 +39,15 @@ def test_mat_version_7_3(tmp_path):
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
     np.testing.assert_array_equal(load(path).signals, by_hand(noise(100), 50, 50))
+
+
+def test_mat_version_7_3_gives_its_channels_in_one_order(tmp_path):
+    with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
+        for name, samples in zip("fbdgaceh", noise(100, 8).T, strict=True):
+            file[f"rig/{name}"] = samples[None]
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    assert load(path).channels == tuple("abcdefgh")
 
 
 def test_mat_variables_named_after_their_file(tmp_path):
@@ -89,6 +99,13 @@ def test_oscilloscope_exports(tmp_path):
             f"{left.replace('CH2', 'CH1')},{i / 500},{a},,{left},{i / 500},{b},\n"
             for i, (left, (a, b)) in enumerate(zip(settings, rows, strict=True))
         ),
+        "newer rigol": "CH1,CH2,t0 =-1e-3, tInc = 2e-03,\n" + "".join(f"{a},{b},,\n" for a, b in rows),
+        "newer tektronix": "Model,MDO\n\nSample Interval,0.002,\nGating,0% to 9%,\nProbe,1,1\n,,\nLabel,,\n"
+        + "TIME,CH1,CH2\n"
+        + "".join(f"{i / 500},{a},{b}\n" for i, (a, b) in enumerate(rows)),
+        "a time for each channel": "Model,MSO\nSample Interval,2e-3,,Sample Interval,2e-3\n"
+        + "TIME,CH1,,TIME,CH2\n"
+        + "".join(f"{i / 500},{a},,{i / 500},{b}\n" for i, (a, b) in enumerate(rows)),
         "titles": "Model,MSO54\nRecord Length,100\n\nTIME,CH1,CH2\n"
         + "".join(f"{i / 500},{a},{b}\n" for i, (a, b) in enumerate(rows)),
     }
@@ -101,6 +118,31 @@ def test_oscilloscope_exports(tmp_path):
         assert (data.channels, data.rate) == (("CH1", "CH2"), pytest.approx(500)), name
         np.testing.assert_allclose(data.signals, by_hand(samples, 50, 50), rtol=1e-12)
         np.testing.assert_array_equal(streamed(data, path)[0], data.signals)
+
+
+@pytest.mark.parametrize(
+    ("name", "above", "blank"),
+    [
+        ("early clock.csv", "x-axis,1,2\nsecond,Volt,Volt\n-0.004,,\n-0.002,,\n", 2),
+        ("list of settings.csv", "Revision:,0,0\nYUnits:,Volt,Volt\n" * 4 + "Data:,\n", 0),
+        ("no settings.lvm", "", 0),
+    ],
+)
+def test_exports_that_name_no_maker(tmp_path, name, above, blank):
+    samples = noise(100)
+    lines = (f"{i / 500},{a},{b}\n" for i, (a, b) in enumerate(samples.tolist()))
+    (tmp_path / name).write_text(above + "".join(lines))
+    data = load(tmp_path)
+    assert data.rate == pytest.approx(500)
+    np.testing.assert_array_equal(data.signals, by_hand(np.r_[np.full((blank, 2), np.nan), samples], 50, 50))
+
+
+@pytest.mark.parametrize("runs", [("Untitled", "Untitled 1"), ("1.2.2024 10:00:01", "1.2.2024 10:05:01")])
+def test_the_runs_in_a_tdms_file_are_not_channels(tmp_path, runs):
+    with TdmsWriter(tmp_path / "a.tdms") as file:
+        file.write_segment([ChannelObject(run, "x", noise(100)[:, 0].copy()) for run in runs])
+    with pytest.raises(UserError, match="several runs"):
+        load(tmp_path)
 
 
 def test_hdf5_matrices_tables_and_a_size_that_is_refused_unread(tmp_path):

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats
 from qexp.data.roles.labels import leaning
-from qexp.data.tabular.cells import Cells, in_use
+from qexp.data.tabular.categories import in_use
+from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import words
 

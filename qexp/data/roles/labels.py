@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Ints
-from qexp.data.tabular.cells import categorise, count_codes, in_use, recode, spellings_of
+from qexp.data.tabular.categories import categorise, count_codes, in_use, recode, spellings_of
 from qexp.data.tabular.names import listed, shorten, some, typed, value_key, words
 from qexp.data.tabular.numerals import GAPS, is_number
 from qexp.errors import UserError, require, unknown

@@ -12,7 +12,8 @@ import pandas as pd
 
 from qexp.arrays import Ints
 from qexp.data.roles.columns import Column, has_unit, is_whole
-from qexp.data.tabular.cells import Cells, in_use
+from qexp.data.tabular.categories import in_use
+from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import shorten, some, typed, words
 from qexp.errors import UserError

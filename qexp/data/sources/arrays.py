@@ -1,7 +1,6 @@
 """Opens the binary formats of recordings as named arrays, each with its own library."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -10,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from qexp.data.tabular.array_files import hdf5_datasets, npz_arrays, open_hdf5, read_mat
 from qexp.data.tabular.array_sizes import mat_size, npz_size
-from qexp.data.tabular.array_tables import hdf5_datasets
 from qexp.data.tabular.names import name_key, some
 from qexp.data.tabular.options import MAX_BYTES, check_size
 from qexp.errors import require
@@ -122,17 +121,14 @@ def _npy(path: Path) -> Iterator[Contents]:
 @contextmanager
 def _npz(path: Path) -> Iterator[Contents]:
     contents = Contents()
-    with np.load(path, allow_pickle=False) as variables:
-        for name, value in variables.items():
-            contents.add(name, value)
+    for name, value in npz_arrays(path).items():
+        contents.add(name, value)
     yield contents
 
 
 @contextmanager
 def _hdf5(path: Path) -> Iterator[Contents]:
-    import h5py
-
-    with h5py.File(path, "r") as file:
+    with open_hdf5(path) as file:
         contents, datasets = Contents(rate=_stated_rate(file.attrs)), hdf5_datasets(file, path.name)
         tops = {name.partition("/")[0] for name in datasets}
         for name, item in datasets.items():
@@ -166,10 +162,7 @@ def _tdms(path: Path) -> Iterator[Contents]:
 
 @contextmanager
 def _mat(path: Path) -> Iterator[Contents]:
-    from pymatreader import read_mat
-
-    with warnings.catch_warnings(action="ignore"):
-        variables = {name: value for name, value in read_mat(path).items() if not name.startswith("__")}
+    variables = {name: value for name, value in read_mat(path).items() if not name.startswith("__")}
     contents = Contents()
     for name, title, value in _flattened(_comparable(variables, path.stem)):
         if title and title not in contents.aliases.values():

@@ -12,7 +12,8 @@ from qexp.data.roles.timeline import find_timeline
 from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import FileSource
 from qexp.data.sources.row_reader import RowReader
-from qexp.data.tabular.cells import Cells, categorise
+from qexp.data.tabular.categories import categorise
+from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.names import listed, some
 from qexp.errors import require
 from qexp.wording import counted

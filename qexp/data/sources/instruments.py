@@ -17,11 +17,12 @@ from qexp.data.tabular.names import column_names, name_key
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require
 
-# Each maker has fixed words in its first line.
+# Each maker has fixed words in its first lines.
 _SIGNATURES = {
     "lvm": rb"\A\W*LabVIEW Measurement",
-    "rigol": rb"\bCH\d.*\bStart\W+Increment\b",
-    "tektronix": rb"^\W*Record Length[ \"]*([,;\t])(.*?\1){2}.*\d.*\1",
+    "rigol": rb"\b(CH\d|MATH).*\b(Start\W+Increment\b|t0 *=.*\btInc *=)",
+    "tektronix": rb"^\W*Record Length[ \"]*([,;\t])(.*?\1){2}.*\d.*\1"
+    rb'|\A\W*Model\W[\s\S]*^"?Sample Interval\W[\s\S]*^"?(?-i:TIME)"?[,;\t]',
 }
 FORMATS = tuple(_SIGNATURES)
 _HEAD_ROWS = 200
@@ -40,7 +41,7 @@ class _Layout(NamedTuple):
 def maker(path: Path) -> str | None:
     """The one of `FORMATS` that the file's first lines declare."""
     with open_bytes(path) as file:
-        start = file.read(500)
+        start = file.read(2000)
     return next((form for form, words in _SIGNATURES.items() if re.search(words, start, re.I | re.M)), None)
 
 
@@ -89,6 +90,11 @@ def _labview(rows: Rows) -> _Layout | None:
 
 
 def _rigol(rows: Rows) -> _Layout | None:
+    """Older models write the step under `Increment`, and newer ones as `tInc = 1e-3` beside the names."""
+    for index, row in enumerate(rows):
+        if steps := [cell.partition("=")[2] for cell in row if name_key(cell).startswith("tinc=")]:
+            names = {i: cell for i, cell in enumerate(row) if cell and "=" not in cell}
+            return _Layout(index + 1, names, steps[0])
     header, keys = _row_with(rows[:-1], "increment")
     if header is None:
         return None
@@ -97,7 +103,15 @@ def _rigol(rows: Rows) -> _Layout | None:
 
 
 def _tektronix(rows: Rows) -> _Layout | None:
-    """Each channel has six columns: a setting's name, value and unit, then the time, the sample and a gap."""
+    """Newer models write their settings above `TIME,CH1,CH2`, with a time for all channels or for each.
+
+    In older ones a channel has six columns: a setting's name, value and unit, the time, the sample and a gap.
+    """
+    for header, row in enumerate(rows):
+        if row[0] == "TIME":
+            names = {i: cell for i, cell in enumerate(row) if cell and (i == 0 or cell != "TIME")}
+            above = {setting[0]: setting[1] for setting in rows[:header]}
+            return _Layout(header + 1, names, above.get("Sample Interval", ""))
     top, keys = _row_with(rows, "recordlength")
     if top is None:
         return None

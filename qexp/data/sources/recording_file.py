@@ -20,7 +20,11 @@ from qexp.data.tabular.dates import times
 from qexp.data.tabular.names import some
 from qexp.errors import require
 
-_RUN = re.compile(r"((run|trial|test|record(ing)?|measurement|messung|experiment|shot)[ _#-]*\d+)\.", re.I)
+# LabVIEW calls the group of each run `Untitled 1`, or by its time.
+_RUN = re.compile(
+    r"(?i)((run|trial|test|record(ing)?|measurement|messung|experiment|shot)[ _#-]*\d+"
+    r"|untitled( \d+)?|.*\d:\d\d:\d\d[^.]*)\."
+)
 
 
 class Segment(NamedTuple):

@@ -64,7 +64,8 @@ class Signal:
 
     def __post_init__(self) -> None:
         if self.form is None and self.options.format is None:
-            self.form = SUFFIXES.get(self.path.suffix.lower())
+            form = SUFFIXES.get(self.path.suffix.lower())
+            self.form = form if form in OPENERS else None  # LabVIEW may be told to write no settings
         if self.form is None and self.options.format is None and self.options.header is None:
             with suppress(Exception):  # the reader of tables explains a file that cannot be opened
                 self.form = instruments.maker(self.path)

@@ -20,7 +20,8 @@ from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import DROPPED, GROUP, LABEL, NONE, ROW, TIME, Names, label_hint
 from qexp.data.sources.row_reader import TableReader
 from qexp.data.sources.rows import RowSource
-from qexp.data.tabular.cells import Cells, in_use
+from qexp.data.tabular.categories import in_use
+from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import one_column, read_cells
 from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.matrices import MatrixTable

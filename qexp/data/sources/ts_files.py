@@ -55,7 +55,7 @@ def read_ts(path: str | Path, options: FileOptions) -> Iterator[TsCells]:
             )
             filled = np.flatnonzero([bool(line) and line[0] not in "#%" for line in lines])
             if len(filled):
-                parts = [lines[index].split(":") for index in filled]
+                parts = [lines[index].removesuffix("" if labelled else ":").split(":") for index in filled]
                 channels = channels or max(1, len(parts[0]) - labelled)
                 table = _table(parts, channels, labelled, row + filled, path.name)
                 yield TsCells(

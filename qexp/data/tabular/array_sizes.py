@@ -20,17 +20,24 @@ class Size(NamedTuple):
     bytes: int
 
 
-def npz_size(path: Path) -> Size:
-    """The size of all the arrays."""
-    values = 0
+def npz_headers(path: Path) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+    """Each array's shape and type, by its name."""
+    headers = {}
     with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            with archive.open(member) as file:
+        for name in archive.namelist():
+            with archive.open(name) as file:
                 if np.lib.format.read_magic(file)[0] == 1:
                     shape, _, dtype = np.lib.format.read_array_header_1_0(file)
                 else:
                     shape, _, dtype = np.lib.format.read_array_header_2_0(file)
-            values += math.prod(shape) * len(dtype.names or [None])
+            headers[name.removesuffix(".npy")] = shape, dtype
+    return headers
+
+
+def npz_size(path: Path) -> Size:
+    """The size of all the arrays."""
+    values = sum(math.prod(shape) * len(dtype.names or [None]) for shape, dtype in npz_headers(path).values())
+    with zipfile.ZipFile(path) as archive:
         return Size(values, sum(member.file_size for member in archive.infolist()))
 
 

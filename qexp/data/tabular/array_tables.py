@@ -1,128 +1,27 @@
 """Tables that are stored as arrays, such as a matrix `X` beside a vector `y`: NPY, NPZ, MAT and HDF5."""
 
-import math
 import re
-import struct
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from qexp.data.tabular.array_sizes import mat_size, npz_size
+from qexp.data.tabular.array_files import ARRAY_OPENERS, Variables, mapped
 from qexp.data.tabular.cells import Cells, row_numbers, simple
 from qexp.data.tabular.matrices import MatrixTable
-from qexp.data.tabular.names import column_names, listed, name_key, shorten, some
+from qexp.data.tabular.names import column_names, listed, name_key, some
 from qexp.data.tabular.options import FileOptions, check_size, check_width, chunk_rows
-from qexp.errors import UserError, require, unknown
-
-Variables = Mapping[str, Any]  # NumPy or HDF5 arrays by name
+from qexp.errors import require, unknown
 
 
 def read_arrays(
     path: Path, form: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool = False
 ) -> Iterator[Cells]:
-    """A file in one of `ARRAY_FORMATS`. With `as_matrix`, a matrix of measurements comes whole."""
-    with _OPENERS[form](path) as variables:
+    """A file that one of `ARRAY_OPENERS` opens. With `as_matrix`, a matrix of measurements comes whole."""
+    with ARRAY_OPENERS[form](path) as variables:
         yield from _tables(variables, path.name, options, expected, as_matrix=as_matrix)
-
-
-@contextmanager
-def _npy(path: Path) -> Iterator[Variables]:
-    with _explained(path):
-        array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
-    yield {"": array}
-
-
-@contextmanager
-def _npz(path: Path) -> Iterator[Variables]:
-    with _explained(path):
-        size = npz_size(path)
-        check_size(path.name, cells=size.values, size=size.bytes)
-        with np.load(path, allow_pickle=False) as file:
-            variables = dict(file)
-    yield variables
-
-
-@contextmanager
-def _mat(path: Path) -> Iterator[Variables]:
-    """MATLAB's variables and the fields of its structs, in any version."""
-    from pymatreader import read_mat
-    from scipy.io.matlab import MatReadError
-
-    with _explained(path, TypeError, IndexError, MatReadError, struct.error):
-        size = mat_size(path)
-        check_size(path.name, cells=size.values, size=size.bytes)
-        with warnings.catch_warnings(action="ignore"):
-            content = read_mat(path)
-    require(
-        "__function_workspace__" not in content,
-        f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
-        "Save it with writetable, or as plain arrays.",
-    )
-    yield dict(_flattened({name: value for name, value in content.items() if not name.startswith("__")}))
-
-
-@contextmanager
-def _hdf5(path: Path) -> Iterator[Variables]:
-    """The data sets stay in the file until their rows are read."""
-    import h5py
-
-    with h5py.File(path, "r") as file:
-        yield {name.replace("/", "."): item for name, item in hdf5_datasets(file, path.name).items()}
-
-
-_OPENERS = {"npy": _npy, "npz": _npz, "mat": _mat, "hdf5": _hdf5}
-ARRAY_FORMATS = tuple(_OPENERS)
-
-
-def hdf5_datasets(file: Any, origin: str) -> dict[str, Any]:
-    """The data sets of an open HDF5 file by their paths. One that points into other files is refused."""
-    import h5py
-
-    found = {}
-
-    def collect(name: str, item: Any) -> None:
-        require(
-            "pandas_type" not in item.attrs,
-            f"{origin} is from pandas' to_hdf, which pickles some columns. Save it with to_parquet.",
-        )
-        if isinstance(item, h5py.Dataset):
-            require(
-                not (item.external or item.is_virtual),
-                f"{origin} keeps '{shorten(name)}' in other files. Save the values in the file itself.",
-            )
-            found[name] = item
-
-    file.visititems(collect)
-    return found
-
-
-@contextmanager
-def _explained(path: Path, *more: type[Exception]) -> Iterator[None]:
-    kinds: tuple[type[Exception], ...] = (ValueError, *more)
-    try:
-        yield
-    except UserError:
-        raise
-    except kinds as error:
-        raise UserError(
-            f"Cannot read {path.name}: {shorten(str(error), 150)}. Save whole arrays, with no objects."
-        ) from None
-
-
-def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif hasattr(value, "toarray"):
-            check_size(name, cells=math.prod(value.shape))
-            yield prefix + name, value.toarray()
-        elif not isinstance(value, list) or all(np.isscalar(item) for item in value):
-            yield prefix + name, np.asarray(value)
 
 
 def _tables(
@@ -142,8 +41,11 @@ def _tables(
         main.ndim <= 2,
         f"'{title or origin}' has shape {main.shape}, and a table has rows and columns only. Reshape it.",
     )
-    vectors = [array for array in chosen.values() if array is not main and _is_vector(array)]
-    lengths = {array.size for array in vectors if array.dtype.kind in "biuf"}
+    others = [array for array in chosen.values() if array is not main and array.dtype.kind in "biuf"]
+    # A matrix beside it, such as a flag for each class, tells only where both lie the long way.
+    lengths = {
+        max(array.shape) for array in others if _is_vector(array) or max(array.shape) == max(main.shape)
+    }
     across = main.ndim == 2 and (main.shape[1] in lengths and main.shape[0] not in lengths)
     if options.transpose is not None and main.ndim == 2:
         across = options.transpose
@@ -195,24 +97,12 @@ def _holds_measurements(array: Any, axis: int) -> bool:
 
 
 def _matrix_table(arrays: Variables, axes: Mapping[str, int], main: str, names: list[str]) -> MatrixTable:
-    matrix = _mapped(arrays[main]).T if axes[main] else _mapped(arrays[main])
+    matrix = mapped(arrays[main]).T if axes[main] else mapped(arrays[main])
     columns: list[np.ndarray | None] = []
     for name, array in arrays.items():
         columns += [None] * matrix.shape[1] if name == main else _columns(array, axes[name], slice(None))
     others = {name: _cells(each) for name, each in zip(names, columns, strict=True) if each is not None}
     return MatrixTable(names, matrix, others)
-
-
-def _mapped(array: Any) -> np.ndarray:
-    """All of an array. One that HDF5 stores as NumPy would is mapped, so that two threads can copy it."""
-    if isinstance(array, np.ndarray):
-        return array
-    from h5py import h5t
-
-    offset = array.id.get_offset()  # None unless the values lie in one piece
-    if offset is None or not array.id.get_storage_size() or array.id.get_type() != h5t.py_create(array.dtype):
-        return array[:]
-    return np.memmap(array.file.filename, array.dtype, "r", offset, array.shape)
 
 
 def _chosen(variables: dict[str, Any], origin: str, part: str | None) -> dict[str, Any]:

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats, Ints
 from qexp.data.tabular import numerals
+from qexp.data.tabular.categories import categorise, spellings_of
 from qexp.data.tabular.matrices import MatrixTable
-from qexp.data.tabular.names import listed, name_key, shorten, some, tidy, value_key
+from qexp.data.tabular.names import listed, name_key, shorten, some, tidy
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require, unknown
 
@@ -120,10 +121,12 @@ class Cells:
         if (found := self.resolve(name)) is not None:
             return found
         name, width = str(name).strip(), len(self.names)
+        # A format that knows its length has no row that could be a header.
+        hint = " If it has one, give its row: dataset.header=1." if self.total is None else ""
         require(
             self.named,
             f"{self.origin} has no header, so {option} '{name}' must be an index from 0 to {width - 1} "
-            "(-1 is the last). If it has one, give its row: dataset.header=1.",
+            f"(-1 is the last).{hint}",
         )
         raise unknown(option, name, map(shorten, self.names))
 
@@ -242,60 +245,3 @@ def simple(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
     numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     return column if numeric or pa.types.is_temporal(kind) else column.cast(pa.string())
-
-
-def spellings_of(text: pd.Series) -> pd.Categorical:
-    """The distinct cells, in the order in which they first come."""
-    return pd.Categorical.from_codes(*pd.factorize(text), validate=False)
-
-
-def categorise(
-    text: pd.Series | pd.Categorical, *, known: Sequence[str] = (), gaps: Sequence[str] = ()
-) -> pd.Categorical:
-    """Merge the spellings of each value, under the `known` one or else the commonest.
-
-    Categories are the known ones followed by the rest, sorted with numbers first.
-    """
-    written = text if isinstance(text, pd.Categorical) else spellings_of(text)
-    codes, distinct = written.codes, written.categories
-    spellings = [tidy(value) for value in distinct.tolist()]
-    keys = [value_key(value) for value in spellings]
-    missing = numerals.TEXT_GAPS | {value_key(gap) for gap in gaps}
-    shown = {value_key(value): value for value in known}
-    counts = np.zeros(len(keys)) if len(set(keys)) == len(keys) else count_codes(codes, len(keys))
-    for index in np.argsort(-counts, kind="stable"):
-        if (key := keys[index]) not in missing:
-            shown.setdefault(key, key if numerals.is_number(spellings[index]) else spellings[index])
-    order = list(shown)
-    order[len(known) :] = sorted(order[len(known) :], key=_rank)
-    position = {key: index for index, key in enumerate(order)}
-    recoded = np.array([*(position.get(key, -1) for key in keys), -1], np.min_scalar_type(-len(order) - 1))
-    categories = pd.Index([shown[key] for key in order], dtype="str")
-    return pd.Categorical.from_codes(recode(codes, recoded), categories, validate=False)
-
-
-def in_use(column: pd.Categorical) -> pd.Categorical:
-    """Without the categories that no row has. pandas sorts all the rows to find those."""
-    return (
-        column
-        if count_codes(column.codes, len(column.categories)).all()
-        else column.remove_unused_categories()
-    )
-
-
-def recode(codes: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """(rows,) `new[codes]`, where `new` ends with -1 for the gaps. Most often no code changes."""
-    if np.array_equal(new[:-1], np.arange(len(new) - 1)):
-        return codes.astype(new.dtype, copy=False)
-    return new[codes]  # unlike `take`, this makes no wide copy of the codes
-
-
-def count_codes(codes: np.ndarray, categories: int) -> Ints:
-    """(categories,) how many rows have each code; -1, a gap, is not counted."""
-    if categories <= 8:  # a few passes over bytes are quicker than widening them
-        return np.array([np.count_nonzero(codes == code) for code in range(categories)], dtype=np.int64)
-    return np.bincount(codes.astype(np.int64) + 1, minlength=categories + 1)[1:]
-
-
-def _rank(key: str) -> tuple[float, str]:
-    return float(key) if key.removeprefix("-").replace(".", "", 1).isdecimal() else np.inf, key

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from qexp.data.tabular import formats
-from qexp.data.tabular.array_tables import ARRAY_FORMATS, read_arrays
+from qexp.data.tabular.array_files import ARRAY_OPENERS
+from qexp.data.tabular.array_tables import read_arrays
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.json_tables import read_json
@@ -46,7 +47,7 @@ def read_cells(
         with explained(existing(path)):
             form = (options.format or detect(existing(path))).lower()
         require(
-            form not in ("json", "jsonl", *ARRAY_FORMATS),
+            form not in ("json", "jsonl", *ARRAY_OPENERS),
             f"dataset.header and dataset.separator do not apply to {Path(path).name}, which is {form}.",
         )
     return join_chunks(
@@ -77,7 +78,7 @@ def _chunks(
         not options.transpose or form not in ("parquet", "arff", "json", "jsonl"),
         f"{path.name} names its columns itself, so dataset.transpose does not apply. Leave it out.",
     )
-    if form in ARRAY_FORMATS:
+    if form in ARRAY_OPENERS:
         coming = read_arrays(path, form, options, expected, as_matrix=as_matrix)
     else:
         coming = _READERS[form](path, options, expected)
@@ -116,7 +117,7 @@ def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
         with TemporaryDirectory() as folder:
             # Text is read where it lies, so that a long one is counted and refused before it is unpacked.
             inner = cast(Path, zipfile.Path(archive, entry.filename))
-            if str(options.format).lower() in (*ARRAY_FORMATS, "excel", "parquet") or not is_text(inner):
+            if str(options.format).lower() in (*ARRAY_OPENERS, "excel", "parquet") or not is_text(inner):
                 inner = Path(archive.extract(entry, folder))
             form = (options.format or detect(inner)).lower()
             require(form != "zip", f"{path.name} holds another zip. Unzip it first.")

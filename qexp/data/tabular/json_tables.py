@@ -1,6 +1,7 @@
 """Tables in JSON: a record on each line, a list of records or rows, or an object of columns or records."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from qexp.errors import UserError, require
 MAX_DOCUMENT = (
     200_000_000  # characters of JSON that is not one record a line; Python needs ten bytes for each
 )
+_LISTS_BY_LINE = re.compile(r"\s*\[[^\[\]\n]*\]\s*\n\[")
 
 
 def read_json(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
@@ -102,8 +104,8 @@ def _document(text: str, origin: str, options: FileOptions, expected: Sequence[s
         "Write a record on each line.",
     )
     try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        content = _rows(text) if _LISTS_BY_LINE.match(text) else json.loads(text)
+    except (ValueError, TypeError, RecursionError) as error:
         raise UserError(f"{origin} is not JSON: {error}. Export it again.") from None
     if isinstance(content, dict) and isinstance(
         content.get("data"), list
@@ -115,7 +117,21 @@ def _document(text: str, origin: str, options: FileOptions, expected: Sequence[s
     if isinstance(content, list) and all(isinstance(record, dict) for record in content):
         check_size(origin, cells=len(content) * len({key for record in content for key in record}))
         content = pd.json_normalize(content)
+    elif (
+        isinstance(content, list)
+        and len(content) != len(expected)
+        and all(map(pd.api.types.is_scalar, content))
+    ):
+        content = [[cell] for cell in content]  # one column, such as labels, unless it is one row to score
     return replace(frame_cells(content, options), origin=origin)
+
+
+def _rows(text: str) -> list[Any]:
+    """A list on each line. A first one of nothing but text names the columns."""
+    first, *rest = (json.loads(line) for line in text.split("\n") if line.strip())
+    if all(isinstance(cell, str) for cell in first):
+        return [dict(zip(first, row, strict=True)) for row in rest]
+    return [first, *rest]
 
 
 def _keyed_by_row(content: dict[str, Any], expected: Sequence[str]) -> bool:

@@ -134,6 +134,10 @@ def _find_header(
         header = _header_with(head, expected, last=end)
     if header is None:
         header = _header_under_settings(head, kinds, numeric)
+        # Some instruments write nothing but a long list such as `Points:,1000` above their samples.
+        settings = [row for row in range(len(head) - 1) if head[row][0].endswith(":")]
+        if numeric[0] and len(settings) >= 8 and kinds[settings[-1] + 1, 0] == _VALUE:
+            return None, settings[-1] + 1
     if header is None:
         mostly_text = (texts > values) | ((texts == values) & (texts > 1)) | ~numeric.any()
         wordy = [row for row in range(end) if full[row] and mostly_text[row]]
@@ -160,6 +164,8 @@ def _header_under_settings(
     if not numeric.any() or not len(clean) or clean[0] < 2:
         return None
     row = int(clean[0]) - 1
+    while row > 1 and (kinds[row] != _TEXT).all():  # a clock may start before the channels do
+        row -= 1
     names = (kinds[row, numeric] == _TEXT).all() and len(set(head[row]) - {""}) > 1
     # Under another row of words alone, it would be the units.
     above = [cell for cell in head[row - 1] if cell]

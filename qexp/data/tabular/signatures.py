@@ -13,10 +13,12 @@ _READ = {
     rb"\xd0\xcf\x11\xe0": "excel",
     rb"PK\x03\x04": "zip",
     rb"MATLAB \d\.\d MAT-file": "mat",
+    rb"(?s)[\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[^\0]\0\0\0[A-Za-z]": "mat",  # version 4 starts with a matrix
     rb"\x93NUMPY": "npy",
     rb"\x89HDF\r\n": "hdf5",
     rb'((#|//|```)[^\n]*\n)*\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
     rb'\s*\[\s*\[\s*([-\d"]|null|true|false)': "json",
+    rb'\s*\[\s*([-\d"]|null|true|false)[^\[\]]*+(\]\s*(\Z|\n\[)|\Z)': "json",  # a list, or one on each line
 }
 _RECORDINGS, _EXPORT = "dataset=recordings reads it", "Export it as CSV or Parquet"
 _NOT_READ = {

@@ -1,0 +1,168 @@
+"""Opens NPY, NPZ, MAT and HDF5 files as arrays by name, and runs no code that they hold."""
+
+import math
+import re
+import struct
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qexp.data.tabular.array_sizes import mat_size, npz_headers, npz_size
+from qexp.data.tabular.names import shorten
+from qexp.data.tabular.options import check_size
+from qexp.errors import UserError, require
+
+Variables = Mapping[str, Any]  # NumPy or HDF5 arrays by name
+
+
+@contextmanager
+def _npy(path: Path) -> Iterator[Variables]:
+    with _explained(path):
+        array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
+    yield {"": array}
+
+
+@contextmanager
+def _npz(path: Path) -> Iterator[Variables]:
+    with _explained(path):
+        size = npz_size(path)
+        check_size(path.name, cells=size.values, size=size.bytes)
+        variables = npz_arrays(path)
+    yield variables
+
+
+@contextmanager
+def _mat(path: Path) -> Iterator[Variables]:
+    """MATLAB's variables and the fields of its structs, in any version."""
+    from scipy.io.matlab import MatReadError
+
+    with _explained(path, TypeError, IndexError, MatReadError, struct.error):
+        size = mat_size(path)
+        check_size(path.name, cells=size.values, size=size.bytes)
+        content = read_mat(path)
+    require(
+        "__function_workspace__" not in content,
+        f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
+        "Save it with writetable, or as plain arrays.",
+    )
+    yield dict(_flattened({name: value for name, value in content.items() if not name.startswith("__")}))
+
+
+@contextmanager
+def _hdf5(path: Path) -> Iterator[Variables]:
+    """The data sets stay in the file until their rows are read."""
+    with open_hdf5(path) as file:
+        yield {name.replace("/", "."): item for name, item in hdf5_datasets(file, path.name).items()}
+
+
+ARRAY_OPENERS = {"npy": _npy, "npz": _npz, "mat": _mat, "hdf5": _hdf5}
+
+
+def read_mat(path: Path) -> dict[str, Any]:
+    """What a MAT file of any version holds. That of version 7.3 is sorted by name."""
+    import pymatreader
+    from scipy.io.matlab import matfile_version
+
+    with warnings.catch_warnings(action="ignore"):
+        content = pymatreader.read_mat(path)
+    # pymatreader goes through a set of the names, whose order changes from one process to the next.
+    return _by_name(content) if matfile_version(path)[0] == 2 else content
+
+
+def _by_name(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _by_name(value[name]) for name in sorted(value)}
+    return list(map(_by_name, value)) if isinstance(value, list) else value
+
+
+def npz_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays, less any short ones of Python objects, such as settings: unpickling could run code."""
+    headers = npz_headers(path)
+    plain = {name: shape for name, (shape, dtype) in headers.items() if not dtype.hasobject}
+    largest = max(plain.values(), key=math.prod, default=()) or (0,)
+    for name, (shape, _) in headers.items():
+        require(
+            name in plain or math.prod(shape) < largest[0],
+            f"'{shorten(name)}' in {path.name} holds Python objects, which could run code when opened. "
+            "Save it with astype(float) or astype(str).",
+        )
+    with np.load(path, allow_pickle=False) as file:
+        return {name: file[name] for name in plain}
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[Any]:
+    """The open file. HDF5 reports a compression that it lacks as a missing folder of plugins."""
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except OSError as error:
+        require(
+            not re.search(r"read data.*(plugin|required filter)", str(error)),
+            f"{path.name} is compressed by a plugin such as Blosc, which is not read. Save it with gzip.",
+        )
+        raise
+
+
+def hdf5_datasets(file: Any, origin: str) -> dict[str, Any]:
+    """The data sets of an open HDF5 file by their paths. One that points into other files is refused."""
+    import h5py
+
+    found = {}
+
+    def collect(name: str, item: Any) -> None:
+        require(
+            "pandas_type" not in item.attrs,
+            f"{origin} is from pandas' to_hdf, which pickles some columns. Save it with to_parquet.",
+        )
+        if isinstance(item, h5py.Dataset):
+            require(
+                not (item.external or item.is_virtual),
+                f"{origin} keeps '{shorten(name)}' in other files. Save the values in the file itself.",
+            )
+            found[name] = item
+
+    file.visititems(collect)
+    return found
+
+
+@contextmanager
+def _explained(path: Path, *more: type[Exception]) -> Iterator[None]:
+    kinds: tuple[type[Exception], ...] = (ValueError, *more)
+    try:
+        yield
+    except UserError:
+        raise
+    except kinds as error:
+        raise UserError(
+            f"Cannot read {path.name}: {shorten(str(error), 150)}. Save whole arrays, with no objects."
+        ) from None
+
+
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif hasattr(value, "toarray"):
+            check_size(name, cells=math.prod(value.shape))
+            yield prefix + name, value.toarray()
+        elif not isinstance(value, list) or all(np.isscalar(item) for item in value):
+            yield prefix + name, np.asarray(value)
+
+
+def mapped(array: Any) -> np.ndarray:
+    """All of an array. One that HDF5 stores as NumPy would is mapped, so that two threads can copy it."""
+    if isinstance(array, np.ndarray):
+        return array
+    from h5py import h5t
+
+    offset = array.id.get_offset()  # None unless the values lie in one piece
+    if offset is None or not array.id.get_storage_size() or array.id.get_type() != h5t.py_create(array.dtype):
+        return array[:]
+    return np.memmap(array.file.filename, array.dtype, "r", offset, array.shape)
