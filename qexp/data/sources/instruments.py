@@ -22,7 +22,7 @@ _SIGNATURES = {
     "lvm": rb"\A\W*LabVIEW Measurement",
     "rigol": rb"\b(CH\d|MATH).*\b(Start\W+Increment\b|t0 *=.*\btInc *=)",
     "tektronix": rb"^\W*Record Length[ \"]*([,;\t])(.*?\1){2}.*\d.*\1"
-    rb'|\A\W*Model\W[\s\S]*^"?Sample Interval\W[\s\S]*^"?(?-i:TIME)"?[,;\t]',
+    rb'|^\W*Model\W[\s\S]*[\r\n]"?Sample Interval\W[\s\S]*[\r\n]"?(?-i:TIME)"?[,;\t]',
 }
 FORMATS = tuple(_SIGNATURES)
 _HEAD_ROWS = 200

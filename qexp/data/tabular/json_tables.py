@@ -129,7 +129,7 @@ def _document(text: str, origin: str, options: FileOptions, expected: Sequence[s
 def _rows(text: str) -> list[Any]:
     """A list on each line. A first one of nothing but text names the columns."""
     first, *rest = (json.loads(line) for line in text.split("\n") if line.strip())
-    if all(isinstance(cell, str) for cell in first):
+    if all(isinstance(cell, str) and not is_number(cell) for cell in first):
         return [dict(zip(first, row, strict=True)) for row in rest]
     return [first, *rest]
 

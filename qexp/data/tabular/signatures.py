@@ -8,6 +8,7 @@ from pathlib import Path
 from qexp.data.tabular.delimited import DECOMPRESSORS, open_bytes
 from qexp.errors import UserError, require
 
+_REMARKS, _VALUE = rb"((#|//|```)[^\n]*\n)*\s*", rb'([-\d"]|null|true|false|NaN|Infinity)'
 _READ = {
     rb"PAR1(?![\w,;|\t])": "parquet",
     rb"\xd0\xcf\x11\xe0": "excel",
@@ -16,9 +17,9 @@ _READ = {
     rb"(?s)[\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[^\0]\0\0\0[A-Za-z]": "mat",  # version 4 starts with a matrix
     rb"\x93NUMPY": "npy",
     rb"\x89HDF\r\n": "hdf5",
-    rb'((#|//|```)[^\n]*\n)*\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
-    rb'\s*\[\s*\[\s*([-\d"]|null|true|false)': "json",
-    rb'\s*\[\s*([-\d"]|null|true|false)[^\[\]]*+(\]\s*(\Z|\n\[)|\Z)': "json",  # a list, or one on each line
+    _REMARKS + rb'(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
+    _REMARKS + rb"\[\s*\[\s*" + _VALUE: "json",
+    _REMARKS + rb"\[\s*" + _VALUE + rb"[^\[\]]*+(\]\s*(\Z|[\r\n]\[)|\Z)": "json",  # a list, or one a line
 }
 _RECORDINGS, _EXPORT = "dataset=recordings reads it", "Export it as CSV or Parquet"
 _NOT_READ = {
