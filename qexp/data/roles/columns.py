@@ -162,6 +162,9 @@ def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> st
         return None
     if _is_clock(parts, values):
         return TIMESTAMP
+    repeats = len(np.unique(values[:1000])) < len(values[:1000])
+    if repeats and not pa.types.is_string(cells.table[name].type):
+        return None  # only padded text may repeat and still be an identifier
     if not is_whole(values):
         return None
     ordered = np.sort(values)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from qexp.data.tabular.options import check_size
 from qexp.errors import UserError, require
 
 Variables = Mapping[str, Any]  # NumPy or HDF5 arrays by name
+_ONE_AT_A_TIME = Lock()  # two threads that both silence warnings would leave them silenced
 
 
 @contextmanager
@@ -67,7 +69,7 @@ def read_mat(path: Path) -> dict[str, Any]:
     import pymatreader
     from scipy.io.matlab import matfile_version
 
-    with warnings.catch_warnings(action="ignore"):
+    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
         content = pymatreader.read_mat(path)
     # pymatreader goes through a set of the names, whose order changes from one process to the next.
     return _by_name(content) if matfile_version(path)[0] == 2 else content

@@ -1,7 +1,9 @@
 """Keeps a matrix of measurements as it was stored, since cutting it into columns takes twice its reading."""
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -89,17 +91,20 @@ def _doubles(matrix: np.ndarray) -> tuple[Floats, bool]:
     ready = source.dtype == np.float64 and source.flags.writeable
     doubles = source if ready else np.empty(source.shape)
 
-    def fill(starts: range) -> bool:
+    starts = deque(range(0, len(source), step))
+
+    def fill(take: Callable[[], int]) -> bool:
         gapless = True
-        for start in starts:
-            block = doubles[start : start + step]
-            if not ready:
-                block[:] = source[start : start + step]
-            if not is_finite(block):
-                block[np.isinf(block)], gapless = np.nan, False
+        with suppress(IndexError):  # no block is left
+            for start in iter(take, None):
+                block = doubles[start : start + step]
+                if not ready:
+                    block[:] = source[start : start + step]
+                if not is_finite(block):
+                    block[np.isinf(block)], gapless = np.nan, False
         return gapless
 
-    starts = range(0, len(source), step)
+    # Two threads work from either end until they meet, so neither waits long for the other.
     with ThreadPoolExecutor(1) as pool:
-        later = pool.submit(fill, starts[len(starts) // 2 :])
-        return doubles, all([fill(starts[: len(starts) // 2]), later.result()])
+        from_end = pool.submit(fill, starts.pop)
+        return doubles, all([fill(starts.popleft), from_end.result()])
