@@ -1,6 +1,7 @@
 """From a plant's log to alarms, through the commands."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -276,6 +277,16 @@ def test_predict_replaces_its_own_outputs_and_nothing_else(qexp, detector):
         Path("mine.csv").write_bytes(content)
         assert "overwrite" in qexp("predict", detector, "new.csv", flag, "mine.csv", status=2).err
         assert Path("mine.csv").read_bytes() == content
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_written_to_and_stays_a_pipe(qexp, detector):
+    later()[:5].to_csv("new.csv", index=False)
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        qexp("predict", detector, "new.csv", "--out", "pipe")
+        assert len(pipe.read().splitlines()) == 6
+    assert Path("pipe").is_fifo()
 
 
 def test_a_file_of_labels_follows_its_rows_whichever_is_newest_first(qexp, detector):

@@ -58,7 +58,7 @@ class Table(RowSource):
             cells = read_cells(
                 self.path, self, expected=self._expected, numeric=self._measurements, as_matrix=True
             )
-        return self.from_cells(cells, side and side.result())
+        return self.from_cells(cells, side.result() if side else None)
 
     def from_cells(self, cells: Cells, side: Cells | None = None) -> Dataset:
         """Choose the inputs among cells that are already read, as `side`, the label file, may be."""
