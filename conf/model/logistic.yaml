@@ -6,5 +6,6 @@ defaults:
 model:
   _target_: sklearn.linear_model.LogisticRegression
   class_weight: balanced
-  solver: newton-cholesky
+  solver: newton-cg # it forms no matrix of inputs by inputs, which takes minutes on a wide table
+  tol: 1.0e-6
   C: { choose: [0.1, 1.0, 10.0, 100.0] }
