@@ -14,11 +14,11 @@ from qiskit.circuit import Parameter, ParameterExpression
 from qexp.arrays import Floats
 from qexp.errors import UserError
 
-OPERATIONS = range(23)
+OPERATIONS = range(22)
 CONSTANT, ADD, SUBTRACT, MULTIPLY, POWER, ATAN2, HYPOT = OPERATIONS[:7]
 SIN, COS, TAN, ASIN, ACOS, ATAN, EXP, LOG, ABS, SIGN = OPERATIONS[7:17]
 # No angle holds these. They come from `tracing.py`.
-DIVIDE, MAXIMUM, TANH, LOG_ADD_EXP, DOT, MEASURE = OPERATIONS[17:]
+DIVIDE, RECTIFY, TANH, DOT, MEASURE = OPERATIONS[17:]
 NODE = np.dtype([("operation", "u4"), ("left", "u4"), ("right", "u4"), ("constant", "f8")])
 
 # What a value depends on. These are bits, so that a formula's is the OR of its parts'.

@@ -22,8 +22,6 @@ _UFUNCS: dict[np.ufunc, int] = {
     np.subtract: f.SUBTRACT,
     np.multiply: f.MULTIPLY,
     np.divide: f.DIVIDE,
-    np.maximum: f.MAXIMUM,
-    np.logaddexp: f.LOG_ADD_EXP,
     np.exp: f.EXP,
     np.log: f.LOG,
     np.tanh: f.TANH,
@@ -41,7 +39,8 @@ class Graph(NamedTuple):
     which a stage starts; the first stage depends on weights alone, or on nothing.
 
     Attributes:
-        nodes: `NODE` records. A `DOT` is the sum of `products[left:right]`.
+        nodes: `NODE` records. A `DOT` is the sum of `products[left:right]`, and its `constant` is 0 if no
+            weight enters their first factors, which then need no gradient.
         products: (terms, 2) the values that are multiplied.
         of_inputs: These depend on inputs alone.
         of_both: These depend on inputs and weights.
@@ -77,11 +76,17 @@ class Recording(f.Tape):
     def apply(self, operation: int, left: int, right: int | None = None) -> int:
         if operation == f.MULTIPLY and self._zero in (left, right):
             return self._zero
+        if operation == f.SUBTRACT and right == self._zero:
+            return left
         if right is not None and operation in (f.ADD, f.MULTIPLY):
             neutral = self._zero if operation == f.ADD else self._one
             if neutral in (left, right):
                 return right if left == neutral else left
         return super().apply(operation, left, right)
+
+    def maximum(self, left: int, right: int) -> int:
+        """The number of the larger value."""
+        return self.apply(f.ADD, right, self.apply(f.RECTIFY, self.apply(f.SUBTRACT, left, right)))
 
     def dot(self, lefts: Iterable[int], rights: Iterable[int]) -> int:
         """The number of a sum of products."""
@@ -89,8 +94,11 @@ class Recording(f.Tape):
         if len(pairs) < 2:
             return self.apply(f.MULTIPLY, *pairs[0]) if pairs else self._zero
         self._products += pairs
-        uses = reduce(or_, (self.uses[left] | self.uses[right] for left, right in pairs))
-        return self._node((f.DOT, len(self._products) - len(pairs), len(self._products), 0.0), uses)
+        first, second = (
+            reduce(or_, (self.uses[value] for value in side)) for side in zip(*pairs, strict=True)
+        )
+        start, stop = len(self._products) - len(pairs), len(self._products)
+        return self._node((f.DOT, start, stop, float(first > f.INPUTS)), first | second)
 
     def measure(self, count: int) -> list[int]:
         """The numbers of so many values that a circuit will give."""
@@ -150,7 +158,10 @@ class Traced(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *arguments: Any, **options: Any) -> "Traced":
         if ufunc is np.negative:
             return 0 - self
-        note: Any = partial(self.tape.apply, _UFUNCS[ufunc])
+        if ufunc is np.logaddexp:
+            larger = np.maximum(*arguments)
+            return larger + np.log(np.exp(arguments[0] - larger) + np.exp(arguments[1] - larger))
+        note: Any = self.tape.maximum if ufunc is np.maximum else partial(self.tape.apply, _UFUNCS[ufunc])
         noting = np.frompyfunc(note, ufunc.nin, 1)
         numbers = [self.tape.array(argument).numbers for argument in arguments]
         return Traced(self.tape, getattr(noting, method)(*numbers, **options))

@@ -124,8 +124,9 @@ def test_random_circuits_that_are_mostly_diagonal_in_one_basis(seed, qubits, rot
 
 @pytest.mark.parametrize("qubits", [5, 8])
 def test_layers_of_rx_and_cx_become_one_diagonal_step(qubits):
-    kinds = check(ring_circuit(qubits, "rx")).plan.steps["kind"].tolist()
-    assert kinds == [plan.GROW] * qubits + [plan.PHASES, plan.HADAMARD]
+    found = check(ring_circuit(qubits, "rx")).plan
+    assert found.steps["kind"].tolist() == [plan.GROW] * qubits + [plan.PHASES]
+    assert found.transformed
 
 
 def check_states(circuit):

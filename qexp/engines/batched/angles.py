@@ -13,9 +13,11 @@ from qexp.engines.batched.lanes import (
     LanesArray,
     allocate,
     as_doubles,
-    as_lanes,
+    borrowed,
     fill,
     lane_sum,
+    negated_if_odd,
+    prefetch,
 )
 from qexp.engines.batched.plan import Plan, X, Y
 from qexp.engines.batched.tiles import read_rows
@@ -35,19 +37,31 @@ def _series(first: int) -> tuple[float, ...]:
 _COSINE, _SINE = _series(0), _series(1)
 # The first part of pi has 33 bits, so that its multiples are exact for angles up to _LARGE.
 _PI_HEAD, _PI_TAIL, _LARGE = 3.1415926534682512, 1.2154201013012384e-10, 1e6
+_AHEAD = 4  # Copying so many tiles takes about as long as fetching one from memory.
 
 
 @part
 def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
     """Both for angles up to `_LARGE`, ten times faster than the C library does one row at a time."""
-    half_circles = angle * (1 / math.pi) + ROUNDER - ROUNDER
-    rest = angle - half_circles * _PI_HEAD - half_circles * _PI_TAIL
-    odd = half_circles - 2.0 * (0.5 * half_circles + ROUNDER - ROUNDER)
-    sign, square = 1.0 - 2.0 * odd * odd, rest * rest
+    rest, rounded = _reduced(angle)
+    return _of_reduced(rest, rounded)
+
+
+@part
+def _reduced(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """What is left after a whole number of half circles, and that number plus `ROUNDER`."""
+    rounded = angle * (1 / math.pi) + ROUNDER
+    half_circles = rounded - ROUNDER
+    return angle - half_circles * _PI_HEAD - half_circles * _PI_TAIL, rounded
+
+
+@part
+def _of_reduced(rest: Lanes, rounded: Lanes) -> tuple[Lanes, Lanes]:
+    square = rest * rest
     cos, sin = _COSINE[0] * square + _COSINE[1], _SINE[0] * square + _SINE[1]
     for k in range(2, len(_COSINE)):
         cos, sin = cos * square + _COSINE[k], sin * square + _SINE[k]
-    return sign * cos, sign * rest * sin
+    return negated_if_odd(cos, rounded), negated_if_odd(rest, rounded) * sin
 
 
 @part
@@ -78,25 +92,31 @@ def all_finite(values: Floats) -> bool:
 @kernel
 def tile_rows(X: Floats, tiles: Floats) -> bool:
     """Copy (rows, inputs) X into (tiles, inputs, LANES), and say whether all of it is finite."""
-    columns, width, zero = as_lanes(tiles), X.shape[1], 0.0
+    columns, width, zero = borrowed(tiles), X.shape[1], 0.0
     for tile in range(len(tiles)):
-        own = columns[tile * width : (tile + 1) * width]
+        own, own_zero = columns[tile * width : (tile + 1) * width], 0.0
+        prefetch(borrowed(X), (tile + _AHEAD) * width, width)
+        prefetch(columns, (tile + _AHEAD) * width, width)
         read_rows(X, tile, own)
         for index in range(width):
-            zero += 0.0 * own[index]
+            own_zero += 0.0 * own[index]
+        zero += own_zero
     return lane_sum(zero) == 0
 
 
 @part
-def bind_tile(plan: Plan, columns: LanesArray, trig: LanesArray) -> None:
-    """Fill `trig` with the cosines and sines, interleaved, of a tile's own angles."""
+def bind_tile(plan: Plan, columns: LanesArray, trig: LanesArray, first: int) -> None:
+    """Fill `trig` with the cosines and sines, interleaved, of a tile's own angles from the first on."""
     squares = 0.0
-    for index in range(plan.bound):
+    for index in range(max(first, 0), plan.bound):  # The bound tells LLVM that no index wraps.
         angle = plan.angles[index]
         value = angle.slope * columns[angle.source] + angle.offset
         squares += value * value
-        trig[2 * index], trig[2 * index + 1] = cos_sin(value)
-    if not lane_sum(squares) <= _LARGE**2:  # This is rare, so the loop above does not wait to know.
+        trig[2 * index], trig[2 * index + 1] = _reduced(value)
+    # In two short loops, the processor overlaps more angles than in one.
+    for index in range(max(first, 0), plan.bound):
+        trig[2 * index], trig[2 * index + 1] = _of_reduced(trig[2 * index], trig[2 * index + 1])
+    if not lane_sum(squares) <= _LARGE**2:  # This is rare, so the loops above do not wait to know.
         for index in range(plan.bound):
             angle = plan.angles[index]
             trig[2 * index] = angle.slope * columns[angle.source] + angle.offset

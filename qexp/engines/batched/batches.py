@@ -13,8 +13,18 @@ from qexp.engines.base import NO_STATES, Batch, Gradients, States
 from qexp.engines.batched import expectations, noisy, pure
 from qexp.engines.batched.angles import tile_rows
 from qexp.engines.batched.compiler import compile_plan, global_phase
+from qexp.engines.batched.jit import undispatched
 from qexp.engines.batched.lanes import LANES
-from qexp.engines.batched.plan import AMPLITUDES, EXPECTATIONS, MARGINALS, PROBABILITIES, TERM, Table
+from qexp.engines.batched.plan import (
+    AMPLITUDES,
+    EXPECTATIONS,
+    MARGINALS,
+    PROBABILITIES,
+    READINGS,
+    TERM,
+    Table,
+)
+from qexp.engines.batched.readings import kept_length
 from qexp.engines.batched.threads import run_chunks
 from qexp.engines.gates import GateList, checked, shaped
 from qexp.engines.observables import Observables
@@ -33,18 +43,13 @@ _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
 
 _NO_TILES, _NO_TERMS, _NO_ROWS = np.empty((0, 0, LANES)), np.empty(0, TERM), np.empty((0, 0))
+_TILE_ROWS, _FORWARD, _BACKWARD = map(undispatched, (tile_rows, pure.forward, pure.backward))
+_NOISY_FORWARD, _NOISY_BACKWARD = map(undispatched, (noisy.forward, noisy.backward))
 
 
 def is_mixed(noise: Noise | None) -> bool:
     """Whether this noise needs a density matrix."""
     return noise is not None and noise.placement == "gate"
-
-
-def _read_only(array: Floats) -> Floats:
-    """A view of one type whatever the caller's array, since Numba compiles a kernel again for each type."""
-    view = array.view()
-    view.setflags(write=False)
-    return view
 
 
 def _keep_freed_memory() -> None:
@@ -63,7 +68,8 @@ class BatchedProgram:
         self.circuit, self.noise, self.shots, self.mixed = circuit, noise, shots, is_mixed(noise)
         self.plan, cost = compile_plan(circuit, noise, whole=whole)
         self.outcomes = 2**circuit.qubits
-        self.state_shape = 2 * self.outcomes + 1, LANES  # with room to start on a cache line
+        # A tile's kept states for each reading, with room to start on a cache line.
+        self.state_lanes = [kept_length(self.plan, reading) + 1 for reading in READINGS]
         self.kept_bytes = 8 * LANES * self.plan.kept
         self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
         self.exact = noise is None and shots.shots is None
@@ -82,7 +88,8 @@ class BatchedProgram:
     @cached_property
     def threads(self) -> int:
         """As many as there are cores, and as fit in memory."""
-        return max(1, min(cores(), _SCRATCH_BYTES // ((4 + self.taped_states) * self.state_bytes)))
+        states = (6 if self.plan.transformed else 4) + self.taped_states
+        return max(1, min(cores(), _SCRATCH_BYTES // (states * self.state_bytes)))
 
     @cached_property
     def whole(self) -> "BatchedProgram":
@@ -111,7 +118,7 @@ class BatchedProgram:
         """Check the (rows, inputs) X, and copy it into tiles."""
         X = shaped(X, "input angles", (None, self.circuit.inputs))
         tiles = np.empty((-(-len(X) // LANES), self.circuit.inputs, LANES))
-        if not tile_rows(_read_only(X), tiles):
+        if not _TILE_ROWS(X, tiles):
             self.circuit.check_inputs(X)  # names the value that is not finite
         return BatchedBatch(self, tiles, len(X))
 
@@ -189,7 +196,7 @@ class BatchedBatch(Batch):
         return BatchedBatch(self._program.whole, self._tiles, self._rows)
 
     def _own(self, weights: Floats) -> Floats:
-        """A copy: optimisers update theirs in place, and a read-only array would compile a new kernel."""
+        """A copy, since optimisers update theirs in place."""
         return shaped(weights, "weights", (self._program.circuit.weights,)).copy()
 
     def _each_chunk(self, work: Callable[[int, slice, slice], None]) -> None:
@@ -212,7 +219,7 @@ class BatchedBatch(Batch):
             if len(tiles) * program.kept_bytes <= room:
                 kept = np.empty((len(tiles), plan.kept + 1, LANES))
         if self._chunks == 1 and not program.mixed:  # A minibatch is over so soon that slicing would show.
-            if not pure.forward(
+            if not _FORWARD(
                 plan, tiles, kept, ready, weights, reading, terms, results, states, program.room()
             ):
                 program.circuit.check_weights(weights)  # names the one that is not finite
@@ -220,10 +227,10 @@ class BatchedBatch(Batch):
 
             def work(chunk: int, part: slice, rows: slice) -> None:
                 if program.mixed:
-                    noisy.forward(plan, tiles[part], weights, results[rows])
+                    _NOISY_FORWARD(plan, tiles[part], weights, results[rows])
                 else:
                     reads = reading, terms, results[rows], states[part], program.room()
-                    pure.forward(plan, tiles[part], kept[part], ready, weights, *reads)
+                    _FORWARD(plan, tiles[part], kept[part], ready, weights, *reads)
 
             program.circuit.check_weights(weights)
             self._each_chunk(work)
@@ -234,15 +241,16 @@ class BatchedBatch(Batch):
         self, weights: Floats, reading: int, terms: Table, width: int, inputs: bool
     ) -> tuple[Floats, Gradients]:
         program, plan, weights = self._program, self._program.plan, self._own(weights)
-        keeps = not program.mixed and len(self._tiles) * program.state_bytes <= _KEPT_STATE_BYTES
-        final = np.empty((len(self._tiles), *program.state_shape)) if keeps else _NO_TILES
+        lanes = program.state_lanes[reading]
+        keeps = not program.mixed and len(self._tiles) * (lanes - 1) * 8 * LANES <= _KEPT_STATE_BYTES
+        final = np.empty((len(self._tiles), lanes, LANES)) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
-            cotangent = _read_only(shaped(cotangent, "cotangents", (self._rows, width)))
+            cotangent = shaped(cotangent, "cotangents", (self._rows, width))
             by_input = np.empty((self._rows, program.circuit.inputs)) if inputs else _NO_ROWS
             if keeps and self._chunks == 1:
                 total, tiles, kept = np.empty(len(weights)), self._tiles, self._kept
-                if pure.backward(
+                if _BACKWARD(
                     plan,
                     tiles,
                     kept,
@@ -256,7 +264,6 @@ class BatchedBatch(Batch):
                     program.room(),
                 ):
                     return total, by_input
-            checked(cotangent, "cotangents", (self._rows, width))
             by_weight = np.empty((self._chunks, len(weights)))
 
             def work(chunk: int, part: slice, rows: slice) -> None:
@@ -266,19 +273,20 @@ class BatchedBatch(Batch):
                     ring = np.empty(
                         (program.taped_states, program.outcomes**2, LANES)
                     )  # NumPy asks for huge pages.
-                    noisy.backward(plan, tiles, weights, cotangent[rows], ring, *gradients)
+                    _NOISY_BACKWARD(plan, tiles, weights, cotangent[rows], ring, *gradients)
                     return
                 room = program.room()
                 if not keeps:
-                    states, unread = np.empty((len(tiles), *program.state_shape)), np.empty((0, width))
-                    pure.forward(
-                        plan, tiles, kept, len(kept) > 0, weights, reading, terms, unread, states, room
-                    )
-                pure.backward(
+                    states, unread = np.empty((len(tiles), lanes, LANES)), np.empty((0, width))
+                    _FORWARD(plan, tiles, kept, len(kept) > 0, weights, reading, terms, unread, states, room)
+                _BACKWARD(
                     plan, tiles, kept, weights, reading, terms, cotangent[rows], states, *gradients, room
                 )
 
             self._each_chunk(work)
-            return by_weight.sum(axis=0), by_input
+            total = by_weight.sum(axis=0)
+            if inputs or not np.isfinite(total).all():  # Otherwise a pass over the cotangent is spared.
+                checked(cotangent, "cotangents", (self._rows, width))
+            return total, by_input
 
         return self._forward(weights, reading, terms, width, final), pullback

@@ -105,11 +105,11 @@ def add_outer(state: LanesArray, adjoint: LanesArray, total: LanesArray, spare: 
         transpose(as_doubles(state[half:]), 2 * LANES, as_doubles(spare[half * LANES :]), LANES)
     for at in range(0, len(state), 4):
         a, b, c, d = total[at], total[at + 1], total[at + 2], total[at + 3]
+        e = f = g = h = 0.0  # Eight sums, so that none waits for its last term.
         own = pulls[at * LANES :]
         for lane in range(LANES):
             real, imaginary = spare[lane], spare[LANES + lane]
-            a = a + own[lane] * real + own[LANES + lane] * imaginary
-            b = b + own[LANES + lane] * real - own[lane] * imaginary
-            c = c + own[2 * LANES + lane] * real + own[3 * LANES + lane] * imaginary
-            d = d + own[3 * LANES + lane] * real - own[2 * LANES + lane] * imaginary
-        total[at], total[at + 1], total[at + 2], total[at + 3] = a, b, c, d
+            p, q, r, s = own[lane], own[LANES + lane], own[2 * LANES + lane], own[3 * LANES + lane]
+            a, b, c, d = a + p * real, b + q * real, c + r * real, d + s * real
+            e, f, g, h = e + q * imaginary, f + p * imaginary, g + s * imaginary, h + r * imaginary
+        total[at], total[at + 1], total[at + 2], total[at + 3] = a + e, b - f, c + g, d - h

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 import numba.extending
+import numpy as np
 
 F = TypeVar("F", bound=Callable)
 
@@ -34,6 +35,24 @@ def kernel(function: F) -> F:
         return _compile(function, cache=True, nogil=True)
     except RuntimeError:  # No cache folder is writable.
         return _compile(function, nogil=True)
+
+
+def undispatched(function: F) -> F:
+    """A kernel whose arguments always have the same types, without Numba's look-up, which outlasts a tile.
+
+    Its arrays must be contiguous, as nothing checks that.
+    """
+    entry = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            # Copies are writable, so that a caller's read-only array compiles no second kernel.
+            kinds = (numba.typeof(a[:0].copy() if isinstance(a, np.ndarray) else a) for a in arguments)
+            entry = function.compile(tuple(kinds))  # type: ignore[attr-defined]
+        return entry(*arguments)
+
+    return call  # type: ignore[return-value]
 
 
 def intrinsic(definition: Callable) -> Callable:

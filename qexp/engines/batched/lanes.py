@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
@@ -26,7 +27,7 @@ ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
 Lanes: TypeAlias = Any
 LanesArray: TypeAlias = Any
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_VECTOR, _BITS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
 
 
 class _LanesType(types.Type):
@@ -48,6 +49,13 @@ def repeat(context: Any, builder: ir.IRBuilder, source: Any, target: Any, value:
     """The LLVM vector that has this double in each lane."""
     vector = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def multiply_add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
+    """The LLVM vector a * b + c, by one instruction where the processor has it."""
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f64")
+    return builder.call(function, [a, b, c])
 
 
 def _define(operation: Callable, instruction: str) -> None:
@@ -82,13 +90,33 @@ def as_exponent(context: Any, value: Any) -> Any:
     """The double whose sign and exponent are the lowest 12 bits of this one, in each lane."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        bits = ir.VectorType(ir.IntType(64), LANES)
-        return builder.bitcast(builder.shl(builder.bitcast(values[0], bits), bits([52] * LANES)), _VECTOR)
+        return builder.bitcast(builder.shl(builder.bitcast(values[0], _BITS), _BITS([52] * LANES)), _VECTOR)
 
     return _LANES(_LANES), lower
 
 
-def _viewer(dtype: types.Type, size: int) -> Callable:
+@intrinsic
+def exponent_of(context: Any, value: Any) -> Any:
+    """The biased exponent of a positive double, in each lane."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        return builder.sitofp(builder.lshr(builder.bitcast(values[0], _BITS), _BITS([52] * LANES)), _VECTOR)
+
+    return _LANES(_LANES), lower
+
+
+@intrinsic
+def negated_if_odd(context: Any, value: Any, rounded: Any) -> Any:
+    """The value, with the other sign in the lanes where `rounded` is `ROUNDER` plus an odd number."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
+        value, rounded = (builder.bitcast(vector, _BITS) for vector in values)
+        return builder.bitcast(builder.xor(value, builder.shl(rounded, _BITS([63] * LANES))), _VECTOR)
+
+    return _LANES(_LANES, _LANES), lower
+
+
+def _viewer(dtype: types.Type, size: int, *, owns: bool = True) -> Callable:
     result = types.Array(dtype, 1, "C", aligned=False)
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
@@ -96,10 +124,8 @@ def _viewer(dtype: types.Type, size: int) -> Callable:
         view = context.make_array(result)(context, builder)
         step = source.itemsize.type(size)
         count = builder.udiv(builder.mul(source.nitems, source.itemsize), step)
-        data = builder.bitcast(source.data, view.data.type)
-        context.populate_array(
-            view, data=data, shape=[count], strides=[step], itemsize=step, meminfo=source.meminfo
-        )
+        data, owner = builder.bitcast(source.data, view.data.type), source.meminfo if owns else None
+        context.populate_array(view, data=data, shape=[count], strides=[step], itemsize=step, meminfo=owner)
         return impl_ret_borrowed(context, builder, result, view._getvalue())
 
     return intrinsic(lambda context, array: (result(array), lower) if array.layout == "C" else None)
@@ -108,6 +134,8 @@ def _viewer(dtype: types.Type, size: int) -> Callable:
 # Flat views of a contiguous array.
 as_lanes = _viewer(_LANES, 8 * LANES)
 as_doubles = _viewer(types.float64, 8)
+# As `as_lanes`, but it does not keep the array alive, so its slices are spared the atomic reference counts.
+borrowed = _viewer(_LANES, 8 * LANES, owns=False)
 
 
 def _pointers(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> list[ir.Value]:
@@ -199,6 +227,25 @@ def _count_bits(context: Any, bits: types.Type) -> Any:
 def parity(bits: int | np.uint32) -> int:
     """1 where an odd number of bits is set, else 0."""
     return _count_bits(bits) & 1
+
+
+@intrinsic
+def _prefetch(context: Any, values: Any, index: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> None:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address, option = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [address.type, option, option, option])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, option(0), option(2), option(1)])  # data to read, into level 2
+
+    return types.void(values, types.int64), lower
+
+
+@part
+def prefetch(values: LanesArray, start: int, count: int) -> None:
+    """Have the processor fetch these elements, if they are few, while it works on. They need not exist."""
+    for index in range(start, start + (count if count <= 32 else 0)):
+        _prefetch(values, index)
 
 
 @part

@@ -1,11 +1,12 @@
 """Each qubit's probability of reading 1, and the transposes that its gradient needs."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qexp.arrays import Ints
 from qexp.engines.batched.jit import allocator, part
 from qexp.engines.batched.lanes import LanesArray
-from qexp.engines.batched.plan import HADAMARD, MARGINALS, Plan
+from qexp.engines.batched.plan import MARGINALS, Plan
 
 
 @part
@@ -30,22 +31,18 @@ def unfold(marginals: LanesArray, outcomes: LanesArray) -> None:
             upper[low] = outcomes[low] + marginals[qubit]
 
 
+@register_jitable
+def correlates(plan: Plan, reading: int) -> bool:
+    """Whether marginals are wanted, and can be read without the plan's last Hadamard gates."""
+    return plan.transformed and reading == MARGINALS and len(plan.addresses) > 2 and not len(plan.channel)
+
+
 @allocator
 def flips(plan: Plan, reading: int) -> Ints:
-    """For each qubit, the address bits that its Z flips before the plan's last step, a Hadamard transform.
-
-    Marginals can then be read without that step. Empty if they are not wanted, or there is no such step.
-    """
-    size = len(plan.addresses)
-    usable = (
-        reading == MARGINALS
-        and size > 2
-        and not len(plan.channel)
-        and plan.length
-        and plan.steps[plan.length - 1].kind == HADAMARD
-    )
+    """For each qubit, the address bits that its Z flips before those gates; empty unless it `correlates`."""
+    size, usable = len(plan.addresses), correlates(plan, reading)
     masks = np.zeros(int(np.log2(size) + 0.5) if usable else 0, dtype=np.int64)
-    for outcome in range(size):
+    for outcome in range(size if usable else 0):
         address = np.int64(plan.addresses[outcome])
         if not address & (address - 1):
             for qubit in range(len(masks)):

@@ -7,7 +7,8 @@ from qexp.engines.batched.jit import allocator, kernel, part
 from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, as_lanes, copy, fill
 from qexp.engines.batched.paulis import add_outer, apply, apply_transposed, start
 from qexp.engines.batched.plan import Plan
-from qexp.engines.batched.tiles import earliest_step, hadamard, read_rows, write_rows
+from qexp.engines.batched.tiles import earliest_step, read_rows, write_rows
+from qexp.engines.batched.walsh import hadamard
 
 
 @kernel
@@ -18,7 +19,7 @@ def forward(plan: Plan, tiles: Floats, weights: Floats, probabilities: Floats) -
     size = len(plan.addresses)
     state, outcomes = allocate(size * size), allocate(size)
     for tile in range(len(tiles)):
-        bind_tile(plan, as_lanes(tiles[tile]), bound)
+        bind_tile(plan, as_lanes(tiles[tile]), bound, 0)
         _bind_maps(plan, bound, trig, trail, maps)
         start(state, size)
         for index in range(len(plan.steps)):
@@ -57,7 +58,7 @@ def backward(
     inputs, by_column = len(by_input) > 0, allocate(tiles.shape[1])
     earliest = earliest_step(plan, inputs)
     for tile in range(len(tiles)):
-        bind_tile(plan, as_lanes(tiles[tile]), bound)
+        bind_tile(plan, as_lanes(tiles[tile]), bound, 0)
         _bind_maps(plan, bound, trig, trail, maps)
         read_rows(cotangent, tile, outcomes)
         fill(adjoint, 0.0)

@@ -59,6 +59,7 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
         kept=int(2 * bound + 4 * fused.sum() + row_tables.sum()),
         matrices=int(dense.sum()),
         loaded=schedule.loaded,
+        transformed=schedule.transformed,
     )
 
 

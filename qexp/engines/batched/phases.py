@@ -11,7 +11,7 @@ from qexp.engines.batched.angles import cos_sin, shared_angle, to_cos_sin
 from qexp.engines.batched.jit import allocator, part
 from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, parity, transpose
 from qexp.engines.batched.plan import PHASES, Plan, Step
-from qexp.engines.batched.tiles import hadamard
+from qexp.engines.batched.walsh import hadamard
 
 
 @allocator

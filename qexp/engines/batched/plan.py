@@ -14,8 +14,7 @@ PAIRED = 3  # a REAL step that runs in one pass with the REAL step after it
 PHASES = 4  # a diagonal gate on all qubits, which all rows share
 ROW_PHASES = 5  # one that depends on inputs alone
 DENSE = 6  # a matrix on all qubits
-HADAMARD = 7  # a Hadamard gate on each qubit
-SHRINK = 8  # a channel that only scales the Bloch vector and shifts it along Z
+SHRINK = 7  # a channel that only scales the Bloch vector and shifts it along Z
 
 # Kinds of factor: a rotation about an axis, or the noise channel.
 X, Y, Z, CHANNEL = range(4)
@@ -40,7 +39,7 @@ ANGLE = np.dtype([("source", "i8"), ("slope", "f8"), ("offset", "f8")])  # A con
 TERM = np.dtype([("flip", "u4"), ("mask", "u4"), ("odd", "u4"), ("column", "u4"), ("coefficient", "f8")])
 
 # What a kernel reads from the final state. Amplitudes are real and imaginary parts in turn.
-PROBABILITIES, MARGINALS, EXPECTATIONS, AMPLITUDES = range(4)
+PROBABILITIES, MARGINALS, EXPECTATIONS, AMPLITUDES = READINGS = range(4)
 
 # Arrays of these records, and single ones, whose fields kernels read as attributes.
 Table: TypeAlias = Any
@@ -65,6 +64,7 @@ class Plan(NamedTuple):
             its fused gates, then those of its phases.
         matrices: How many steps are dense.
         loaded: How many of the last inputs are the real amplitudes of the first addresses at the start.
+        transformed: Whether a Hadamard gate on each qubit follows the steps. Reading the state applies it.
     """
 
     steps: Table
@@ -79,3 +79,4 @@ class Plan(NamedTuple):
     kept: int
     matrices: int
     loaded: int
+    transformed: bool

@@ -6,7 +6,16 @@ from qexp.arrays import Floats
 from qexp.engines.batched import marginals, readings, sweep
 from qexp.engines.batched.angles import all_finite, collect_weights
 from qexp.engines.batched.jit import allocator, kernel
-from qexp.engines.batched.lanes import LanesArray, aligned, allocate, as_lanes, copy, lane_sum
+from qexp.engines.batched.lanes import (
+    LANES,
+    LanesArray,
+    aligned,
+    allocate,
+    borrowed,
+    copy,
+    lane_sum,
+    prefetch,
+)
 from qexp.engines.batched.plan import PAIRED, Plan, Table
 from qexp.engines.batched.tiles import earliest_step, read_rows, write_rows
 
@@ -44,19 +53,25 @@ def forward(
         reading: What to read from the final states, such as `PROBABILITIES`.
         terms: The observables, if that is `EXPECTATIONS`.
         results: (rows, values), to be filled; or no rows.
-        states: (tiles, 2 * outcomes + 1, LANES), to be filled with the final states; or no tiles.
+        states: (tiles, readings.kept_length + 1, LANES), to be filled with the final states; or no tiles.
         room: Working memory for `room_for(outcomes) + 1` `Lanes`; or none, to have it allocated.
     """
     if not all_finite(weights):
         return False
     size = len(plan.addresses)
-    scratch, _, outcomes, values = carve(room, size, results.shape[1])
+    scratch, _, outcomes, values = _carve(room, size, results.shape[1])
     shared, masks = sweep.prepare(plan, weights, scratch), marginals.flips(plan, reading)
+    inputs, every_column = tiles.shape[1], borrowed(tiles)
+    every_bound, bound_step = _by_tile(kept, shared.bound)
+    every_state, state_step = _by_tile(states, scratch)
+    length = state_step - 1 if state_step else 2 * size
     for tile in range(len(tiles)):
-        columns, bound = as_lanes(tiles[tile]), aligned(kept[tile], plan.kept) if len(kept) else shared.bound
-        state = aligned(states[tile], len(scratch)) if len(states) else scratch
-        sweep.compose_tile(plan, columns, bound, shared, ready)
-        sweep.run(plan, plan.length - (len(masks) > 0), columns, bound, shared, state)
+        columns, bound = every_column[tile * inputs :][:inputs], every_bound[tile * bound_step :]
+        state = every_state[tile * state_step :][:length]
+        prefetch(every_column, (tile + 1) * inputs, inputs)
+        prefetch(every_state, (tile + 1) * state_step, state_step)
+        sweep.compose_tile(plan, columns, bound, shared, ready, (0, 0))
+        sweep.run(plan, columns, bound, shared, state[: 2 * size])
         readings.read(plan, reading, terms, masks, state, outcomes, values)
         write_rows(values, results, tile)
     return True
@@ -82,22 +97,31 @@ def backward(
         Whether they are finite.
     """
     size, inputs = len(plan.addresses), len(by_input) > 0
-    scratch, adjoint, outcomes, values = carve(room, size, cotangent.shape[1])
+    scratch, adjoint, outcomes, values = _carve(room, size, cotangent.shape[1])
     shared, masks = sweep.prepare(plan, weights, scratch), marginals.flips(plan, reading)
     sums, by_column = sweep.empty_sums(plan), allocate(tiles.shape[1])
-    earliest, last = earliest_step(plan, inputs), plan.length - 1 - (len(masks) > 0)
+    earliest, last = earliest_step(plan, inputs), plan.length - 1
+    first = sweep.first_needed(plan, earliest)
+    width, every_column, working = tiles.shape[1], borrowed(tiles), borrowed(scratch)
+    every_cotangent = borrowed(cotangent)
+    every_bound, bound_step = _by_tile(kept, shared.bound)
+    every_state, state_step = _by_tile(states, scratch)
+    # If the sweep will undo steps, the kept state must outlast it.
+    undoes = last > earliest or (last == earliest >= 0 and plan.steps[last].kind <= PAIRED)
     zero = 0.0
     for tile in range(len(tiles)):
-        columns, bound = as_lanes(tiles[tile]), aligned(kept[tile], plan.kept) if len(kept) else shared.bound
-        sweep.compose_tile(plan, columns, bound, shared, len(kept) > 0)
+        columns, bound = every_column[tile * width :][:width], every_bound[tile * bound_step :]
+        state = every_state[tile * state_step :][: state_step - 1]
+        prefetch(every_state, (tile + 1) * state_step, state_step)
+        sweep.compose_tile(plan, columns, bound, shared, len(kept) > 0, first)
+        prefetch(every_column, (tile + 1) * width, width)
         read_rows(cotangent, tile, values)
-        state = aligned(states[tile], len(scratch))
-        # If the sweep will undo steps, the kept state must outlast it.
-        if last > earliest or (last == earliest >= 0 and plan.steps[last].kind <= PAIRED):
-            copy(state, scratch, len(state))
-            state = scratch
+        prefetch(every_cotangent, (tile + 1) * len(values) + 1, len(values))
         readings.pull(plan, reading, terms, masks, state, outcomes, values, adjoint)
-        sweep.run_back(plan, earliest, last, inputs, bound, shared, state, adjoint, outcomes, sums)
+        if undoes:
+            copy(state, working, len(working))
+        state = working if undoes else state[: 2 * size]
+        sweep.run_back(plan, earliest, inputs, bound, shared, state, adjoint, outcomes, sums)
         if inputs:
             sweep.collect_columns(plan, columns, state, adjoint, sums, by_column)
             write_rows(by_column, by_input, tile)
@@ -109,7 +133,18 @@ def backward(
 
 
 @allocator
-def carve(room: Floats, size: int, width: int) -> tuple[LanesArray, LanesArray, LanesArray, LanesArray]:
+def _by_tile(memory: Floats, instead: LanesArray) -> tuple[LanesArray, int]:
+    """Where the first tile's part of this memory starts, and how far on each next one's does.
+
+    If there is none, all tiles share what is given instead. Both must outlive the result.
+    """
+    if not len(memory):
+        return borrowed(instead), 0
+    return borrowed(aligned(memory, memory.size // LANES - 1)), memory.shape[1]
+
+
+@allocator
+def _carve(room: Floats, size: int, width: int) -> tuple[LanesArray, LanesArray, LanesArray, LanesArray]:
     """Space for two states, the outcomes, and the values that are read."""
     count = room_for(size)
     memory = aligned(room, count) if len(room) else allocate(count)

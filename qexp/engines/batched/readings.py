@@ -1,14 +1,25 @@
 """Reads values from a tile's final pure state, and turns their cotangent into the adjoint state.
 
 `reading` is a kind such as `PROBABILITIES`, `terms` are the observables, `masks` come from `marginals.flips`,
-and `outcomes` is working space.
+and `outcomes` is working space. `states` starts with the state after the plan's steps, and ends with the
+final one, which is the same unless Hadamard gates come between. For a gradient it is `kept_length` long.
 """
+
+from numba.extending import register_jitable
 
 from qexp.arrays import Floats, Ints
 from qexp.engines.batched import expectations, marginals
 from qexp.engines.batched.jit import part
 from qexp.engines.batched.lanes import LanesArray
 from qexp.engines.batched.plan import AMPLITUDES, EXPECTATIONS, MARGINALS, Plan, Table
+from qexp.engines.batched.walsh import hadamard, hadamard_into
+
+
+@register_jitable
+def kept_length(plan: Plan, reading: int) -> int:
+    """The `Lanes` of a tile's `states` that its gradient needs."""
+    both = plan.transformed and not marginals.correlates(plan, reading)
+    return (4 if both else 2) * len(plan.addresses)
 
 
 @part
@@ -17,11 +28,14 @@ def read(
     reading: int,
     terms: Table,
     masks: Ints,
-    state: LanesArray,
+    states: LanesArray,
     outcomes: LanesArray,
     values: LanesArray,
 ) -> None:
     """Set the values."""
+    state = states[-2 * len(outcomes) :]
+    if plan.transformed and not len(masks):
+        hadamard_into(states, state, len(state), 2)
     if reading == EXPECTATIONS:
         expectations.measure(state, terms, values)
     elif reading == AMPLITUDES:
@@ -47,12 +61,13 @@ def pull(
     reading: int,
     terms: Table,
     masks: Ints,
-    state: LanesArray,
+    states: LanesArray,
     outcomes: LanesArray,
     cotangent: LanesArray,
     adjoint: LanesArray,
 ) -> None:
-    """Set the adjoint state. The cotangent may be overwritten."""
+    """Set the adjoint state as it is after the plan's steps. The cotangent may be overwritten."""
+    state = states[-2 * len(outcomes) :]
     if reading == EXPECTATIONS:
         expectations.pull(state, terms, cotangent, adjoint)
     elif len(masks):
@@ -66,6 +81,8 @@ def pull(
         for outcome in range(len(outcomes)):
             a, twice = 2 * plan.addresses[outcome], 2.0 * by_outcome[outcome]
             adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
+    if plan.transformed and not len(masks):
+        hadamard(adjoint, len(adjoint), 2)
 
 
 @part

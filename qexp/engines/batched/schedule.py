@@ -10,7 +10,6 @@ from qexp.engines.batched.plan import (
     CHANNEL,
     DENSE,
     GROW,
-    HADAMARD,
     PAIRED,
     PHASES,
     REAL,
@@ -30,8 +29,8 @@ _COSTS = {
     PHASES: 0.7,
     ROW_PHASES: 6.0,
     DENSE: 3.2,
-    HADAMARD: 0.25,
 }
+_HADAMARD_COST = 0.25  # for each qubit
 
 
 class Factor(NamedTuple):
@@ -111,6 +110,7 @@ class Schedule:
         self._phases: list[Factor] = []
         self._size, self._inputs, self._gathers, self._dense = 1, inputs, phases, dense
         self._layers, self._row_phases, self._full = layers, row_phases, 2**qubits
+        self.transformed = hadamard
         self.loaded = 2 ** len(loaded) if loaded else 0
         for bit, qubit in enumerate(loaded):
             self.flips[qubit] = self._masks[qubit] = 1 << bit
@@ -132,20 +132,20 @@ class Schedule:
         if real:
             self._mark_real()
         if hadamard:
-            self.steps.append(Fused(HADAMARD, self._size, []))
             self.flips = self._masks
 
     @property
     def cost(self) -> float:
         """An estimate of one row's time, in units of one amplitude passing through a general gate."""
-        passes = {HADAMARD: len(self.flips)}
         # A gate that mixes inputs and weights is composed again for each tile.
         mixed = [
             s
             for s in self.steps
             if s.kind <= PAIRED and len({self._is_input(factor) for factor in s.factors}) == 2
         ]
-        moving = sum(_COSTS[s.kind] * passes.get(s.kind, 1) * s.size for s in self.steps)
+        moving = sum(_COSTS[s.kind] * s.size for s in self.steps)
+        if self.transformed:
+            moving += _HADAMARD_COST * len(self.flips) * self._size
         return moving + 2 * sum(len(step.factors) for step in mixed)
 
     def _push(self, qubit: int, factor: Factor) -> None:

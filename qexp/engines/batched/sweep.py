@@ -19,7 +19,6 @@ from qexp.engines.batched.plan import (
     Step,
 )
 from qexp.engines.batched.rotations import compose, grow, share_axis_gradient, turn, unturn
-from qexp.engines.batched.tiles import hadamard
 
 
 class Shared(NamedTuple):
@@ -74,12 +73,30 @@ def prepare(plan: Plan, weights: Floats, state: LanesArray) -> Shared:
 
 
 @part
-def compose_tile(plan: Plan, columns: LanesArray, bound: LanesArray, shared: Shared, ready: bool) -> None:
-    """Work out a tile's cosines and sines and its gates. Those that no weight changes follow in `bound`."""
+def first_needed(plan: Plan, earliest: int) -> tuple[int, int]:
+    """The first step and the first angle of inputs that a sweep back to the earliest step reads."""
+    first, angle = max(earliest, 0), plan.bound
+    if first and plan.steps[first - 1].kind == PAIRED:
+        first -= 1
+    for step in plan.steps[first : plan.length]:
+        if step.has_inputs:
+            for factor in plan.factors[step.first : step.last]:
+                angle = min(angle, factor.angle)
+    return first, angle
+
+
+@part
+def compose_tile(
+    plan: Plan, columns: LanesArray, bound: LanesArray, shared: Shared, ready: bool, first: tuple[int, int]
+) -> None:
+    """Work out a tile's cosines and sines and its gates, from the `first` step and angle on.
+
+    The gates that no weight changes follow the cosines and sines in `bound`.
+    """
     own = bound[2 * plan.bound :]
     if not ready:
-        bind_tile(plan, columns, bound)
-    for index in range(plan.length):
+        bind_tile(plan, columns, bound, first[1])
+    for index in range(first[0], plan.length):
         step = plan.steps[index]
         if step.has_inputs and (step.has_weights or not ready):
             if step.kind == ROW_PHASES:
@@ -89,15 +106,13 @@ def compose_tile(plan: Plan, columns: LanesArray, bound: LanesArray, shared: Sha
 
 
 @part
-def run(
-    plan: Plan, count: int, columns: LanesArray, bound: LanesArray, shared: Shared, state: LanesArray
-) -> None:
-    """Set the state to what the first steps make of a tile's starting one."""
+def run(plan: Plan, columns: LanesArray, bound: LanesArray, shared: Shared, state: LanesArray) -> None:
+    """Set the state to what the steps make of a tile's starting one."""
     state[0], state[1] = 1.0, 0.0
     for address in range(plan.loaded):
         state[2 * address], state[2 * address + 1] = columns[len(columns) - plan.loaded + address], 0.0
     index, own = 0, bound[2 * plan.bound :]
-    while index < count:
+    while index < plan.length:
         step = plan.steps[index]
         gates = own if step.slot < plan.fused else shared.gates
         if step.kind == TURN:
@@ -114,10 +129,8 @@ def run(
             real.turn_two(step, second, state, gates, own if second.slot < plan.fused else shared.gates)
         elif step.kind == PHASES:
             phases.shift(step, state, shared.cos, shared.sin, 1.0)
-        elif step.kind == ROW_PHASES:
-            phases.shift_rows(step, state, own, 1.0)
         else:
-            hadamard(state, len(state), 2)
+            phases.shift_rows(step, state, own, 1.0)
         index += 1
 
 
@@ -125,7 +138,6 @@ def run(
 def run_back(
     plan: Plan,
     earliest: int,
-    last: int,
     inputs: bool,
     bound: LanesArray,
     shared: Shared,
@@ -136,7 +148,7 @@ def run_back(
 ) -> None:
     """Undo the steps from the last to the earliest, and add to the sums; for `inputs` only if asked."""
     own = bound[2 * plan.bound :]
-    for index in range(last, max(earliest, 0) - 1, -1):
+    for index in range(plan.length - 1, max(earliest, 0) - 1, -1):
         step = plan.steps[index]
         wanted = step.has_weights or (step.has_inputs and inputs)
         if step.kind <= PAIRED:
@@ -202,10 +214,8 @@ def _undo(step: Step, own: LanesArray, shared: Shared, state: LanesArray) -> Non
         dense.multiply(shared.matrices[(2 * step.slot + 1) * dense.TABLE :], state, shared.spare)
     elif step.kind == PHASES:
         phases.shift(step, state, shared.cos, shared.sin, -1.0)
-    elif step.kind == ROW_PHASES:
-        phases.shift_rows(step, state, own, -1.0)
     else:
-        hadamard(state, len(state), 2)
+        phases.shift_rows(step, state, own, -1.0)
 
 
 @part

@@ -6,25 +6,11 @@ import numpy as np
 
 from qexp.arrays import Floats
 from qexp.engines import formulas as f
+from qexp.engines.batched import elementary
 from qexp.engines.batched.jit import kernel, part
-from qexp.engines.batched.lanes import (
-    LANES,
-    ROUNDER,
-    Lanes,
-    LanesArray,
-    allocate,
-    as_doubles,
-    as_exponent,
-    fill,
-    if_greater,
-    lane_sum,
-)
+from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, if_greater, lane_sum
 from qexp.engines.batched.plan import Table
 from qexp.engines.batched.tiles import read_rows, write_rows
-
-# (exp(a) - 1) / a in powers of a, highest first; exact to rounding up to half the logarithm of 2.
-_GROWTH = tuple(1 / math.factorial(power) for power in range(13, 0, -1))
-_SATURATED = 20.0  # From here on tanh rounds to 1.
 
 
 @kernel
@@ -109,12 +95,16 @@ def evaluate_node(node: Table, at: np.uint32, values: LanesArray) -> None:
         values[at] = node.constant
     elif node.operation == f.SUBTRACT:
         values[at] = values[node.left] - values[node.right]
-    elif node.operation == f.MAXIMUM:
-        values[at] = if_greater(values[node.left], values[node.right], values[node.left], values[node.right])
+    elif node.operation == f.RECTIFY:
+        values[at] = if_greater(0.0, values[node.left], 0.0, values[node.left])
     elif node.operation == f.DIVIDE:
         values[at] = values[node.left] / values[node.right]
     elif node.operation == f.TANH:
-        values[at] = _tanh(values[node.left])
+        values[at] = elementary.tanh(values[node.left])
+    elif node.operation == f.EXP and elementary.all_between(values[node.left], -700.0, 700.0):
+        values[at] = elementary.exp(values[node.left])
+    elif node.operation == f.LOG and elementary.all_between(values[node.left], 1e-300, 1e300):
+        values[at] = elementary.log(values[node.left])
     else:
         doubles = as_doubles(values)
         for lane in range(LANES):
@@ -135,15 +125,18 @@ def pull_node(node: Table, at: np.uint32, values: LanesArray, slopes: LanesArray
     elif node.operation == f.SUBTRACT:
         slopes[node.left] += slope
         slopes[node.right] -= slope
-    elif node.operation == f.MAXIMUM:
-        slopes[node.left] += if_greater(values[node.left], values[node.right], slope, 0.0)
-        slopes[node.right] += if_greater(values[node.left], values[node.right], 0.0, slope)
+    elif node.operation == f.RECTIFY:
+        slopes[node.left] += if_greater(values[at], 0.0, slope, 0.0)
     elif node.operation == f.DIVIDE:
         ratio = slope / values[node.right]
         slopes[node.left] += ratio
         slopes[node.right] -= ratio * values[at]
     elif node.operation == f.TANH:
         slopes[node.left] += slope * (1.0 - values[at] * values[at])
+    elif node.operation == f.EXP:
+        slopes[node.left] += slope * values[at]
+    elif node.operation == f.LOG:
+        slopes[node.left] += slope / values[node.left]
     elif node.operation != f.CONSTANT:
         doubles, sums = as_doubles(values), as_doubles(slopes)
         for lane in range(LANES):
@@ -156,19 +149,6 @@ def pull_node(node: Table, at: np.uint32, values: LanesArray, slopes: LanesArray
 
 
 @part
-def _tanh(a: Lanes) -> Lanes:
-    """By way of exp(2a) - 1, several times faster than the C library does one row at a time."""
-    twice = 2.0 * if_greater(a, _SATURATED, _SATURATED, if_greater(-_SATURATED, a, -_SATURATED, a))
-    shifted = twice * (1 / math.log(2)) + ROUNDER
-    rest, power = twice - (shifted - ROUNDER) * math.log(2), as_exponent(shifted + 1023.0)
-    series = _GROWTH[0] * rest + _GROWTH[1]
-    for k in range(2, len(_GROWTH)):
-        series = series * rest + _GROWTH[k]
-    growth = power * (series * rest) + (power - 1.0)
-    return growth / (growth + 2.0)
-
-
-@part
 def _value(operation: int, a: float, b: float) -> float:
     if operation == f.POWER:
         return a * a if b == 2 else a**b
@@ -176,8 +156,6 @@ def _value(operation: int, a: float, b: float) -> float:
         return math.atan2(a, b)
     if operation == f.HYPOT:
         return math.hypot(a, b)
-    if operation == f.LOG_ADD_EXP:
-        return max(a, b) + math.log1p(math.exp(-abs(a - b)))
     if operation == f.SIN:
         return math.sin(a)
     if operation == f.COS:
@@ -206,8 +184,6 @@ def _slopes(operation: int, a: float, b: float, value: float) -> tuple[float, fl
         return b / (a * a + b * b), -a / (a * a + b * b)
     if operation == f.HYPOT:
         return a / value, b / value
-    if operation == f.LOG_ADD_EXP:
-        return math.exp(a - value), math.exp(b - value)
     if operation == f.SIN:
         return math.cos(a), 0.0
     if operation == f.COS:
@@ -220,8 +196,4 @@ def _slopes(operation: int, a: float, b: float, value: float) -> tuple[float, fl
         return -1 / math.sqrt(1 - a * a), 0.0
     if operation == f.ATAN:
         return 1 / (1 + a * a), 0.0
-    if operation == f.EXP:
-        return value, 0.0
-    if operation == f.LOG:
-        return 1 / a, 0.0
     return np.sign(a) if operation == f.ABS else 0.0, 0.0

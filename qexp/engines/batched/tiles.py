@@ -1,6 +1,4 @@
-"""What the pure and the noisy kernels both do with a tile: address it, transform it, move it in and out."""
-
-from math import sqrt
+"""What the pure and the noisy kernels both do with a tile: address it, and move it in and out."""
 
 import numpy as np
 
@@ -18,23 +16,6 @@ def even_address(count: int, mask: int) -> np.uint32:
     return np.uint32(
         address | (pivot & -parity(address & mask))
     )  # Unsigned, it needs no wrapping as an index.
-
-
-@part
-def hadamard(values: LanesArray, count: int, stride: int) -> None:
-    """The orthonormal Walsh-Hadamard transform over the index bits from `stride` up, two at a time."""
-    while 4 * stride <= count:
-        for k in range(count // 4):
-            i, s = np.uint32(k + 3 * (k & -stride)), np.uint32(stride)
-            a, b, c, d = values[i], values[i + s], values[i + 2 * s], values[i + 3 * s]
-            a, b, c, d = 0.5 * (a + b), 0.5 * (a - b), 0.5 * (c + d), 0.5 * (c - d)
-            values[i], values[i + s], values[i + 2 * s], values[i + 3 * s] = a + c, b + d, a - c, b - d
-        stride *= 4
-    if stride < count:
-        upper = values[stride:]
-        for k in range(stride):
-            a, b = values[k], upper[k]
-            values[k], upper[k] = sqrt(0.5) * (a + b), sqrt(0.5) * (a - b)
 
 
 @part

@@ -11,7 +11,7 @@ from qexp.engines.batched.jit import allocator, part, routine
 from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, lane_sum
 from qexp.engines.batched.plan import Plan, Table
 from qexp.engines.batched.tape import evaluate_node, pull_node
-from qexp.engines.batched.tiles import earliest_step
+from qexp.engines.batched.tiles import earliest_step, read_rows
 from qexp.engines.formulas import DOT
 from qexp.engines.tracing import Graph
 
@@ -63,7 +63,7 @@ class _Work(NamedTuple):
 def gradient(
     graph: Graph, circuit: Circuit | None, rows: Floats, targets: Floats, weights: Floats, subset: Ints
 ) -> tuple[float, Floats]:
-    """The mean loss of these rows and its gradient. The loss is NaN if any number is not finite."""
+    """These rows' mean loss and its gradient. The loss is NaN if either, or an angle, is not finite."""
     inputs, by_weight = rows.shape[1] + targets.shape[1], np.empty(len(weights))
     first = inputs + len(weights)
     end = first + len(graph.nodes)
@@ -71,23 +71,22 @@ def gradient(
     fill(slopes, 0.0)
     for index in range(len(weights)):
         values[inputs + index] = weights[index]
-    if not _evaluate(graph, first, graph.of_inputs, values):
-        return np.nan, by_weight
+    _evaluate(graph, first, graph.of_inputs, values)
     if circuit is not None:
+        if not _are_finite(values, first, graph.of_inputs):
+            return np.nan, by_weight
         work = _prepare(circuit, values)
-    total = 0.0
-    for start in range(0, len(subset), LANES):
-        tile = subset[start : start + LANES]
-        _gather(rows, tile, values)
-        _gather(targets, tile, values[rows.shape[1] :])
-        if not _evaluate(graph, graph.of_inputs, graph.measured, values):
-            return np.nan, by_weight
+    total, minibatch, given = 0.0, _gather(rows, targets, subset), values[:inputs]
+    for tile in range(len(minibatch) // LANES):
+        read_rows(minibatch, tile, given)
+        _evaluate(graph, graph.of_inputs, graph.measured, values)
         if circuit is not None:
+            if not _are_finite(values, graph.of_inputs, graph.measured):
+                return np.nan, by_weight
             _run(circuit, work, values, graph.measured)
-        if not _evaluate(graph, graph.after, end, values):
-            return np.nan, by_weight
+        _evaluate(graph, graph.after, end, values)
         slopes[graph.loss] = 1 / len(subset)
-        for lane in range(len(tile), LANES):
+        for lane in range(len(subset) - tile * LANES, LANES):
             as_doubles(slopes)[graph.loss * LANES + lane] = 0.0
         total += slopes[graph.loss] * values[graph.loss]
         _pull(graph, graph.after, end, values, slopes)
@@ -104,20 +103,24 @@ def gradient(
     return lane_sum(total) + 0.0 * size, by_weight
 
 
-@part
-def _gather(table: Floats, tile: Ints, values: LanesArray) -> None:
-    """Set the first values to these rows. Spare lanes repeat the last row, which lies in every domain."""
-    doubles = as_doubles(values)
-    for lane in range(LANES):
-        row = table[tile[min(lane, len(tile) - 1)]]
-        for column in range(len(row)):
-            doubles[np.uint32(column * LANES + lane)] = row[column]
+@allocator
+def _gather(rows: Floats, targets: Floats, subset: Ints) -> Floats:
+    """These rows beside their targets. The last one, which lies in every domain, fills the last tile up."""
+    width = rows.shape[1]
+    minibatch = np.empty((-(-len(subset) // LANES) * LANES, width + targets.shape[1]))
+    for index in range(len(minibatch)):
+        row = subset[min(index, len(subset) - 1)]
+        for column in range(width):
+            minibatch[index, column] = rows[row, column]
+        for column in range(targets.shape[1]):
+            minibatch[index, np.uint32(width + column)] = targets[row, column]
+    return minibatch
 
 
 @routine
-def _evaluate(graph: Graph, start: int, stop: int, values: LanesArray) -> bool:
-    """Work out a range of values, and say whether they are finite."""
-    first, zero = len(values) - len(graph.nodes), 0.0
+def _evaluate(graph: Graph, start: int, stop: int, values: LanesArray) -> None:
+    """Work out a range of values."""
+    first = len(values) - len(graph.nodes)
     for index in range(start, stop):
         node, at = graph.nodes[np.uint32(index - first)], np.uint32(index)
         if node.operation == DOT:
@@ -127,7 +130,13 @@ def _evaluate(graph: Graph, start: int, stop: int, values: LanesArray) -> bool:
             values[at] = total
         else:
             evaluate_node(node, at, values)
-        zero += 0.0 * values[at]
+
+
+@part
+def _are_finite(values: LanesArray, start: int, stop: int) -> bool:
+    zero = 0.0
+    for index in range(start, stop):
+        zero += 0.0 * values[np.uint32(index)]
     return lane_sum(zero) == 0
 
 
@@ -141,7 +150,8 @@ def _pull(graph: Graph, start: int, stop: int, values: LanesArray, slopes: Lanes
             slope, slopes[at] = slopes[at], 0.0
             for term in range(node.left, node.right):
                 left, right = graph.products[term, 0], graph.products[term, 1]
-                slopes[left] += slope * values[right]
+                if node.constant:
+                    slopes[left] += slope * values[right]
                 slopes[right] += slope * values[left]
         else:
             pull_node(node, at, values, slopes)
@@ -156,7 +166,7 @@ def _prepare(circuit: Circuit, values: LanesArray) -> _Work:
     spare = allocate(3 * size + inputs)
     adjoint, outcomes, by_column = spare[: 2 * size], spare[2 * size : 3 * size], spare[3 * size :]
     shared, masks = sweep.prepare(plan, weights, adjoint), marginals.flips(plan, circuit.reading)
-    room = allocate(copies * (inputs + plan.kept + 2 * size))
+    room = allocate(copies * (inputs + plan.kept + readings.kept_length(plan, circuit.reading)))
     return _Work(shared, sweep.empty_sums(plan), masks, room, adjoint, outcomes, by_column)
 
 
@@ -165,7 +175,7 @@ def _copy(circuit: Circuit, work: _Work, copy: int) -> tuple[LanesArray, LanesAr
     """One copy's columns, bound angles and state."""
     bound = circuit.columns.shape[1]
     state = bound + circuit.plan.kept
-    end = state + len(work.adjoint)
+    end = len(work.copies) // len(circuit.columns)
     own = work.copies[copy * end :]
     return own[:bound], own[bound:state], own[state:end]
 
@@ -178,8 +188,8 @@ def _run(circuit: Circuit, work: _Work, values: LanesArray, first: int) -> None:
         columns, bound, state = _copy(circuit, work, copy)
         for index in range(len(columns)):
             columns[index] = values[circuit.columns[copy, index]]
-        sweep.compose_tile(plan, columns, bound, work.shared, False)
-        sweep.run(plan, plan.length - (len(masks) > 0), columns, bound, work.shared, state)
+        sweep.compose_tile(plan, columns, bound, work.shared, False, (0, 0))
+        sweep.run(plan, columns, bound, work.shared, state[: len(work.adjoint)])
         measured = values[first + copy * circuit.width :][: circuit.width]
         readings.read(plan, circuit.reading, circuit.terms, masks, state, work.outcomes, measured)
 
@@ -188,15 +198,16 @@ def _run(circuit: Circuit, work: _Work, values: LanesArray, first: int) -> None:
 def _run_back(circuit: Circuit, work: _Work, slopes: LanesArray, first: int) -> None:
     """Pass the slopes of the measured values on to the circuit's inputs and sums, and clear them."""
     plan, trained, shared, masks = circuit.plan, circuit.trained, work.shared, work.masks
-    earliest, last = earliest_step(plan, trained), plan.length - 1 - (len(masks) > 0)
+    earliest = earliest_step(plan, trained)
     for copy in range(len(circuit.columns) - 1, -1, -1):
         columns, bound, state = _copy(circuit, work, copy)
         if copy < len(circuit.columns) - 1:  # Gates of inputs and weights are still those of the next copy.
-            sweep.compose_tile(plan, columns, bound, shared, True)
+            sweep.compose_tile(plan, columns, bound, shared, True, (0, 0))
         cotangent, adjoint = slopes[first + copy * circuit.width :][: circuit.width], work.adjoint
         readings.pull(plan, circuit.reading, circuit.terms, masks, state, work.outcomes, cotangent, adjoint)
         fill(cotangent, 0.0)
-        sweep.run_back(plan, earliest, last, trained, bound, shared, state, adjoint, work.outcomes, work.sums)
+        state = state[: len(adjoint)]
+        sweep.run_back(plan, earliest, trained, bound, shared, state, adjoint, work.outcomes, work.sums)
         if trained:
             sweep.collect_columns(plan, columns, state, adjoint, work.sums, work.by_column)
             for index in range(len(columns)):
