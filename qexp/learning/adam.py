@@ -96,7 +96,7 @@ def _gradient(objective: Objective, weights: Floats, subset: Ints) -> tuple[floa
     return objective.gradient(weights, subset)
 
 
-@overload(_gradient)
+@overload(_gradient, inline="always")  # Each level of calls would compile all beneath it again.
 def _gradient_in_a_kernel(objective, weights, subset):  # type: ignore[no-untyped-def]
     def gradient(objective, weights, subset):  # type: ignore[no-untyped-def]
         graph, circuit, rows, targets = objective
