@@ -11,6 +11,7 @@ from qexp import architectures as a
 from qexp.learning.dense import DenseAutoencoder, DenseClassifier
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Optimizer, Spsa
 from qexp.learning.qsvc import Qsvc
+from scripts.bench import standard_kernels
 from scripts.bench.fitting import case, fit
 from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.inputs import components
@@ -66,6 +67,7 @@ def cases() -> Iterator[Case]:
     for name, (model, width) in STANDARD.items():
         optimizer = Adam(learning_rate=0.01, epochs=50, batch_size=32)
         yield _circuit_case(f"{name}, 400 steps", model, optimizer, 256, width)
+    yield from standard_kernels.cases()
     for rows in 100, 400:
         peer = Contender("qiskit-machine-learning's QSVC", partial(_qsvc, ours=False))
         yield Case(name=f"qsvc fit, {rows} rows", size=rows, ours=_qsvc, peers=[peer], tolerance=1e-3)
