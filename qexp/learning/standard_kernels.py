@@ -1,6 +1,7 @@
 """The two kernel models among the standard ones (Bowles, Ahmed and Schuld, arXiv 2403.07059)."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,16 @@ class Iqp(FeatureMap):
         require(self.repeats >= 1, f"model.repeats={self.repeats}: give 1 or more.")
 
     def embed(self, rows: Floats, generator: np.random.Generator) -> Embedding:
-        check_qubits(rows.shape[1])
-        circuit, inputs = QuantumCircuit(rows.shape[1]), ParameterVector("x", rows.shape[1])
-        iqp_map(circuit, inputs, self.repeats)
-        return Embedding.of(circuit, list(inputs), ByRange().fitted_to(rows))
+        return _iqp_embedding(rows.shape[1], self.repeats).with_feed(ByRange().fitted_to(rows))
+
+
+# Building and compiling a circuit takes longer than a small fit, and a job asks for this one on every fold.
+@lru_cache(maxsize=16)
+def _iqp_embedding(columns: int, repeats: int) -> Embedding:
+    check_qubits(columns)
+    circuit, inputs = QuantumCircuit(columns), ParameterVector("x", columns)
+    iqp_map(circuit, inputs, repeats)
+    return Embedding.of(circuit, list(inputs))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +64,7 @@ class Heisenberg(FeatureMap):
         for qubit in range(columns + 1):
             rot(circuit, generator.uniform(0, 2 * np.pi, 3).tolist(), qubit)
         heisenberg_chain(circuit, inputs, self.time * columns, self.trotter_steps)
-        return Embedding.of(circuit, list(inputs), ByRange().fitted_to(rows))
+        return Embedding(circuit, [parameter.name for parameter in inputs], ByRange().fitted_to(rows))
 
 
 class IqpKernelSvm(KernelSvm):

@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_random_state
 
 from qexp.arrays import Ints
 from qexp.engines.base import Engine
 from qexp.errors import require
 from qexp.job import Control
+from qexp.learning import arguments
 from qexp.learning.base import EngineEstimator
 
 MOST_LANDMARKS = 4096
@@ -38,7 +38,7 @@ class KernelEstimator(EngineEstimator):
         return engine
 
     def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        return arguments.generator(self.random_state)
 
     def _check_counts(self, *names: str) -> None:
         for name in names:

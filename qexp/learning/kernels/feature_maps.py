@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import Self
 
@@ -11,11 +12,12 @@ from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 
 from qexp.architectures.base import Context
 from qexp.architectures.feeds import Feed
+from qexp.architectures.programs import Parametrised
 from qexp.arrays import Floats
 from qexp.circuits.amplitudes import storable
 from qexp.circuits.entanglers import without_entanglers
 from qexp.circuits.limits import check_qubits
-from qexp.engines.base import Engine
+from qexp.engines.base import Engine, Program
 from qexp.errors import require
 from qexp.storable import Storable
 from qexp.wording import counted
@@ -73,6 +75,20 @@ class Embedding(Storable):
         """The inputs. One that the circuit lost with its entangling gates is made anew, and does nothing."""
         present = {parameter.name: parameter for parameter in self.circuit.parameters}
         return [present[name] if name in present else Parameter(name) for name in self.inputs]
+
+    def program(self, engine: Engine) -> Program:
+        """The circuit, compiled."""
+        return self._parametrised.program(engine)
+
+    def with_feed(self, feed: Feed) -> Self:
+        """The same circuit, and what was compiled for it, behind another feed."""
+        other = replace(self, feed=feed)
+        object.__setattr__(other, "_parametrised", self._parametrised)
+        return other
+
+    @cached_property
+    def _parametrised(self) -> Parametrised:
+        return Parametrised(self.circuit, self.parameters(), [])
 
     def angles(self, rows: Floats, engine: Engine) -> Floats:
         """(rows, columns) -> (rows, inputs)."""
@@ -180,11 +196,10 @@ def made_isotropic(embedding: Embedding) -> Embedding:
     feed, step = embedding.feed, 1e-6
     assert isinstance(feed, Linear)
     angles = feed.offsets + np.vstack([np.zeros(len(embedding.inputs)), step * feed.factors])
-    program = BatchedEngine().compile(embedding.circuit, embedding.parameters(), [])
-    states = program.bind(angles).states(np.empty(0))
+    states = embedding.program(BatchedEngine()).bind(angles).states(np.empty(0))
     slopes = (states[1:] - states[0]) / step
     slopes -= np.outer(slopes @ states[0].conj(), states[0])  # A change of phase is no change.
     values, vectors = np.linalg.eigh((slopes.conj() @ slopes.T).real)
     # A direction that barely moves the state would need turns too large for the metric to hold.
     correction = vectors / np.sqrt(values.clip(0.05)) @ vectors.T
-    return replace(embedding, feed=replace(feed, factors=correction @ feed.factors))
+    return embedding.with_feed(replace(feed, factors=correction @ feed.factors))

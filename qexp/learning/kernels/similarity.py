@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from qiskit.circuit import CircuitError, Parameter, ParameterVector, QuantumCircuit
@@ -11,6 +11,7 @@ from qiskit.circuit import CircuitError, Parameter, ParameterVector, QuantumCirc
 from qexp import progress
 from qexp.arrays import Floats
 from qexp.engines.base import Engine, Program
+from qexp.engines.observables import Observables
 from qexp.errors import UserError, require
 from qexp.learning.kernels.feature_maps import Embedding
 from qexp.storable import Storable
@@ -95,7 +96,7 @@ class FidelityKernel(Kernel):
             f"The states of {len(rows):,} rows on {circuit.num_qubits} qubits take over 1 GB. Use fewer "
             f"qubits, or set model.landmarks={_MOST_AMPLITUDES >> circuit.num_qubits} or fewer.",
         )
-        return engine.compile(circuit, self.embedding.parameters(), []).bind(angles).states(_NO_WEIGHTS)
+        return self.embedding.program(engine).bind(angles).states(_NO_WEIGHTS)
 
     def compare(self, left: np.ndarray, right: np.ndarray, engine: Engine) -> Floats:
         if not engine.exact:
@@ -142,10 +143,8 @@ class ProjectedKernel(Kernel):
     def describe(self, rows: Floats, engine: Engine) -> Floats:
         angles, circuit = self.embedding.angles(rows, engine), self.embedding.circuit
         qubits = circuit.num_qubits
-        paulis = [
-            "I" * (qubits - 1 - qubit) + axis + "I" * qubit for axis in "XYZ" for qubit in range(qubits)
-        ]
-        program = engine.compile(circuit, self.embedding.parameters(), [])
+        paulis = _single_paulis(qubits)
+        program = self.embedding.program(engine)
         parts = blocks(len(rows), 2**qubits)
         return np.concatenate(
             [program.bind(angles[part]).expectations(_NO_WEIGHTS, paulis) for part in parts]
@@ -173,6 +172,13 @@ class GaussianKernel(Kernel):
 
     def circuits_per_row(self, others: int) -> int:
         return 0
+
+
+@cache
+def _single_paulis(qubits: int) -> Observables:
+    """X on each qubit, then Y, then Z."""
+    labels = ["I" * (qubits - 1 - qubit) + axis + "I" * qubit for axis in "XYZ" for qubit in range(qubits)]
+    return Observables.of(labels)
 
 
 def squared_distances(left: Floats, right: Floats) -> Floats:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qexp.arrays import Floats, Ints
 from qexp.engines.base import Engine
 from qexp.errors import require, unknown
+from qexp.learning.arguments import labelled_rows
 from qexp.learning.kernels import margins
 from qexp.learning.kernels.base import MOST_LANDMARKS, KernelEstimator, classes_and_labels
 from qexp.learning.kernels.feature_maps import ZZ, Embedding, FeatureMap
@@ -87,7 +88,7 @@ class KernelSvm(ClassifierMixin, KernelEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on (rows, columns) and their labels."""
         self._check()
-        rows, given = validate_data(self, X, y, dtype=np.float64)
+        rows, given = labelled_rows(self, X, y)
         self.classes_, labels = classes_and_labels(given)
         generator, count = self._generator(), self._landmark_count(len(rows))
         require(
@@ -172,7 +173,8 @@ class KernelSvm(ClassifierMixin, KernelEstimator):
     def _weights(self, labels: Ints, signs: Floats) -> Floats:
         """(rows,) weights of the losses for one margin."""
         if self.class_weight == "balanced":
-            return compute_sample_weight("balanced", signs)
+            sides = (signs > 0).astype(int)
+            return len(sides) / (2 * np.bincount(sides))[sides]
         return compute_sample_weight(self.class_weight, self.classes_[labels])
 
     def _on_all_rows(self, landmarks: Landmarks, labels: Ints) -> Expansion:
