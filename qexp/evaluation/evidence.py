@@ -15,6 +15,8 @@ from qexp.wording import counted
 
 # A log has fewer slices, since each must be long beside the time over which its rows are alike.
 SLICES, SLICES_OF_A_LOG = 30, 20
+# A period marks a class out if its share of that class's rows exceeds its share of the others by this much.
+ONE_PERIOD = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +77,35 @@ def evidence_of(data: Dataset, protocol: str | None, tested: Ints) -> tuple[Unit
     assert data.y is not None
     partition = Partition(data, data.X if data.signals is None else data.X.iloc[:, :0], data.y)
     units, codes = Units.of(partition), partition.units
+    confined = partition.confined
     if units.name == "episode":
         codes = partition.episodes
+        confined = confined or _in_one_period(
+            data.y[tested[np.argsort(partition.times[tested], kind="stable")]]
+        )
     rows = [tested[data.y[tested] == label] for label in range(len(data.classes))]
     return units, Evidence(
         split=_described(protocol, partition),
         unit=units.name,
         units=[len(np.unique(codes[own])) for own in rows],
         rows=[len(own) for own in rows],
-        confined=partition.confined,
+        confined=confined,
     )
+
+
+def _in_one_period(labels: Ints) -> list[int]:
+    """The kinds of fault that one period marks out, among (rows,) labels in time order.
+
+    A fault that flickers, or has a few strays elsewhere, makes many episodes and is still one event.
+    """
+    found = []
+    for label in np.unique(labels[labels > 0]).tolist():
+        own = labels == label
+        if not own.all():
+            lead = np.cumsum(np.where(own, 1 / own.sum(), -1 / (~own).sum()))
+            if np.ptp(lead) >= ONE_PERIOD:
+                found.append(label)
+    return found
 
 
 def _described(protocol: str | None, partition: Partition) -> str:

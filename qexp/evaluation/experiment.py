@@ -239,6 +239,7 @@ class Experiment:
         exact = scored
         if isinstance(model.first, EngineEstimator) and result.quantum:
             exact = fit.scored(rows, BatchedEngine())
+            result.uncalibrated = calibrator.engine.exact and not self.engine.exact
             result.disagreements.append(self._disagreement(fit, scored, exact.scores))
             self._test_under_noise(fit, calibration, decision, model, folds, result)
         else:

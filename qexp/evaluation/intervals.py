@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from qexp.arrays import Floats
 from qexp.evaluation.summary import Estimate
@@ -13,6 +13,8 @@ from qexp.evaluation.summary import Estimate
 LEVEL = 0.05
 # The ROC AUC of guessing.
 CHANCE = 0.5
+# The level of the test against chance. It is strict, since the model and each reference take that test.
+CHANCE_LEVEL = 0.01
 # Each fold's test rows train the other folds, so a variance that takes the folds as independent is too small:
 # by half where the labels mean nothing, and hardly at all where no one row moves the fit. This factor lies
 # between the two, and scripts/simulate_verdicts.py measures the coverage that it gives.
@@ -113,19 +115,30 @@ def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Gap:
     return Gap.of(float(means.mean()), total, min(satterthwaite, freedom))
 
 
-def lead_over_chance(areas: Sequence[Estimate]) -> Gap:
-    """ROC AUC less one half, over one or more runs on one data set that `can_pair`.
+def chance_p(mean: float, low: float, areas: Sequence[Estimate]) -> float:
+    """The p-value of a ROC AUC against guessing. It is under `LEVEL` if its interval or a test says so.
 
-    If the labels mean nothing, every fit has a true ROC AUC of one half. So how the folds' fits differ does
-    not count here as it does in an interval, and the shared training rows double the variance.
+    Where periods or machines differ much in how well they score, the interval reaches down to chance for a
+    new one, although the tested rows as a whole are plainly above it. The test sees that. If the labels mean
+    nothing, every fit has a true ROC AUC of one half, so it leaves out how the folds' fits differ, and
+    doubles the variance for their shared training rows.
+
+    Args:
+        mean: With `low`, the score and the lower end of its interval.
+        areas: The runs on one data set that it is the mean of.
 
     Example:
         >>> area = Estimate(mean=0.8, low=0.4, high=1, folds=[], influence=[0.01, -0.01] * 10, units=99)
-        >>> round(lead_over_chance([area]).low, 2)
-        0.16
+        >>> round(chance_p(0.8, 0.4, []), 2), round(chance_p(0.8, 0.4, [area]), 3)
+        (0.14, 0.001)
     """
+    if mean <= CHANCE:
+        return 1.0
+    p = float(2 * ndtr((CHANCE - mean) * ndtri(1 - LEVEL / 2) / max(mean - low, 1e-9)))
+    if not can_pair(areas):
+        return p
     variance, freedom = _sampling([area.influence for area in areas], areas, 2)
-    return Gap.of(float(np.mean([area.mean for area in areas])) - CHANCE, variance, freedom)
+    return min(p, Gap.of(mean - CHANCE, variance, freedom).p * LEVEL / CHANCE_LEVEL)
 
 
 def _sampling(influences: ArrayLike, estimates: Sequence[Estimate], factor: float) -> tuple[float, float]:

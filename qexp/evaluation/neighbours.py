@@ -7,16 +7,17 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.evaluation.lone_faults import STANDARD_ERRORS, safe_to_shuffle
 
 # Correlations between neighbours: over the first they are plainly alike, and under the second unrelated.
 ALIKE, UNRELATED = 0.3, 0.2
 # Even a faint drift lets a model find the period that a row is from, and so how common faults were just then.
-# Lone faults that stand out from the rows around them are found without that, unless an input tells the time.
+# An input over the second bound tells the time outright.
 FAINT, SMOOTH = 0.1, 0.9
-# A lone fault is compared with this many rows around it.
-AROUND = 50
-# So far from none, an effect is not chance even as the largest among hundreds of inputs.
-STANDARD_ERRORS = 4
+# The distances, in rows, over which faint drifts are added up.
+NEAR = range(1, 9)
+# Normal rows lead up to the faults if they cover this share of the way.
+LEADING = 0.25
 # These bound the cost on a large table, and leave far more than the judgement needs.
 MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
 MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
@@ -64,14 +65,17 @@ class Neighbours:
                 strata = _crossed(strata, pd.factorize(column)[0])
         rising, counters = _monotonic(self._values, strata)
         values, sort_keys = self._values[:, ~rising], self._values[:, rising & ~counters]
-        likeness = _correlations(_centred(values, strata), strata, 1)
-        if not _exceeds(*likeness, FAINT if np.ptp(self._labels) else ALIKE):
-            return False
-        if not _exceeds(*likeness, SMOOTH) and _lone_faults_stand_out(values, self._labels):
+        residuals = _centred(values, strata)
+        likeness = _correlations(residuals, strata, 1)
+        if not np.ptp(self._labels):
+            drifts = _exceeds(*likeness, ALIKE)
+        else:
+            drifts = _exceeds(*likeness, FAINT) or _alike_together(residuals, strata)
+        if not drifts or (not _exceeds(*likeness, SMOOTH) and safe_to_shuffle(_scaled(values), self._labels)):
             return False
         normal = np.flatnonzero(self._labels == 0)
         sorted_by_class = self._labels.any() and len(normal) and np.ptp(normal) == len(normal) - 1
-        if sorted_by_class or sort_keys.size:
+        if sort_keys.size or (sorted_by_class and not _leads_up_to_faults(_scaled(values), normal)):
             return _alike_in_stretches(values, strata, sort_keys)
         return True
 
@@ -99,12 +103,17 @@ def _crossed(first: Ints, second: Ints) -> Ints:
     return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
+def _scaled(values: Floats) -> Floats:
+    """From 0 to 1. Extremes are clipped, so that a wild cell decides nothing."""
+    low, high = np.percentile(values[:: len(values) // MOST_PAIRS + 1], [5, 95], axis=0)
+    return (values.clip(low, high) - low) / np.where(high > low, high - low, 1)
+
+
 def _centred(values: Floats, strata: Ints) -> Floats:
-    """Less the mean of each row's stratum. Extremes are clipped, so that a wild cell decides nothing."""
+    """Scaled, and less the mean of each row's stratum."""
     if not values.size:
         return values
-    low, high = np.percentile(values[:: len(values) // MOST_PAIRS + 1], [5, 95], axis=0)
-    scaled = pd.DataFrame((values.clip(low, high) - low) / np.where(high > low, high - low, 1))
+    scaled = pd.DataFrame(_scaled(values))
     return (scaled - scaled.groupby(strata).transform("mean")).to_numpy()
 
 
@@ -114,13 +123,18 @@ def _pairs(strata: Ints, lag: int) -> Ints:
     return first[:: len(first) // MOST_PAIRS + 1]
 
 
-def _correlations(residuals: Floats, strata: Ints, lag: int) -> tuple[Floats, int]:
-    """Each column's correlation at this lag, and the number of pairs. A copy of a row is no neighbour."""
+def _paired(residuals: Floats, strata: Ints, lag: int) -> tuple[Floats, Floats]:
+    """The earlier and the later rows of the `_pairs`. A copy of a row is no neighbour."""
     first = _pairs(strata, lag)
     first = first[(residuals[first] != residuals[first + lag]).any(axis=1)]
-    earlier, later = residuals[first], residuals[first + lag]
+    return residuals[first], residuals[first + lag]
+
+
+def _correlations(residuals: Floats, strata: Ints, lag: int) -> tuple[Floats, int]:
+    """Each column's correlation at this lag, and the number of pairs."""
+    earlier, later = _paired(residuals, strata, lag)
     scale = np.sqrt((earlier**2).sum(axis=0) * (later**2).sum(axis=0))
-    return (earlier * later).sum(axis=0) / np.where(scale > 1e-18, scale, np.inf), len(first)
+    return (earlier * later).sum(axis=0) / np.where(scale > 1e-18, scale, np.inf), len(earlier)
 
 
 def _exceeds(correlations: Floats, pairs: int, bound: float) -> bool:
@@ -128,19 +142,28 @@ def _exceeds(correlations: Floats, pairs: int, bound: float) -> bool:
     return pairs > 0 and bool((correlations > max(bound, STANDARD_ERRORS / np.sqrt(pairs))).any())
 
 
-def _lone_faults_stand_out(values: Floats, labels: Ints) -> bool:
-    """Whether faults come singly, and some input sets them apart from the rows around them.
-
-    Labels that have nothing to do with the inputs cannot pass for that, however both drift.
-    """
-    by_chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
-    if by_chance == 1 or np.mean(labels[1:] == labels[:-1]) - by_chance > UNRELATED * (1 - by_chance):
+def _alike_together(residuals: Floats, strata: Ints) -> bool:
+    """Whether the columns' correlations add up to a faint drift, as a model would add them up."""
+    if not residuals.size:
         return False
-    stretches = np.arange(len(labels)) // AROUND
-    inputs, classes = _centred(values, stretches), pd.get_dummies(labels, dtype=float)
-    surprises = (classes - classes.groupby(stretches).transform("mean")).to_numpy()
-    errors = np.sqrt((surprises**2).T @ inputs**2)
-    return bool((np.abs(surprises.T @ inputs) > STANDARD_ERRORS * errors).any())
+    standard = residuals / np.maximum(residuals.std(axis=0), 1e-9)
+    products = np.concatenate([np.einsum("ij,ij->i", *_paired(standard, strata, lag)) for lag in NEAR])
+    evident = products.sum() > STANDARD_ERRORS * np.linalg.norm(products)
+    return bool(evident and products.mean() > FAINT)
+
+
+def _leads_up_to_faults(values: Floats, normal: Ints) -> bool:
+    """Whether a stretch of normal rows moves towards the faults beside it, as sorted rows do not."""
+    if len(normal) < SHORTEST_STRETCH:
+        return False
+    for faults, towards in (values[normal[-1] + 1 :], normal), (values[: normal[0]], normal[::-1]):
+        if len(faults):
+            step = faults.mean(axis=0) - values[normal].mean(axis=0)
+            far, _, near = np.array_split(values[towards] @ step, 3)
+            error = np.sqrt(far.var() / len(far) + near.var() / len(near))
+            if near.mean() - far.mean() > max(STANDARD_ERRORS * error, LEADING * step @ step):
+                return True
+    return False
 
 
 def _lies_in_levels(column: np.ndarray, strata: Ints) -> bool:

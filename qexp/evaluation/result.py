@@ -40,6 +40,7 @@ class Result:
     leaking: bool
     protocol: str | None = None
     requested_false_alarm_rate: float | None = None
+    uncalibrated: bool = False
     scores: list[FoldScores] = field(default_factory=list)
     references: dict[str, list[FoldScores]] = field(default_factory=lambda: defaultdict(list))
     percentiles: dict[int, list[FoldScores]] = field(default_factory=lambda: defaultdict(list))

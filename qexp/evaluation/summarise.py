@@ -59,6 +59,7 @@ def summarise(result: Result) -> Summary:
         training_score=result.training_score,
         validation_score=result.validation_score,
         requested_false_alarm_rate=result.requested_false_alarm_rate,
+        uncalibrated=result.uncalibrated,
         alarms=_alarms(result),
         notes=result.notes,
     )

@@ -72,8 +72,8 @@ class Evidence(BaseModel):
         unit: What is independent of the next one: a `row`, an `episode`, a `machine` or a `recording`.
         units: How many of them hold a tested row of each class.
         rows: How many rows of each class were tested.
-        confined: The classes that lie in one period or in one or two recordings, so that the model is tested
-            on the period or recordings that it learnt from.
+        confined: The classes that lie in one period or in one or two recordings, so that the model may know
+            those and not the fault.
     """
 
     split: str
@@ -132,6 +132,7 @@ class Summary(BaseModel):
         training_score: The mean over folds of the score that settings are chosen by, on the training
             rows; `validation_score` is the same on the validation rows. Higher is better.
         requested_false_alarm_rate: The rate that the threshold was set for, if it was set for one.
+        uncalibrated: The test rows were scored with shots or on a device, and the threshold was set without.
         alarms: For a log, those of the `model` and of each reference.
         verdict: The answer, in a few plain sentences.
     """
@@ -165,6 +166,7 @@ class Summary(BaseModel):
     training_score: float | None = None
     validation_score: float | None = None
     requested_false_alarm_rate: float | None = None
+    uncalibrated: bool = False
     alarms: dict[str, AlarmScores] = {}
     verdict: list[str] = []
     notes: list[str] = []

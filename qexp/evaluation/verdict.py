@@ -1,6 +1,6 @@
 """The answer in plain words: is anything detected, which model is best, and what limits the answer."""
 
-from qexp.evaluation.intervals import CHANCE, LEVEL, Gap, can_pair, lead_over_chance, paired_difference
+from qexp.evaluation.intervals import CHANCE, LEVEL, Gap, can_pair, chance_p, paired_difference
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.wording import METRIC_LABELS, counted
 
@@ -12,8 +12,6 @@ MARGIN = 0.02
 FEWEST_UNITS, FEW_UNITS, FEW_ROWS = 3, 10, 30
 # A measured false-alarm rate is far from the one asked for when it is this many times as high.
 FAR = 2
-# The level of the test against chance. It is strict, since the model and each reference take that test.
-CHANCE_LEVEL = 0.01
 
 NOT_CLASSICAL = ("constant", "untrained")
 """The references that are not classical rivals."""
@@ -56,7 +54,8 @@ def headline_metric(summary: Summary) -> str:
 
 def detected_by(summary: Summary) -> list[str]:
     """Which of `model` and the classical references rank faults above normal rows beyond chance."""
-    return [name for name, card in _cards(summary).items() if _above_chance(card.metrics["roc_auc"])]
+    areas = {name: card.metrics["roc_auc"] for name, card in _cards(summary).items()}
+    return [name for name, area in areas.items() if chance_p(area.mean, area.low, [area]) < LEVEL]
 
 
 def is_detected(summary: Summary) -> bool:
@@ -103,12 +102,13 @@ def confounding(summary: Summary) -> str:
     unit: str = evidence.unit
     if units >= FEWEST_UNITS and not evidence.confined:
         return ""
+    share = "all"
     if units >= FEWEST_UNITS:
-        label, units, unit = evidence.confined[-1], 1, "period"
+        label, units, unit, share = evidence.confined[-1], 1, "period", "most"
     amount = f"one {unit}" if units == 1 else f"two {unit}s"
     rival = "drift" if evidence.unit == "episode" else f"drift or any other difference between {unit}s"
     return (
-        f"all tested rows of class '{summary.classes[label]}' come from {amount}, and {amount} cannot "
+        f"{share} tested rows of class '{summary.classes[label]}' come from {amount}, and {amount} cannot "
         f"be told from {rival}"
     )
 
@@ -121,17 +121,6 @@ def _best_ranker(summary: Summary) -> str:
     """The one with the highest ROC AUC, among those that detect the faults if any does."""
     cards = _cards(summary)
     return max(detected_by(summary) or cards, key=lambda name: cards[name].metrics["roc_auc"].mean)
-
-
-def _above_chance(area: Estimate) -> bool:
-    """Whether a ROC AUC is above that of guessing, by its interval or by the test against chance.
-
-    Where periods or machines differ much in how well they score, the interval reaches down to chance for a
-    new one, although the tested rows as a whole are plainly above it.
-    """
-    if area.low > CHANCE:
-        return True
-    return area.mean > CHANCE and can_pair([area]) and lead_over_chance([area]).p < CHANCE_LEVEL
 
 
 def _detection(summary: Summary) -> str:
@@ -282,7 +271,9 @@ def _false_alarms(summary: Summary) -> list[str]:
     if rate.mean < FAR * asked or (rate.low <= asked and alarms < FEW_UNITS):
         return []
     cause = "The threshold rests on few normal rows; add more."
-    if summary.protocol == "each_log" or (summary.evidence and summary.evidence.unit == "episode"):
+    if summary.uncalibrated:
+        cause = "The threshold was set on exact scores; training.noise=threshold sets it on this engine."
+    elif summary.protocol == "each_log" or (summary.evidence and summary.evidence.unit == "episode"):
         cause = "The normal rows change over time; train on a longer period, or expect this rate in use."
     elif summary.evidence is not None and summary.evidence.unit != "row":
         cause = (

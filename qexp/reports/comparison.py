@@ -67,6 +67,11 @@ class Comparison:
         )
         if cause := confounding(top.summary):
             return f"No verdict on detection is possible: {cause}. {scores}"
+        if alone := [cell for cell in self.chance if above_chance(cell).sign > 0]:
+            return (
+                f"Detection is not confirmed. Judged alone, {who(alone, list(self.chance))} would be above "
+                f"chance, but the best of {len(self.chance)} could get that far by luck. {scores}"
+            )
         # A high score with a wide interval is a lack of evidence, not evidence of guessing.
         if typical < 0.6 and top.summary.positives >= FEW_ROWS / 2:
             return f"Nothing is detected: every model and reference is at chance. {scores}"

@@ -11,11 +11,10 @@ from qexp.arrays import Floats
 from qexp.evaluation.intervals import (
     CHANCE,
     LEVEL,
-    Gap,
     can_pair,
+    chance_p,
     corrected_error,
     corrected_interval,
-    lead_over_chance,
     paired_difference,
 )
 from qexp.reports.blocks import Change, Probability, Score
@@ -33,11 +32,6 @@ class Difference:
     change: Score
     p: Probability
     paired: bool
-
-    @classmethod
-    def of(cls, gap: Gap) -> "Difference":
-        """From a test over the slices of the data."""
-        return cls(Score(Change(gap.mean), gap.low, gap.high), Probability(gap.p), True)
 
     @property
     def sign(self) -> int:
@@ -64,7 +58,8 @@ def compare(cell: Cell, other: Cell, metric: str) -> Difference:
     ours, theirs = cell.by_split(metric), other.by_split(metric)
     pairs = [(ours[split], theirs[split]) for split in ours if split in theirs]
     if pairs and can_pair([estimate for pair in pairs for estimate in pair]):
-        return Difference.of(paired_difference(pairs))
+        gap = paired_difference(pairs)
+        return Difference(Score(Change(gap.mean), gap.low, gap.high), Probability(gap.p), True)
     gaps = np.concatenate(
         [[], *(np.subtract(a.folds, b.folds) for a, b in pairs if len(a.folds) == len(b.folds))]
     )
@@ -87,11 +82,10 @@ def unpaired(score: Score, other: Score) -> Difference:
 
 
 def above_chance(cell: Cell) -> Difference:
-    """ROC AUC minus one half. Runs that hold no slices are judged by their interval."""
-    areas = list(cell.by_split("roc_auc").values())
-    if can_pair(areas):
-        return Difference.of(lead_over_chance(areas))
-    return unpaired(cell.scores["roc_auc"], Score(CHANCE, CHANCE, CHANCE))
+    """ROC AUC minus one half, judged as the verdict of a run judges it."""
+    area, runs = cell.scores["roc_auc"], list(cell.by_split("roc_auc").values())
+    lead = Score(Change(area.mean - CHANCE), area.low - CHANCE, area.high - CHANCE)
+    return Difference(lead, Probability(chance_p(area.mean, area.low, runs)), can_pair(runs))
 
 
 def holm(differences: Sequence[Difference]) -> list[Difference]:

@@ -62,6 +62,25 @@ def test_lone_faults_that_only_drift_with_an_input_need_only_a_faint_drift():
     assert neighbours(table, lone).alike
 
 
+def test_real_lone_faults_whose_rate_drifts_on_its_own_are_not_shuffled():
+    rows, rng = np.arange(3000), np.random.default_rng(0)
+    tides = np.sin(rows[:, None] / 3000 * np.pi * np.arange(2, 14) + rng.uniform(0, 6, 12))
+    lone = rng.random(3000) < 0.12 + 0.11 * np.sign(np.sin(rows / 200))
+    table = pd.DataFrame(tides + 0.7 * rng.normal(size=tides.shape))
+    assert neighbours(table.assign(real=rng.normal(size=3000) + 0.6 * lone), lone).alike
+
+
+def test_drifts_that_are_each_too_faint_to_show_add_up():
+    rng = np.random.default_rng(0)
+    tides = np.sin(np.arange(ROWS)[:, None] / 60 + rng.uniform(0, 6, 30))
+    noise = pd.DataFrame(rng.normal(size=tides.shape))
+    assert (noise + 0.25 * tides).apply(pd.Series.autocorr).max() < 4 / np.sqrt(ROWS)
+    assert (neighbours(noise + 0.25 * tides, EPISODES).alike, neighbours(noise, EPISODES).alike) == (
+        True,
+        False,
+    )
+
+
 def test_faults_that_come_in_runs_need_only_a_faint_drift():
     table = log(0).assign(e=log(0)["e"] + 0.8 * np.sin(np.arange(ROWS) / 40))
     assert 0.15 < table["e"].autocorr() < 0.3

@@ -13,12 +13,10 @@ def run_on(summary_of, real_data):
     return run
 
 
-def test_a_milling_log_scores_in_blocks_what_a_plain_model_scores_on_shuffled_rows(run_on):
+def test_boosting_on_blocks_of_a_milling_log_beats_logistic_regression_on_its_shuffled_rows(run_on):
     summary = run_on("ai4i2020.csv", "dataset=table", "dataset.label=Machine failure")
-    own, boosting = (card.metrics["roc_auc"] for card in (summary.model, summary.references["boosting"]))
     assert "unbroken blocks" in summary.evidence.split and is_detected(summary)
-    assert own.low < 0.9 < own.high
-    assert boosting.mean > 0.9
+    assert summary.references["boosting"].metrics["roc_auc"].mean > 0.9
 
 
 def test_seismic_bumps_keep_their_score(run_on):

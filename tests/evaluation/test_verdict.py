@@ -40,6 +40,21 @@ def test_one_episode_cannot_be_told_from_drift(judged):
     assert not is_detected(summary)
 
 
+@pytest.mark.parametrize("case", ["flickers", "strays", "noisy drift"])
+def test_one_period_cannot_be_told_from_drift_however_it_is_labelled(judged, case):
+    rng, rows = np.random.default_rng(0), np.arange(600)
+    labels = {
+        "flickers": (rows >= 420) & (rng.random(600) < 0.8),
+        "strays": (rows >= 420) | (rows % 70 == 0),
+        "noisy drift": rows >= 420,
+    }[case]
+    values = rows[:, None] / 150 + rng.normal(size=(600, 6)) * (1 if case == "noisy drift" else 0.3)
+    summary = judged(values, labels.astype(int), "model=logistic")
+    assert summary.model.metrics["roc_auc"].mean > 0.6
+    assert "cannot be told from drift" in summary.verdict[0]
+    assert not is_detected(summary)
+
+
 def test_intervals_count_machines_and_the_verdict_says_that_they_are_few(judged):
     rng, machine = np.random.default_rng(0), np.arange(600) % 12
     values = rng.normal(size=(12, 3))[machine] + 0.1 * rng.normal(size=(600, 3)) + 20 * (machine < 6)[:, None]
@@ -114,6 +129,12 @@ def test_few_faults_a_missed_false_alarm_rate_and_a_leak_are_named():
     assert "20 % against 1 %" in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.01)
     assert "False alarms" not in said(card(0.9, false_alarm_rate=0.2), requested_false_alarm_rate=0.15)
     assert said(card(1), leaking=True).startswith("No verdict")
+
+
+def test_false_alarms_from_few_shots_are_laid_at_the_threshold(summary_of):
+    job = "model=pqae1", "dataset.rows=300", "optimizer.epochs=3", "engine=batched", "engine.shots=2"
+    assert "training.noise=threshold" in summary_of(*job).verdict[-1]
+    assert not summary_of(*job, "training.noise=threshold").uncalibrated
 
 
 def test_the_verdict_says_when_the_components_miss_the_one_sensor_that_moves(judged):

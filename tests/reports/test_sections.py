@@ -110,6 +110,14 @@ def test_a_high_score_on_few_rows_is_not_called_chance(record):
     assert "too little data" in read(results, [run])[0]
 
 
+def test_a_run_that_is_barely_above_chance_is_neither_confirmed_nor_denied_among_several(record):
+    runs = [record(model, 0.33, auc=auc) for model, auc in {"qnn": 0.6, "svm": 0.5, "qsvm": 0.5}.items()]
+    for card in [run.summary.references["logistic"] for run in runs]:
+        card.metrics["roc_auc"].mean = 0.5
+    runs[0].summary.model.metrics["roc_auc"].low = 0.505
+    assert "Judged alone, qnn would be above chance" in read(results, runs)[0]
+
+
 def test_leaking_scores_make_no_finding_where_sound_ones_exist(record):
     said, _ = read(results, [record(f1=0.33, auc=0.5), record(f1=0.99, params={"protocol": "paper"})])
     assert "at chance" in said
