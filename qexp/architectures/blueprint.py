@@ -19,7 +19,7 @@ from qexp.circuits.limits import check_qubits
 from qexp.circuits.readouts import Readout
 from qexp.engines.counting import Counts, circuits_per_row
 from qexp.engines.wiring import logical_qubits, measured_qubits
-from qexp.errors import require
+from qexp.errors import UserError, require
 from qexp.wording import counted
 
 
@@ -101,12 +101,12 @@ class Blueprint(Network, Parametrised):
         """(rows, copies, inputs) angles."""
         angles = np.asarray(self.feed.angles(rows, context))
         shape = len(rows), self.feed.copies(len(context.centroids)), len(self.inputs)
-        require(
-            angles.shape == (shape[0] * shape[1], shape[2]),
-            f"The circuit has {counted(shape[2], 'input')}, and its feed made angles of shape {angles.shape} "
-            f"from {counted(len(rows), 'row')} of {counted(rows.shape[1], 'component')}. Give it an input "
-            "for each component.",
-        )
+        if angles.shape != (shape[0] * shape[1], shape[2]):
+            raise UserError(
+                f"The circuit has {counted(shape[2], 'input')}, and its feed made angles of shape "
+                f"{angles.shape} from {counted(len(rows), 'row')} of {counted(rows.shape[1], 'component')}. "
+                "Give it an input for each component."
+            )
         return angles.reshape(shape)
 
     def compile(self, context: Context) -> Callable[[Floats], Bound]:

@@ -17,7 +17,7 @@ Pullback = Callable[[Floats], Floats]
 # Added before normalising, so that a row whose shots all missed scores the same for each class.
 FLOOR = 1e-14
 
-_FAULT, _NORMAL, _DIFFERENCE = np.array([[-1.0, 1.0]]), np.array([1.0, 0.0]), np.array([[-1.0], [1.0]])
+_DIFFERENCE = np.array([[-1.0], [1.0]])
 
 
 def row_sums(values: Floats) -> Floats:
@@ -32,7 +32,7 @@ def identity(values: Floats) -> tuple[Floats, Pullback]:
 
 def binary(values: Floats) -> tuple[Floats, Pullback]:
     """One probability p -> (1 - p, p)."""
-    return values.dot(_FAULT) + _NORMAL, lambda cotangent: cotangent.dot(_DIFFERENCE)
+    return np.concatenate([1.0 - values, values], axis=1), lambda cotangent: cotangent.dot(_DIFFERENCE)
 
 
 def normalise(values: Floats) -> tuple[Floats, Pullback]:

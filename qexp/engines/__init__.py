@@ -1,5 +1,6 @@
 """Engines turn a circuit's angles into outcome probabilities."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ __all__ = ["AerEngine", "BatchedEngine", "Engine", "SamplerEngine"]
 _MODULES = {"AerEngine": "aer", "BatchedEngine": "batched", "Engine": "base", "SamplerEngine": "sampler"}
 
 
+@cache
 def __getattr__(name: str) -> type:
     """Import an engine when it is asked for, since Numba and Aer each take a while to load."""
     if name not in _MODULES:

@@ -26,6 +26,7 @@ _UFUNCS: dict[np.ufunc, int] = {
     np.log: f.LOG,
     np.tanh: f.TANH,
 }
+_WITHOUT_ARGUMENTS = f.CONSTANT, f.DOT, f.MEASURE  # Their `left` and `right` are not values.
 
 
 class TooLongError(Exception):
@@ -35,13 +36,14 @@ class TooLongError(Exception):
 class Graph(NamedTuple):
     """A row's loss as tables. Values are numbered as on a tape: inputs, weights, and then nodes.
 
-    The nodes are in stages, by what they depend on. Each field from `of_inputs` to `after` is the value at
-    which a stage starts; the first stage depends on weights alone, or on nothing.
+    The nodes are in stages, by what they depend on. Each field from `first` to `after` is the value at
+    which a stage starts.
 
     Attributes:
         nodes: `NODE` records. A `DOT` is the sum of `products[left:right]`, and its `constant` is 0 if no
             weight enters their first factors, which then need no gradient.
         products: (terms, 2) the values that are multiplied.
+        first: These depend on weights alone, or on nothing.
         of_inputs: These depend on inputs alone.
         of_both: These depend on inputs and weights.
         measured: A circuit gives these.
@@ -51,6 +53,7 @@ class Graph(NamedTuple):
 
     nodes: Any
     products: Any
+    first: int
     of_inputs: int
     of_both: int
     measured: int
@@ -122,12 +125,22 @@ class Recording(f.Tape):
         stages = np.select(tests, [3, 4, 2, 1])
         order = np.argsort(stages, kind="stable")
         numbers = np.concatenate([np.arange(first), first + np.argsort(order)]).astype(np.uint32)
-        takes_values = ~np.isin(operations, [f.CONSTANT, f.DOT, f.MEASURE])
+        takes_values = ~np.isin(operations, _WITHOUT_ARGUMENTS)
         for side in "left", "right":
             nodes[side][takes_values] = numbers[nodes[side][takes_values]]
         of_inputs, of_both, measured, after = (first + np.searchsorted(stages[order], [1, 2, 3, 4])).tolist()
         products = numbers[np.array(self._products, int).reshape(-1, 2)]
-        return Graph(nodes[order], products, of_inputs, of_both, measured, after, int(numbers[loss])), numbers
+        return Graph(
+            nodes[order], products, first, of_inputs, of_both, measured, after, int(numbers[loss])
+        ), numbers
+
+    def unread(self, loss: int) -> list[bool]:
+        """For each measured value, whether the loss does without it."""
+        taken = {loss, *(value for pair in self._products for value in pair)}
+        for operation, left, right, _ in self._nodes:
+            if operation not in _WITHOUT_ARGUMENTS:
+                taken.update((left, right))
+        return [number not in taken for node, number in self._nodes.items() if node[0] == f.MEASURE]
 
     def _node(self, node: tuple[int, int, int, float], uses: int) -> int:
         if len(self.uses) + len(self._products) > MOST_OPERATIONS:
@@ -167,6 +180,8 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(self.tape, getattr(noting, method)(*numbers, **options))
 
     def __array_function__(self, function: Callable, kinds: Any, arguments: Any, options: Any) -> "Traced":
+        if function is np.concatenate:
+            return Traced(self.tape, np.concatenate([part.numbers for part in arguments[0]], **options))
         if function is not np.vdot:
             return NotImplemented
         left, right = (self.tape.array(argument).numbers.ravel().tolist() for argument in arguments)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from qexp.arrays import Floats, Ints
 from qexp.engines.batched import training
-from qexp.engines.batched.jit import kernel
+from qexp.engines.batched.jit import inlined, lean_kernel, part
+from qexp.engines.tracing import Graph
 from qexp.learning.objective import Objective
 from qexp.progress import bar
 
@@ -59,9 +59,12 @@ def descend(
             while step < end:
                 reached, flat = step, False
                 if compiled:
-                    reached, flat = _steps(compiled, run, orders, first, step, min(step + _STEPS_A_CALL, end))
+                    stop = min(step + _STEPS_A_CALL, end)
+                    reached, flat = _steps(*compiled, run, orders, first, step, stop)
                 if reached == step:  # If the kernel met a number that is not finite, the objective names it.
-                    reached, flat = _steps.py_func(objective, run, orders, first, step, step + 1)  # type: ignore[attr-defined]
+                    subset = _minibatch(orders, batch_size, step - first)
+                    value, gradient = objective.gradient(run.weights, subset)
+                    reached, flat = step + 1, _update(run, step, orders.shape[1], value, gradient)
                 advance(reached // batches - step // batches)
                 step = reached
                 if flat:
@@ -69,56 +72,61 @@ def descend(
     return weights, run.losses.tolist()
 
 
-@kernel
-def _steps(objective: Any, run: _Run, orders: Ints, first: int, start: int, stop: int) -> tuple[int, bool]:
-    """Take steps from `start` to `stop` of a block that begins at step `first`.
+@lean_kernel
+def _steps(
+    graph: Graph,
+    circuit: training.Circuit | None,
+    rows: Floats,
+    targets: Floats,
+    room: Floats,
+    run: _Run,
+    orders: Ints,
+    first: int,
+    start: int,
+    stop: int,
+) -> tuple[int, bool]:
+    """Take steps from `start` to `stop` of a block that begins at step `first`, on a `Compiled` objective.
 
     Returns:
         The next step, which is sooner where the loss is flat or not finite, and whether it is flat.
     """
-    rows = orders.shape[1]
-    batches = -(-rows // run.batch_size)
     for step in range(start, stop):
-        done, at = step // batches, step % batches * run.batch_size
-        subset = orders[(step - first) // batches, at : at + run.batch_size]
-        value, gradient = _gradient(objective, run.weights, subset)
+        subset = _minibatch(orders, run.batch_size, step - first)
+        value, gradient = training.gradient(graph, circuit, rows, targets, room, run.weights, subset)
         if not isfinite(value):
             return step, False
-        _move(run.weights, gradient, run.moments, run.learning_rate, step + 1)
-        run.losses[done] += value * len(subset) / rows
-        ended = at + run.batch_size >= rows
-        if ended and 0 < 2 * run.window < done and _is_flat(run.losses[: done + 1], run.window):
+        if _update(run, step, orders.shape[1], value, gradient):
             return step + 1, True
     return stop, False
 
 
-def _gradient(objective: Objective, weights: Floats, subset: Ints) -> tuple[float, Floats]:
-    return objective.gradient(weights, subset)
+@inlined
+def _minibatch(orders: Ints, batch_size: int, step: int) -> Ints:
+    """The row numbers for a step of this block."""
+    batches = -(-orders.shape[1] // batch_size)
+    return orders[step // batches, step % batches * batch_size :][:batch_size]
 
 
-@overload(_gradient, inline="always")  # Each level of calls would compile all beneath it again.
-def _gradient_in_a_kernel(objective, weights, subset):  # type: ignore[no-untyped-def]
-    def gradient(objective, weights, subset):  # type: ignore[no-untyped-def]
-        graph, circuit, rows, targets = objective
-        return training.gradient(graph, circuit, rows, targets, weights, subset)
-
-    return gradient
-
-
-@kernel
-def _is_flat(losses: Floats, window: int) -> bool:
-    """Whether the last `window` losses have a mean within half a standard error of those before."""
-    recent, earlier = losses[-window:], losses[-2 * window : -window]
-    return abs(recent.mean() - earlier.mean()) <= recent.std() / np.sqrt(window) / 2
-
-
-@kernel
-def _move(weights: Floats, gradient: Floats, moments: Floats, learning_rate: float, step: int) -> None:
-    """Update the weights, and the running mean and square of the gradient in `moments`."""
-    mean, square = moments[0], moments[1]
-    rate, correction = learning_rate / (1 - 0.9**step), 1 - 0.999**step
+@lean_kernel
+def _update(run: _Run, step: int, rows: int, value: float, gradient: Floats) -> bool:
+    """Move the weights, note the loss in its round of so many rows, and say whether the loss is now flat."""
+    weights, mean, square = run.weights, run.moments[0], run.moments[1]
+    rate, correction = run.learning_rate / (1 - 0.9 ** (step + 1)), 1 - 0.999 ** (step + 1)
     for index in range(len(weights)):
         slope = gradient[index]
         mean[index] += 0.1 * (slope - mean[index])
         square[index] += 0.001 * (slope * slope - square[index])
         weights[index] -= rate * mean[index] / (np.sqrt(square[index] / correction) + 1e-8)
+    done, batch = divmod(step, -(-rows // run.batch_size))
+    left = rows - batch * run.batch_size
+    run.losses[done] += value * min(left, run.batch_size) / rows
+    return (
+        left <= run.batch_size and 0 < 2 * run.window < done and _is_flat(run.losses[: done + 1], run.window)
+    )
+
+
+@part
+def _is_flat(losses: Floats, window: int) -> bool:
+    """Whether the last `window` losses have a mean within half a standard error of those before."""
+    recent, earlier = losses[-window:], losses[-2 * window : -window]
+    return abs(recent.mean() - earlier.mean()) <= recent.std() / np.sqrt(window) / 2

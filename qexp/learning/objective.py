@@ -46,7 +46,9 @@ class Objective:
 
     def value(self, weights: Floats) -> float:
         """The loss over all rows."""
-        total = sum(self.loss(bound.outputs(weights), targets)[0] for bound, targets in self._all_rows())
+        total = 0.0
+        for bound, targets in self._all_rows():
+            total += self.loss(bound.outputs(weights), targets)[0]
         value = float(total) / len(self.rows)
         if penalty := self.network.penalty(weights):
             value += penalty[0]
@@ -76,14 +78,14 @@ class Objective:
             return None
         if self._encoded is None or not np.isfinite(self._encoded).all():
             return None
-        from qexp.engines.batched.training import Compiled
+        from qexp.engines.batched import training
 
         shapes = self._encoded.shape[1:], self.targets.shape[1:], self.context.centroids.shape
         trace = _trace(network, self.loss, weights, *shapes)
         if trace is None or batch_size > trace.most_rows:
             return None
-        rows, targets = (np.require(table, float, ["C", "W"]) for table in (self._encoded, self.targets))
-        return Compiled(trace.graph, trace.circuit, rows.reshape(len(rows), -1), targets)
+        rows = self._encoded.reshape(len(self.rows), -1)
+        return training.compiled(trace.graph, trace.circuit, rows, self.targets)
 
     def _summed(self, bound: Bound, targets: Floats, weights: Floats) -> tuple[float, Floats]:
         outputs, pullback = bound.vjp(weights)
@@ -108,6 +110,8 @@ class Objective:
         return self._bind(self.network.encode(self.rows[rows], self.context)), self.targets[rows]
 
     def _all_rows(self) -> Iterable[tuple[Bound, Floats]]:
+        if len(self._kept) == len(self._parts):
+            return self._kept
         return chain(self._kept, map(self._bound, self._parts[len(self._kept) :]))
 
     @cached_property

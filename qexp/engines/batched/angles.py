@@ -5,18 +5,16 @@ import math
 from numpy.polynomial import Chebyshev, Polynomial
 
 from qexp.arrays import Floats
-from qexp.engines.batched.jit import allocator, kernel, part
+from qexp.engines.batched.bits import ROUNDER, negated_if_odd
+from qexp.engines.batched.jit import lean_kernel, part
 from qexp.engines.batched.lanes import (
     LANES,
-    ROUNDER,
     Lanes,
     LanesArray,
-    allocate,
     as_doubles,
-    borrowed,
+    as_lanes,
     fill,
     lane_sum,
-    negated_if_odd,
     prefetch,
 )
 from qexp.engines.batched.plan import Plan, X, Y
@@ -89,13 +87,13 @@ def all_finite(values: Floats) -> bool:
     return finite
 
 
-@kernel
+@lean_kernel
 def tile_rows(X: Floats, tiles: Floats) -> bool:
     """Copy (rows, inputs) X into (tiles, inputs, LANES), and say whether all of it is finite."""
-    columns, width, zero = borrowed(tiles), X.shape[1], 0.0
+    columns, width, zero = as_lanes(tiles), X.shape[1], 0.0
     for tile in range(len(tiles)):
         own, own_zero = columns[tile * width : (tile + 1) * width], 0.0
-        prefetch(borrowed(X), (tile + _AHEAD) * width, width)
+        prefetch(as_lanes(X), (tile + _AHEAD) * width, width)
         prefetch(columns, (tile + _AHEAD) * width, width)
         read_rows(X, tile, own)
         for index in range(width):
@@ -137,10 +135,9 @@ def to_cos_sin(trig: LanesArray, count: int) -> None:
         trig[2 * index], trig[2 * index + 1] = cos_sin(trig[2 * index])
 
 
-@allocator
-def shared_trig(plan: Plan, weights: Floats) -> LanesArray:
-    """Cosines and sines, interleaved, of the angles that follow the bound ones."""
-    trig = allocate(2 * len(plan.angles) + 2)
+@part
+def shared_trig(plan: Plan, weights: Floats, trig: LanesArray) -> None:
+    """Set the cosines and sines, interleaved, of the angles after the bound ones, using two more `Lanes`."""
     spare = trig[2 * len(plan.angles) :]
     doubles = as_doubles(spare)
     for first in range(plan.bound, len(plan.angles), LANES):  # Here each lane is another angle.
@@ -150,7 +147,6 @@ def shared_trig(plan: Plan, weights: Floats) -> LanesArray:
         spare[0], spare[1] = cos_sin(spare[0])
         for lane in range(count):
             trig[2 * (first + lane)], trig[2 * (first + lane) + 1] = doubles[lane], doubles[LANES + lane]
-    return trig
 
 
 @part

@@ -38,13 +38,13 @@ _KEPT_GATE_BYTES = (
 )  # Cosines, sines and gates that a batch may hold; past this each call works them out.
 _CACHE_BYTES = 2**20  # So many are quicker to keep than to work out twice, even for one gradient.
 _KEPT_STATE_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
-_HUGE_BYTES = 2**21  # From this size of state, page faults in its working memory take longer than gates.
 _TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
 _SCRATCH_BYTES = 2**31  # The working memory of all threads together.
 
 _NO_TILES, _NO_TERMS, _NO_ROWS = np.empty((0, 0, LANES)), np.empty(0, TERM), np.empty((0, 0))
-_TILE_ROWS, _FORWARD, _BACKWARD = map(undispatched, (tile_rows, pure.forward, pure.backward))
-_NOISY_FORWARD, _NOISY_BACKWARD = map(undispatched, (noisy.forward, noisy.backward))
+_TILE_ROWS = undispatched(tile_rows)
+_FORWARD, _BACKWARD = undispatched(pure.forward), undispatched(pure.backward)
+_NOISY_FORWARD, _NOISY_BACKWARD = undispatched(noisy.forward), undispatched(noisy.backward)
 
 
 def is_mixed(noise: Noise | None) -> bool:
@@ -70,6 +70,7 @@ class BatchedProgram:
         self.outcomes = 2**circuit.qubits
         # A tile's kept states for each reading, with room to start on a cache line.
         self.state_lanes = [kept_length(self.plan, reading) + 1 for reading in READINGS]
+        self._room = pure.room_for(self.plan, circuit.inputs)
         self.kept_bytes = 8 * LANES * self.plan.kept
         self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
         self.exact = noise is None and shots.shots is None
@@ -96,11 +97,9 @@ class BatchedProgram:
         """The same circuit with the last phases that no outcome's probability shows."""
         return BatchedProgram(self.circuit, self.noise, self.shots, whole=True)
 
-    def room(self) -> Floats:
-        """A wide circuit's working memory. NumPy asks for huge pages, where Numba would fault on each."""
-        if self.state_bytes < _HUGE_BYTES:
-            return _NO_ROWS
-        return np.empty((pure.room_for(self.outcomes) + 1, LANES))
+    def room(self, width: int) -> Floats:
+        """Working memory for a kernel that reads so many values."""
+        return np.empty((self._room + width, LANES))
 
     def in_basis(self, basis: str) -> "BatchedProgram":
         """The same circuit, with qubit i measured along `basis[i]`."""
@@ -220,7 +219,7 @@ class BatchedBatch(Batch):
                 kept = np.empty((len(tiles), plan.kept + 1, LANES))
         if self._chunks == 1 and not program.mixed:  # A minibatch is over so soon that slicing would show.
             if not _FORWARD(
-                plan, tiles, kept, ready, weights, reading, terms, results, states, program.room()
+                plan, tiles, kept, ready, weights, reading, terms, results, states, program.room(width)
             ):
                 program.circuit.check_weights(weights)  # names the one that is not finite
         else:
@@ -229,7 +228,7 @@ class BatchedBatch(Batch):
                 if program.mixed:
                     _NOISY_FORWARD(plan, tiles[part], weights, results[rows])
                 else:
-                    reads = reading, terms, results[rows], states[part], program.room()
+                    reads = reading, terms, results[rows], states[part], program.room(width)
                     _FORWARD(plan, tiles[part], kept[part], ready, weights, *reads)
 
             program.circuit.check_weights(weights)
@@ -261,7 +260,7 @@ class BatchedBatch(Batch):
                     final,
                     total,
                     by_input,
-                    program.room(),
+                    program.room(width),
                 ):
                     return total, by_input
             by_weight = np.empty((self._chunks, len(weights)))
@@ -275,7 +274,7 @@ class BatchedBatch(Batch):
                     )  # NumPy asks for huge pages.
                     _NOISY_BACKWARD(plan, tiles, weights, cotangent[rows], ring, *gradients)
                     return
-                room = program.room()
+                room = program.room(width)
                 if not keeps:
                     states, unread = np.empty((len(tiles), lanes, LANES)), np.empty((0, width))
                     _FORWARD(plan, tiles, kept, len(kept) > 0, weights, reading, terms, unread, states, room)

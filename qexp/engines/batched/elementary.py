@@ -2,8 +2,9 @@
 
 import math
 
+from qexp.engines.batched.bits import ROUNDER, as_exponent, exponent_of, if_greater
 from qexp.engines.batched.jit import part
-from qexp.engines.batched.lanes import ROUNDER, Lanes, as_exponent, exponent_of, if_greater, lane_sum
+from qexp.engines.batched.lanes import Lanes
 
 # (exp(a) - 1) / a in powers of a, and artanh(a) / a in powers of a * a, highest first.
 _GROWTH = tuple(1 / math.factorial(power) for power in range(13, 0, -1))
@@ -12,12 +13,6 @@ _ARTANH = tuple(1 / power for power in range(21, 0, -2))
 _LOG_HEAD, _LOG_TAIL = 0.6931471803691238, 1.9082149292705877e-10
 _BIAS = 1023.0  # of a double's exponent
 _SATURATED = 20.0  # From here on tanh rounds to 1.
-
-
-@part
-def all_between(a: Lanes, low: float, high: float) -> bool:
-    """Whether every lane lies between the two."""
-    return lane_sum(if_greater(a, low, if_greater(high, a, 0.0, 1.0), 1.0)) == 0
 
 
 @part

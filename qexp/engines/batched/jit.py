@@ -28,13 +28,22 @@ def _compile(function: F, **options: Any) -> F:
 
 def kernel(function: F) -> F:
     """An entry point: compiled on first use, run without the GIL, and cached on disk where possible."""
+    return _cached(function)
+
+
+def lean_kernel(function: F) -> F:
+    """A `kernel` that is given all its memory. Allocating, and counting references, outlast a small tile."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: F, **options: Any) -> F:
     # Numba watches only the kernel's own file, and would miss a change to a part in another one.
     folders = {_ENGINES, _ENGINES / "batched", Path(function.__code__.co_filename).parent}
     function.__qualname__ += f"_{sum(map(_checksum, folders)):08x}"
     try:
-        return _compile(function, cache=True, nogil=True)
+        return _compile(function, cache=True, nogil=True, **options)
     except RuntimeError:  # No cache folder is writable.
-        return _compile(function, nogil=True)
+        return _compile(function, nogil=True, **options)
 
 
 def undispatched(function: F) -> F:
@@ -68,6 +77,11 @@ def allocator(function: F) -> F:
 def routine(function: F) -> F:
     """As `part`, but compiled once, however many places call it."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def inlined(function: F) -> F:
+    """A `kernel` that other kernels paste in, since each level of calls compiles all beneath it again."""
+    return _cached(function, inline="always")
 
 
 def part(function: F) -> F:

@@ -21,13 +21,12 @@ from qexp.arrays import Floats
 from qexp.engines.batched.jit import allocator, intrinsic, part
 
 LANES = 8
-ROUNDER = 1.5 * 2.0**52  # Adding this rounds to a whole number.
 
 # Both exist only inside kernels, where Python's type checker cannot follow.
 Lanes: TypeAlias = Any
 LanesArray: TypeAlias = Any
 
-_VECTOR, _BITS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
+VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 class _LanesType(types.Type):
@@ -35,32 +34,32 @@ class _LanesType(types.Type):
         return Conversion.safe if other == types.float64 else None
 
 
-_LANES = _LanesType("Lanes")
+LANES_TYPE = _LanesType("Lanes")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: types.Type) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, VECTOR)
 
 
 @lower_cast(types.float64, _LanesType)
 def repeat(context: Any, builder: ir.IRBuilder, source: Any, target: Any, value: ir.Value) -> ir.Value:
     """The LLVM vector that has this double in each lane."""
-    vector = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    vector = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 def multiply_add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
     """The LLVM vector a * b + c, by one instruction where the processor has it."""
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    kind = ir.FunctionType(VECTOR, [VECTOR] * 3)
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f64")
     return builder.call(function, [a, b, c])
 
 
 def _define(operation: Callable, instruction: str) -> None:
     def typer(a: types.Type, b: types.Type) -> Any:
-        return _LANES(_LANES, _LANES) if _LANES in (a, b) else None
+        return LANES_TYPE(LANES_TYPE, LANES_TYPE) if LANES_TYPE in (a, b) else None
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
         return getattr(builder, instruction)(*values, flags=["contract"])  # Allows fused multiply-adds.
@@ -75,48 +74,7 @@ for _name in ("add", "sub", "mul"):
 _define(operator.truediv, "fdiv")
 
 
-@intrinsic
-def if_greater(context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """`then if a > b else otherwise` in each lane."""
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        return builder.select(builder.fcmp_ordered(">", values[0], values[1]), values[2], values[3])
-
-    return _LANES(_LANES, _LANES, _LANES, _LANES), lower
-
-
-@intrinsic
-def as_exponent(context: Any, value: Any) -> Any:
-    """The double whose sign and exponent are the lowest 12 bits of this one, in each lane."""
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        return builder.bitcast(builder.shl(builder.bitcast(values[0], _BITS), _BITS([52] * LANES)), _VECTOR)
-
-    return _LANES(_LANES), lower
-
-
-@intrinsic
-def exponent_of(context: Any, value: Any) -> Any:
-    """The biased exponent of a positive double, in each lane."""
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        return builder.sitofp(builder.lshr(builder.bitcast(values[0], _BITS), _BITS([52] * LANES)), _VECTOR)
-
-    return _LANES(_LANES), lower
-
-
-@intrinsic
-def negated_if_odd(context: Any, value: Any, rounded: Any) -> Any:
-    """The value, with the other sign in the lanes where `rounded` is `ROUNDER` plus an odd number."""
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        value, rounded = (builder.bitcast(vector, _BITS) for vector in values)
-        return builder.bitcast(builder.xor(value, builder.shl(rounded, _BITS([63] * LANES))), _VECTOR)
-
-    return _LANES(_LANES, _LANES), lower
-
-
-def _viewer(dtype: types.Type, size: int, *, owns: bool = True) -> Callable:
+def _viewer(dtype: types.Type, size: int) -> Callable:
     result = types.Array(dtype, 1, "C", aligned=False)
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
@@ -124,18 +82,18 @@ def _viewer(dtype: types.Type, size: int, *, owns: bool = True) -> Callable:
         view = context.make_array(result)(context, builder)
         step = source.itemsize.type(size)
         count = builder.udiv(builder.mul(source.nitems, source.itemsize), step)
-        data, owner = builder.bitcast(source.data, view.data.type), source.meminfo if owns else None
-        context.populate_array(view, data=data, shape=[count], strides=[step], itemsize=step, meminfo=owner)
+        data = builder.bitcast(source.data, view.data.type)
+        context.populate_array(
+            view, data=data, shape=[count], strides=[step], itemsize=step, meminfo=source.meminfo
+        )
         return impl_ret_borrowed(context, builder, result, view._getvalue())
 
     return intrinsic(lambda context, array: (result(array), lower) if array.layout == "C" else None)
 
 
 # Flat views of a contiguous array.
-as_lanes = _viewer(_LANES, 8 * LANES)
+as_lanes = _viewer(LANES_TYPE, 8 * LANES)
 as_doubles = _viewer(types.float64, 8)
-# As `as_lanes`, but it does not keep the array alive, so its slices are spared the atomic reference counts.
-borrowed = _viewer(_LANES, 8 * LANES, owns=False)
 
 
 def _pointers(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> list[ir.Value]:
@@ -156,15 +114,15 @@ def gather(context: Any, doubles: types.Array, start: Any, stride: Any, count: A
     """`doubles[start::stride][:count]` as `Lanes`, padded with zeros. The count is at least 1."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        vector, count = _VECTOR(None), values[3]
+        vector, count = VECTOR(None), values[3]
         for lane, pointer in enumerate(_pointers(context, builder, signature, values)):
             vector = builder.insert_element(vector, builder.load(pointer), count.type(lane))
-        counts = repeat(context, builder, None, None, builder.sitofp(count, _VECTOR.element))
+        counts = repeat(context, builder, None, None, builder.sitofp(count, VECTOR.element))
         return builder.select(
-            builder.fcmp_ordered("<", _VECTOR(list(range(LANES))), counts), vector, _VECTOR(None)
+            builder.fcmp_ordered("<", VECTOR(list(range(LANES))), counts), vector, VECTOR(None)
         )
 
-    return _LANES(doubles, types.int64, types.int64, types.int64), lower
+    return LANES_TYPE(doubles, types.int64, types.int64, types.int64), lower
 
 
 @intrinsic
@@ -176,7 +134,7 @@ def scatter(context: Any, doubles: types.Array, start: Any, stride: Any, count: 
         for lane in reversed(range(LANES)):  # The last row's own lane overwrites the padding.
             builder.store(builder.extract_element(values[4], values[3].type(lane)), pointers[lane])
 
-    return types.void(doubles, types.int64, types.int64, types.int64, _LANES), lower
+    return types.void(doubles, types.int64, types.int64, types.int64, LANES_TYPE), lower
 
 
 @intrinsic
@@ -188,7 +146,7 @@ def transpose(context: Any, source: Any, step: Any, target: Any, stride: Any) ->
             data = context.make_array(signature.args[argument])(context, builder, values[argument]).data
             apart = values[argument + 1]
             start = builder.gep(data, [builder.mul(apart, apart.type(index))])
-            return builder.bitcast(start, _VECTOR.as_pointer())
+            return builder.bitcast(start, VECTOR.as_pointer())
 
         rows = [builder.load(row(0, index), align=8) for index in range(LANES)]
         numbers = ir.VectorType(ir.IntType(32), LANES)
@@ -215,7 +173,7 @@ def lane_sum(context: Any, value: Any) -> Any:
             builder.fadd, (builder.extract_element(values[0], ir.IntType(32)(k)) for k in range(LANES))
         )
 
-    return types.float64(_LANES), lower
+    return types.float64(LANES_TYPE), lower
 
 
 @intrinsic
@@ -262,14 +220,28 @@ def copy(source: LanesArray, target: LanesArray, count: int) -> None:
         target[index] = source[index]
 
 
-@allocator
-def aligned(memory: Floats, count: int) -> LanesArray:
-    """So many `Lanes` from the first cache line in this memory, which has room for one more."""
-    skipped = -np.int64(memory.ctypes.data) % 64 // 8
-    return as_lanes(as_doubles(as_lanes(memory))[skipped:])[:count]
+@part
+def _misalignment(memory: Floats) -> int:
+    """How many doubles of this memory come before its first cache line."""
+    return -np.int64(memory.ctypes.data) % 64 // 8
+
+
+@part
+def aligned(memory: Floats) -> tuple[LanesArray]:
+    """The `Lanes` from the first cache line on. A part may return an array only inside a tuple."""
+    return (as_lanes(as_doubles(memory)[_misalignment(memory) :]),)
+
+
+@part
+def take(memory: LanesArray, count: int) -> tuple[LanesArray, LanesArray]:
+    """So many `Lanes`, and the rest."""
+    if count > len(memory):
+        raise MemoryError("A kernel was given too little room.")
+    return memory[:count], memory[count:]
 
 
 @allocator
 def allocate(count: int) -> LanesArray:
     """Uninitialised `Lanes`, each on a cache line of its own."""
-    return aligned(np.empty((count + 1) * LANES), count)
+    memory = as_doubles(np.empty((count + 1) * LANES))
+    return as_lanes(memory[_misalignment(memory) :])[:count]

@@ -4,7 +4,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from qexp.arrays import Ints
-from qexp.engines.batched.jit import allocator, part
+from qexp.engines.batched.jit import part
 from qexp.engines.batched.lanes import LanesArray
 from qexp.engines.batched.plan import MARGINALS, Plan
 
@@ -34,26 +34,15 @@ def unfold(marginals: LanesArray, outcomes: LanesArray) -> None:
 @register_jitable
 def correlates(plan: Plan, reading: int) -> bool:
     """Whether marginals are wanted, and can be read without the plan's last Hadamard gates."""
-    return plan.transformed and reading == MARGINALS and len(plan.addresses) > 2 and not len(plan.channel)
-
-
-@allocator
-def flips(plan: Plan, reading: int) -> Ints:
-    """For each qubit, the address bits that its Z flips before those gates; empty unless it `correlates`."""
-    size, usable = len(plan.addresses), correlates(plan, reading)
-    masks = np.zeros(int(np.log2(size) + 0.5) if usable else 0, dtype=np.int64)
-    for outcome in range(size if usable else 0):
-        address = np.int64(plan.addresses[outcome])
-        if not address & (address - 1):
-            for qubit in range(len(masks)):
-                masks[qubit] |= address * (outcome >> qubit & 1)
-    return masks
+    return reading == MARGINALS and len(plan.flips) > 0
 
 
 @part
 def correlate(state: LanesArray, masks: Ints, marginals: LanesArray) -> None:
-    """The marginals as (1 - <flip>) / 2."""
+    """The marginals as (1 - <flip>) / 2. A qubit whose mask is 0 is not wanted, and is skipped."""
     for qubit in range(len(masks)):
+        if not masks[qubit]:
+            continue
         flip = 2 * masks[qubit]
         pivot, half = flip & -flip, len(state) // 4
         first = second = third = fourth = 0.0 * state[0]  # Four sums, so that none waits for its last term.
@@ -71,6 +60,8 @@ def pull(state: LanesArray, masks: Ints, cotangent: LanesArray, adjoint: LanesAr
     for a in range(0, len(state), 4):  # Two addresses at a time share the loads of the cotangent.
         first = second = third = fourth = 0.0 * cotangent[0]
         for qubit in range(len(masks)):
+            if not masks[qubit]:
+                continue
             b, slope = np.uint32(a ^ 2 * masks[qubit]), cotangent[qubit]
             d = np.uint32(b ^ 2)
             first, second = first - slope * state[b], second - slope * state[b + 1]

@@ -87,7 +87,8 @@ def backward(
 
 @allocator
 def _shared_maps(plan: Plan, weights: Floats) -> tuple[LanesArray, LanesArray, LanesArray]:
-    trig = shared_trig(plan, weights)
+    trig = allocate(2 * len(plan.angles) + 2)
+    shared_trig(plan, weights, trig)
     trail, maps = allocate(12 * len(plan.factors)), allocate(12 * len(plan.steps))
     for index in range(len(plan.steps)):
         if not plan.steps[index].has_inputs:

@@ -46,11 +46,16 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
     addresses = np.zeros(1, np.uint32)
     for flip in schedule.flips:
         addresses = np.concatenate([addresses, addresses ^ flip])
+    flips = np.empty(0, np.int64)
+    if schedule.transformed and len(addresses) > 2 and not len(channel):
+        bits = 1 << np.arange(len(schedule.flips))
+        flips = (np.argsort(addresses)[bits] & bits[:, None] > 0) @ bits
     return Plan(
         steps=steps,
         factors=np.array([(axis, position[angle], mask) for axis, angle, mask in factors], FACTOR),
         angles=np.array([record(angle) for angle in angles], ANGLE),
         addresses=addresses,
+        flips=flips,
         channel=np.ascontiguousarray(channel),
         length=len(schedule.steps),
         bound=bound,

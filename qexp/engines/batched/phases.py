@@ -8,17 +8,15 @@ from math import sqrt
 
 from qexp.arrays import Floats
 from qexp.engines.batched.angles import cos_sin, shared_angle, to_cos_sin
-from qexp.engines.batched.jit import allocator, part
-from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, parity, transpose
+from qexp.engines.batched.jit import part
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, parity, transpose
 from qexp.engines.batched.plan import PHASES, Plan, Step
 from qexp.engines.batched.walsh import hadamard
 
 
-@allocator
-def tabulate(plan: Plan, weights: Floats) -> tuple[Floats, Floats]:
-    """The cosines and sines for each address of each shared diagonal step. Here lanes are addresses."""
-    count = plan.phases // LANES
-    cos, sin = allocate(count), allocate(count)
+@part
+def tabulate(plan: Plan, weights: Floats, cos: LanesArray, sin: LanesArray) -> None:
+    """Set the cosine and sine for each address of each shared diagonal step. Here lanes are addresses."""
     fill(cos, 0.0)
     for step in plan.steps:
         if step.kind == PHASES:
@@ -29,9 +27,8 @@ def tabulate(plan: Plan, weights: Floats) -> tuple[Floats, Floats]:
                 for lane in range(LANES):
                     block[lane] += value if parity(lane & factor.mask) else -value
             hadamard(angles, blocks, 1)
-    for index in range(count):
+    for index in range(len(cos)):
         cos[index], sin[index] = cos_sin(cos[index])
-    return as_doubles(cos), as_doubles(sin)
 
 
 @part

@@ -54,6 +54,8 @@ class Plan(NamedTuple):
         factors: `FACTOR` records.
         angles: The distinct angles as `ANGLE` records, halved for a pure state. Those of inputs come first.
         addresses: (2**qubits,) where each outcome lies in the final state.
+        flips: If it is `transformed`, for each qubit the address bits that its Z flips before that. Empty
+            where marginals cannot be read from these.
         channel: With gate noise its (3, 4) affine map of the Bloch vector. Otherwise the (2, 2)
             probabilities [read, true] of a qubit's read-out, or (0, 0) where that is perfect.
         length: How many of the steps make the circuit.
@@ -71,6 +73,7 @@ class Plan(NamedTuple):
     factors: Table
     angles: Table
     addresses: Table
+    flips: Table
     channel: Floats
     length: int
     bound: int

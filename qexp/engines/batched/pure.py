@@ -1,21 +1,10 @@
 """Kernels for pure states, with read-out noise. The gradient is one adjoint sweep that undoes each gate."""
 
-from numba.extending import register_jitable
-
 from qexp.arrays import Floats
-from qexp.engines.batched import marginals, readings, sweep
+from qexp.engines.batched import readings, sweep
 from qexp.engines.batched.angles import all_finite, collect_weights
-from qexp.engines.batched.jit import allocator, kernel
-from qexp.engines.batched.lanes import (
-    LANES,
-    LanesArray,
-    aligned,
-    allocate,
-    borrowed,
-    copy,
-    lane_sum,
-    prefetch,
-)
+from qexp.engines.batched.jit import lean_kernel, part
+from qexp.engines.batched.lanes import LanesArray, aligned, as_lanes, copy, lane_sum, prefetch, take
 from qexp.engines.batched.plan import PAIRED, Plan, Table
 from qexp.engines.batched.tiles import earliest_step, read_rows, write_rows
 
@@ -23,13 +12,12 @@ from qexp.engines.batched.tiles import earliest_step, read_rows, write_rows
 _GAP = 13
 
 
-@register_jitable
-def room_for(outcomes: int) -> int:
-    """The `Lanes` of working memory that a kernel needs."""
-    return 7 * outcomes + 3 * _GAP
+def room_for(plan: Plan, inputs: int) -> int:
+    """The `Lanes` of working memory that a kernel needs, besides one for each value that it reads."""
+    return 1 + 5 * len(plan.addresses) + 3 * _GAP + sweep.room_for(plan) + inputs
 
 
-@kernel
+@lean_kernel
 def forward(
     plan: Plan,
     tiles: Floats,
@@ -54,14 +42,14 @@ def forward(
         terms: The observables, if that is `EXPECTATIONS`.
         results: (rows, values), to be filled; or no rows.
         states: (tiles, readings.kept_length + 1, LANES), to be filled with the final states; or no tiles.
-        room: Working memory for `room_for(outcomes) + 1` `Lanes`; or none, to have it allocated.
+        room: Working memory; see `room_for`.
     """
     if not all_finite(weights):
         return False
     size = len(plan.addresses)
-    scratch, _, outcomes, values = _carve(room, size, results.shape[1])
-    shared, masks = sweep.prepare(plan, weights, scratch), marginals.flips(plan, reading)
-    inputs, every_column = tiles.shape[1], borrowed(tiles)
+    scratch, _, outcomes, values, rest = _carve(room, size, results.shape[1])
+    shared, _ = sweep.prepare(plan, weights, scratch, rest)
+    inputs, every_column = tiles.shape[1], as_lanes(tiles)
     every_bound, bound_step = _by_tile(kept, shared.bound)
     every_state, state_step = _by_tile(states, scratch)
     length = state_step - 1 if state_step else 2 * size
@@ -72,12 +60,12 @@ def forward(
         prefetch(every_state, (tile + 1) * state_step, state_step)
         sweep.compose_tile(plan, columns, bound, shared, ready, (0, 0))
         sweep.run(plan, columns, bound, shared, state[: 2 * size])
-        readings.read(plan, reading, terms, masks, state, outcomes, values)
+        readings.read(plan, reading, terms, state, outcomes, values)
         write_rows(values, results, tile)
     return True
 
 
-@kernel
+@lean_kernel
 def backward(
     plan: Plan,
     tiles: Floats,
@@ -97,13 +85,13 @@ def backward(
         Whether they are finite.
     """
     size, inputs = len(plan.addresses), len(by_input) > 0
-    scratch, adjoint, outcomes, values = _carve(room, size, cotangent.shape[1])
-    shared, masks = sweep.prepare(plan, weights, scratch), marginals.flips(plan, reading)
-    sums, by_column = sweep.empty_sums(plan), allocate(tiles.shape[1])
+    scratch, adjoint, outcomes, values, rest = _carve(room, size, cotangent.shape[1])
+    shared, rest = sweep.prepare(plan, weights, scratch, rest)
+    sums, rest = sweep.empty_sums(plan, rest)
+    by_column = take(rest, tiles.shape[1])[0]
     earliest, last = earliest_step(plan, inputs), plan.length - 1
     first = sweep.first_needed(plan, earliest)
-    width, every_column, working = tiles.shape[1], borrowed(tiles), borrowed(scratch)
-    every_cotangent = borrowed(cotangent)
+    width, every_column, every_cotangent = tiles.shape[1], as_lanes(tiles), as_lanes(cotangent)
     every_bound, bound_step = _by_tile(kept, shared.bound)
     every_state, state_step = _by_tile(states, scratch)
     # If the sweep will undo steps, the kept state must outlast it.
@@ -117,10 +105,10 @@ def backward(
         prefetch(every_column, (tile + 1) * width, width)
         read_rows(cotangent, tile, values)
         prefetch(every_cotangent, (tile + 1) * len(values) + 1, len(values))
-        readings.pull(plan, reading, terms, masks, state, outcomes, values, adjoint)
+        readings.pull(plan, reading, terms, state, outcomes, values, adjoint)
         if undoes:
-            copy(state, working, len(working))
-        state = working if undoes else state[: 2 * size]
+            copy(state, scratch, len(scratch))
+        state = scratch if undoes else state[: 2 * size]
         sweep.run_back(plan, earliest, inputs, bound, shared, state, adjoint, outcomes, sums)
         if inputs:
             sweep.collect_columns(plan, columns, state, adjoint, sums, by_column)
@@ -132,26 +120,24 @@ def backward(
     return lane_sum(zero) == 0 and all_finite(by_weight)
 
 
-@allocator
+@part
 def _by_tile(memory: Floats, instead: LanesArray) -> tuple[LanesArray, int]:
     """Where the first tile's part of this memory starts, and how far on each next one's does.
 
-    If there is none, all tiles share what is given instead. Both must outlive the result.
+    If there is none, all tiles share what is given instead.
     """
     if not len(memory):
-        return borrowed(instead), 0
-    return borrowed(aligned(memory, memory.size // LANES - 1)), memory.shape[1]
+        return instead, 0
+    return aligned(memory)[0], memory.shape[1]
 
 
-@allocator
-def _carve(room: Floats, size: int, width: int) -> tuple[LanesArray, LanesArray, LanesArray, LanesArray]:
-    """Space for two states, the outcomes, and the values that are read."""
-    count = room_for(size)
-    memory = aligned(room, count) if len(room) else allocate(count)
-    adjoint, outcomes, values = (
-        memory[2 * size + _GAP :],
-        memory[4 * size + 2 * _GAP :],
-        memory[5 * size + 3 * _GAP :],
-    )
-    values = values[:width] if width <= 2 * size else allocate(width)
-    return memory[: 2 * size], adjoint[: 2 * size], outcomes[:size], values
+@part
+def _carve(
+    room: Floats, size: int, width: int
+) -> tuple[LanesArray, LanesArray, LanesArray, LanesArray, LanesArray]:
+    """Space for two states, the outcomes and the values that are read, and the rest."""
+    state, rest = take(aligned(room)[0], 2 * size)
+    adjoint, rest = take(rest[_GAP:], 2 * size)
+    outcomes, rest = take(rest[_GAP:], size)
+    values, rest = take(rest[_GAP:], width)
+    return state, adjoint, outcomes, values, rest

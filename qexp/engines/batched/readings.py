@@ -1,13 +1,13 @@
 """Reads values from a tile's final pure state, and turns their cotangent into the adjoint state.
 
-`reading` is a kind such as `PROBABILITIES`, `terms` are the observables, `masks` come from `marginals.flips`,
-and `outcomes` is working space. `states` starts with the state after the plan's steps, and ends with the
-final one, which is the same unless Hadamard gates come between. For a gradient it is `kept_length` long.
+`reading` is a kind such as `PROBABILITIES`, `terms` are the observables, and `outcomes` is working space.
+`states` starts with the state after the plan's steps, and ends with the final one, which is the same unless
+Hadamard gates come between. For a gradient it is `kept_length` long.
 """
 
 from numba.extending import register_jitable
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Floats
 from qexp.engines.batched import expectations, marginals
 from qexp.engines.batched.jit import part
 from qexp.engines.batched.lanes import LanesArray
@@ -27,14 +27,13 @@ def read(
     plan: Plan,
     reading: int,
     terms: Table,
-    masks: Ints,
     states: LanesArray,
     outcomes: LanesArray,
     values: LanesArray,
 ) -> None:
     """Set the values."""
-    state = states[-2 * len(outcomes) :]
-    if plan.transformed and not len(masks):
+    state, correlates = states[-2 * len(outcomes) :], marginals.correlates(plan, reading)
+    if plan.transformed and not correlates:
         hadamard_into(states, state, len(state), 2)
     if reading == EXPECTATIONS:
         expectations.measure(state, terms, values)
@@ -42,8 +41,8 @@ def read(
         for outcome in range(len(outcomes)):
             a = 2 * plan.addresses[outcome]
             values[2 * outcome], values[2 * outcome + 1] = state[a], state[a + 1]
-    elif len(masks):
-        marginals.correlate(state, masks, values)
+    elif correlates:
+        marginals.correlate(state, plan.flips, values)
     else:
         squares = outcomes if reading == MARGINALS else values
         for outcome in range(len(outcomes)):
@@ -60,18 +59,17 @@ def pull(
     plan: Plan,
     reading: int,
     terms: Table,
-    masks: Ints,
     states: LanesArray,
     outcomes: LanesArray,
     cotangent: LanesArray,
     adjoint: LanesArray,
 ) -> None:
     """Set the adjoint state as it is after the plan's steps. The cotangent may be overwritten."""
-    state = states[-2 * len(outcomes) :]
+    state, correlates = states[-2 * len(outcomes) :], marginals.correlates(plan, reading)
     if reading == EXPECTATIONS:
         expectations.pull(state, terms, cotangent, adjoint)
-    elif len(masks):
-        marginals.pull(state, masks, cotangent, adjoint)
+    elif correlates:
+        marginals.pull(state, plan.flips, cotangent, adjoint)
     else:
         by_outcome = outcomes if reading == MARGINALS else cotangent
         if reading == MARGINALS:
@@ -81,7 +79,7 @@ def pull(
         for outcome in range(len(outcomes)):
             a, twice = 2 * plan.addresses[outcome], 2.0 * by_outcome[outcome]
             adjoint[a], adjoint[a + 1] = twice * state[a], twice * state[a + 1]
-    if plan.transformed and not len(masks):
+    if plan.transformed and not correlates:
         hadamard(adjoint, len(adjoint), 2)
 
 

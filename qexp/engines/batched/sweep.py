@@ -5,8 +5,8 @@ from typing import NamedTuple
 from qexp.arrays import Floats
 from qexp.engines.batched import dense, phases, real
 from qexp.engines.batched.angles import bind_tile, collect_inputs, shared_trig
-from qexp.engines.batched.jit import allocator, part
-from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill
+from qexp.engines.batched.jit import part, routine
+from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, take
 from qexp.engines.batched.plan import (
     DENSE,
     GROW,
@@ -19,6 +19,8 @@ from qexp.engines.batched.plan import (
     Step,
 )
 from qexp.engines.batched.rotations import compose, grow, share_axis_gradient, turn, unturn
+
+_MATRIX = 2 * dense.TABLE // LANES  # the `Lanes` of a matrix and its inverse
 
 
 class Shared(NamedTuple):
@@ -42,24 +44,36 @@ class Sums(NamedTuple):
     by_angle: LanesArray
 
 
-@allocator
-def empty_sums(plan: Plan) -> Sums:
-    """Zeros."""
-    pulls = 4 * len(plan.steps)
-    outers = pulls + plan.phases // LANES
-    by_angle = outers + 2 * dense.SIZE * plan.matrices
-    memory = allocate(by_angle + len(plan.angles))
-    fill(memory, 0.0)
-    return Sums(memory[:pulls], memory[pulls:outers], memory[outers:by_angle], memory[by_angle:])
+def room_for(plan: Plan) -> int:
+    """The `Lanes` that `prepare` and `empty_sums` take together."""
+    matrices = (_MATRIX + 2 * dense.SIZE) * plan.matrices + 3 * dense.SIZE
+    return 3 * len(plan.angles) + 2 + 8 * len(plan.steps) + plan.kept + 3 * plan.phases // LANES + matrices
 
 
-@allocator
-def prepare(plan: Plan, weights: Floats, state: LanesArray) -> Shared:
-    """Work out all that depends on the weights alone, using `state` as scratch."""
-    trig, gates = shared_trig(plan, weights), allocate(4 * len(plan.steps))
-    bound = allocate(plan.kept)
-    cos, sin = phases.tabulate(plan, weights)
-    matrices = as_doubles(allocate(2 * dense.TABLE // dense.SIZE * plan.matrices))
+@part
+def empty_sums(plan: Plan, memory: LanesArray) -> tuple[Sums, LanesArray]:
+    """Zeros, and the rest of the memory."""
+    by_axis, rest = take(memory, 4 * len(plan.steps))
+    pulls, rest = take(rest, plan.phases // LANES)
+    outers, rest = take(rest, 2 * dense.SIZE * plan.matrices)
+    by_angle, rest = take(rest, len(plan.angles))
+    fill(memory[: len(memory) - len(rest)], 0.0)
+    return Sums(by_axis, pulls, outers, by_angle), rest
+
+
+@routine
+def prepare(plan: Plan, weights: Floats, state: LanesArray, memory: LanesArray) -> tuple[Shared, LanesArray]:
+    """All that depends on the weights alone, and the rest of the memory. `state` is scratch."""
+    trig, rest = take(memory, 2 * len(plan.angles) + 2)
+    gates, rest = take(rest, 4 * len(plan.steps))
+    cos, rest = take(rest, plan.phases // LANES)
+    sin, rest = take(rest, plan.phases // LANES)
+    tables, rest = take(rest, _MATRIX * plan.matrices)
+    spare, rest = take(rest, 3 * dense.SIZE)
+    bound, rest = take(rest, plan.kept)
+    matrices = as_doubles(tables)
+    shared_trig(plan, weights, trig)
+    phases.tabulate(plan, weights, cos, sin)
     for step in plan.steps:
         if step.kind <= PAIRED and not step.has_inputs:
             compose(plan, step, trig, trig, gates)
@@ -69,7 +83,7 @@ def prepare(plan: Plan, weights: Floats, state: LanesArray) -> Shared:
             for member in plan.steps[step.first : step.last]:
                 turn(member, state, gates, 1.0)
             dense.tabulate(state, matrices[2 * dense.TABLE * step.slot :])
-    return Shared(trig, gates, cos, sin, matrices, allocate(3 * dense.SIZE), bound)
+    return Shared(trig, gates, as_doubles(cos), as_doubles(sin), matrices, spare, bound), rest
 
 
 @part
@@ -218,7 +232,7 @@ def _undo(step: Step, own: LanesArray, shared: Shared, state: LanesArray) -> Non
         phases.shift_rows(step, state, own, -1.0)
 
 
-@part
+@routine
 def share(plan: Plan, shared: Shared, state: LanesArray, sums: Sums) -> None:
     """Steps that all rows share pass their gradient, summed over the tiles, to their angles."""
     by_axis, pulls, outers, by_angle = sums

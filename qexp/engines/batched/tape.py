@@ -7,8 +7,9 @@ import numpy as np
 from qexp.arrays import Floats
 from qexp.engines import formulas as f
 from qexp.engines.batched import elementary
+from qexp.engines.batched.bits import all_between, if_greater
 from qexp.engines.batched.jit import kernel, part
-from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, if_greater, lane_sum
+from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, lane_sum
 from qexp.engines.batched.plan import Table
 from qexp.engines.batched.tiles import read_rows, write_rows
 
@@ -101,9 +102,9 @@ def evaluate_node(node: Table, at: np.uint32, values: LanesArray) -> None:
         values[at] = values[node.left] / values[node.right]
     elif node.operation == f.TANH:
         values[at] = elementary.tanh(values[node.left])
-    elif node.operation == f.EXP and elementary.all_between(values[node.left], -700.0, 700.0):
+    elif node.operation == f.EXP and all_between(values[node.left], -700.0, 700.0):
         values[at] = elementary.exp(values[node.left])
-    elif node.operation == f.LOG and elementary.all_between(values[node.left], 1e-300, 1e300):
+    elif node.operation == f.LOG and all_between(values[node.left], 1e-300, 1e300):
         values[at] = elementary.log(values[node.left])
     else:
         doubles = as_doubles(values)

@@ -34,8 +34,14 @@ def write_rows(columns: LanesArray, rows: Floats, tile: int) -> None:
 @part
 def read_rows(rows: Floats, tile: int, columns: LanesArray) -> None:
     """The reverse of `write_rows`. Lanes past the last row are zero, and so add nothing to a gradient."""
-    width, count = len(columns), len(rows) - tile * LANES
-    source, squared = as_doubles(rows)[tile * LANES * width :], width - width % LANES if count >= LANES else 0
+    read_tile(as_doubles(rows)[tile * LANES * len(columns) :], len(rows) - tile * LANES, columns)
+
+
+@part
+def read_tile(source: Floats, count: int, columns: LanesArray) -> None:
+    """As `read_rows`, from the first of so many rows that are laid end to end."""
+    width = len(columns)
+    squared = width - width % LANES if count >= LANES else 0
     for column in range(0, squared, LANES):
         transpose(source[column:], width, as_doubles(columns[column:]), LANES)
     for column in range(squared, width):

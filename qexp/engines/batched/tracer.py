@@ -11,6 +11,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qexp.engines.base import Engine
 from qexp.engines.batched.batches import BatchedProgram
 from qexp.engines.batched.lanes import LANES
+from qexp.engines.batched.marginals import correlates
 from qexp.engines.batched.plan import EXPECTATIONS, MARGINALS, PROBABILITIES, TERM, Table
 from qexp.engines.batched.training import Circuit
 from qexp.engines.formulas import WEIGHTS
@@ -61,6 +62,9 @@ def traced(
         return Trace(graph, None, _MOST_ROWS)
     ((program, circuit),) = engine.reads
     circuit = circuit._replace(columns=numbers[circuit.columns], weights=numbers[circuit.weights])
+    if correlates(circuit.plan, circuit.reading):
+        unread = np.reshape(tape.unread(int(loss.numbers)), (-1, circuit.width)).all(axis=0)
+        circuit = circuit._replace(plan=circuit.plan._replace(flips=np.where(unread, 0, circuit.plan.flips)))
     # A minibatch that takes longer than a chunk gains more from threads.
     return Trace(graph, circuit, min(_MOST_ROWS, program.quick_tiles // len(circuit.columns) * LANES))
 

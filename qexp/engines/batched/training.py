@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from qexp.arrays import Floats, Ints
-from qexp.engines.batched import marginals, readings, sweep
+from qexp.engines.batched import readings, sweep
 from qexp.engines.batched.angles import collect_weights
-from qexp.engines.batched.jit import allocator, part, routine
-from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, lane_sum
+from qexp.engines.batched.jit import inlined, part, routine
+from qexp.engines.batched.lanes import LANES, LanesArray, aligned, as_doubles, fill, lane_sum, take
 from qexp.engines.batched.plan import Plan, Table
 from qexp.engines.batched.tape import evaluate_node, pull_node
-from qexp.engines.batched.tiles import earliest_step, read_rows
+from qexp.engines.batched.tiles import earliest_step, read_tile
 from qexp.engines.formulas import DOT
 from qexp.engines.tracing import Graph
 
@@ -20,7 +20,7 @@ class Circuit(NamedTuple):
     """The circuit in the middle of a `Graph`.
 
     Attributes:
-        plan: Its steps.
+        plan: Its steps. Its `flips` are 0 for the qubits that the loss does not read.
         reading: What is read from its final state, such as `PROBABILITIES`.
         terms: The observables, if that is `EXPECTATIONS`.
         width: How many values that gives.
@@ -45,6 +45,7 @@ class Compiled(NamedTuple):
     circuit: Circuit | None
     rows: Floats
     targets: Floats
+    room: Floats
 
 
 class _Work(NamedTuple):
@@ -52,22 +53,41 @@ class _Work(NamedTuple):
 
     shared: sweep.Shared
     sums: sweep.Sums
-    masks: Ints
     copies: LanesArray
     adjoint: LanesArray
     outcomes: LanesArray
     by_column: LanesArray
+    by_weight: Floats
 
 
-@allocator
+def compiled(graph: Graph, circuit: Circuit | None, rows: Floats, targets: Floats) -> Compiled:
+    """The loss on these rows and targets, with working memory of its own."""
+    values = graph.first + len(graph.nodes)
+    count = 1 + 2 * values + graph.first  # with a tile of inputs, and the gradient
+    if circuit is not None:
+        plan, (copies, columns) = circuit.plan, circuit.columns.shape
+        count += len(circuit.weights) + 3 * len(plan.addresses) + columns + sweep.room_for(plan)
+        count += copies * (columns + plan.kept + readings.kept_length(plan, circuit.reading))
+    rows, targets = (np.require(table, float, ["C", "W"]) for table in (rows, targets))
+    return Compiled(graph, circuit, rows, targets, np.empty((count, LANES)))
+
+
+@inlined
 def gradient(
-    graph: Graph, circuit: Circuit | None, rows: Floats, targets: Floats, weights: Floats, subset: Ints
+    graph: Graph,
+    circuit: Circuit | None,
+    rows: Floats,
+    targets: Floats,
+    room: Floats,
+    weights: Floats,
+    subset: Ints,
 ) -> tuple[float, Floats]:
     """These rows' mean loss and its gradient. The loss is NaN if either, or an angle, is not finite."""
-    inputs, by_weight = rows.shape[1] + targets.shape[1], np.empty(len(weights))
-    first = inputs + len(weights)
-    end = first + len(graph.nodes)
-    values, slopes = allocate(end), allocate(end)
+    inputs, first, end = rows.shape[1] + targets.shape[1], graph.first, graph.first + len(graph.nodes)
+    values, rest = take(aligned(room)[0], end)
+    slopes, rest = take(rest, end)
+    tile, rest = take(rest, inputs)
+    by_weight, rest = _take_doubles(rest, len(weights))
     fill(slopes, 0.0)
     for index in range(len(weights)):
         values[inputs + index] = weights[index]
@@ -75,10 +95,10 @@ def gradient(
     if circuit is not None:
         if not _are_finite(values, first, graph.of_inputs):
             return np.nan, by_weight
-        work = _prepare(circuit, values)
-    total, minibatch, given = 0.0, _gather(rows, targets, subset), values[:inputs]
-    for tile in range(len(minibatch) // LANES):
-        read_rows(minibatch, tile, given)
+        work = _prepare(circuit, values, rest)
+    total = 0.0
+    for start in range(0, len(subset), LANES):
+        _gather(rows, targets, subset[start:], tile, values)
         _evaluate(graph, graph.of_inputs, graph.measured, values)
         if circuit is not None:
             if not _are_finite(values, graph.of_inputs, graph.measured):
@@ -86,7 +106,7 @@ def gradient(
             _run(circuit, work, values, graph.measured)
         _evaluate(graph, graph.after, end, values)
         slopes[graph.loss] = 1 / len(subset)
-        for lane in range(len(subset) - tile * LANES, LANES):
+        for lane in range(len(subset) - start, LANES):
             as_doubles(slopes)[graph.loss * LANES + lane] = 0.0
         total += slopes[graph.loss] * values[graph.loss]
         _pull(graph, graph.after, end, values, slopes)
@@ -103,26 +123,30 @@ def gradient(
     return lane_sum(total) + 0.0 * size, by_weight
 
 
-@allocator
-def _gather(rows: Floats, targets: Floats, subset: Ints) -> Floats:
-    """These rows beside their targets. The last one, which lies in every domain, fills the last tile up."""
-    width = rows.shape[1]
-    minibatch = np.empty((-(-len(subset) // LANES) * LANES, width + targets.shape[1]))
-    for index in range(len(minibatch)):
-        row = subset[min(index, len(subset) - 1)]
+@part
+def _take_doubles(memory: LanesArray, count: int) -> tuple[Floats, LanesArray]:
+    piece, rest = take(memory, -(-count // LANES))
+    return as_doubles(piece)[:count], rest
+
+
+@part
+def _gather(rows: Floats, targets: Floats, subset: Ints, tile: LanesArray, values: LanesArray) -> None:
+    """Set the inputs to the first of these rows. Spare lanes repeat the last, which lies in every domain."""
+    width, lines = rows.shape[1], as_doubles(tile)
+    for lane in range(LANES):
+        row, line = subset[min(lane, len(subset) - 1)], lines[lane * len(tile) :]
         for column in range(width):
-            minibatch[index, column] = rows[row, column]
+            line[column] = rows[row, column]
         for column in range(targets.shape[1]):
-            minibatch[index, np.uint32(width + column)] = targets[row, column]
-    return minibatch
+            line[np.uint32(width + column)] = targets[row, column]
+    read_tile(lines, LANES, values[: len(tile)])
 
 
 @routine
 def _evaluate(graph: Graph, start: int, stop: int, values: LanesArray) -> None:
     """Work out a range of values."""
-    first = len(values) - len(graph.nodes)
     for index in range(start, stop):
-        node, at = graph.nodes[np.uint32(index - first)], np.uint32(index)
+        node, at = graph.nodes[np.uint32(index - graph.first)], np.uint32(index)
         if node.operation == DOT:
             total = 0.0
             for term in range(node.left, node.right):
@@ -143,31 +167,32 @@ def _are_finite(values: LanesArray, start: int, stop: int) -> bool:
 @routine
 def _pull(graph: Graph, start: int, stop: int, values: LanesArray, slopes: LanesArray) -> None:
     """Pass the slopes of a range of values on to their arguments, and clear them."""
-    first = len(values) - len(graph.nodes)
     for index in range(stop - 1, start - 1, -1):
-        node, at = graph.nodes[np.uint32(index - first)], np.uint32(index)
+        node, at = graph.nodes[np.uint32(index - graph.first)], np.uint32(index)
         if node.operation == DOT:
             slope, slopes[at] = slopes[at], 0.0
             for term in range(node.left, node.right):
-                left, right = graph.products[term, 0], graph.products[term, 1]
-                if node.constant:
-                    slopes[left] += slope * values[right]
-                slopes[right] += slope * values[left]
+                slopes[graph.products[term, 1]] += slope * values[graph.products[term, 0]]
+            for term in range(node.left, node.right if node.constant else node.left):
+                slopes[graph.products[term, 0]] += slope * values[graph.products[term, 1]]
         else:
             pull_node(node, at, values, slopes)
 
 
-@allocator
-def _prepare(circuit: Circuit, values: LanesArray) -> _Work:
+@routine
+def _prepare(circuit: Circuit, values: LanesArray, memory: LanesArray) -> _Work:
     plan, (copies, inputs) = circuit.plan, circuit.columns.shape
-    weights, size = np.empty(len(circuit.weights)), len(plan.addresses)
+    weights, rest = _take_doubles(memory, len(circuit.weights))
     for index in range(len(weights)):
         weights[index] = as_doubles(values)[circuit.weights[index] * LANES]
-    spare = allocate(3 * size + inputs)
-    adjoint, outcomes, by_column = spare[: 2 * size], spare[2 * size : 3 * size], spare[3 * size :]
-    shared, masks = sweep.prepare(plan, weights, adjoint), marginals.flips(plan, circuit.reading)
-    room = allocate(copies * (inputs + plan.kept + readings.kept_length(plan, circuit.reading)))
-    return _Work(shared, sweep.empty_sums(plan), masks, room, adjoint, outcomes, by_column)
+    adjoint, rest = take(rest, 2 * len(plan.addresses))
+    outcomes, rest = take(rest, len(plan.addresses))
+    by_column, rest = take(rest, inputs)
+    shared, rest = sweep.prepare(plan, weights, adjoint, rest)
+    sums, rest = sweep.empty_sums(plan, rest)
+    each_copy, _ = take(rest, copies * (inputs + plan.kept + readings.kept_length(plan, circuit.reading)))
+    # The weights are not read again, so their gradient takes their place.
+    return _Work(shared, sums, each_copy, adjoint, outcomes, by_column, weights)
 
 
 @part
@@ -183,7 +208,7 @@ def _copy(circuit: Circuit, work: _Work, copy: int) -> tuple[LanesArray, LanesAr
 @part
 def _run(circuit: Circuit, work: _Work, values: LanesArray, first: int) -> None:
     """Set the measured values, which start at `first`."""
-    plan, masks = circuit.plan, work.masks
+    plan = circuit.plan
     for copy in range(len(circuit.columns)):
         columns, bound, state = _copy(circuit, work, copy)
         for index in range(len(columns)):
@@ -191,20 +216,20 @@ def _run(circuit: Circuit, work: _Work, values: LanesArray, first: int) -> None:
         sweep.compose_tile(plan, columns, bound, work.shared, False, (0, 0))
         sweep.run(plan, columns, bound, work.shared, state[: len(work.adjoint)])
         measured = values[first + copy * circuit.width :][: circuit.width]
-        readings.read(plan, circuit.reading, circuit.terms, masks, state, work.outcomes, measured)
+        readings.read(plan, circuit.reading, circuit.terms, state, work.outcomes, measured)
 
 
 @part
 def _run_back(circuit: Circuit, work: _Work, slopes: LanesArray, first: int) -> None:
     """Pass the slopes of the measured values on to the circuit's inputs and sums, and clear them."""
-    plan, trained, shared, masks = circuit.plan, circuit.trained, work.shared, work.masks
+    plan, trained, shared = circuit.plan, circuit.trained, work.shared
     earliest = earliest_step(plan, trained)
     for copy in range(len(circuit.columns) - 1, -1, -1):
         columns, bound, state = _copy(circuit, work, copy)
         if copy < len(circuit.columns) - 1:  # Gates of inputs and weights are still those of the next copy.
             sweep.compose_tile(plan, columns, bound, shared, True, (0, 0))
         cotangent, adjoint = slopes[first + copy * circuit.width :][: circuit.width], work.adjoint
-        readings.pull(plan, circuit.reading, circuit.terms, masks, state, work.outcomes, cotangent, adjoint)
+        readings.pull(plan, circuit.reading, circuit.terms, state, work.outcomes, cotangent, adjoint)
         fill(cotangent, 0.0)
         state = state[: len(adjoint)]
         sweep.run_back(plan, earliest, trained, bound, shared, state, adjoint, work.outcomes, work.sums)
@@ -214,10 +239,10 @@ def _run_back(circuit: Circuit, work: _Work, slopes: LanesArray, first: int) -> 
                 slopes[circuit.columns[copy, index]] += work.by_column[index]
 
 
-@allocator
+@part
 def _finish(circuit: Circuit, work: _Work, slopes: LanesArray) -> None:
     """Pass the sums on to the slopes of the circuit's weights."""
-    by_weight = np.empty(len(circuit.weights))
+    by_weight = work.by_weight
     sweep.share(circuit.plan, work.shared, work.adjoint, work.sums)
     collect_weights(circuit.plan, work.sums.by_angle, by_weight)
     for index in range(len(by_weight)):
