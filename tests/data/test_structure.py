@@ -12,6 +12,7 @@ STAMPS = pd.date_range("2024-01-25", periods=ROWS, freq="h")
 MACHINE = RNG.permutation(COUNT % MACHINES)
 BY_MACHINE = np.isin(MACHINE, [1, 4, 5, 9, 12, 17]) * 1
 BY_CHANCE = (RNG.random(ROWS) < 0.2) * 1
+BY_RATE = (np.random.default_rng(1).random(ROWS) < np.where(BY_MACHINE, 0.5, 0.1)) * 1
 SENSORS = {f"s{k}": RNG.normal(size=MACHINES)[MACHINE] + 0.3 * RNG.normal(size=ROWS) for k in range(4)}
 NAMES = np.char.add("P", MACHINE.astype(str))
 
@@ -102,8 +103,21 @@ def test_machines_are_grouped_without_labels_and_when_dropped(load):
         ("col7", MACHINE, BY_MACHINE ^ (COUNT % 15 == 0)),
         ("machine", MACHINE % 3, (MACHINE % 3 == 0) * 1),
         ("machine", MACHINE, (MACHINE == 3) * 1),
+        ("station", NAMES, BY_RATE),
+        ("station", 100 + 7 * MACHINE, BY_RATE),
+        ("product_code", NAMES, BY_MACHINE),
     ],
-    ids=["names", "numbers", "sorted by label", "noisy labels", "few machines", "one faulty machine"],
+    ids=[
+        "names",
+        "numbers",
+        "sorted by label",
+        "noisy labels",
+        "few machines",
+        "one faulty machine",
+        "fault rates",
+        "fault rates of numbers",
+        "an ordinary name",
+    ],
 )
 def test_an_unclear_column_stops_with_both_choices(load, name, values, y):
     with pytest.raises(UserError, match=f"'{name}' .*dataset.group={name} .*dataset.group=none"):
@@ -137,6 +151,12 @@ def test_a_setting_that_drives_the_sensors_and_the_faults_stays_an_input(load):
     speed = 1000 + 500 * (COUNT % 7)
     driven = {name: speed**2 / 1e6 + values for name, values in SENSORS.items()}
     assert "speed" in load({**driven, "speed": speed}, ((speed > 3000) & (COUNT % 10 > 1)) * 1).X
+
+
+def test_a_category_with_fault_rates_but_no_mark_on_the_sensors_stays_an_input(load):
+    rng = np.random.default_rng(2)
+    sensors = {name: rng.normal(size=ROWS) + 5 * BY_RATE for name in SENSORS}
+    assert "supplier" in load({**sensors, "supplier": NAMES}, BY_RATE).X
 
 
 def test_the_name_of_a_lone_machine_is_no_input(load):

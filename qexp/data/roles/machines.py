@@ -19,6 +19,8 @@ from qexp.data.tabular.names import shorten, some, typed, words
 from qexp.errors import UserError
 
 FEWEST = 5  # machines, to fill the default folds
+_MANY = 10  # values, from which even a `mode` or a `product` may stand for machines
+_SAMPLED = 20_000  # rows
 _MACHINE = {"machine", "unit", "asset", "device", "equipment", "serial", "vehicle", "specimen", "subject"}
 _MACHINE |= {"patient", "maschine", "anlage", "sn", "vin"}
 # These may also head a measurement or a state, as `pump` heads a speed or `on` and `off`.
@@ -70,7 +72,7 @@ def choose_machines(candidates: Mapping[str, Ints], y: Ints | None) -> str | Non
     for name, codes in candidates.items():
         count = codes.max() + 1
         if count < FEWEST:
-            if y is not None and count > 1 and _rank(name) != _IDENTIFIER and _explained(codes, y) > 0.1:
+            if y is not None and count > 1 and _rank(name) != _IDENTIFIER and _explained(codes, y > 0) > 0.1:
                 raise _unclear(name, f"has only {count} values, and the labels follow them")
             continue
         rivals = [
@@ -95,13 +97,12 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         UserError: If a column has several values, and the labels follow them.
     """
     for name, column in columns.items():
-        if not _ORDINARY.isdisjoint(words(name)):
-            continue
+        ordinary, text = not _ORDINARY.isdisjoint(words(name)), isinstance(column, pd.Categorical)
         if isinstance(column, pd.Categorical):
             used = in_use(column)
             codes = used.codes + np.int64(used.isna().any())  # a gap is a value too
             if len(column.categories) <= FEWEST:
-                if _few_machines(codes, y):
+                if not ordinary and _few_machines(codes, y):
                     raise _unclear(
                         name, f"has only {len(column.categories)} values, and the labels follow them"
                     )
@@ -111,22 +112,16 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         else:
             codes = pd.factorize(column, sort=True)[0]
         sizes = np.bincount(codes)
-        if not FEWEST < len(sizes) <= len(y) / 4:
+        # A measurement has rare values at its ends.
+        even = text or np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4)
+        if not (even and FEWEST < len(sizes) <= len(y) / 4 and _labels_follow(codes, y)):
             continue
-        faulty = np.bincount(codes, weights=y > 0) > sizes * np.mean(y > 0)
-        healthy = sizes[~faulty]
-        if faulty.sum() < 2 or len(healthy) < 3 or healthy.max() > 0.7 * healthy.sum():  # a kind of fault
+        fixes = _fixes_labels(codes, y, text=text)
+        # Over a few steps, as of a weekday, even a smooth change looks like a mark.
+        doubtful = ordinary or (not text and _explained(codes, y > 0) <= 0.25)
+        if doubtful and len(sizes) < _MANY and not fixes:
             continue
-        if isinstance(column, pd.Categorical):
-            suspect = _explained(codes, y) > 0.5
-        else:
-            # A measurement has rare values at its ends, and its faults lie at one end or at both.
-            even = bool(np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4))
-            scattered = bool(np.count_nonzero(np.diff(faulty)) > 3)
-            explained = _explained(codes, y) if even else 0
-            suspect = explained > 0.9 and scattered
-            suspect = suspect or (explained > 0.25 and _marks(columns, name, codes))
-        if suspect:
+        if (fixes and not ordinary) or _marks(columns, name, codes, y):
             raise _unclear(name, f"has {len(sizes):,} values, and the labels follow them")
 
 
@@ -208,11 +203,37 @@ def _reads_as_names(column: pd.Categorical, codes: Ints, *, numeric: bool) -> bo
     return len(sizes) >= FEWEST and bool(stretches == len(sizes) or np.ptp(sizes) <= 1)
 
 
-def _explained(codes: Ints, y: Ints) -> float:
-    """The share of the variance of fault against normal that the codes explain, beyond chance."""
-    sizes, faults = np.bincount(codes), np.bincount(codes, weights=y > 0)
-    within = (faults - faults**2 / np.maximum(sizes, 1)).sum() / max(len(y) - len(sizes), 1)
-    return float(1 - within / max(np.var(y > 0, ddof=1), 1e-12))
+def _explained(codes: Ints, values: np.ndarray) -> float:
+    """The share of the variance of (rows,) values that the codes explain, beyond chance."""
+    sizes, centred = np.bincount(codes), values - values.mean()
+    total, between = centred @ centred, np.bincount(codes, weights=centred) ** 2 @ (1 / np.maximum(sizes, 1))
+    freedom = max(len(codes) - np.count_nonzero(sizes), 1)
+    return float(1 - (1 - between / total) * (len(codes) - 1) / freedom) if total else 0.0
+
+
+def _labels_follow(codes: Ints, y: Ints) -> bool:
+    """Whether the classes' shares differ between the codes, by a chi-squared test at 1 %."""
+    classes = y.max() + 1
+    table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(-1, classes)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(y)
+    statistic = ((table - expected) ** 2 / np.maximum(expected, 1e-12)).sum()
+    freedom = (len(table) - 1) * (classes - 1)
+    # The cube root is nearly normal (Wilson and Hilferty), which spares every run an import of SciPy.
+    variance = 2 / (9 * max(freedom, 1))
+    return bool(np.cbrt(statistic / max(freedom, 1)) > 1 - variance + 2.33 * np.sqrt(variance))
+
+
+def _fixes_labels(codes: Ints, y: Ints, *, text: bool) -> bool:
+    """Whether many values all but settle the label, other than as kinds of fault or a measurement do."""
+    sizes = np.bincount(codes)
+    faulty = np.bincount(codes, weights=y > 0) > sizes * np.mean(y > 0)
+    healthy = sizes[~faulty]
+    if faulty.sum() < 2 or len(healthy) < 3 or healthy.max() > 0.7 * healthy.sum():  # kinds of fault
+        return False
+    if text:
+        return _explained(codes, y > 0) > 0.5
+    # A measurement's faults lie at one end or at both.
+    return _explained(codes, y > 0) > 0.9 and bool(np.count_nonzero(np.diff(faulty)) > 3)
 
 
 def _few_machines(codes: Ints, y: Ints) -> bool:
@@ -221,23 +242,35 @@ def _few_machines(codes: Ints, y: Ints) -> bool:
     healthy = sizes[np.bincount(codes[np.flatnonzero(y)], minlength=len(sizes)) < sizes / 2]
     if len(healthy) < 2 or len(healthy) == len(sizes) or len(sizes) > len(y) / 4:
         return False
-    return bool(healthy.max() <= 0.7 * healthy.sum()) and _explained(codes, y) > 0.9
+    return bool(healthy.max() <= 0.7 * healthy.sum()) and _explained(codes, y > 0) > 0.9
 
 
-def _marks(columns: Mapping[str, Column], name: str, codes: Ints) -> bool:
-    """Whether the measurements jump about from one value of a column to the next, as between machines.
+def _marks(columns: Mapping[str, Column], name: str, codes: Ints, y: Ints) -> bool:
+    """Whether the measurements differ from one value of a column to the next, as between machines.
 
-    Along a setting such as a speed they change smoothly, which second differences cancel.
+    Only normal rows count, since values with more faults would differ through those alone.
     """
-    shares = []
+    rows = np.flatnonzero(y == 0)
+    rows = np.random.default_rng(0).choice(rows, _SAMPLED, replace=False) if len(rows) > _SAMPLED else rows
+    codes = pd.factorize(codes[rows], sort=True)[0]
+    sizes, shares = np.bincount(codes), []
+    if len(sizes) < 4 or sizes.max() > 0.7 * len(rows):  # as with kinds of fault
+        return False
+    text = isinstance(columns[name], pd.Categorical)
     others = [column for other, column in columns.items() if other != name and isinstance(column, np.ndarray)]
-    for column in others[:30]:
-        values = pd.Series(column).fillna(pd.Series(column).mean()).fillna(0).to_numpy()
-        means = np.bincount(codes, weights=values) / np.bincount(codes)
-        if values.var() > 0:
+    for column in others[:100]:
+        values = pd.Series(column[rows]).rank(pct=True).fillna(0.5).to_numpy()  # no wild cell hides a mark
+        if np.ptp(values) == 0:
+            continue
+        if text:
+            shares.append(_explained(codes, values))
+        else:  # along a setting such as a speed they change smoothly, which second differences cancel
+            means = np.bincount(codes, weights=values) / sizes
             shares.append(np.median(np.diff(means, 2) ** 2) / 3 / values.var())
-    # Sampling alone moves the means of the values by about the second term.
-    return bool(shares) and float(np.mean(shares)) > 0.15 + 1.5 * (codes.max() + 1) / len(codes)
+    # In either case the second term is about the most that sampling alone would give.
+    if text:
+        return sum(shares) > 0.2 + 4 * np.sqrt(2 * len(sizes) * len(shares)) / len(rows)
+    return bool(shares) and float(np.mean(shares)) > 0.15 + 1.5 * len(sizes) / len(rows)
 
 
 def _unclear(name: str, why: str) -> UserError:
