@@ -12,7 +12,9 @@ WILD_GAP = 5
 # What loggers write for "no reading". These are wild at a gap of one range, however often they occur.
 ERROR_CODES = [-99999, -32768, -32767, -9999, -999.9, -999, 999, 999.9, 9999, 32767, 65535, 99999, 2**32 - 1]
 _HUGE = 1e30
-_FEWEST_ROWS, _SAMPLED_ROWS = 10, 5000
+# The gap that is enough in a normal row, where the rest of the column has no long tail.
+_STRAY_GAP = 2
+_FEWEST_ROWS, _FEWEST_FOR_STRAYS, _SAMPLED_ROWS = 10, 50, 5000
 
 
 class WildCell(NamedTuple):
@@ -49,7 +51,9 @@ def mend_wild_cells(
     for index in _suspect_columns(values):
         column = values[:, index]
         low, high = _tame_range(column)
-        wild = np.flatnonzero((column < low) | (column > high))
+        outside = (column < low) | (column > high)
+        least, most = _without_strays(column[~outside])
+        wild = np.flatnonzero(outside | ((labels[rows] == 0) & ((column < least) | (column > most))))
         if not len(wild):
             continue
         name, width = numbers.columns[index], high - low or 1.0
@@ -75,6 +79,9 @@ def _suspect_columns(values: Floats) -> Ints:
     low, high = ordered[tail, columns], ordered[present - 1 - tail, columns]
     least, most = np.fmin.reduce(values), np.fmax.reduce(values)
     outlying = np.maximum(most - high, low - least) > high - low
+    tail = present // 16  # a little more than the strays may be, since this is a sample
+    lower, upper = ordered[tail, columns], ordered[present - 1 - tail, columns]
+    outlying |= (np.maximum(most - upper, lower - least) > _STRAY_GAP * (upper - lower)) & (upper > lower)
     middle = np.abs([ordered[present // 4, columns], ordered[present - 1 - present // 4, columns]]).max(
         axis=0
     )
@@ -117,3 +124,26 @@ def _last_before_gap(ordered: Floats, tail: int) -> float:
     ranges = upper[:-1] - ordered[tail]
     gaps = np.flatnonzero((np.diff(upper) > WILD_GAP * ranges) & (ranges > 0))
     return upper[gaps[0]] if len(gaps) else upper[-1]
+
+
+def _without_strays(column: Floats) -> tuple[float, float]:
+    """The least and the greatest value that a normal row is believed to have."""
+    ordered = np.sort(column[~np.isnan(column)])
+    if len(ordered) < _FEWEST_FOR_STRAYS:
+        return ordered[0], ordered[-1]
+    return -_last_before_strays(-ordered[::-1]), _last_before_strays(ordered)
+
+
+def _last_before_strays(ordered: Floats) -> float:
+    """The value below any strays above a short tail: a few cells, or up to a twentieth if they scatter.
+
+    As many cells that keep together are a second operating level.
+    """
+    most, (first, median, third) = len(ordered) // 20, ordered[np.arange(1, 4) * len(ordered) // 4]
+    below, above = ordered[-most - 1 : -1], ordered[-most:]
+    gaps, ranges = above - below, below - ordered[most]
+    short = below - median < 4 * (third - first)
+    few = (np.arange(most, 0, -1) <= _tail(len(ordered))) & (gaps > _STRAY_GAP * ranges)
+    scattered = (gaps > WILD_GAP * ranges) & (ordered[-1] - above > gaps / 2)
+    found = np.flatnonzero(short & (few | scattered))
+    return below[found[0]] if len(found) else ordered[-1]

@@ -35,3 +35,19 @@ def test_a_faults_extreme_value_stays_the_most_extreme():
     table, labels = pd.DataFrame({"shock": [*rng.normal(size=500), 1e6]}), np.arange(501) // 500
     shock = mend_wild_cells(table, labels, normal_only=False)[0]["shock"]
     assert shock[:500].max() + 3 < shock[500] < 20
+
+
+@pytest.mark.parametrize("values", [[0], [100], np.linspace(2000, 6000, 8), -np.geomspace(200, 9000, 20)])
+def test_a_dropout_and_scattered_values_are_wild_in_normal_rows_only(values):
+    table = pd.DataFrame({"temp": [*np.random.default_rng(0).normal(60, 2, 500), *values]})
+    rows = np.arange(len(table))
+    cells = mend_wild_cells(table, 0 * rows, normal_only=True)[1]
+    assert [cell.row for cell in cells] == rows[500:].tolist()
+    if len(values) == 1:
+        assert mend_wild_cells(table, rows // 500, normal_only=False)[1] == []
+
+
+def test_a_rare_second_level_with_noise_of_its_own_is_not_wild():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"current": [*rng.normal(2, 0.05, 485), *rng.normal(50, 3, 15)]})
+    assert mend_wild_cells(table, np.zeros(500, int), normal_only=True)[1] == []
