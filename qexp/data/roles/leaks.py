@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.data.roles.columns import Column, has_unit, marks_changes, mentions_faults
+from qexp.data.roles.columns import Column, has_unit, is_whole, marks_changes, mentions_faults
 from qexp.data.tabular.names import words
 
 RESTATES = "gives the label away"
@@ -22,6 +22,9 @@ NEAR_COPY = "gives the label away in nearly every row"
 ANOTHER = "gives the label away: marks where it changes"
 _MEASURED = {"count", "counts", "cnt", "total", "sum", "rate", "level", "events", "hits", "amount", "errors"}
 _MEASURED |= {"faults", "alarms", "pct", "percent", "duration", "number", "num", "n", "flow", "depth", "size"}
+_QUANTITIES = {"speed", "rpm", "load", "torque", "power", "current", "voltage", "pressure", "temperature"}
+_QUANTITIES |= {"temp", "force", "frequency", "vibration", "position", "setpoint", "weight", "length", "time"}
+_QUANTITIES |= {"hz", "kw", "bar", "psi", "mm", "amps", "volts", "particles", "retries", "cycles", "pulses"}
 _CODED = {"code", "type", "kind", "category", "status", "state", "mode", "id", "severity", "flag", "no"}
 
 
@@ -132,7 +135,10 @@ def _is_coded(name: str, column: Column, values: int) -> bool:
     if mentions_faults(name) or not _CODED.isdisjoint(parts[-1:]):
         return True
     gaps = np.isnan(column)
-    return values in (2, 2 + gaps.any()) and bool((np.isin(column, (-1, 0, 1, 2)) | gaps).all())
+    if values not in (2, 2 + gaps.any()):
+        return False
+    is_flag = bool((np.isin(column, (-1, 0, 1, 2)) | gaps).all())
+    return is_flag or (is_whole(column) and _QUANTITIES.isdisjoint(parts))
 
 
 def _filled_on_faults(empty: np.ndarray, fault: np.ndarray, odds: float) -> bool:
