@@ -49,6 +49,13 @@ def test_day_numbers_and_seconds_since_midnight_are_told_apart(tmp_path, start, 
         np.testing.assert_array_equal(streamed(older, tmp_path)[0], data.signals)
 
 
+@pytest.mark.parametrize("rate", [24, 48, 96])
+def test_a_clock_that_may_be_days_or_seconds_states_no_rate(tmp_path, rate):
+    table = pd.DataFrame({"time": 45365 + np.arange(500) / rate, "x": noise(500)[:, 0]})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert (load(tmp_path).rate, load(tmp_path, rate=rate).rate) == (None, rate)
+
+
 def test_resampling_keeps_a_tone_and_removes_what_would_alias(tmp_path):
     def tones(rate, *frequencies):
         return sum(np.sin(2 * np.pi * f * np.arange(rate // 2) / rate) for f in frequencies)[:, None]

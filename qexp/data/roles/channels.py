@@ -22,30 +22,10 @@ from qexp.errors import UserError, require
 LIKE_LABEL, CLOCK_PART = "looks like a label", "part of a clock"
 _UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
 _UNITS |= {"sec": 1, "second": 1, "seconds": 1, "minutes": 60, "hours": 3600, "d": DAY, "days": DAY}
-_DAY_NUMBERS = (
-    (20_000, 80_000),
-    (710_000, 770_000),
-    (2_430_000, 2_490_000),
-)  # a spreadsheet's, MATLAB's, Julian
-_INTERVALS = (
-    0.5,
-    1,
-    2,
-    3,
-    4,
-    5,
-    10,
-    15,
-    20,
-    30,
-    60,
-    120,
-    300,
-    600,
-    900,
-    1800,
-    3600,
-)  # seconds, as loggers offer
+# A spreadsheet's, MATLAB's and Julian.
+_DAY_NUMBERS = (20_000, 80_000), (710_000, 770_000), (2_430_000, 2_490_000)
+# The seconds between readings that loggers offer.
+_INTERVALS = 0.5, 1, 2, 3, 4, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600
 _FASTEST = 210_000  # Hz; anything faster has a clock that starts near zero
 _HEAD = 1000  # samples from which a sampling rate is worked out
 
@@ -134,7 +114,7 @@ def _unless_restarted(order: Ints) -> Ints:
 
 
 def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
-    """Samples a second by the times of these rows; None unless they are regular."""
+    """Samples a second by the times of these rows; None unless they are regular and their unit is clear."""
     if name is None:
         return None
     with suppress(UserError):
@@ -146,19 +126,22 @@ def sampling_rate(cells: Cells, name: str | None, rows: Ints) -> float | None:
             if len(usual) >= 0.98 * len(steps):
                 title = f"{name} {cells.units.get(name, '')}"
                 unit = 1 if holds_dates(cells, name) else _unit(title, stamps[0], usual.mean())
-                return float(1 / (usual.mean() * unit))
+                return None if unit is None else float(1 / (usual.mean() * unit))
     return None
 
 
-def _unit(name: str, start: float, step: float) -> float:
+def _unit(name: str, start: float, step: float) -> float | None:
     """Seconds in one unit of a column of numbers, as far as its name or its size shows."""
     if written := _UNITS.keys() & re.findall(r"[^\W\d_]+", name.casefold()):
         return _UNITS[min(written)]
     if step < 1 and any(first < start < last for first, last in _DAY_NUMBERS):
         # Seconds since midnight are as large. Read as seconds, a logger's days give 86,400 Hz or the like.
         named = not {"date", "datetime", "datenum", "datum", "timestamp", "stamp"}.isdisjoint(words(name))
-        if named or step < 1 / _FASTEST or np.isclose(step * DAY, _INTERVALS, rtol=0.002).any():
+        if named or step < 1 / _FASTEST:
             return DAY
+        if np.isclose(step * DAY, _INTERVALS, rtol=0.002).any():
+            # Hourly days look just like 24 Hz, and so on up to a few hundred Hz, which sensors also offer.
+            return None if start < DAY and step * DAY > 100 else DAY
     return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
 
 
