@@ -12,6 +12,7 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader
 from qexp.data.sources.log_reader import Follower, LogReader
+from qexp.data.sources.row_reader import TableReader
 from qexp.engines import BatchedEngine
 from qexp.evaluation.decisions import Decision, fault_scores
 from qexp.evaluation.drivers import DRIVERS, find_drivers
@@ -64,7 +65,7 @@ class Detector(Storable):
             `score`; `prediction`, which is 1 for a fault and 0 otherwise or, of over two classes, the
             class; `drivers`, the inputs that drove an alarm; `out_of_range`, 1 if an input lies outside
             what training saw, and `out_of_range_input`, the farthest such; and `gaps`, how many inputs
-            were missing. A row with no input at all has no score and no prediction.
+            were missing. A row whose sensors are all empty has no score and no prediction.
 
         Example:
             >>> import contextlib, tempfile, qexp
@@ -110,6 +111,9 @@ class Detector(Storable):
         scores, classes = self.judge(values, over_time)
         missing = np.isnan(values[:, np.intersect1d(starts, self.transform.used)])
         blank = missing.all(axis=1)
+        needed = self.reader.measurements if isinstance(self.reader, TableReader) else ()
+        if needed and len(measured := starts[np.isin(names, needed)]):
+            blank |= np.isnan(values[:, measured]).all(axis=1)
         alarms = np.flatnonzero(classes * ~blank)
         drivers = np.full((len(values), min(DRIVERS, len(names))), -1)
         if len(alarms):

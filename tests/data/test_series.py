@@ -1,6 +1,8 @@
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 from qexp.data.overview import describe
 from qexp.data.sources.series import Series
@@ -166,3 +168,25 @@ def test_series_of_any_length_are_scored_whole(load):
     training = FRAME.iloc[:, :8].mask(np.arange(8) > 2 + np.arange(30)[:, None] % 6)
     reader = load(training.to_csv(index=False)).reader
     np.testing.assert_array_equal(reader.from_frame(FRAME[sorted(FRAME)]).signals[:, 0], VALUES)
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat", "h5"])
+@pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1)])
+def test_an_array_with_three_axes(tmp_path, suffix, axes):
+    signals, path = VALUES.reshape(30, 2, 6), tmp_path / f"a.{suffix}"
+    arrays = {"X": signals.transpose(axes), "y": LABELS}
+    if suffix == "npz":
+        np.savez(path, **arrays)
+    elif suffix == "mat":
+        savemat(path, arrays)
+    else:
+        with h5py.File(path, "w") as file:
+            file.update(arrays)
+    dataset = Series(path=str(path), label="y").load()
+    np.testing.assert_array_equal(dataset.signals, signals)
+    assert dataset.y.tolist() == LABELS.tolist()
+    np.save(tmp_path / "new.npy", signals[:1])
+    np.testing.assert_array_equal(next(dataset.reader.stream(tmp_path / "new.npy")).signals, signals[:1])
+    np.save(tmp_path / "new.npy", VALUES.reshape(30, 3, 4))
+    with pytest.raises(UserError, match="has 3 channels; the detector needs 2"):
+        next(dataset.reader.stream(tmp_path / "new.npy"))

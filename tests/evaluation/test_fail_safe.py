@@ -153,3 +153,27 @@ def test_boosting_keeps_up_with_scikit_learns_own(result_of, real_data, name):
         model = HistGradientBoostingClassifier().fit(X[train], y[train])
         theirs.append(average_precision_score(y[fold["row"]], model.predict_proba(X[fold["row"]])[:, 1]))
     assert summarise(result).references["boosting"].metrics["pr_auc"].mean > np.mean(theirs) - 0.02
+
+
+def test_a_row_with_categories_but_no_measurement_neither_trains_nor_gets_a_verdict(fit):
+    table = pumps(200, 0, line=np.resize(["A", "B"], 200), bay=np.arange(200) % 3)
+    table.loc[10:12, "s0":"temp"] = np.nan
+    result = fit(table, "mahalanobis")
+    assert "Rows left out for having no measurement: 12, 13, 14." in result.data.notes
+    assert result.detector.predict(table)["prediction"].isna().tolist() == table["temp"].isna().tolist()
+
+
+def test_a_table_of_mostly_categories_needs_no_measurement(fit):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(["u", "v", "w"], (200, 3)), columns=list("abc"))
+    table["size"] = np.where(np.arange(200) % 4, rng.normal(size=200), np.nan)
+    result = fit(table, "mahalanobis")
+    assert summarise(result).rows == 200 and result.detector.predict(table)["prediction"].notna().all()
+
+
+def test_an_overflow_is_wild_in_training_and_alarms_in_a_new_row(fit):
+    table = pumps(200, 0, fault=np.arange(200) % 5 == 0)
+    table.loc[3, "temp"] = np.inf
+    result = fit(table, "logistic")
+    assert any("1 wild cell" in note for note in summarise(result).notes)
+    assert result.detector.predict(pumps(2, 1, temp=[np.inf, -np.inf]))["prediction"].all()

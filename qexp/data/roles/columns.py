@@ -1,6 +1,7 @@
 """Tells measurements and categories from identifiers and timestamps."""
 
 import re
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -96,6 +97,20 @@ def only_value(column: Column) -> float | str | None:
         return None
     low, high = np.fmin.reduce(column), np.fmax.reduce(column)
     return float(low) if low == high else None
+
+
+def measurements(columns: Mapping[str, Column]) -> list[str]:
+    """The measurements among inputs that vary, if some others, but no more, are categories or codes."""
+    found = [
+        name
+        for name, column in columns.items()
+        if not isinstance(column, pd.Categorical) and not _is_code(column[:: len(column) // 1000 + 1])
+    ]
+    return found if len(found) < len(columns) <= 2 * len(found) else []
+
+
+def _is_code(values: Floats) -> bool:
+    return is_whole(values) and len(np.unique(values)) <= 5
 
 
 def looks_like_label(name: str, column: Column) -> bool:

@@ -82,6 +82,11 @@ class RowReader(Reader):
 
     def chunks(self, path: str | Path, options: FileOptions) -> Iterator[Cells]:
         """The file's cells, a chunk at a time."""
+        return self._file_chunks(path, options)
+
+    def _file_chunks(
+        self, path: str | Path, options: FileOptions, *, as_series: bool = False
+    ) -> Iterator[Cells]:
         expected = self.columns if self.named else ()
         if options.transpose and self.options.transpose:
             # A publisher may transpose the training file alone, as Tennessee Eastman's did.
@@ -89,7 +94,7 @@ class RowReader(Reader):
                 self.match(next(read_chunks(path, options, expected=expected)))
             except UserError:
                 options = replace(options, transpose=False)
-        return read_chunks(path, options, expected=expected)
+        return read_chunks(path, options, expected=expected, as_series=as_series)
 
     def arranged(self, cells: Cells) -> Cells:
         """A table in memory with one example in each row, for a subclass that takes other forms."""
@@ -186,6 +191,7 @@ class TableReader(RowReader):
     Attributes:
         categories: The values that training saw, for each column that is a category.
         constants: The columns that never varied in training. A new file may lack them, and then has gaps.
+        measurements: Those of a table that has categories too. A row needs one of them to be judged.
         long_form: The training file's long form, if it had one. A new file may have it too, or be wide.
 
     Example:
@@ -197,6 +203,7 @@ class TableReader(RowReader):
 
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
     constants: Sequence[str] = ()
+    measurements: Sequence[str] = ()
     long_form: LongForm | None = None
 
     @classmethod

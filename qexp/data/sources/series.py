@@ -24,7 +24,7 @@ from qexp.errors import UserError, require
 
 @dataclass(frozen=True, kw_only=True)
 class Series(RowSource):
-    """Series that may differ in length. Those of a `.ts` file may have several channels.
+    """Series that may differ in length. Those of a `.ts` file or of an array may have several channels.
 
     Attributes:
         normalise: Whether to scale each series to [-1, 1].
@@ -41,7 +41,7 @@ class Series(RowSource):
             cells = join_chunks(self.path, read_ts(self.path, self))
             assert isinstance(cells, TsCells)
             return self._for_ts(cells)._from_cells(cells)
-        cells = read_cells(self.path, self, expected=self._expected)
+        cells = read_cells(self.path, self, expected=self._expected, as_series=True)
         require(len(cells.names) > 1, one_column(cells))
         return self._from_cells(self.test_cells(cells))
 
@@ -74,7 +74,7 @@ class Series(RowSource):
         known = self.annotate(cells)
         samples, left_out, suspects = _samples(cells, known.roles)
         require(len(samples) > 1, f"{cells.origin} has under two columns of samples. Is it a dataset=table?")
-        count = cells.channels if isinstance(cells, TsCells) else 1
+        count = cells.channels or 1
         signals, kept = stack(list(samples.values()), channels=count), known.kept
         signals = signals if len(kept) == len(signals) else signals[kept]
         suspect = np.flatnonzero(np.isnan(signals[:, 0, 0]))

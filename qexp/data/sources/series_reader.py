@@ -17,6 +17,7 @@ from qexp.data.sources.row_reader import RowReader
 from qexp.data.sources.ts_files import LABEL_COLUMN, TsCells, is_ts, read_ts
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.names import name_key
+from qexp.data.tabular.numerals import bounded
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require
 from qexp.wording import counted
@@ -54,13 +55,15 @@ class SeriesReader(RowReader):
 
     def chunks(self, path: str | Path, options: FileOptions) -> Iterator[Cells]:
         """See `RowReader.chunks`."""
-        return read_ts(path, options) if is_ts(path, options.format) else super().chunks(path, options)
+        if is_ts(path, options.format):
+            return read_ts(path, options)
+        return self._file_chunks(path, options, as_series=True)
 
     def from_frame(self, frame: object) -> Dataset:
         """See `Reader.from_frame`. An array may also have the shape (rows, channels, samples)."""
         if not isinstance(frame, np.ndarray) or frame.ndim != 3 or frame.dtype.kind not in "biuf":
             return super().from_frame(frame)
-        return self._dataset(np.where(np.isinf(frame), np.nan, frame), pd.DataFrame(), "The array")
+        return self._dataset(bounded(frame.astype(float)), pd.DataFrame(), "The array")
 
     def match(self, cells: Cells) -> dict[str, str]:
         """See `RowReader.match`. A `.ts` file says for itself which of its values are samples."""
@@ -94,9 +97,9 @@ class SeriesReader(RowReader):
 
     def rows(self, cells: Cells, found: Mapping[str, str]) -> Dataset:
         """See `RowReader.rows`."""
-        channels, ids = len(self.channels), self.identifiers(cells, found)
+        channels, ids = cells.channels or len(self.channels), self.identifiers(cells, found)
         if isinstance(cells, TsCells):
-            names, channels = cells.samples, cells.channels
+            names = cells.samples
         elif self.ragged and not self.named and not cells.named:
             others = {found[name] for name in found.keys() - {*self.columns, self.label}}
             if self._label_is_last and self.label in found:

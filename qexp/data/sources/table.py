@@ -12,6 +12,7 @@ from qexp.data.roles.columns import (
     interpret,
     is_continuous,
     looks_like_label,
+    measurements,
     only_value,
     useless,
 )
@@ -73,10 +74,12 @@ class Table(RowSource):
         else:
             X = pd.DataFrame(inputs, copy=len(inputs) > 100)  # pandas is slow with many separate columns
         identifying = known.identifying(left_out)
+        varying = {name: column for name, column in inputs.items() if only_value(column) is None}
         reader = TableReader.of(
             X,
             ids=identifying,
-            constants=[name for name, column in inputs.items() if only_value(column) is not None],
+            constants=[name for name in inputs if name not in varying],
+            measurements=measurements(varying),
             long_form=long_form,
             **TableReader.layout(cells, known.label, self.label_path),
         )
@@ -193,8 +196,8 @@ def _strays(inputs: dict[str, Column]) -> list[str]:
 
 
 def _without_empty_rows(dataset: Dataset, known: Annotations, reader: TableReader) -> Dataset:
-    """A row without an input would be filled with typical values, and teach a model nothing true."""
-    varying = [name for name in reader.columns if name not in reader.constants]
+    """A row without a reading would be filled with typical values, and teach a model nothing true."""
+    varying = reader.measurements or [name for name in reader.columns if name not in reader.constants]
     if dataset.test_rows is None and known.cells.surely_filled(varying):
         return dataset
     empty = np.ones(len(dataset), dtype=bool)
@@ -203,7 +206,7 @@ def _without_empty_rows(dataset: Dataset, known: Annotations, reader: TableReade
         if not empty.any():
             return dataset
     training = len(dataset) - (0 if dataset.test_rows is None else len(dataset.test_rows))
-    notes = []
+    notes, lacking = [], "measurement" if reader.measurements else "input"
     if empty[:training].any():
         rows = known.cells.rows[known.kept]
         named = (
@@ -211,13 +214,13 @@ def _without_empty_rows(dataset: Dataset, known: Annotations, reader: TableReade
             if len(rows) == training
             else f"{empty[:training].sum():,} of them"
         )
-        notes.append(f"Rows left out for having no input: {named}.")
+        notes.append(f"Rows left out for having no {lacking}: {named}.")
     if empty[training:].any():
-        notes.append(f"Test rows left out for having no input: {empty[training:].sum():,}.")
+        notes.append(f"Test rows left out for having no {lacking}: {empty[training:].sum():,}.")
     rest = dataset.take(np.flatnonzero(~empty))
     if rest.y is not None and (lost := sorted(set(range(len(rest.classes))) - set(np.unique(rest.y)))):
         raise UserError(
-            f"No row of the class '{rest.classes[lost[0]]}' in {known.cells.origin} has an input. "
+            f"No row of the class '{rest.classes[lost[0]]}' in {known.cells.origin} has any {lacking}. "
             "Fill those rows in, or remove them."
         )
     return replace(rest, notes=(*rest.notes, *notes))

@@ -23,11 +23,9 @@ class TsCells(Cells):
     """Series as a table without a header: any label, then each moment's sample of every channel.
 
     Attributes:
-        channels: How many channels there are.
         labelled: Whether the first column holds the labels.
     """
 
-    channels: int
     labelled: bool
 
     @property

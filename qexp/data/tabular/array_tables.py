@@ -17,15 +17,27 @@ from qexp.errors import require, unknown
 
 
 def read_arrays(
-    path: Path, form: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool = False
+    path: Path,
+    form: str,
+    options: FileOptions,
+    expected: Sequence[str],
+    *,
+    as_matrix: bool = False,
+    as_series: bool = False,
 ) -> Iterator[Cells]:
-    """A file that one of `ARRAY_OPENERS` opens. With `as_matrix`, a matrix of measurements comes whole."""
+    """A file that one of `ARRAY_OPENERS` opens. See `read_cells` for the arguments."""
     with ARRAY_OPENERS[form](path) as variables:
-        yield from _tables(variables, path.name, options, expected, as_matrix=as_matrix)
+        yield from _tables(variables, path.name, options, expected, as_matrix=as_matrix, as_series=as_series)
 
 
 def _tables(
-    variables: Variables, origin: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool
+    variables: Variables,
+    origin: str,
+    options: FileOptions,
+    expected: Sequence[str],
+    *,
+    as_matrix: bool,
+    as_series: bool,
 ) -> Iterator[Cells]:
     """The largest array side by side with those that have as many rows, a block of rows at a time."""
     chosen = _chosen({name: array for name, array in variables.items() if array.shape}, origin, options.sheet)
@@ -37,16 +49,25 @@ def _tables(
             for n, a in chosen.items()
         }
     title, main = max(chosen.items(), key=lambda item: (item[1].dtype.kind in "biufV", item[1].size))
+    channels = None
+    if as_series and main.ndim == 3:
+        check_size(origin, cells=main.size)
+        require(not options.transpose, f"'{title or origin}' has three axes. Leave dataset.transpose out.")
+        # Of the two axes within a series, the samples have the longer.
+        moments = main[:].swapaxes(1, 2) if main.shape[1] <= main.shape[2] else main[:]
+        channels = moments.shape[2]
+        main = chosen[title] = moments.reshape(len(moments), moments.shape[1] * channels)
     require(
         main.ndim <= 2,
-        f"'{title or origin}' has shape {main.shape}, and a table has rows and columns only. Reshape it.",
+        f"'{title or origin}' has shape {main.shape}, and a table has rows and columns only. Reshape it, "
+        "or set dataset=series if it is (series, channels, samples).",
     )
     others = [array for array in chosen.values() if array is not main and array.dtype.kind in "biuf"]
     # A matrix beside it, such as a flag for each class, tells only where both lie the long way.
     lengths = {
         max(array.shape) for array in others if _is_vector(array) or max(array.shape) == max(main.shape)
     }
-    across = main.ndim == 2 and (main.shape[1] in lengths and main.shape[0] not in lengths)
+    across = main.ndim == 2 and not channels and main.shape[1] in lengths and main.shape[0] not in lengths
     if options.transpose is not None and main.ndim == 2:
         across = options.transpose
     rows = main.shape[1] if across else main.shape[0]
@@ -84,6 +105,7 @@ def _tables(
             named=names != [str(index) for index in range(len(names))],
             notes=notes if start == 0 else (),
             total=rows,
+            channels=channels,
             from_sheet=options.sheet is not None and any(options.sheet in name for name in variables),
         )
 

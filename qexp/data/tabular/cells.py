@@ -40,6 +40,7 @@ class Cells:
         written: How many cells the first row was written with, empty ones at its end included.
         total: How many rows the whole file has, where its format says so.
         from_sheet: Whether `options.sheet` chose these cells.
+        channels: Where the format says so, of how many channels each row holds each moment's samples in turn.
         notes: What was skipped, for the data summary.
     """
 
@@ -56,6 +57,7 @@ class Cells:
     written: int = 0
     total: int | None = None
     from_sheet: bool = False
+    channels: int | None = None
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:

@@ -33,6 +33,7 @@ def read_cells(
     expected: Sequence[str] = (),
     numeric: Callable[[Cells], Collection[str]] | None = None,
     as_matrix: bool = False,
+    as_series: bool = False,
 ) -> Cells:
     """A whole file, with its cells as written.
 
@@ -42,6 +43,7 @@ def read_cells(
         expected: Column names that help to find the header.
         numeric: Picks, from the first rows of a long file, the columns to hold as numbers instead.
         as_matrix: Whether a stored matrix may stay one, as a `MatrixTable`.
+        as_series: Whether a stored array may have three axes; see `Cells.channels`.
     """
     if options is not None and (options.header or options.separator):
         with explained(existing(path)):
@@ -50,9 +52,8 @@ def read_cells(
             form not in ("json", "jsonl", *ARRAY_OPENERS),
             f"dataset.header and dataset.separator do not apply to {Path(path).name}, which is {form}.",
         )
-    return join_chunks(
-        path, read_chunks(path, options, expected=expected, as_matrix=as_matrix), numeric=numeric
-    )
+    coming = read_chunks(path, options, expected=expected, as_matrix=as_matrix, as_series=as_series)
+    return join_chunks(path, coming, numeric=numeric)
 
 
 def read_chunks(
@@ -61,6 +62,7 @@ def read_chunks(
     *,
     expected: Sequence[str] = (),
     as_matrix: bool = False,
+    as_series: bool = False,
 ) -> Iterator[Cells]:
     """A file in chunks of bounded size, none of them empty. See `read_cells` for the arguments."""
     path, options = existing(path), options or FileOptions()
@@ -68,18 +70,18 @@ def read_chunks(
         form = (options.format or detect(path)).lower()
         if form in ("csv", "tsv", "arff") and zipfile.is_zipfile(path):  # the format is that of its content
             form = "zip"
-        yield from _chunks(path, form, options, expected, as_matrix=as_matrix)
+        yield from _chunks(path, form, options, expected, as_matrix=as_matrix, as_series=as_series)
 
 
 def _chunks(
-    path: Path, form: str, options: FileOptions, expected: Sequence[str], *, as_matrix: bool = False
+    path: Path, form: str, options: FileOptions, expected: Sequence[str], **for_arrays: bool
 ) -> Iterator[Cells]:
     require(
         not options.transpose or form not in ("parquet", "arff", "json", "jsonl"),
         f"{path.name} names its columns itself, so dataset.transpose does not apply. Leave it out.",
     )
     if form in ARRAY_OPENERS:
-        coming = read_arrays(path, form, options, expected, as_matrix=as_matrix)
+        coming = read_arrays(path, form, options, expected, **for_arrays)
     else:
         coming = _READERS[form](path, options, expected)
     found = False
