@@ -124,17 +124,7 @@ class Adam(Optimizer):
     batch_size: int = 64
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
-        from qexp.learning.adam import descend
-
-        orders = self._shuffles(len(objective.rows), rng)
-        return descend(
-            objective,
-            start,
-            orders,
-            rounds=self.epochs,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-        )
+        return _descend(self, objective, start, self._shuffles(len(objective.rows), rng), rounds=self.epochs)
 
     def _shuffles(self, rows: int, rng: np.random.Generator) -> Iterator[Ints]:
         """(epochs, rows) row numbers. Short epochs are drawn many at a time, as each draw is slow."""
@@ -161,18 +151,8 @@ class AdamUntilFlat(Optimizer):
     window: int = 200
 
     def minimise(self, objective: Objective, start: Floats, rng: np.random.Generator) -> Found:
-        from qexp.learning.adam import descend
-
         orders = self._minibatches(len(objective.rows), rng)
-        return descend(
-            objective,
-            start,
-            orders,
-            rounds=self.steps,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-            window=self.window,
-        )
+        return _descend(self, objective, start, orders, rounds=self.steps, window=self.window)
 
     def _minibatches(self, rows: int, rng: np.random.Generator) -> Iterator[Ints]:
         """(steps, batch_size) row numbers. They are drawn many steps at a time, as each draw is slow."""
@@ -181,6 +161,16 @@ class AdamUntilFlat(Optimizer):
 
     def rows_run(self, rows: int) -> tuple[int, int]:
         return 0, self.steps * self.batch_size
+
+
+def _descend(
+    own: Adam | AdamUntilFlat, objective: Objective, start: Floats, orders: Iterator[Ints], **ending: int
+) -> Found:
+    from qexp.learning.adam import descend  # It loads Numba, which the other optimisers do without.
+
+    return descend(
+        objective, start, orders, batch_size=own.batch_size, learning_rate=own.learning_rate, **ending
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

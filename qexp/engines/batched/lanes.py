@@ -221,7 +221,7 @@ def copy(source: LanesArray, target: LanesArray, count: int) -> None:
 
 
 @part
-def _misalignment(memory: Floats) -> int:
+def _misalignment(memory: Floats) -> np.int64:
     """How many doubles of this memory come before its first cache line."""
     return -np.int64(memory.ctypes.data) % 64 // 8
 
