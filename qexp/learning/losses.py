@@ -7,7 +7,9 @@ import numpy as np
 from qexp.arrays import Floats, Ints
 from qexp.circuits.readouts import row_sums
 
-Loss = Callable[[Floats, Floats], tuple[float, Callable[[], Floats]]]
+# The value stays NumPy's, since `float` would refuse one that is being traced.
+Evaluated = tuple[np.floating, Callable[[], Floats]]
+Loss = Callable[[Floats, Floats], Evaluated]
 
 _TINY = 1e-12
 
@@ -22,13 +24,13 @@ def class_targets(labels: Ints, classes: int, *, balanced: bool = True) -> Float
     return np.diag(len(labels) / (classes * np.bincount(labels, minlength=classes)))[labels]
 
 
-def negative_log_likelihood(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
+def negative_log_likelihood(outputs: Floats, targets: Floats) -> Evaluated:
     """Of (rows, classes) probabilities, against `class_targets`."""
     outputs = outputs + _TINY
     return -np.vdot(targets, np.log(outputs)), lambda: -targets / outputs
 
 
-def squared_class_error(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
+def squared_class_error(outputs: Floats, targets: Floats) -> Evaluated:
     """Half the squared distance of (rows, classes) scores from the class's, against `class_targets`.
 
     Outputs of shape (sets, rows, classes) are several sets of scores, whose losses add up.
@@ -38,18 +40,18 @@ def squared_class_error(outputs: Floats, targets: Floats) -> tuple[float, Callab
     return np.vdot(slopes, slopes / weights) / 2, lambda: slopes
 
 
-def missed_probability(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
+def missed_probability(outputs: Floats, targets: Floats) -> Evaluated:
     """One less the score of the row's own class, against `class_targets`."""
     return np.vdot(targets, 1 - outputs), lambda: -targets
 
 
-def squared_error(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
+def squared_error(outputs: Floats, targets: Floats) -> Evaluated:
     """Each row's mean over its components."""
     errors, width = outputs - targets, outputs.shape[1]
     return np.vdot(errors, errors) / width, lambda: errors * (2 / width)
 
 
-def total_output(outputs: Floats, targets: Floats) -> tuple[float, Callable[[], Floats]]:
+def total_output(outputs: Floats, targets: Floats) -> Evaluated:
     """For a network whose output is its own loss."""
     return outputs.sum(), lambda: np.ones_like(outputs)
 

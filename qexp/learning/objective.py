@@ -48,8 +48,8 @@ class Objective:
         """The loss over all rows."""
         total = 0.0
         for bound, targets in self._all_rows():
-            total += self.loss(bound.outputs(weights), targets)[0]
-        value = float(total) / len(self.rows)
+            total += float(self.loss(bound.outputs(weights), targets)[0])
+        value = total / len(self.rows)
         if penalty := self.network.penalty(weights):
             value += penalty[0]
         if not isfinite(value):
@@ -64,7 +64,7 @@ class Objective:
         else:
             bound = self._bind(self._encoded_subset(subset))
             (total, slope), count = self._summed(bound, self.targets.take(subset, 0), weights), len(subset)
-        value, gradient = float(total) / count, np.divide(slope, count)
+        value, gradient = total / count, np.divide(slope, count)
         if penalty := self.network.penalty(weights):
             value, gradient = value + penalty[0], gradient + penalty[1]
         if not isfinite(size := value + gradient.dot(gradient)):
@@ -91,8 +91,8 @@ class Objective:
         outputs, pullback = bound.vjp(weights)
         value, cotangent = self.loss(outputs, targets)
         if not isfinite(value):  # said here, before the engine refuses the cotangent in its own terms
-            raise _not_finite("loss", value)
-        return value, pullback(cotangent())
+            raise _not_finite("loss", float(value))
+        return float(value), pullback(cotangent())
 
     def _encoded_subset(self, subset: Ints) -> Floats:
         if self._encoded is None:
@@ -126,7 +126,7 @@ def _trace(
     """The loss of one encoded row, which a job asks for on every fold."""
     from qexp.engines.batched.tracer import traced
 
-    def row_loss(engine: Engine, rows: Floats, targets: Floats, weights: Floats) -> float:
+    def row_loss(engine: Engine, rows: Floats, targets: Floats, weights: Floats) -> np.floating:
         bind = network.compile(Context(engine, "none", np.zeros(centroids)))
         return loss(bind(rows).outputs(weights), targets)[0]
 
