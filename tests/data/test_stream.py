@@ -80,7 +80,7 @@ def test_a_frame_is_read_like_a_file(trained):
         reader_of(Dataset(X=dataset.X)).from_frame(frame).X, dataset.X, check_exact=True
     )
     assert len(reader.from_frame(frame[:0])) == 0
-    gaps = reader.from_frame(frame[:2].assign(rpm=[None, np.nan], mode=None))
+    gaps = reader.from_frame(frame[:2].assign(rpm=[None, np.inf], mode=None))
     assert len(gaps) == 2 and gaps.X[["rpm", "mode"]].isna().all(axis=None)
 
 

@@ -169,11 +169,3 @@ def test_a_table_of_mostly_categories_needs_no_measurement(fit):
     table["size"] = np.where(np.arange(200) % 4, rng.normal(size=200), np.nan)
     result = fit(table, "mahalanobis")
     assert summarise(result).rows == 200 and result.detector.predict(table)["prediction"].notna().all()
-
-
-def test_an_overflow_is_wild_in_training_and_alarms_in_a_new_row(fit):
-    table = pumps(200, 0, fault=np.arange(200) % 5 == 0)
-    table.loc[3, "temp"] = np.inf
-    result = fit(table, "logistic")
-    assert any("1 wild cell" in note for note in summarise(result).notes)
-    assert result.detector.predict(pumps(2, 1, temp=[np.inf, -np.inf]))["prediction"].all()

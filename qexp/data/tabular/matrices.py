@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from qexp.arrays import Floats
-from qexp.data.tabular.numerals import bounded, is_finite
+from qexp.data.tabular.numerals import is_finite
 
 _BLOCK = 100_000  # values at a time, so that they stay in the processor's cache
 
@@ -80,7 +80,7 @@ class MatrixTable:
 
 
 def _doubles(matrix: np.ndarray) -> tuple[Floats, bool]:
-    """The matrix in memory as `bounded` float64, and whether it surely has no gap.
+    """The matrix in memory as float64 with NaN for an infinity, and whether it surely has no gap.
 
     A mapped file is copied, or saving it again during a long fit would change the rows or end the process.
     """
@@ -101,7 +101,7 @@ def _doubles(matrix: np.ndarray) -> tuple[Floats, bool]:
                 if not ready:
                     block[:] = source[start : start + step]
                 if not is_finite(block):
-                    block[:], gapless = bounded(block), False
+                    block[np.isinf(block)], gapless = np.nan, False
         return gapless
 
     # Two threads work from either end until they meet, so neither waits long for the other.

@@ -33,10 +33,7 @@ GAPS = TEXT_GAPS | {
     "1.#qnan",
     "-1.#ind",
 }
-_INFINITIES = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞", "1.#inf")}
-GAPS |= _INFINITIES  # in a label or a header; among numbers they are overflows
-# What an infinity is read as. Instruments write this for an overflow, and its powers stay finite.
-OVERFLOW = 9.9e37
+GAPS |= {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞", "1.#inf")}
 _GROUPING = " '\u2019"
 
 
@@ -100,17 +97,10 @@ def parse(column: pa.ChunkedArray, *, decimal: str | None, plain: bool, gaps: It
     parsed = _quickly(column, decimal, plain) or _each_once(column, decimal, plain, gaps)
     if not gaps and is_finite(parsed.values):
         return parsed
-    values = bounded(parsed.values)
-    for gap in filter(lambda gap: is_number(gap) or gap in _INFINITIES, gaps):
-        missing = values == _carefully(pa.chunked_array([[gap]]), None, True, []).values[0]
-        values = np.where(missing, np.nan, values)
-    return parsed._replace(values=values)
-
-
-def bounded(values: Floats) -> Floats:
-    """The values with `OVERFLOW`, of either sign, for each infinity."""
-    infinite = np.isinf(values)
-    return np.where(infinite, np.sign(values) * np.float64(OVERFLOW), values) if infinite.any() else values
+    missing = np.isinf(parsed.values)
+    for gap in filter(is_number, gaps):
+        missing |= parsed.values == _carefully(pa.chunked_array([[gap]]), None, True, []).values[0]
+    return parsed._replace(values=np.where(missing, np.nan, parsed.values)) if missing.any() else parsed
 
 
 def is_finite(values: Floats) -> bool:
@@ -165,9 +155,6 @@ def _carefully(column: pa.ChunkedArray, decimal: str | None, plain: bool, gaps: 
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
     text = pc.ascii_lower(text)
-    if pc.any(infinite := pc.is_in(text, pa.array(_INFINITIES))).as_py():
-        # `OVERFLOW`, written without a decimal mark, so that it suits a file with either.
-        text = pc.if_else(infinite, pc.if_else(pc.starts_with(text, "-"), "-99e36", "99e36"), text)
     text = pc.if_else(pc.is_in(text, pa.array([*GAPS, *gaps])), pa.scalar(None, pa.string()), text)
     if parsed := _quickly(text, decimal, plain):
         return parsed
