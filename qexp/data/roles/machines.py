@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from qexp.arrays import Ints
 from qexp.data.roles.columns import Column, has_unit, is_whole
@@ -218,9 +219,7 @@ def _labels_follow(codes: Ints, y: Ints) -> bool:
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(y)
     statistic = ((table - expected) ** 2 / np.maximum(expected, 1e-12)).sum()
     freedom = (len(table) - 1) * (classes - 1)
-    # The cube root is nearly normal (Wilson and Hilferty), which spares every run an import of SciPy.
-    variance = 2 / (9 * max(freedom, 1))
-    return bool(np.cbrt(statistic / max(freedom, 1)) > 1 - variance + 2.33 * np.sqrt(variance))
+    return bool(chdtrc(freedom, statistic) < 0.01)
 
 
 def _fixes_labels(codes: Ints, y: Ints, *, text: bool) -> bool:

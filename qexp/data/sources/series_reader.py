@@ -17,7 +17,6 @@ from qexp.data.sources.row_reader import RowReader
 from qexp.data.sources.ts_files import LABEL_COLUMN, TsCells, is_ts, read_ts
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.names import name_key
-from qexp.data.tabular.numerals import bounded
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require
 from qexp.wording import counted
@@ -63,7 +62,7 @@ class SeriesReader(RowReader):
         """See `Reader.from_frame`. An array may also have the shape (rows, channels, samples)."""
         if not isinstance(frame, np.ndarray) or frame.ndim != 3 or frame.dtype.kind not in "biuf":
             return super().from_frame(frame)
-        return self._dataset(bounded(frame.astype(float)), pd.DataFrame(), "The array")
+        return self._dataset(np.where(np.isinf(frame), np.nan, frame), pd.DataFrame(), "The array")
 
     def match(self, cells: Cells) -> dict[str, str]:
         """See `RowReader.match`. A `.ts` file says for itself which of its values are samples."""
