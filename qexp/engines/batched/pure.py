@@ -59,6 +59,7 @@ def forward(
         prefetch(every_column, (tile + 1) * inputs, inputs)
         prefetch(every_state, (tile + 1) * state_step, state_step)
         sweep.compose_tile(plan, columns, bound, shared, ready, (0, 0))
+        _prefetch_gates(plan, every_bound, tile + 1, bound_step)
         sweep.run(plan, columns, bound, shared, state[: 2 * size])
         readings.read(plan, reading, terms, state, outcomes, values)
         write_rows(values, results, tile)
@@ -106,6 +107,7 @@ def backward(
         read_rows(cotangent, tile, values)
         prefetch(every_cotangent, (tile + 1) * len(values) + 1, len(values))
         readings.pull(plan, reading, terms, state, outcomes, values, adjoint)
+        _prefetch_gates(plan, every_bound, tile + 1, bound_step)
         if undoes:
             copy(state, scratch, len(scratch))
         state = scratch if undoes else state[: 2 * size]
@@ -129,6 +131,13 @@ def _by_tile(memory: Floats, instead: LanesArray) -> tuple[LanesArray, int]:
     if not len(memory):
         return instead, 0
     return aligned(memory)[0], memory.shape[1]
+
+
+@part
+def _prefetch_gates(plan: Plan, every_bound: LanesArray, tile: int, step: int) -> None:
+    """Fetch a tile's kept gates, which follow its cosines and sines."""
+    if step:
+        prefetch(every_bound, tile * step + 2 * plan.bound, plan.kept - 2 * plan.bound)
 
 
 @part
