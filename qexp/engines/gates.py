@@ -143,6 +143,12 @@ def _template(name: str) -> tuple[Gate, ...]:
         elif name == "p":
             yield from expand("rz", qubits, values)
             yield from expand("global_phase", (), [values[0] / 2])
+        elif name in ("rxx", "ryy"):
+            # One rotation between two CX gates, where Qiskit's definitions turn both qubits twice more.
+            link = Gate("cx", qubits[::-1])
+            turn = [link, *expand(name[:2], qubits[1:], values), link]
+            before, after = (Gate("rz", qubits[:1], (Angle(quarter),)) for quarter in (-pi / 2, pi / 2))
+            yield from turn if name == "rxx" else [before, *turn, after]
         elif name in (*ROTATIONS, "global_phase"):
             # Rotations about one axis add up, so an angle of several terms becomes a rotation for each.
             yield from (Gate(name, qubits, (term,)) for term in _terms(values[0], index))

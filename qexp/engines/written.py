@@ -78,9 +78,10 @@ class WrittenBatch(Batch):
     def states(self, weights: Floats) -> States:
         weights, parsed = self._own(weights), self._parsed
         batch, shared = self._at(weights)
-        states, borrowed = np.hsplit(batch.states(shared), [2**parsed.wiring.logical])
+        wide, size = batch.states(shared), 2**parsed.wiring.logical
+        states, borrowed = wide[:, :size], wide[:, size:]
         require(
-            np.all(np.abs(borrowed) < 1e-6),
+            not borrowed.size or np.abs(borrowed).max() < 1e-6,
             "This transpiled circuit leaves qubits outside its layout excited, so its own have no state "
             "vector: add those gates before transpiling.",
         )

@@ -135,6 +135,26 @@ def check_states(circuit):
     np.testing.assert_allclose(got, states((circuit, X, W), rows, weights), rtol=0, atol=1e-12)
 
 
+@given(st.integers(0, 10**6), st.integers(4, 6), st.booleans())
+def test_random_spin_chains(seed, qubits, noisy):
+    circuit = random_circuit(seed, qubits, 8, ["u", "cx"])
+    for qubit in range(qubits - 1):
+        circuit.rxx(X[qubit % 3], qubit, qubit + 1)
+        circuit.ryy(2 * W[qubit % 4] + 0.3, qubit, qubit + 1)
+    circuit.compose(random_circuit(seed, qubits, 15, ["rxx", "ryy", "ryy", "rzz", "rx", "rz"]), inplace=True)
+    check(circuit, random_noise(seed, "readout") if noisy else None, seed)
+    check_states(circuit)
+
+
+def test_an_rxx_and_an_ryy_on_the_same_qubits_share_a_pass():
+    circuit = ring_circuit(4, "ry", layers=1)
+    for qubit in range(3):
+        circuit.rxx(X[qubit], qubit, qubit + 1)
+        circuit.ryy(W[qubit], qubit, qubit + 1)
+    steps = check(circuit).plan.steps
+    assert np.count_nonzero(steps["kind"] == plan.LEADING_X) == np.count_nonzero(steps["twist"]) == 3
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_layers_become_diagonal_steps_and_pairs_of_real_ones(seed):
     qubits = 5 + seed % 3

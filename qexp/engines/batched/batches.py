@@ -1,5 +1,6 @@
 """Programs and batches: the checks, the memory and the chunks round the kernels."""
 
+import cmath
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -155,10 +156,12 @@ class BatchedBatch(Batch):
         require(program.exact, NO_STATES)
         states = self._whole._forward(weights, AMPLITUDES, _NO_TERMS, 2 * program.outcomes).view(complex)
         constant, slopes = global_phase(program.circuit)
-        if constant or slopes.any():
-            inputs = program.circuit.inputs
-            phases = (slopes[:inputs] @ self._tiles).ravel()[: self._rows] + slopes[inputs:] @ weights
-            states *= np.exp(1j * (phases + constant))[:, None]
+        inputs = program.circuit.inputs
+        phase = constant + slopes[inputs:] @ weights
+        if np.count_nonzero(slopes[:inputs]):
+            states *= np.exp(1j * ((slopes[:inputs] @ self._tiles).reshape(-1, 1)[: self._rows] + phase))
+        elif phase:
+            states *= cmath.exp(1j * phase)
         return states
 
     def expectations(self, weights: Floats, observables: Any) -> Floats:

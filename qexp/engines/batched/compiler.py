@@ -1,6 +1,6 @@
 """From a list of gates and a noise channel to the cheapest plan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import chain, pairwise
 from math import pi
@@ -14,7 +14,7 @@ from qexp.circuits.channels import Noise
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
 from qexp.engines.batched.plan import CHANNEL, PHASES, ROW_PHASES, SHRINK, Plan, X, Y, Z
-from qexp.engines.batched.schedule import CX, Factor, Local, Schedule
+from qexp.engines.batched.schedule import CX, Factor, Local, Operation, Schedule, Twisted
 from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose, lost_phase
 
 # A plan's phases are tabulated for each address, so past this many they would crowd the memory.
@@ -56,6 +56,8 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
             diagonal = [*chain.from_iterable(map(_operations, (*gates, *circuit.basis))), *turns]
         if by_row or diagonal is not operations:
             candidates.append(scheduled(diagonal, phases=True, layers=True, row_phases=by_row))
+        if any(gate.name == "ryy" for gate in circuit.gates):
+            candidates.append(scheduled([*_with_twists((*circuit.gates, *circuit.basis)), *turns]))
     if 2**qubits == SIZE:
         candidates.append(scheduled(operations, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
@@ -96,6 +98,18 @@ def _operations(gate: Gate) -> Iterator[Local | CX]:
             yield Local(qubits[0], Factor(ROTATIONS.index(name), angles[0]))
         else:
             yield from (Local(qubits[0], factor) for factor in _fixed(name)[0])
+
+
+def _with_twists(gates: Iterable[Gate]) -> Iterator[Operation]:
+    """The gates' operations, with each RYY as one twisted rotation."""
+    for gate in gates:
+        if gate.name == "ryy":
+            (first, second), (offset, slope, parameter) = gate.qubits, gate.angles[0]
+            yield CX(second, first)
+            yield Twisted(second, first, Angle(-offset, -slope, parameter))
+            yield CX(second, first)
+        else:
+            yield from _operations(gate)
 
 
 def _with_cz_as_phases(gate: Gate) -> list[Gate]:

@@ -29,7 +29,7 @@ def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> P
     angles = sorted(dict.fromkeys(factor.angle for factor in factors), key=is_input, reverse=True)
     position = {angle: index for index, angle in enumerate(angles)}
 
-    steps = np.array([(s.kind, s.size, s.flip, s.mask, 0, 0, *uses(s), 0) for s in listed], STEP)
+    steps = np.array([(s.kind, s.size, s.flip, s.mask, s.twist, 0, 0, *uses(s), 0) for s in listed], STEP)
     dense, diagonal = steps["kind"] == DENSE, steps["kind"] == PHASES
     steps["first"], steps["last"] = _ranges([len(step.factors) for step in listed])
     members = _ranges([len(step.members) for step in listed if step.members]) + len(schedule.steps)

@@ -9,12 +9,15 @@ from qexp.arrays import Floats
 # Kinds of step. Those up to PAIRED are one-qubit gates.
 GROW = 0  # on a new qubit
 TURN = 1  # on a qubit in use
-REAL = 2  # the same, about Y alone, which takes half the arithmetic
-PAIRED = 3  # a REAL step that runs in one pass with the REAL step after it
-PHASES = 4  # a diagonal gate on all qubits, which all rows share
-ROW_PHASES = 5  # one that depends on inputs alone
-DENSE = 6  # a matrix on all qubits
-SHRINK = 7  # a channel that only scales the Bloch vector and shifts it along Z
+ABOUT_Z = 2  # the same, about Z alone
+ABOUT_X = 3  # about X alone, and perhaps twisted
+LEADING_X = 4  # an ABOUT_X step that runs in one pass with the twisted one after it
+REAL = 5  # about Y alone
+PAIRED = 6  # a REAL step that runs in one pass with the REAL step after it
+PHASES = 7  # a diagonal gate on all qubits, which all rows share
+ROW_PHASES = 8  # one that depends on inputs alone
+DENSE = 9  # a matrix on all qubits
+SHRINK = 10  # a channel that only scales the Bloch vector and shifts it along Z
 
 # Kinds of factor: a rotation about an axis, or the noise channel.
 X, Y, Z, CHANNEL = range(4)
@@ -25,6 +28,7 @@ STEP = np.dtype(
         ("size", "u4"),  # Addresses in use: two to the power of the qubits touched so far.
         ("flip", "u4"),  # XOR with this flips the step's qubit in an address.
         ("mask", "u4"),  # The parity of these bits of an address is the qubit's value.
+        ("twist", "u4"),  # Where these bits have odd parity, an ABOUT_X step turns the other way.
         ("first", "u4"),  # The step is the product of factors[first:last]; if dense, of steps[first:last].
         ("last", "u4"),
         ("has_inputs", "u4"),

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.plan import (
+    ABOUT_X,
+    ABOUT_Z,
     CHANNEL,
     DENSE,
     GROW,
+    LEADING_X,
     PAIRED,
     PHASES,
     REAL,
     ROW_PHASES,
     TURN,
+    X,
     Y,
     Z,
 )
@@ -24,6 +28,9 @@ from qexp.engines.gates import Angle
 _COSTS = {
     GROW: 0.5,
     TURN: 1.0,
+    ABOUT_Z: 1.0,  # These three are quicker only going forwards.
+    ABOUT_X: 1.0,
+    LEADING_X: 1.0,
     REAL: 0.65,
     PAIRED: 0.35,
     PHASES: 0.7,
@@ -55,6 +62,17 @@ class CX(NamedTuple):
     target: int
 
 
+class Twisted(NamedTuple):
+    """A rotation of a qubit about X, which goes the other way where the qubit `by` is 1."""
+
+    qubit: int
+    by: int
+    angle: Angle
+
+
+Operation = Local | CX | Twisted
+
+
 @dataclass(frozen=True)
 class Fused:
     """A step before it is packed into tables; `plan.STEP` describes the fields."""
@@ -64,6 +82,7 @@ class Fused:
     factors: list[Factor]
     flip: int = 0
     mask: int = 0
+    twist: int = 0
     members: tuple["Fused", ...] = ()
 
 
@@ -78,7 +97,7 @@ class Schedule:
         layers: Once the state has its full size, gather them from both ends of a gate, so that what is
             left of a layer of gates is real.
         row_phases: Gather those of inputs too, into steps of their own.
-        real: Mark the gates that are real. A mixed state has no use for that.
+        real: Mark the gates that are real or about one axis. A mixed state has no use for that.
         dense: Keep gates on inputs apart from those that all rows share, and make runs of these dense.
         hadamard: End with a Hadamard gate on each qubit.
         whole: Keep the last Z rotations, which change no outcome's probability.
@@ -90,7 +109,7 @@ class Schedule:
 
     def __init__(
         self,
-        operations: Iterable[Local | CX],
+        operations: Iterable[Operation],
         qubits: int,
         inputs: int,
         *,
@@ -118,8 +137,10 @@ class Schedule:
         for operation in operations:
             if isinstance(operation, Local):
                 self._push(*operation)
-            else:
+            elif isinstance(operation, CX):
                 self._relabel(*operation)
+            else:
+                self._twist(*operation)
         for chain in self._pending:
             while not (hadamard or whole) and chain and chain[-1].axis == Z:
                 chain.pop()
@@ -131,6 +152,7 @@ class Schedule:
             self._flush_phases()
         if real:
             self._mark_real()
+            self._mark_axial()
         if hadamard:
             self.flips = self._masks
 
@@ -169,6 +191,13 @@ class Schedule:
         self._sizes[control] = self._sizes[target] = self._size
         self.flips[control] ^= self.flips[target]
         self._masks[target] ^= self._masks[control]
+
+    def _twist(self, qubit: int, by: int, angle: Angle) -> None:
+        self._flush_all((qubit, by))
+        self._flush_phases()
+        self._sizes[qubit] = self._sizes[by] = self._size
+        place = self.flips[qubit], self._masks[qubit], self._masks[by]
+        self.steps.append(Fused(ABOUT_X, self._size, [Factor(X, angle)], *place))
 
     def _flush_all(self, qubits: Iterable[int]) -> None:
         if self._dense:  # Gates on inputs go first, whatever their qubit, so as not to break up the next run.
@@ -238,6 +267,17 @@ class Schedule:
             apart = not _anticommute(last.mask, step.flip) and not _anticommute(step.mask, last.flip)
             if free and apart and last.size == step.size:
                 steps[at - 1] = replace(last, kind=PAIRED)
+
+    def _mark_axial(self) -> None:
+        steps = self.steps
+        for at, step in enumerate(steps):
+            axes = {factor.axis for factor in step.factors}
+            if step.kind == TURN and axes in ({X}, {Z}):
+                steps[at] = replace(step, kind=ABOUT_X if X in axes else ABOUT_Z)
+        for at, (step, after) in enumerate(pairwise(steps)):
+            together = (step.size, step.flip, step.mask) == (after.size, after.flip, after.mask)
+            if step.kind == ABOUT_X and not step.twist and after.twist and together:
+                steps[at] = replace(step, kind=LEADING_X)
 
     def _is_phase(self, factor: Factor) -> bool:
         return factor.axis == Z and (self._row_phases or not self._is_input(factor))

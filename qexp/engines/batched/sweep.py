@@ -3,13 +3,16 @@
 from typing import NamedTuple
 
 from qexp.arrays import Floats
-from qexp.engines.batched import dense, phases, real
+from qexp.engines.batched import axial, dense, phases, real
 from qexp.engines.batched.angles import bind_tile, collect_inputs, shared_trig
 from qexp.engines.batched.jit import part, routine
 from qexp.engines.batched.lanes import LANES, LanesArray, as_doubles, fill, take
 from qexp.engines.batched.plan import (
+    ABOUT_X,
+    ABOUT_Z,
     DENSE,
     GROW,
+    LEADING_X,
     PAIRED,
     PHASES,
     REAL,
@@ -135,6 +138,12 @@ def run(plan: Plan, columns: LanesArray, bound: LanesArray, shared: Shared, stat
             dense.multiply(shared.matrices[2 * dense.TABLE * step.slot :], state, shared.spare)
         elif step.kind == GROW:
             grow(step, state, gates)
+        elif step.kind == ABOUT_Z:
+            axial.turn_z(step, state, gates)
+        elif step.kind == ABOUT_X or step.kind == LEADING_X:
+            axial.tabulate_x(step, gates, shared.spare, index > 0 and plan.steps[index - 1].kind == LEADING_X)
+            if step.kind == ABOUT_X:
+                axial.turn_x(step, state, shared.spare)
         elif step.kind == REAL:
             real.turn(step, state, gates)
         elif step.kind == PAIRED:
@@ -214,11 +223,20 @@ def _undo_gate(
         real.unturn_two(before, step, state, adjoint, first, gates, by_axis)
     elif step.kind == REAL:
         real.unturn(step, state, adjoint, gates, by_axis)
-    elif wanted:
-        unturn(step, state, adjoint, gates, by_axis)
     else:
-        for side in range(2):
-            turn(step, adjoint if side else state, gates, -1.0)
+        _untwist(step, state, adjoint)
+        if wanted:
+            unturn(step, state, adjoint, gates, by_axis)
+        else:
+            for side in range(2):
+                turn(step, adjoint if side else state, gates, -1.0)
+        _untwist(step, state, adjoint)
+
+
+@part
+def _untwist(step: Step, state: LanesArray, adjoint: LanesArray) -> None:
+    for side in range(2 if step.twist else 0):
+        axial.untwist(step, adjoint if side else state)
 
 
 @part

@@ -10,7 +10,6 @@ import pennylane as qml
 import sympy
 import tensorcircuit as tc
 from qiskit.circuit import ParameterExpression, QuantumCircuit
-from sklearn.metrics.pairwise import rbf_kernel
 
 from qexp.arrays import Floats
 from scripts.bench.peers.on_jax import JaxPeer, PennyLane
@@ -25,20 +24,13 @@ _PENNYLANE = {
 }
 
 
-def fidelities(circuit: QuantumCircuit, simulator: type[JaxPeer]) -> Callable[[Floats], Floats]:
-    """The map from (rows, inputs) angles to their squared overlaps."""
-    describe = _for_each_row(circuit, simulator, lambda state: state)
-
-    def matrix(angles: Floats) -> Floats:
-        states = describe(angles)
-        overlaps = states.conj() @ states.T
-        return overlaps.real**2 + overlaps.imag**2
-
-    return matrix
+def states(circuit: QuantumCircuit, simulator: type[JaxPeer]) -> Callable[[Floats], np.ndarray]:
+    """The map from (rows, inputs) angles to their (rows, amplitudes) states."""
+    return _for_each_row(circuit, simulator, lambda state: state)
 
 
 def projections(circuit: QuantumCircuit, simulator: type[JaxPeer]) -> Callable[[Floats], Floats]:
-    """The map from (rows, inputs) angles to the projected kernel's matrix, with a `gamma_factor` of 1."""
+    """The map from (rows, inputs) angles to the mean X, then Y, then Z of each qubit."""
 
     def bloch_vectors(state: Any) -> Any:
         halves = [state.reshape(2**qubit, 2, -1) for qubit in range(circuit.num_qubits)]
@@ -46,13 +38,7 @@ def projections(circuit: QuantumCircuit, simulator: type[JaxPeer]) -> Callable[[
         along_z = jnp.array([2 * jnp.vdot(half[:, 0], half[:, 0]).real - 1 for half in halves])
         return jnp.concatenate([mixed.real, mixed.imag, along_z])
 
-    describe = _for_each_row(circuit, simulator, bloch_vectors)
-
-    def matrix(angles: Floats) -> Floats:
-        vectors = describe(angles)
-        return rbf_kernel(vectors, gamma=1 / (angles.shape[1] * vectors.var()))
-
-    return matrix
+    return _for_each_row(circuit, simulator, bloch_vectors)
 
 
 def _for_each_row(circuit: QuantumCircuit, simulator: type[JaxPeer], read: Callable) -> Callable:
