@@ -17,17 +17,7 @@ from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 
 
-def label_cells(path: str, options: FileOptions, label: str | None) -> Cells:
-    """The label file as it stands. See `read_label_file` for the arguments."""
-    options = FileOptions(
-        decimal=options.decimal, dayfirst=options.dayfirst, encoding=options.encoding, gaps=options.gaps
-    )
-    return read_cells(path, options, expected=[] if label is None or is_number(label) else [label])
-
-
-def read_label_file(
-    cells: Cells, path: str, options: FileOptions, label: str | None, *, side: Cells | None = None
-) -> Cells:
+def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | None) -> Cells:
     """The label file's rows, in the order of the examples.
 
     They are matched by the columns that identify a row in both files, or else row by row.
@@ -37,11 +27,11 @@ def read_label_file(
         path: The label file.
         options: The options of the examples' file. Only those about the meaning of cells apply.
         label: The label column. It may be left open if it is the first, and the others are timestamps.
-        side: What `label_cells` gave, if that has been read already.
     """
-    if side is None:
-        side = label_cells(path, options, label)
-    options = side.options
+    options = FileOptions(
+        decimal=options.decimal, dayfirst=options.dayfirst, encoding=options.encoding, gaps=options.gaps
+    )
+    side = read_cells(path, options, expected=[] if label is None or is_number(label) else [label])
     if side.named and len(side) == len(cells) - 1 and label in (None, "0", "-1"):
         side = read_cells(path, replace(options, header=0))  # the first label passed for a name
     if len(side) == 1 and len(side.names) == len(cells) > 1:

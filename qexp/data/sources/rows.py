@@ -40,8 +40,8 @@ class RowSource(FileSource):
     test_path: str | None = None
     test_label_path: str | None = None
 
-    def annotate(self, cells: Cells, side: Cells | None = None) -> Annotations:
-        """Find the training file's labels, machines and time. `side` is the label file, if it is read."""
+    def annotate(self, cells: Cells) -> Annotations:
+        """Find the labels, the machines and the time of the training file."""
         require(
             self.sheet is None or cells.from_sheet or self.test_path or self.label_path,
             f"{cells.origin} has no sheet, file or array '{self.sheet}'. Leave out dataset.sheet.",
@@ -52,10 +52,7 @@ class RowSource(FileSource):
             "dataset.test_label_path, the labels of dataset.test_path, goes with dataset.label_path. "
             "Set all three, or keep the labels in the files themselves.",
         )
-        if self.label_path is None:
-            side = cells
-        else:
-            side = read_label_file(cells, self.label_path, self, self.label, side=side)
+        side = cells if self.label_path is None else read_label_file(cells, self.label_path, self, self.label)
         roles = {cells.find(name, DROPPED): DROPPED for name in listed(self.drop)}
         label = self._label_column(cells, side)
         if label is not None and side is cells:

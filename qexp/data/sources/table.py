@@ -1,6 +1,5 @@
 """`dataset=table`: one example in each row, one input in each column."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +19,6 @@ from qexp.data.roles.leaks import give_aways, separating
 from qexp.data.roles.tags import find_long_form, is_value_column
 from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import DROPPED, GROUP, LABEL, NONE, ROW, TIME, Names, label_hint
-from qexp.data.sources.label_file import label_cells
 from qexp.data.sources.row_reader import TableReader
 from qexp.data.sources.rows import RowSource
 from qexp.data.tabular.categories import in_use
@@ -53,21 +51,18 @@ class Table(RowSource):
     value: str | None = None
 
     def load(self) -> Dataset:
-        """Read the file, and meanwhile its label file."""
-        with ThreadPoolExecutor(1) as pool:
-            side = pool.submit(label_cells, self.label_path, self, self.label) if self.label_path else None
-            cells = read_cells(
-                self.path, self, expected=self._expected, numeric=self._measurements, as_matrix=True
-            )
-        return self.from_cells(cells, side.result() if side else None)
+        """Read the file."""
+        return self.from_cells(
+            read_cells(self.path, self, expected=self._expected, numeric=self._measurements, as_matrix=True)
+        )
 
-    def from_cells(self, cells: Cells, side: Cells | None = None) -> Dataset:
-        """Choose the inputs among cells that are already read, as `side`, the label file, may be."""
+    def from_cells(self, cells: Cells) -> Dataset:
+        """Choose the inputs among cells that are already read."""
         if len(cells.names) == 1 and self.label is not None and not self.label_path:
             raise UserError(one_column(cells))
         if (long_form := self._long_form(cells)) is not None:
             cells = long_form.pivot(cells)
-        known = self.annotate(cells, side)
+        known = self.annotate(cells)
         inputs, left_out, notes = self._inputs(known)
         if isinstance(cells.table, MatrixTable):
             X = cells.table.frame(inputs)

@@ -23,9 +23,9 @@ from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, text_tabl
 from qexp.errors import require
 
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
-BLOCK = 4_000_000  # characters; wide files get more, since each column of a block has a fixed cost
+BLOCK = 8_000_000  # characters; wide files get more, since each column of a block has a fixed cost
 MAX_BLOCK = 32_000_000
-_PIECE = 100_000  # read at a time; this stays in the processor's cache, and needs no new memory
+_PIECE = 400_000  # read at a time; this stays in the processor's cache, and needs no new memory
 UNPAIRED = "quotes that do not pair up"
 _UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
 DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
@@ -69,7 +69,7 @@ def read_head(file: IO[str], origin: str) -> str:
     lines: list[str] = []
     size = 0
     while (
-        len(lines) < HEAD_LINES and (size < BLOCK // 4 or len(lines) < 40) and (line := _line(file, origin))
+        len(lines) < HEAD_LINES and (size < BLOCK // 8 or len(lines) < 40) and (line := _line(file, origin))
     ):
         lines.append(line)
         size += len(line)

@@ -15,6 +15,7 @@ from qexp.data.tabular import delimited
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.opening import existing, explained
 from qexp.data.tabular.options import check_size
+from qexp.environment import cores
 
 _COUNT_AFTER = 100_000_000  # bytes in memory, after which the rest of a file is measured before it is read
 
@@ -100,6 +101,9 @@ def _concatenated(tables: list[pa.Table]) -> pa.Table:
 
 def ahead(chunks: Iterator[Cells]) -> Iterator[Cells]:
     """Read the next chunk while this one is worked on; Arrow parses without the interpreter's lock."""
+    if cores() == 1:  # two threads would only push each other out of the processor's cache
+        yield from chunks
+        return
     with ThreadPoolExecutor(1) as pool:
         cells = next(chunks, None)
         while cells is not None and len(cells) != cells.total:

@@ -237,7 +237,11 @@ def _filled(column: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
 
 def _used(table: pa.Table) -> int:
     """The width without trailing empty columns."""
-    return next((i + 1 for i in reversed(range(table.num_columns)) if _filled(table.column(i)).any()), 0)
+    for index in reversed(range(table.num_columns)):
+        column = table.column(index)
+        if _filled(column[:1]).any() or _filled(column).any():
+            return index + 1
+    return 0
 
 
 def _without_empty_rows(grid: RawRows) -> RawRows:
@@ -258,10 +262,10 @@ def _without_repeats(grid: RawRows, header: pa.Table) -> RawRows:
     for index in range(min(grid.table.num_columns, header.num_columns)):
         if name := header.column(index)[0].as_py():
             column = grid.table.column(index)
+            if not pc.any(pc.ends_with(column, name)).as_py():  # as in nearly every block
+                return grid
             named = pc.or_(pc.equal(column, name), pc.equal(column, "\ufeff" + name))
             same &= named.fill_null(False).to_numpy()
-            if not same.any():
-                break
     return _select(grid, ~same)
 
 

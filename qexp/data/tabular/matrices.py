@@ -1,9 +1,6 @@
 """Keeps a matrix of measurements as it was stored, since cutting it into columns takes twice its reading."""
 
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -90,21 +87,11 @@ def _doubles(matrix: np.ndarray) -> tuple[Floats, bool]:
     source, step = np.asarray(matrix), max(_BLOCK // matrix.shape[1], 1)
     ready = source.dtype == np.float64 and source.flags.writeable
     doubles = source if ready else np.empty(source.shape)
-
-    starts = deque(range(0, len(source), step))
-
-    def fill(take: Callable[[], int]) -> bool:
-        gapless = True
-        with suppress(IndexError):  # no block is left
-            for start in iter(take, None):
-                block = doubles[start : start + step]
-                if not ready:
-                    block[:] = source[start : start + step]
-                if not is_finite(block):
-                    block[np.isinf(block)], gapless = np.nan, False
-        return gapless
-
-    # Two threads work from either end until they meet, so neither waits long for the other.
-    with ThreadPoolExecutor(1) as pool:
-        from_end = pool.submit(fill, starts.pop)
-        return doubles, all([fill(starts.popleft), from_end.result()])
+    gapless = True
+    for start in range(0, len(source), step):
+        block = doubles[start : start + step]
+        if not ready:
+            block[:] = source[start : start + step]
+        if not is_finite(block):
+            block[np.isinf(block)], gapless = np.nan, False
+    return doubles, gapless
