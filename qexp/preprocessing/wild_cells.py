@@ -14,6 +14,7 @@ ERROR_CODES = [-99999, -32768, -32767, -9999, -999.9, -999, 999, 999.9, 9999, 32
 _HUGE = 1e30
 # The gap that is enough in a normal row, where the rest of the column has no long tail.
 _STRAY_GAP = 2
+_MOST_SCATTERED = 20
 _FEWEST_ROWS, _FEWEST_FOR_STRAYS, _SAMPLED_ROWS = 10, 50, 5000
 
 
@@ -135,15 +136,16 @@ def _without_strays(column: Floats) -> tuple[float, float]:
 
 
 def _last_before_strays(ordered: Floats) -> float:
-    """The value below any strays above a short tail: a few cells, or up to a twentieth if they scatter.
+    """The value below any strays above a short tail: a few cells, or somewhat more if they scatter.
 
-    As many cells that keep together are a second operating level.
+    Cells that keep together, or dozens of them, are a second way of running.
     """
     most, (first, median, third) = len(ordered) // 20, ordered[np.arange(1, 4) * len(ordered) // 4]
     below, above = ordered[-most - 1 : -1], ordered[-most:]
     gaps, ranges = above - below, below - ordered[most]
     short = below - median < 4 * (third - first)
-    few = (np.arange(most, 0, -1) <= _tail(len(ordered))) & (gaps > _STRAY_GAP * ranges)
-    scattered = (gaps > WILD_GAP * ranges) & (ordered[-1] - above > gaps / 2)
+    counts = np.arange(most, 0, -1)
+    few = (counts <= _tail(len(ordered))) & (gaps > _STRAY_GAP * ranges)
+    scattered = (counts <= _MOST_SCATTERED) & (gaps > WILD_GAP * ranges) & (ordered[-1] - above > gaps / 2)
     found = np.flatnonzero(short & (few | scattered))
     return below[found[0]] if len(found) else ordered[-1]

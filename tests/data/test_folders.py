@@ -101,6 +101,8 @@ def test_names_that_fall_in_groups_do_not_pass_for_health(tmp_path, form):
         ["2024-01-30T10", "2024-01-31T10", "2024-02-01T10", "2024-02-02T10"],
         ["Tue 30 Jan 9am", "Tue 30 Jan 2pm", "Thu 1st Feb 9am", "Thu 1st Feb 2pm"],
         ["north", "south", "east", "west"],
+        ["pumpA_1", "pumpA_2", "pumpB_1", "pumpB_2"],
+        [f"rec_{number:04x}" for number in range(40)],
     ],
 )
 def test_numbered_or_dated_names_are_healthy_files(tmp_path, names):

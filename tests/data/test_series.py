@@ -171,7 +171,7 @@ def test_series_of_any_length_are_scored_whole(load):
 
 
 @pytest.mark.parametrize("suffix", ["npz", "mat", "h5"])
-@pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1)])
+@pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1), (1, 2, 0)])
 def test_an_array_with_three_axes(tmp_path, suffix, axes):
     signals, path = VALUES.reshape(30, 2, 6), tmp_path / f"a.{suffix}"
     arrays = {"X": signals.transpose(axes), "y": LABELS}

@@ -153,6 +153,11 @@ def test_a_setting_that_drives_the_sensors_and_the_faults_stays_an_input(load):
     assert "speed" in load({**driven, "speed": speed}, ((speed > 3000) & (COUNT % 10 > 1)) * 1).X
 
 
+@pytest.mark.parametrize("name", ["month", "material"])
+def test_an_ordinary_category_may_move_both_the_sensors_and_the_fault_rate(load, name):
+    assert name in load({**SENSORS, name: NAMES}, BY_RATE).X
+
+
 def test_a_category_with_fault_rates_but_no_mark_on_the_sensors_stays_an_input(load):
     rng = np.random.default_rng(2)
     sensors = {name: rng.normal(size=ROWS) + 5 * BY_RATE for name in SENSORS}

@@ -163,6 +163,13 @@ def test_a_row_with_categories_but_no_measurement_neither_trains_nor_gets_a_verd
     assert result.detector.predict(table)["prediction"].isna().tolist() == table["temp"].isna().tolist()
 
 
+def test_measurements_that_are_seldom_taken_are_not_needed(fit):
+    table = pumps(200, 0, line=np.resize(["A", "B"], 200))
+    table.loc[table.index % 4 > 0, "s0":"temp"] = np.nan
+    result = fit(table, "mahalanobis")
+    assert summarise(result).rows == 200 and result.detector.predict(table)["prediction"].notna().all()
+
+
 def test_a_table_of_mostly_categories_needs_no_measurement(fit):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.choice(["u", "v", "w"], (200, 3)), columns=list("abc"))

@@ -47,6 +47,12 @@ def test_a_dropout_and_scattered_values_are_wild_in_normal_rows_only(values):
         assert mend_wild_cells(table, rows // 500, normal_only=False)[1] == []
 
 
+def test_a_state_that_comes_in_dozens_of_bursts_is_not_wild():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"purge": [*rng.normal(2, 0.2, 1920), *rng.uniform(20, 40, 80)]})
+    assert mend_wild_cells(table, np.zeros(2000, int), normal_only=True)[1] == []
+
+
 def test_a_rare_second_level_with_noise_of_its_own_is_not_wild():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"current": [*rng.normal(2, 0.05, 485), *rng.normal(50, 3, 15)]})

@@ -40,6 +40,8 @@ _BOOKKEEPING = {
 }
 _BOOKKEEPING |= {"source", "operator", "author", "user", "site", "plant", "location", "version", "shift"}
 _BOOKKEEPING |= {"batch", "lot", "session", "experiment", "trial", "year", "month", "week", "day", "weekday"}
+# With more rows that lack every measurement, those are occasional, as a laboratory's are.
+_MOST_DEAD = 0.2
 
 
 def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
@@ -100,13 +102,19 @@ def only_value(column: Column) -> float | str | None:
 
 
 def measurements(columns: Mapping[str, Column]) -> list[str]:
-    """The measurements among inputs that vary, if some others, but no more, are categories or codes."""
+    """The measurements among inputs that vary, where a row without any of them is a dead one.
+
+    That is so if some of the inputs, but no more than half, are categories or codes, and few rows are such.
+    """
     found = [
         name
         for name, column in columns.items()
         if not isinstance(column, pd.Categorical) and not _is_code(column[:: len(column) // 1000 + 1])
     ]
-    return found if len(found) < len(columns) <= 2 * len(found) else []
+    if not len(found) < len(columns) <= 2 * len(found):
+        return []
+    samples = (columns[name][:: len(columns[name]) // 1000 + 1] for name in found)
+    return found if np.isnan(list(samples)).all(axis=0).mean() <= _MOST_DEAD else []
 
 
 def _is_code(values: Floats) -> bool:

@@ -23,6 +23,7 @@ _INCIDENTAL = re.compile(
     r"|copy|train(ing)?|test(ing)?|val(id(ation)?)?"
 )
 _MOST_GROUPS = 20
+_NORMAL_STARTS = {"h", "he", "hl", "hlt", "n", "nor", "nrm", "norm", "g", "gd", "bl", "base", "ref"}
 _SHORTEST_GLUED = 3  # letters; shorter words, such as `ok` and `ng`, begin or end too many others
 
 Values = list[str | None]  # one for each file
@@ -49,6 +50,11 @@ def name_groups(files: Sequence[FoundFile]) -> Values | None:
     groups = [" ".join(word for word in name if word not in shared) or "other" for name in names]
     sizes = [size for size in Counter(groups).values() if size > 1]
     return list(groups) if 1 < len(sizes) <= _MOST_GROUPS and sum(sizes) >= 0.8 * len(files) else None
+
+
+def abbreviates_classes(files: Sequence[FoundFile]) -> bool:
+    """Whether the names fall in groups, of which one is marked by the start of a word for normal."""
+    return not _NORMAL_STARTS.isdisjoint(name_groups(files) or ())
 
 
 def named_classes(files: Sequence[FoundFile], chosen: Sequence[str]) -> Values:

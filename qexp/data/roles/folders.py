@@ -11,7 +11,7 @@ import pandas as pd
 
 from qexp.arrays import Ints
 from qexp.data.finding import FoundFile
-from qexp.data.roles.file_names import Values, fault_kind, name_groups, named_classes, verdicts
+from qexp.data.roles.file_names import Values, abbreviates_classes, fault_kind, named_classes, verdicts
 from qexp.data.roles.labels import Labels, encode_labels, leaning
 from qexp.data.roles.machines import FEWEST
 from qexp.data.tabular.names import listed, some, tidy, value_key
@@ -230,7 +230,7 @@ def _class_place(files: Sequence[FoundFile], chosen: Sequence[str]) -> int | str
         return 1
     if best is None and not chosen:
         training = [file for file in files if file.parts[0] != "test"] or files
-        if len({fault_kind(file.path.stem) for file in files}) > 1 or name_groups(training):
+        if len({fault_kind(file.path.stem) for file in files}) > 1 or abbreviates_classes(training):
             raise _names_may_be_classes(named_classes(files, chosen))
     if best == NAME and not chosen and len(signs[NAME]) < 2 and 1 in Counter(places[NAME]).values():
         raise _names_may_be_classes(places[NAME])

@@ -20,7 +20,7 @@ from qexp.data.tabular.names import shorten, some, typed, words
 from qexp.errors import UserError
 
 FEWEST = 5  # machines, to fill the default folds
-_MANY = 10  # values, from which even a `mode` or a `product` may stand for machines
+_MANY = 10  # values
 _SAMPLED = 20_000  # rows
 _MACHINE = {"machine", "unit", "asset", "device", "equipment", "serial", "vehicle", "specimen", "subject"}
 _MACHINE |= {"patient", "maschine", "anlage", "sn", "vin"}
@@ -32,7 +32,7 @@ _ID = {"id", "uid", "uuid", "guid"}
 _NUMBERED = _ID | {"no", "nr", "num", "number", "name", "tag", "code", "idx", "index", "key", "serial"}
 _ORDINARY = {"mode", "type", "shift", "grade", "recipe", "gear", "state", "status", "category", "kind"}
 _ORDINARY |= {"class", "label", "fault", "failure", "error", "alarm", "defect", "phase", "step", "regime"}
-_ORDINARY |= {"product", "material", "variant", "operation"}
+_ORDINARY |= {"product", "material", "variant", "operation", "weather", "season", "month", "weekday", "day"}
 _CERTAIN, _LIKELY, _IDENTIFIER, _POSSIBLE = range(4)
 
 
@@ -118,9 +118,9 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         if not (even and FEWEST < len(sizes) <= len(y) / 4 and _labels_follow(codes, y)):
             continue
         fixes = _fixes_labels(codes, y, text=text)
-        # Over a few steps, as of a weekday, even a smooth change looks like a mark.
-        doubtful = ordinary or (not text and _explained(codes, y > 0) <= 0.25)
-        if doubtful and len(sizes) < _MANY and not fixes:
+        # Over a few numbered steps, even a smooth change looks like a mark.
+        doubtful = not text and len(sizes) < _MANY and _explained(codes, y > 0) <= 0.25
+        if (ordinary or doubtful) and not fixes:
             continue
         if (fixes and not ordinary) or _marks(columns, name, codes, y):
             raise _unclear(name, f"has {len(sizes):,} values, and the labels follow them")

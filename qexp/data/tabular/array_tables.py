@@ -49,13 +49,15 @@ def _tables(
             for n, a in chosen.items()
         }
     title, main = max(chosen.items(), key=lambda item: (item[1].dtype.kind in "biufV", item[1].size))
-    channels = None
+    channels, layout = None, []
     if as_series and main.ndim == 3:
         check_size(origin, cells=main.size)
         require(not options.transpose, f"'{title or origin}' has three axes. Leave dataset.transpose out.")
-        # Of the two axes within a series, the samples have the longer.
-        moments = main[:].swapaxes(1, 2) if main.shape[1] <= main.shape[2] else main[:]
+        moments = _by_moment(main[:], {array.size for array in chosen.values() if _is_vector(array)})
         channels = moments.shape[2]
+        layout = [
+            f"Read as {len(moments):,} series of {moments.shape[1]:,} samples in {channels:,} channels."
+        ]
         main = chosen[title] = moments.reshape(len(moments), moments.shape[1] * channels)
     require(
         main.ndim <= 2,
@@ -83,7 +85,7 @@ def _tables(
     check_width(sum(chosen[name].size // max(rows, 1) for name in axes), origin)
     spare = {name: array for name, array in chosen.items() if name not in axes}
     names = column_names(_names({name: chosen[name] for name in axes}, rows, spare))
-    notes = (f"Not read, since they do not have {rows:,} rows: {some(spare)}.",) if spare else ()
+    notes = (*layout, *([f"Not read, since they do not have {rows:,} rows: {some(spare)}."] if spare else []))
     # HDF5 unpacks each stored chunk whole, so a block must not cut through one.
     stored = (getattr(main, "chunks", None) or (1, 1))[axes[title]]
     step = -(-chunk_rows(len(names)) // stored) * stored
@@ -108,6 +110,16 @@ def _tables(
             channels=channels,
             from_sheet=options.sheet is not None and any(options.sheet in name for name in variables),
         )
+
+
+def _by_moment(array: np.ndarray, vector_lengths: set[int]) -> np.ndarray:
+    """(series, samples, channels), where the samples are the longer axis within a series.
+
+    The series come first, or last as MATLAB has them, if a vector of labels beside the array says so.
+    """
+    if array.shape[2] in vector_lengths and array.shape[0] not in vector_lengths:
+        array = np.moveaxis(array, 2, 0)
+    return array.swapaxes(1, 2) if array.shape[1] <= array.shape[2] else array
 
 
 def _holds_measurements(array: Any, axis: int) -> bool:
