@@ -54,11 +54,9 @@ def _tables(
         check_size(origin, cells=main.size)
         require(not options.transpose, f"'{title or origin}' has three axes. Leave dataset.transpose out.")
         moments = _by_moment(main[:], {array.size for array in chosen.values() if _is_vector(array)})
-        channels = moments.shape[2]
-        layout = [
-            f"Read as {len(moments):,} series of {moments.shape[1]:,} samples in {channels:,} channels."
-        ]
-        main = chosen[title] = moments.reshape(len(moments), moments.shape[1] * channels)
+        count, samples, channels = moments.shape
+        layout = [f"Read as {count:,} series of {samples:,} samples in {channels:,} channels."]
+        main = chosen[title] = moments.reshape(count, samples * channels)
     require(
         main.ndim <= 2,
         f"'{title or origin}' has shape {main.shape}, and a table has rows and columns only. Reshape it, "
