@@ -103,6 +103,6 @@ def _wild_notes(fit: Fit) -> list[str]:
     named = "; ".join(f"{cell.value:g} in '{shorten(cell.column)}', row {cell.row + 1}" for cell in cells[:3])
     return [
         f"{counted(len(cells), 'wild cell')} did not shape the model: {named}{'; ...' if cells[3:] else '.'} "
-        "Rows count from the first row of data. If a value is a code for no reading, list it in dataset.gaps. "
-        "If such values are normal, set preprocessing.wild_cells=keep."
+        "Rows count from the first row of data. If a value is a code for no reading, list it in "
+        "dataset.gaps. If such values are normal, set preprocessing.wild_cells=keep."
     ]
