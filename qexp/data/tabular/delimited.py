@@ -24,7 +24,7 @@ from qexp.errors import require
 
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
 BLOCK = 8_000_000  # characters; wide files get more, since each column of a block has a fixed cost
-MAX_BLOCK = 32_000_000
+MAX_BLOCK, _FOR_EACH_COLUMN = 32_000_000, 16_000
 _PIECE = 400_000  # read at a time; this stays in the processor's cache, and needs no new memory
 UNPAIRED = "quotes that do not pair up"
 _UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
@@ -148,7 +148,7 @@ def _blocks(head: str, file: IO[str], origin: str, separator: str, width: Callab
         if separator == " ":
             block = "\n".join(" ".join(line.removeprefix("# ").split()) for line in block.split("\n"))
         yield block
-        size = min(max(BLOCK, width() * 16_000), MAX_BLOCK)
+        size = min(max(BLOCK, width() * _FOR_EACH_COLUMN), MAX_BLOCK)
         pieces = [file.read(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]
         block = _close_quotes("".join([*pieces, _line(file, origin)]), file, origin)
 
@@ -160,10 +160,12 @@ def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | No
         return None
     names = [str(index) for index in range(width)]
     data = block.encode()
+    # Arrow is quickest on as much as stays in the cache, but would cut a quoted cell at a line's end.
+    size = len(data) + 1 if quoted else max(BLOCK // 8, width * _FOR_EACH_COLUMN)
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, block_size=size, use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),

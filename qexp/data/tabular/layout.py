@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -131,7 +131,7 @@ def _find_header(
         require(options.header in grid.rows, f"dataset.header={options.header}, but that row is empty.")
         header: int | None = int(np.searchsorted(grid.rows, options.header))
     else:
-        header = _header_with(head, expected, last=end)
+        header = _header_with(head, kinds, expected, last=end)
     if header is None:
         header = _header_under_settings(head, kinds, numeric)
         # Some instruments write nothing but a long list such as `Points:,1000` above their samples.
@@ -186,12 +186,15 @@ def _kind(cell: str) -> int:
     return _VALUE if is_number(cell) or is_date(cell) else _TEXT
 
 
-def _header_with(head: list[list[str]], expected: Sequence[str], *, last: int) -> int | None:
+def _header_with(
+    head: list[list[str]], kinds: NDArray[np.int64], expected: Sequence[str], *, last: int
+) -> int | None:
     """The fullest row that has most of the known names. Below row `last`, one name may be a value."""
     keys = {name_key(name) for name in expected}
+    could_name = (kinds != _VALUE) | any(_kind(str(name).strip()) == _VALUE for name in expected)
     ranks = {}
     for index, row in enumerate(head[:60] if keys else []):
-        hits = len({name_key(cell) for cell in row} & keys)
+        hits = len({name_key(cell) for cell in compress(row, could_name[index])} & keys)
         if 2 * hits > min(len(keys), len(row)) and (hits > 1 or index <= last):
             ranks[index] = hits, sum(map(bool, row[1:]))
     return max(ranks, key=ranks.__getitem__, default=None)
