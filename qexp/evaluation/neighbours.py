@@ -51,7 +51,7 @@ class Neighbours:
     @cached_property
     def memory(self) -> int:
         """The first distance, of 2, 4, 8 and so on, at which rows are unrelated; 0 if neighbours are."""
-        residuals, lag, related = _centred(self._values, self._strata), 1, False
+        residuals, lag, related = _centred(_scaled(self._values), self._strata), 1, False
         while lag < len(residuals) and _exceeds(*_correlations(residuals, self._strata, lag), UNRELATED):
             lag, related = 2 * lag, True
         return lag if related else 0
@@ -65,17 +65,18 @@ class Neighbours:
                 strata = _crossed(strata, pd.factorize(column)[0])
         rising, counters = _monotonic(self._values, strata)
         values, sort_keys = self._values[:, ~rising], self._values[:, rising & ~counters]
-        residuals = _centred(values, strata)
+        scaled = _scaled(values)
+        residuals = _centred(scaled, strata)
         likeness = _correlations(residuals, strata, 1)
         if not np.ptp(self._labels):
             drifts = _exceeds(*likeness, ALIKE)
         else:
             drifts = _exceeds(*likeness, FAINT) or _alike_together(residuals, strata)
-        if not drifts or (not _exceeds(*likeness, SMOOTH) and safe_to_shuffle(_scaled(values), self._labels)):
+        if not drifts or (not _exceeds(*likeness, SMOOTH) and safe_to_shuffle(scaled, self._labels)):
             return False
         normal = np.flatnonzero(self._labels == 0)
         sorted_by_class = self._labels.any() and len(normal) and np.ptp(normal) == len(normal) - 1
-        if sort_keys.size or (sorted_by_class and not _leads_up_to_faults(_scaled(values), normal)):
+        if sort_keys.size or (sorted_by_class and not _leads_up_to_faults(scaled, normal)):
             return _alike_in_stretches(values, strata, sort_keys)
         return True
 
@@ -105,16 +106,18 @@ def _crossed(first: Ints, second: Ints) -> Ints:
 
 def _scaled(values: Floats) -> Floats:
     """From 0 to 1. Extremes are clipped, so that a wild cell decides nothing."""
+    if not values.size:
+        return values
     low, high = np.percentile(values[:: len(values) // MOST_PAIRS + 1], [5, 95], axis=0)
     return (values.clip(low, high) - low) / np.where(high > low, high - low, 1)
 
 
 def _centred(values: Floats, strata: Ints) -> Floats:
-    """Scaled, and less the mean of each row's stratum."""
+    """Less the mean of each row's stratum."""
     if not values.size:
         return values
-    scaled = pd.DataFrame(_scaled(values))
-    return (scaled - scaled.groupby(strata).transform("mean")).to_numpy()
+    table = pd.DataFrame(values)
+    return (table - table.groupby(strata).transform("mean")).to_numpy()
 
 
 def _pairs(strata: Ints, lag: int) -> Ints:
