@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from qexp.cli.main import main
+from tests.cli.plant import plant
 
 
 @pytest.fixture
@@ -40,3 +41,16 @@ def pumps():
             "State": np.where(worn, "worn", "ok"),
         }
     )
+
+
+@pytest.fixture(scope="module")
+def detector(tmp_path_factory):
+    """The folder of a detector that learnt from the plant's healthy log."""
+    folder = tmp_path_factory.mktemp("plant")
+    plant(0, 1500).to_csv(folder / "healthy.csv", index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr("signal.signal", lambda *arguments: None)
+        assert main(["dataset=log", "dataset.path=healthy.csv", "model=knn"]) == 0
+        assert main(["export", "latest", "--out", "detector"]) == 0
+    return folder / "detector"
