@@ -2,7 +2,6 @@ import gzip
 import json
 import pickle
 import sqlite3
-import zipfile
 
 import h5py
 import numpy as np
@@ -12,49 +11,11 @@ from scipy import sparse
 from scipy.io import savemat
 
 from qexp.data.sources.table import Table
-from qexp.data.tabular import delimited, files, joining, options
+from qexp.data.tabular import delimited
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
 from tests.data.reading import read_table
-
-RNG = np.random.default_rng(0)
-X = RNG.normal(size=(50, 4)).round(6)
-Y = (np.arange(50) % 5 == 0) * 1
-NAMES = ["a", "b", "c", "d"]
-FRAME = pd.DataFrame(X, columns=NAMES).assign(y=Y)
-CSV = FRAME.to_csv(index=False)
-
-
-def npz(path, **arrays):
-    with path.open("wb") as file:
-        np.savez_compressed(file, **arrays)
-
-
-def npy(path, array):
-    with path.open("wb") as file:
-        np.save(file, array)
-
-
-def hdf5(path, arrays):
-    with h5py.File(path, "w") as file:
-        for name, array in arrays.items():
-            file[name] = array
-
-
-def mat_73(path):
-    with h5py.File(path, "w", userblock_size=512) as file:
-        for name, array in {"X": X.T, "y": Y[None] * 1.0}.items():
-            file[name] = array
-            file[name].attrs["MATLAB_class"] = np.bytes_("double")
-    with path.open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
-
-
-def zipped(path, members):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-
+from tests.data.table_files import CSV, FRAME, NAMES, X, Y, hdf5, mat_73, npy, npz, zipped
 
 WRITERS = {
     "NPZ": lambda path: npz(path, X=X, y=Y),
@@ -237,65 +198,3 @@ def test_what_is_not_read_is_named(tmp_path, write, message):
 def test_a_column_may_be_named_like_a_signature(tmp_path, name):
     (tmp_path / "a.csv").write_text(f"{name},b\n1.5,2\n2.5,3\n")
     assert list(read_table(tmp_path / "a.csv")) == [name, "b"]
-
-
-LONG = b"a,b,c,d\n" + b"0,0,0,0\n" * 500_000
-ZEROS = np.zeros((500_000, 4), dtype=np.uint8)
-
-
-def empty_hdf5(path):
-    with h5py.File(path, "w") as file:
-        file.create_dataset("X", (10**9, 4), chunks=(1000, 4), dtype=float)
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda path: path.write_bytes(LONG),
-        lambda path: path.write_bytes(gzip.compress(LONG, 1)),
-        lambda path: path.write_bytes(gzip.compress(b'{"a":0,"b":0,"c":0,"d":0}\n' * 500_000, 1)),
-        lambda path: zipped(path, {"a.csv": LONG}),
-        lambda path: npz(path, X=ZEROS),
-        lambda path: savemat(path, {"X": ZEROS}, do_compression=True),
-        lambda path: pd.DataFrame(ZEROS, columns=NAMES).to_parquet(path),
-        empty_hdf5,
-    ],
-    ids=["text", "gzip", "JSON Lines", "zip", "NPZ", "MAT", "Parquet", "HDF5"],
-)
-def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, monkeypatch, write):
-    write(path := tmp_path / "a.mat")
-    monkeypatch.setattr(options, "MAX_CELLS", 1_900_000)
-    monkeypatch.setattr(options, "CHUNK_CELLS", 10_000)
-    monkeypatch.setattr(joining, "_COUNT_AFTER", 50_000)
-    monkeypatch.setattr(delimited, "BLOCK", 50_000)
-    rows = []
-
-    def counting(chunks):
-        for chunk in chunks:
-            rows.append(len(chunk))
-            yield chunk
-
-    with pytest.raises(UserError, match="past the limit of 1,900,000 cells"):
-        joining.join_chunks(path, counting(files.read_chunks(path)))
-    assert sum(rows) < 50_000
-
-
-def test_a_zipped_text_is_not_unpacked_to_be_read(tmp_path, monkeypatch):
-    zipped(tmp_path / "a.zip", {"rig/a.data": CSV})
-    monkeypatch.setattr(zipfile.ZipFile, "extract", None)
-    np.testing.assert_array_equal(read_table(tmp_path / "a.zip"), FRAME)
-
-
-def test_endless_blank_lines_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 5000)
-    (tmp_path / "a.gz").write_bytes(gzip.compress(CSV.encode() + b"\n" * 100_000))
-    with pytest.raises(UserError, match="blank for over 5,000 characters"):
-        read_table(tmp_path / "a.gz")
-
-
-def test_a_recent_mat_file_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
-    mat_73(tmp_path / "a.mat")
-    monkeypatch.setattr(options, "MAX_CELLS", 200)
-    monkeypatch.setattr("pymatreader.read_mat", None)
-    with pytest.raises(UserError, match="past the limit of 200 cells"):
-        read_table(tmp_path / "a.mat")

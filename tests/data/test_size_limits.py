@@ -1,0 +1,76 @@
+"""Files past the limits are refused before they are held."""
+
+import gzip
+import zipfile
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+from qexp.data.tabular import delimited, files, joining, options
+from qexp.errors import UserError
+from tests.data.reading import read_table
+from tests.data.table_files import CSV, FRAME, NAMES, mat_73, npz, zipped
+
+LONG = b"a,b,c,d\n" + b"0,0,0,0\n" * 500_000
+ZEROS = np.zeros((500_000, 4), dtype=np.uint8)
+
+
+def empty_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("X", (10**9, 4), chunks=(1000, 4), dtype=float)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: path.write_bytes(LONG),
+        lambda path: path.write_bytes(gzip.compress(LONG, 1)),
+        lambda path: path.write_bytes(gzip.compress(b'{"a":0,"b":0,"c":0,"d":0}\n' * 500_000, 1)),
+        lambda path: zipped(path, {"a.csv": LONG}),
+        lambda path: npz(path, X=ZEROS),
+        lambda path: savemat(path, {"X": ZEROS}, do_compression=True),
+        lambda path: pd.DataFrame(ZEROS, columns=NAMES).to_parquet(path),
+        empty_hdf5,
+    ],
+    ids=["text", "gzip", "JSON Lines", "zip", "NPZ", "MAT", "Parquet", "HDF5"],
+)
+def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, monkeypatch, write):
+    write(path := tmp_path / "a.mat")
+    monkeypatch.setattr(options, "MAX_CELLS", 1_900_000)
+    monkeypatch.setattr(options, "CHUNK_CELLS", 10_000)
+    monkeypatch.setattr(joining, "_COUNT_AFTER", 50_000)
+    monkeypatch.setattr(delimited, "BLOCK", 50_000)
+    rows = []
+
+    def counting(chunks):
+        for chunk in chunks:
+            rows.append(len(chunk))
+            yield chunk
+
+    with pytest.raises(UserError, match="past the limit of 1,900,000 cells"):
+        joining.join_chunks(path, counting(files.read_chunks(path)))
+    assert sum(rows) < 50_000
+
+
+def test_a_zipped_text_is_not_unpacked_to_be_read(tmp_path, monkeypatch):
+    zipped(tmp_path / "a.zip", {"rig/a.data": CSV})
+    monkeypatch.setattr(zipfile.ZipFile, "extract", None)
+    np.testing.assert_array_equal(read_table(tmp_path / "a.zip"), FRAME)
+
+
+def test_endless_blank_lines_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 5000)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(CSV.encode() + b"\n" * 100_000))
+    with pytest.raises(UserError, match="blank for over 5,000 characters"):
+        read_table(tmp_path / "a.gz")
+
+
+def test_a_recent_mat_file_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
+    mat_73(tmp_path / "a.mat")
+    monkeypatch.setattr(options, "MAX_CELLS", 200)
+    monkeypatch.setattr("pymatreader.read_mat", None)
+    with pytest.raises(UserError, match="past the limit of 200 cells"):
+        read_table(tmp_path / "a.mat")
