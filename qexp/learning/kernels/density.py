@@ -20,7 +20,7 @@ from qexp.learning.kernels.landmarks import KernelScorer, Landmarks, cluster_cen
 from qexp.learning.kernels.multiview import QUBITS, MultiViewEstimator
 from qexp.learning.kernels.normality import is_thin_gaussian, whitened_for_new_rows
 from qexp.learning.kernels.similarity import squared_distances
-from qexp.learning.kernels.views import Rescale, View
+from qexp.learning.kernels.views import Expand, Rescale, View
 from qexp.storable import Storable
 
 _VIEWS: dict[str, Callable[[Floats], View]] = {
@@ -191,7 +191,9 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
 
         Which training rows happen to lie near a new one is then mere chance, and would blur its score.
         """
-        view, squares = whitened_for_new_rows(rows, places)
+        white, held_out = whitened_for_new_rows(rows, places)
+        # Most faults move a few sensors, and in a sum of squares the noise of all the others would hide that.
+        view, squares = white.then(Expand()), np.square(Expand()(held_out)).sum(axis=1)
         # A usual row's squared distance. The fidelity strays from its formula in proportion to this, and
         # shots measure it with a relative error of (shots * usual) ** -0.5. The cube root balances the two.
         usual = np.clip((12 / self.shots) ** (1 / 3), 0.05, 0.5) if self.shots else 0.05
@@ -200,8 +202,8 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         landmarks = self._landmarks(view, centre, generator, isotropic=True)
         distances = np.sqrt(squares * sharpness)
         median, high = np.quantile(distances, [0.5, 0.9])
-        # This distance is the rows' likelihood, so it decides among the oddest tenth. The other views rank
-        # the rest, and raise an alarm only where they are sure.
+        # This distance sees every direction, so it decides among the oddest tenth. The other views rank the
+        # rest, and raise an alarm only where they are sure.
         spread = max(high - median, 1e-3) / _CENTRE_SLOPE
         return Subspace(landmarks, np.ones((1, 1)), self._reach(), high, spread), (distances - high) / spread
 

@@ -49,26 +49,35 @@ def is_thin_gaussian(rows: Floats) -> bool:
 
 
 def whitened_for_new_rows(rows: Floats, places: Ints) -> tuple[View, Floats]:
-    """A view in which new rows have unit variance in every direction, and each row's squared length as one.
+    """A view in which new rows have unit variance in every direction, and each row as if it were new.
 
     A sample's smallest principal variances are too small and its largest too large, so plain whitening
     magnifies accidents. Here each axis gets the variance that held-out rows have along the axis of the
-    same rank.
+    same rank. The result is turned back to the columns' own axes (ZCA whitening), so that a change in one
+    sensor falls mostly on one coordinate.
 
     Args:
         rows: (rows, columns).
         places: (rows,) where each stood in the table. Rows that stood together are held out together, since
             in a log they are alike, and would hide how far a slow direction moves in a new run.
+
+    Returns:
+        The view, and (rows, columns) each row in the view of the rows that were not held out with it.
     """
     view = standardised(rows)
     seen = view(rows)
-    squares = np.empty_like(seen)
-    for fold in np.array_split(np.argsort(places), _FOLDS):
+    folds = np.array_split(np.argsort(places), _FOLDS)
+    held_out, fold_axes = np.empty_like(seen), []
+    for fold in folds:
         others = np.delete(seen, fold, axis=0)
         centre = others.mean(axis=0)
-        squares[fold] = np.square((seen[fold] - centre) @ principal_axes(others - centre)[0])
-    variances = isotonic_regression(squares.mean(axis=0), increasing=False).x + _FLOOR
-    return view.then(Stretch(principal_axes(seen)[0], variances**-0.5, 0.0)), squares @ (1 / variances)
+        fold_axes.append(principal_axes(others - centre)[0])
+        held_out[fold] = (seen[fold] - centre) @ fold_axes[-1]
+    gains = (isotonic_regression(np.square(held_out).mean(axis=0), increasing=False).x + _FLOOR) ** -0.5
+    for fold, axes in zip(folds, fold_axes, strict=True):
+        held_out[fold] = held_out[fold] * gains @ axes.T
+    axes = principal_axes(seen)[0]
+    return view.then(Stretch(axes, gains, 0.0), Stretch(axes.T.copy(), np.ones_like(gains), 0.0)), held_out
 
 
 def _gain(white: Floats, pull: float) -> float:

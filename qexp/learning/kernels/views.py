@@ -76,6 +76,14 @@ class Compress(Transform):
 
 
 @dataclass(frozen=True, eq=False)
+class Expand(Transform):
+    """Raises each value's size to the power 1.5, so that a squared length is a sum of cubes."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows * np.sqrt(np.abs(rows))
+
+
+@dataclass(frozen=True, eq=False)
 class Stretch(Transform):
     """Multiplies along each of the orthonormal (columns, kept) `directions` by its gain, else by `rest`."""
 

@@ -44,10 +44,10 @@ def test_noise_reaches_the_scores_and_the_run_says_that_the_model_shrank(summary
 def test_tennessee_eastman_faults_are_detected_as_well_as_by_mahalanobis(real_data):
     folder = real_data("tep")
     train, healthy = np.loadtxt(folder / "d00.dat").T, np.loadtxt(folder / "d00_te.dat")
-    faults = np.vstack([np.loadtxt(folder / f"d{fault:02}_te.dat")[160::4] for fault in range(1, 11)])
+    faults = np.vstack([np.loadtxt(folder / f"d{fault:02}_te.dat")[160:] for fault in range(1, 11)])
     model = DensityAutoencoder(random_state=0).fit(train)
     ours, theirs = (
         np.mean(score(faults) > np.quantile(score(healthy), 0.99))
         for score in (lambda rows: -model.score_samples(rows), EmpiricalCovariance().fit(train).mahalanobis)
     )
-    assert ours > theirs - 0.01 > 0.77
+    assert round(ours, 2) >= round(theirs, 2) == 0.79

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from qiskit.quantum_info import Statevector, state_fidelity
+from scipy.linalg import fractional_matrix_power
 from scipy.stats import spearmanr
 from sklearn.covariance import EmpiricalCovariance
 
@@ -32,10 +33,21 @@ def test_only_a_wide_gaussian_cloud_counts_as_thin_and_gaussian():
 
 
 def test_new_rows_have_unit_variance_along_the_narrowest_axes_too():
-    view, squares = whitened_for_new_rows(ROWS[:90], np.arange(90))
-    variances = np.square(view(NEW)).mean(axis=0)
-    assert 0.7 < variances[-5:].mean() < 1.3  # Plain whitening magnifies these most.
-    assert variances.sum() == pytest.approx(squares.mean(), rel=0.15)
+    view, held_out = whitened_for_new_rows(ROWS[:90], np.arange(90))
+    axes = np.linalg.eigh(np.corrcoef(ROWS[:90].T))[1]
+    variances = np.square(view(NEW) @ axes).mean(axis=0)
+    assert 0.7 < variances[:5].mean() < 1.3  # Plain whitening magnifies these most.
+    assert variances.sum() == pytest.approx(np.square(held_out).sum(axis=1).mean(), rel=0.15)
+    assert np.corrcoef(held_out.ravel(), view(ROWS[:90]).ravel())[0, 1] > 0.9
+
+
+def test_a_small_change_in_one_sensor_is_found_more_often_than_by_the_mahalanobis_distance(model):
+    moved = NEW + 1.7 * np.eye(30)[np.arange(len(NEW)) % 30]
+    ours, theirs = (
+        np.mean(score(moved) > np.quantile(score(NEW), 0.99))
+        for score in (lambda rows: -model.score_samples(rows), EmpiricalCovariance().fit(TRAIN).mahalanobis)
+    )
+    assert ours > theirs + 0.1
 
 
 def test_an_isotropic_embedding_loses_the_same_fidelity_in_every_direction():
@@ -51,8 +63,14 @@ def test_an_isotropic_embedding_loses_the_same_fidelity_in_every_direction():
 def test_one_circuit_ranks_rows_by_their_true_distance_better_than_the_samples_covariance(model):
     centre = model.scorer_.members[-1]
     assert len(centre.landmarks) == 1
-    truth = np.einsum("ij,ji->i", NEW, np.linalg.solve(MIXING.T @ MIXING, NEW.T))
-    ours, theirs = centre.oddness(NEW, EXACT), EmpiricalCovariance().fit(TRAIN).mahalanobis(NEW)
+
+    def cubes(mean, covariance):
+        deviations = np.sqrt(covariance.diagonal())
+        whitener = fractional_matrix_power(covariance / np.outer(deviations, deviations), -0.5)
+        return (np.abs((NEW - mean) / deviations @ whitener) ** 3).sum(axis=1)
+
+    truth = cubes(0, MIXING.T @ MIXING)
+    ours, theirs = centre.oddness(NEW, EXACT), cubes(TRAIN.mean(axis=0), np.cov(TRAIN.T))
     assert spearmanr(ours, truth).statistic > spearmanr(theirs, truth).statistic > 0.8
     assert 0.01 < np.mean(model.predict(NEW) == -1) < 0.12
 
