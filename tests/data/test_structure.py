@@ -106,6 +106,8 @@ def test_machines_are_grouped_without_labels_and_when_dropped(load):
         ("station", NAMES, BY_RATE),
         ("station", 100 + 7 * MACHINE, BY_RATE),
         ("product_code", NAMES, BY_MACHINE),
+        ("rated_kw", 5.5 + 3.7 * MACHINE, BY_MACHINE),
+        ("rated_kw", 5.5 + 3.7 * MACHINE, BY_RATE),
     ],
     ids=[
         "names",
@@ -117,6 +119,8 @@ def test_machines_are_grouped_without_labels_and_when_dropped(load):
         "fault rates",
         "fault rates of numbers",
         "an ordinary name",
+        "a constant of each machine",
+        "fault rates of a constant",
     ],
 )
 def test_an_unclear_column_stops_with_both_choices(load, name, values, y):
@@ -124,6 +128,11 @@ def test_an_unclear_column_stops_with_both_choices(load, name, values, y):
         load({name: values}, y)
     assert same_groups(load({name: values}, y, group=name).groups, values)
     assert load({name: values}, y, group="none").groups is None
+
+
+def test_a_gap_does_not_hide_a_column_of_machines(load):
+    with pytest.raises(UserError, match=r"'col7' has .* values, and the labels follow them"):
+        load({"col7": np.where(COUNT == 50, np.nan, MACHINE)}, BY_MACHINE)
 
 
 LEVEL = RNG.integers(0, 12, ROWS)
@@ -139,6 +148,7 @@ LEVEL = RNG.integers(0, 12, ROWS)
         ("pump", np.array(["on", "off", "auto", "hand", "trip"])[COUNT % 5], BY_CHANCE),
         ("motor", RNG.binomial(40, 0.5, ROWS), BY_CHANCE),
         ("wear", LEVEL, (LEVEL >= 9) * 1),
+        ("speed_hz", 12.5 * LEVEL, (LEVEL % 3 == 0) * 1),
         ("wear", LEVEL, ((LEVEL >= 10) | (LEVEL < 2)) * 1),
     ],
 )

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from qexp.arrays import Ints
+from qexp.arrays import Floats, Ints
 from qexp.data.roles.columns import Column, has_unit, is_whole
 from qexp.data.tabular.categories import in_use
 from qexp.data.tabular.cells import Cells
@@ -21,7 +21,7 @@ from qexp.errors import UserError
 
 FEWEST = 5  # machines, to fill the default folds
 _MANY = 10  # values
-_SAMPLED = 20_000  # rows
+_SAMPLED, _GLANCED = 20_000, 256  # rows
 _MACHINE = {"machine", "unit", "asset", "device", "equipment", "serial", "vehicle", "specimen", "subject"}
 _MACHINE |= {"patient", "maschine", "anlage", "sn", "vin"}
 # These may also head a measurement or a state, as `pump` heads a speed or `on` and `off`.
@@ -98,6 +98,8 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         UserError: If a column has several values, and the labels follow them.
     """
     for name, column in columns.items():
+        if isinstance(column, np.ndarray) and not _repeats(column):
+            continue
         ordinary, text = not _ORDINARY.isdisjoint(words(name)), isinstance(column, pd.Categorical)
         if isinstance(column, pd.Categorical):
             used = in_use(column)
@@ -108,10 +110,8 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
                         name, f"has only {len(column.categories)} values, and the labels follow them"
                     )
                 continue
-        elif has_unit(name) or not is_whole(column) or np.isnan(column).any():
-            continue
         else:
-            codes = pd.factorize(column, sort=True)[0]
+            codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
         sizes = np.bincount(codes)
         # A measurement has rare values at its ends.
         even = text or np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4)
@@ -122,7 +122,9 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         doubtful = not text and len(sizes) < _MANY and _explained(codes, y > 0) <= 0.25
         if (ordinary or doubtful) and not fixes:
             continue
-        if (fixes and not ordinary) or _marks(columns, name, codes, y):
+        # A quantity such as a rated power may tell machines apart too, but it is as likely to be a setting.
+        quantity = isinstance(column, np.ndarray) and (has_unit(name) or not is_whole(column))
+        if (fixes and not ordinary and not quantity) or _marks(columns, name, codes, y):
             raise _unclear(name, f"has {len(sizes):,} values, and the labels follow them")
 
 
@@ -193,6 +195,14 @@ def _counts_rows(cells: Cells, name: str) -> bool:
     # Values that each come twice would repeat about 32 times in a sample of this size.
     sample = np.unique(np.random.default_rng(0).integers(len(cells), size=int(8 * np.sqrt(len(cells)))))
     return len(cells.table[name].take(sample).unique()) == len(sample)
+
+
+def _repeats(column: Floats) -> bool:
+    """Whether a column of numbers may have few values, which a sample shows far sooner than counting."""
+    if is_whole(column[:_GLANCED]):
+        return True
+    sample = column[:: len(column) // _GLANCED + 1]
+    return len(pd.unique(sample)) <= len(sample) / 2
 
 
 def _reads_as_names(column: pd.Categorical, codes: Ints, *, numeric: bool) -> bool:
