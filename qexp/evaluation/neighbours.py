@@ -18,6 +18,8 @@ FAINT, SMOOTH = 0.1, 0.9
 NEAR = range(1, 9)
 # Normal rows lead up to the faults if they cover this share of the way.
 LEADING = 0.25
+# A counter or a running total has at least this share of its steps near the usual one.
+EVEN_STEPS = 0.75
 # These bound the cost on a large table, and leave far more than the judgement needs.
 MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
 MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
@@ -178,15 +180,21 @@ def _lies_in_levels(column: np.ndarray, strata: Ints) -> bool:
 
 
 def _monotonic(values: Floats, strata: Ints) -> tuple[np.ndarray, np.ndarray]:
-    """Which columns nearly always move one way, and which of those are counters, with equal steps."""
+    """Which columns nearly always move one way, and which of those are counters or running totals.
+
+    Those rise in steps of much the same size. Of the steps between sorted values, under half lie within
+    a factor of two of their median.
+    """
     first = _pairs(strata, 1)
     steps = values[first + 1] - values[first]
     up, down = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     one_way = np.maximum(up, down) > 0.9 * (up + down)
     if not len(first):
         return one_way, one_way
-    usual = np.median(steps, axis=0)
-    return one_way, one_way & (usual != 0) & (np.isclose(steps, usual).mean(axis=0) > 0.9)
+    sizes = np.abs(steps)
+    usual = np.median(sizes, axis=0)
+    even = ((sizes > usual / 2) & (sizes < 2 * usual)).mean(axis=0) > EVEN_STEPS
+    return one_way, one_way & even
 
 
 def _alike_in_stretches(values: Floats, strata: Ints, sort_keys: Floats) -> bool:

@@ -44,6 +44,15 @@ def test_a_sorted_table_is_no_log(keys, healthy, seed):
         assert not neighbours(table.drop(columns="kind"), table["kind"] > 0).alike
 
 
+@pytest.mark.parametrize("labels", [EPISODES, np.zeros(ROWS)])
+def test_a_noisy_log_with_a_running_total_does_not_pass_for_a_table_sorted_by_it(labels):
+    table = log(0)
+    table = table.assign(
+        e=table["e"] + 2 * np.sin(np.arange(ROWS) / 100), energy=(10 + 3 * table["a"]).cumsum()
+    )
+    assert neighbours(table, labels).alike
+
+
 def test_rows_that_are_each_written_twice_are_no_log():
     assert not neighbours(log(0).iloc[np.arange(ROWS) // 2], np.zeros(ROWS)).alike
 
