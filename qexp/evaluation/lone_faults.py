@@ -39,13 +39,19 @@ def safe_to_shuffle(values: Floats, labels: Ints) -> bool:
     return _linear_area(values, labels, shuffled) - _linear_area(values, labels, blocks) <= MOST_GAIN
 
 
+def centred(values: Floats, strata: Ints) -> Floats:
+    """(rows, columns) less the mean of each row's stratum."""
+    if not values.size:
+        return values
+    table = pd.DataFrame(values)
+    return (table - table.groupby(strata).transform("mean")).to_numpy()
+
+
 def _stand_out(values: Floats, labels: Ints) -> bool:
     """Whether some column sets some class apart from the rows around it."""
     stretches = np.arange(len(labels)) // AROUND
-    inputs, classes = (
-        (table - table.groupby(stretches).transform("mean")).to_numpy()
-        for table in (pd.DataFrame(values), pd.get_dummies(labels, dtype=float))
-    )
+    inputs = centred(values, stretches)
+    classes = centred(pd.get_dummies(labels).to_numpy(float), stretches)
     errors = np.sqrt((classes**2).T @ inputs**2)
     return bool((np.abs(classes.T @ inputs) > STANDARD_ERRORS * errors).any())
 

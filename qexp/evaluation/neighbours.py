@@ -7,7 +7,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.evaluation.lone_faults import STANDARD_ERRORS, safe_to_shuffle
+from qexp.evaluation.lone_faults import STANDARD_ERRORS, centred, safe_to_shuffle
 
 # Correlations between neighbours: over the first they are plainly alike, and under the second unrelated.
 ALIKE, UNRELATED = 0.3, 0.2
@@ -53,7 +53,7 @@ class Neighbours:
     @cached_property
     def memory(self) -> int:
         """The first distance, of 2, 4, 8 and so on, at which rows are unrelated; 0 if neighbours are."""
-        residuals, lag, related = _centred(_scaled(self._values), self._strata), 1, False
+        residuals, lag, related = centred(_scaled(self._values), self._strata), 1, False
         while lag < len(residuals) and _exceeds(*_correlations(residuals, self._strata, lag), UNRELATED):
             lag, related = 2 * lag, True
         return lag if related else 0
@@ -68,7 +68,7 @@ class Neighbours:
         rising, counters = _monotonic(self._values, strata)
         values, sort_keys = self._values[:, ~rising], self._values[:, rising & ~counters]
         scaled = _scaled(values)
-        residuals = _centred(scaled, strata)
+        residuals = centred(scaled, strata)
         likeness = _correlations(residuals, strata, 1)
         if not np.ptp(self._labels):
             drifts = _exceeds(*likeness, ALIKE)
@@ -112,14 +112,6 @@ def _scaled(values: Floats) -> Floats:
         return values
     low, high = np.percentile(values[:: len(values) // MOST_PAIRS + 1], [5, 95], axis=0)
     return (values.clip(low, high) - low) / np.where(high > low, high - low, 1)
-
-
-def _centred(values: Floats, strata: Ints) -> Floats:
-    """Less the mean of each row's stratum."""
-    if not values.size:
-        return values
-    table = pd.DataFrame(values)
-    return (table - table.groupby(strata).transform("mean")).to_numpy()
 
 
 def _pairs(strata: Ints, lag: int) -> Ints:

@@ -15,6 +15,8 @@ from qexp.evaluation.neighbours import Neighbours
 LONGEST_GAP = 0.02
 # With fewer recordings of a class, whole ones cannot train, validate and test.
 FEWEST_RECORDINGS = 3
+# In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
+SHORTEST_LOG = 30
 
 Rule = Literal["groups", "time", "file order", "recordings", "shuffled"]
 
@@ -166,6 +168,18 @@ def rule_for(data: Dataset, neighbours: Neighbours) -> Rule:
         return "recordings"
     ordered = neighbours.alike if data.ordered is None else data.ordered
     return "file order" if ordered else "shuffled"
+
+
+def is_healthy_log(data: Dataset) -> bool:
+    """Whether the rows, any test rows aside, hold no fault and follow one another in time, on one machine."""
+    if data.test_rows is not None:
+        data = data.take(np.delete(np.arange(len(data)), data.test_rows))
+    if len(data) < SHORTEST_LOG or (data.y is not None and data.y.any()):
+        return False
+    rule = rule_for(data, Neighbours(data, np.zeros(len(data), dtype=int)))
+    if rule == "recordings" and data.recording is not None:
+        return len(np.unique(data.recording)) < FEWEST_RECORDINGS
+    return rule in ("time", "file order")
 
 
 def progress(positions: Floats | Ints, streams: Ints, *, by_value: bool = False) -> Floats:

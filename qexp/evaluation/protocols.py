@@ -11,14 +11,10 @@ import pandas as pd
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
-from qexp.evaluation.neighbours import Neighbours
-from qexp.evaluation.partition import FEWEST_RECORDINGS, rule_for
+from qexp.evaluation.partition import is_healthy_log
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splits import FORWARD_START, Problem, Split, forward_splits, parts
 from qexp.wording import counted
-
-# In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
-SHORTEST_LOG = 30
 
 _NONE = np.empty(0, dtype=int)
 _SEPARATE = "separate groups, times or distinct rows"
@@ -209,7 +205,7 @@ class Holdout(CrossValidation):
 
     def validates_forward(self, problem: Problem) -> bool:
         """A healthy log gets the threshold that it would get without its test file."""
-        return problem.data.test_rows is not None and _is_healthy_log(problem.data)
+        return problem.data.test_rows is not None and problem.healthy_log
 
     def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
         partition, labels = problem.partition(self.folds), problem.labels
@@ -297,7 +293,7 @@ class Auto(SoundProtocol):
     def resolve(self, data: Dataset) -> SoundProtocol:
         if data.test_rows is not None:
             return Holdout(**asdict(self))
-        if _is_healthy_log(data):
+        if is_healthy_log(data):
             return Forward(**asdict(self))
         return CrossValidation(**asdict(self))
 
@@ -324,18 +320,6 @@ class Paper(Protocol):
         everything = np.arange(len(problem.labels))
         for repeat in range(self.repeats):
             yield Split((repeat, 0), everything, everything, everything, everything)
-
-
-def _is_healthy_log(data: Dataset) -> bool:
-    """Whether the rows, any test rows aside, hold no fault and follow one another in time, on one machine."""
-    if data.test_rows is not None:
-        data = data.take(np.delete(np.arange(len(data)), data.test_rows))
-    if len(data) < SHORTEST_LOG or (data.y is not None and data.y.any()):
-        return False
-    rule = rule_for(data, Neighbours(data, np.zeros(len(data), dtype=int)))
-    if rule == "recordings" and data.recording is not None:
-        return len(np.unique(data.recording)) < FEWEST_RECORDINGS
-    return rule in ("time", "file order")
 
 
 def _cover(parts: list[Ints], labels: Ints, allowed: Callable[[Ints], object]) -> Ints:

@@ -1,13 +1,14 @@
 """What a protocol is given, the row numbers that it gives back, and splits within those rows."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.evaluation.partition import FEWEST_RECORDINGS, Partition, progress
+from qexp.evaluation.partition import FEWEST_RECORDINGS, Partition, is_healthy_log, progress
 from qexp.evaluation.seeds import derive
 
 # The share of the rows that comes before the first block that is held out, going forward.
@@ -37,6 +38,11 @@ class Problem:
     def needed(self) -> Ints:
         """The classes that the model cannot train without."""
         return np.arange(1 if self.normal_only else len(self.data.classes))
+
+    @cached_property
+    def healthy_log(self) -> bool:
+        """See `is_healthy_log`."""
+        return is_healthy_log(self.data)
 
     def partition(self, folds: int | None = None) -> Partition:
         """The rule for this many folds; by default the one that the protocol used."""
