@@ -51,7 +51,7 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     parts = words(name)
     called_id = not keep and bool(parts) and (parts[-1] in _ID or parts[0] in _ID)
     # `Id` is also a motor's direct-axis current, which has fractions.
-    if called_id and (pa.types.is_integer(cells.table[name].type) or is_whole(cells.parse(name).values)):
+    if called_id and _has_no_fractions(cells, name):
         return IDENTIFIER
     numbers = None if name in cells.nominal else cells.numbers_if_any(name)
     if numbers is not None:
@@ -68,7 +68,7 @@ def is_continuous(cells: Cells, name: str) -> bool:
     if not pa.types.is_string(cells.table[name].type) or name in cells.nominal:
         return False
     values, bad, _ = cells.parse(name)
-    varied = bad is None and len(np.unique(values[values % 1 > 0])) > 30
+    varied = bad is None and len(np.unique(values[np.floor(values) < values])) > 30
     return varied and not _numbering(cells, name, words(name), values)
 
 
@@ -156,9 +156,9 @@ def few_classes(column: Column) -> bool:
 
 def is_whole(values: Floats) -> bool:
     """Whether every value is a whole number or a gap."""
-    if any(value % 1 > 0 for value in values[:20].tolist()):  # as in most measurements
+    if any(value % 1 > 0 for value in values[:5].tolist()):  # as in most measurements
         return False
-    return not (np.abs(values - np.rint(values)) > 0).any()
+    return not (np.floor(values) < values).any()
 
 
 def has_unit(name: str) -> bool:
@@ -176,18 +176,28 @@ def is_timestamp(cells: Cells, name: str) -> bool:
     return len(values) >= 3 and _is_clock(parts, values)
 
 
+def _has_no_fractions(cells: Cells, name: str) -> bool:
+    column = cells.table[name]
+    if pa.types.is_integer(column.type):
+        return True
+    if pa.types.is_string(column.type) and pc.all(pc.ascii_is_alnum(column)).as_py():
+        return True
+    return is_whole(cells.parse(name).values)
+
+
 def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> str | None:
     """Numbers are measurements unless they count the rows, or their name and their pattern both say so."""
-    if _STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts) and not is_whole(numbers[:20]):
+    timely = not (_STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts))
+    if not timely and not is_whole(numbers[:20]):
         return None  # as most measurements do, without a look at their other rows
+    padded = _is_padded(cells, name) and not has_unit(name)
+    if not timely and not padded and _repeats(numbers[:1000]):
+        return None  # only padded text may repeat and still be an identifier
     values = numbers[~np.isnan(numbers)]
     if len(values) < 3:
         return None
     if _is_clock(parts, values):
         return TIMESTAMP
-    repeats = len(np.unique(values[:1000])) < len(values[:1000])
-    if repeats and not pa.types.is_string(cells.table[name].type):
-        return None  # only padded text may repeat and still be an identifier
     if not is_whole(values):
         return None
     ordered = np.sort(values)
@@ -199,11 +209,19 @@ def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> st
         blank_name = cells.named and name.isdecimal() and sum(map(str.isdecimal, cells.names[:50])) == 1
         if blank_name or _NUMBERED.intersection(parts[-1:]) or name in ("#", "__index_level_0__"):
             return IDENTIFIER
-    column = cells.table[name]
-    if 2 * distinct > len(values) and pa.types.is_string(column.type):
-        padded = pc.any(pc.match_substring_regex(column[:100], r"^0\d{4,}$")).as_py()
-        return IDENTIFIER if padded and not has_unit(name) else None
-    return None
+    return IDENTIFIER if padded and 2 * distinct > len(values) else None
+
+
+def _is_padded(cells: Cells, name: str) -> bool:
+    """Whether a column's numbers are written with zeros in front."""
+    if name in cells.in_matrix or not pa.types.is_string(cells.table[name].type):
+        return False
+    return bool(pc.any(pc.match_substring_regex(cells.table[name][:100], r"^0\d{4,}$")).as_py())
+
+
+def _repeats(values: Floats) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def _is_clock(parts: list[str], values: Floats) -> bool:

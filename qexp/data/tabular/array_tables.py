@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from qexp.data.tabular.array_files import ARRAY_OPENERS, Variables, mapped
 from qexp.data.tabular.cells import Cells, row_numbers, simple
-from qexp.data.tabular.matrices import MatrixTable
+from qexp.data.tabular.matrices import MatrixTable, fits_doubles
 from qexp.data.tabular.names import column_names, listed, name_key, some
 from qexp.data.tabular.options import FileOptions, check_size, check_width, chunk_rows
 from qexp.errors import require, unknown
@@ -87,7 +87,7 @@ def _tables(
     # HDF5 unpacks each stored chunk whole, so a block must not cut through one.
     stored = (getattr(main, "chunks", None) or (1, 1))[axes[title]]
     step = -(-chunk_rows(len(names)) // stored) * stored
-    whole = as_matrix and not listed(options.gaps) and _holds_measurements(main, axes[title])
+    whole = as_matrix and not listed(options.gaps) and fits_doubles(main)
     if whole:
         check_size(origin, cells=rows * len(names))
     for start in [0] if whole else range(0, rows, step):
@@ -118,14 +118,6 @@ def _by_moment(array: np.ndarray, vector_lengths: set[int]) -> np.ndarray:
     if array.shape[2] in vector_lengths and array.shape[0] not in vector_lengths:
         array = np.moveaxis(array, 2, 0)
     return array.swapaxes(1, 2) if array.shape[1] <= array.shape[2] else array
-
-
-def _holds_measurements(array: Any, axis: int) -> bool:
-    """Whether it is a matrix that starts with fractions. Whole numbers must be examined column by column."""
-    if array.dtype.kind != "f" or array.ndim != 2 or min(array.shape) < 2:
-        return False
-    first = array[:, :20] if axis else array[:20]
-    return bool(np.mean(first != np.rint(first)) > 0.5)
 
 
 def _matrix_table(arrays: Variables, axes: Mapping[str, int], main: str, names: list[str]) -> MatrixTable:

@@ -69,6 +69,10 @@ class Cells:
         return self.table.column_names
 
     @cached_property
+    def _exact(self) -> set[str]:
+        return set(self.names)
+
+    @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         by_key = defaultdict(list)
         for name in self.names:
@@ -102,9 +106,9 @@ class Cells:
 
     def match(self, name: str) -> str | None:
         """The column with this name, whatever its case and spaces."""
-        found = self._by_key.get(name_key(name), [])
-        if tidy(name) in found:
+        if tidy(name) in self._exact:
             return tidy(name)
+        found = self._by_key.get(name_key(name), [])
         if len(found) > 1:
             raise UserError(f"'{name}' could be any of {some(found)} in {self.origin}. Spell it exactly.")
         return found[0] if found else None

@@ -19,13 +19,13 @@ from pyarrow import csv as arrow_csv
 
 from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.numerals import is_number
-from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, text_table
+from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, check_width, text_table
 from qexp.errors import require
 
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
-BLOCK = 8_000_000  # characters; wide files get more, since each column of a block has a fixed cost
+BLOCK = 8_000_000  # characters in a chunk; wide files get more, since each column of a block has a fixed cost
 MAX_BLOCK, _FOR_EACH_COLUMN = 32_000_000, 16_000
-_PIECE = 400_000  # read at a time; this stays in the processor's cache, and needs no new memory
+_PIECE = 1_000_000  # read and parsed at a time; this stays in the processor's cache
 UNPAIRED = "quotes that do not pair up"
 _UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
 DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
@@ -58,8 +58,12 @@ def open_text(path: Path, encoding: str | None) -> IO[str]:
 def _accented_lines(file: IO[bytes]) -> bytes:
     """The first lines that are not ASCII: rows of digits would drown them."""
     with file:
-        pieces = iter(lambda: file.read(_PIECE) + file.readline(BLOCK), b"")
-        block = next((piece for piece in pieces if not piece.isascii()), b"")
+        before = b""
+        while (block := file.read(_PIECE)) and block.isascii():
+            before = block
+        if not block:
+            return b""
+        block = before.rpartition(b"\n")[2] + block
         block += file.read(BLOCK) + file.readline(BLOCK)
     return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
@@ -108,27 +112,44 @@ def grids(
     head: str, file: IO[str], origin: str, separator: str, *, row: int = 1, arff: bool = False
 ) -> Iterator[RawRows]:
     """The head, whose first row has the number `row`, and then the rest of the file."""
-    width = 0
-    for block in _blocks(head, file, origin, separator, lambda: width):  # noqa: B023
-        if arff and "%" in block:
-            block = re.sub(r"(?m)^[ \t]*%.*", "", block)
-        quote = "'" if arff and re.search(r"(?m)(^|,) *'", block[:BLOCK]) else '"'
-        table = None if arff and "\\" in block else _evenly(block, separator, quote, width)
+    gathered: list[RawRows] = []
+    # Arrow is lenient about quotes, so a head that has any is left to the strict parser.
+    width = 0 if arff or '"' in head else head.partition("\n")[0].count(separator) + 1
+    check_width(width, origin)
+    room = 0
+    for piece in _pieces(head, file, origin, separator, lambda: width):  # noqa: B023
+        if arff and "%" in piece:
+            piece = re.sub(r"(?m)^[ \t]*%.*", "", piece)
+        quote = "'" if arff and re.search(r"(?m)(^|,) *'", piece) else '"'
+        table = None if arff and "\\" in piece else _evenly(piece, separator, quote, width)
         if table is not None:
-            lengths = np.full(len(table), width)
+            lengths = np.broadcast_to(width, len(table))
         else:
-            rows = _unevenly(block, origin, row, separator, quote, escape="\\" if arff else None)
+            rows = _unevenly(piece, origin, row, separator, quote, escape="\\" if arff else None)
             table, lengths = text_table(rows, origin), np.array([len(cells) for cells in rows], dtype=int)
             width = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
         if len(table):
-            yield RawRows(table, np.arange(row, row + len(table)), lengths)
-        row += len(lengths)
+            gathered.append(RawRows(table, np.arange(row, row + len(table)), lengths))
+        row, room = row + len(lengths), room - len(piece)
+        if room <= 0 and gathered:
+            yield _joined(gathered)
+            gathered, room = [], min(BLOCK, MAX_BLOCK)
+    if gathered:
+        yield _joined(gathered)
+
+
+def _joined(parts: list[RawRows]) -> RawRows:
+    if len(parts) == 1:
+        return parts[0]
+    tables, rows, lengths = zip(*parts, strict=True)
+    table = pa.concat_tables(tables, promote_options="default")
+    return RawRows(table, np.concatenate(rows), np.concatenate(lengths))
 
 
 def cells_by_row(head: str, file: IO[str], origin: str, separator: str) -> Iterator[pa.Array]:
     """The cells of each row, which is the quick way through a few very long ones."""
     row = 1
-    for block in _blocks(head, file, origin, separator, lambda: 0):
+    for block in _pieces(head, file, origin, separator, lambda: 0):
         if '"' in block:
             rows = pa.array(_unevenly(block, origin, row, separator, '"', escape=None), pa.list_(pa.string()))
         else:
@@ -137,20 +158,18 @@ def cells_by_row(head: str, file: IO[str], origin: str, separator: str) -> Itera
         row += len(rows)
 
 
-def _blocks(head: str, file: IO[str], origin: str, separator: str, width: Callable[[], int]) -> Iterator[str]:
+def _pieces(head: str, file: IO[str], origin: str, separator: str, width: Callable[[], int]) -> Iterator[str]:
     """Whole rows, more of them at a time where the `width` found so far is great."""
-    block = head
-    while block:
-        require(
-            len(block) < BLOCK or not block.isspace(),
-            f"{origin} is blank for over {BLOCK:,} characters on end. Is it a table?",
-        )
+    piece, blank = head, 0
+    while piece:
+        blank = blank + len(piece) if piece.isspace() else 0
+        require(blank < BLOCK, f"{origin} is blank for over {BLOCK:,} characters on end. Is it a table?")
         if separator == " ":
-            block = "\n".join(" ".join(line.removeprefix("# ").split()) for line in block.split("\n"))
-        yield block
-        size = min(max(BLOCK, width() * _FOR_EACH_COLUMN), MAX_BLOCK)
-        pieces = [file.read(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]
-        block = _close_quotes("".join([*pieces, _line(file, origin)]), file, origin)
+            piece = "\n".join(" ".join(line.removeprefix("# ").split()) for line in piece.split("\n"))
+        yield piece
+        size = min(max(min(_PIECE, BLOCK), width() * _FOR_EACH_COLUMN), MAX_BLOCK)
+        parts = [file.read(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]
+        piece = _close_quotes("".join([*parts, _line(file, origin)]), file, origin)
 
 
 def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | None:
@@ -160,12 +179,10 @@ def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | No
         return None
     names = [str(index) for index in range(width)]
     data = block.encode()
-    # Arrow is quickest on as much as stays in the cache, but would cut a quoted cell at a line's end.
-    size = len(data) + 1 if quoted else max(BLOCK // 8, width * _FOR_EACH_COLUMN)
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, block_size=size, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
@@ -176,7 +193,7 @@ def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | No
         )
     except pa.ArrowInvalid:
         return None
-    return None if quoted and len(table) != block.count("\n") + (not block.endswith("\n")) else table
+    return None if quoted and len(table) != _count(block, "\n") + (not block.endswith("\n")) else table
 
 
 def _unevenly(
@@ -204,6 +221,11 @@ def _unevenly(
     return rows
 
 
+def _count(block: str, character: str) -> int:
+    """As `str.count`, but several times sooner."""
+    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord(character)))
+
+
 def _line(file: IO[str], origin: str) -> str:
     line = file.readline(MAX_LINE)
     require(
@@ -215,7 +237,7 @@ def _line(file: IO[str], origin: str) -> str:
 def _close_quotes(block: str, file: IO[str], origin: str) -> str:
     """Extend a block that ends inside a quoted cell."""
     more: list[str] = []
-    inside = '"' in block and block.count('"') % 2
+    inside = '"' in block and _count(block, '"') % 2
     while inside and len(more) < 1000 and (line := _line(file, origin)):
         more.append(line)
         inside = line.count('"') % 2 == 0

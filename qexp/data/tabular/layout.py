@@ -265,9 +265,9 @@ def _without_repeats(grid: RawRows, header: pa.Table) -> RawRows:
     for index in range(min(grid.table.num_columns, header.num_columns)):
         if name := header.column(index)[0].as_py():
             column = grid.table.column(index)
-            if not pc.any(pc.ends_with(column, name)).as_py():  # as in nearly every block
-                return grid
             named = pc.or_(pc.equal(column, name), pc.equal(column, "\ufeff" + name))
+            if not pc.any(named).as_py():  # as in nearly every block
+                return grid
             same &= named.fill_null(False).to_numpy()
     return _select(grid, ~same)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ class MatrixTable:
     def __init__(
         self, names: Sequence[str], matrix: np.ndarray, others: Mapping[str, pa.Array | pa.ChunkedArray]
     ) -> None:
-        """The columns of the (rows, columns) `matrix` of floats take the names that `others` leaves."""
+        """The columns of the (rows, columns) `matrix` of numbers take the names that `others` leaves."""
         self.column_names, self._others = list(names), others
         self._stored = matrix.dtype.newbyteorder("=")
         self._matrix, self.gapless = _doubles(matrix)
@@ -76,22 +76,30 @@ class MatrixTable:
         return parts[0] if len(parts) == 1 else pd.concat(parts, axis="columns")
 
 
+def fits_doubles(array: Any) -> bool:
+    """Whether a NumPy or HDF5 array is a matrix whose values float64 holds exactly."""
+    exact = array.dtype.kind == "f" or (array.dtype.kind in "iu" and array.dtype.itemsize <= 4)
+    return exact and array.ndim == 2 and min(array.shape) > 1
+
+
 def _doubles(matrix: np.ndarray) -> tuple[Floats, bool]:
     """The matrix in memory as float64 with NaN for an infinity, and whether it surely has no gap.
 
     A mapped file is copied, or saving it again during a long fit would change the rows or end the process.
+    Whole numbers may be codes or counters, so they are examined, and kept, column by column.
     """
-    if matrix.flags.f_contiguous and not matrix.flags.c_contiguous:
-        turned, gapless = _doubles(matrix.T)
-        return turned.T, gapless
-    source, step = np.asarray(matrix), max(_BLOCK // matrix.shape[1], 1)
-    ready = source.dtype == np.float64 and source.flags.writeable
-    doubles = source if ready else np.empty(source.shape)
-    gapless = True
+    source = np.asarray(matrix)
+    by_column = source.flags.f_contiguous or np.mean(source[:20] == np.rint(source[:20])) >= 0.5
+    order: Literal["C", "F"] = "F" if by_column else "C"
+    ready = source.dtype == np.float64 and source.flags.writeable and source.flags[order]
+    doubles = source if ready else np.empty(source.shape, order=order)
+    # The source is gone through in the order in which it lies.
+    source, target = (source.T, doubles.T) if source.flags.f_contiguous else (source, doubles)
+    step, gapless = max(_BLOCK // source.shape[1], 1 if target.flags.c_contiguous else 64), True
     for start in range(0, len(source), step):
-        block = doubles[start : start + step]
+        part, block = source[start : start + step], target[start : start + step]
         if not ready:
-            block[:] = source[start : start + step]
-        if not is_finite(block):
+            block[:] = part
+        if part.dtype.kind == "f" and not is_finite(part):
             block[np.isinf(block)], gapless = np.nan, False
     return doubles, gapless

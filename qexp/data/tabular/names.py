@@ -8,6 +8,7 @@ from decimal import Decimal
 
 _TRUTH = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d{0,30})?(e[+-]?\d{1,2})?")
+_UNIT, _WORD, _CAMEL = map(re.compile, (r"[(\[].*", r"[^\W\d_]+", r"(?<=[a-z])(?=[A-Z])"))
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 
 
@@ -18,7 +19,8 @@ def tidy(text: object) -> str:
 
 def name_key(name: object) -> str:
     """What is left of a column name without case, spaces and underscores."""
-    return re.sub(r"^#(?=.)|[ _]", "", _folded(name))
+    key = _folded(name)
+    return (key.removeprefix("#") or key).replace(" ", "").replace("_", "")
 
 
 def value_key(value: object) -> str:
@@ -34,8 +36,8 @@ def words(name: str) -> list[str]:
     """The words of a name in lower case, without a unit in brackets."""
     if name.isdecimal():  # as are the thousands of columns of a matrix
         return []
-    bare = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
+    bare = _UNIT.sub("", unicodedata.normalize("NFKC", name))
+    return _WORD.findall(_CAMEL.sub(" ", bare).casefold())
 
 
 def column_names(header: Iterable[object]) -> list[str]:

@@ -124,7 +124,8 @@ def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parse
     elif decimal is None and not plain and pc.any(pc.match_substring_regex(column, _EITHER)).as_py():
         return None
     try:
-        _floats(column[:20])  # a cast that fails is slow, so text is spotted on a few cells
+        if len(column) > 5000:  # a long cast that fails is slow, so text is spotted on a few cells
+            _floats(column[:20])
         return Parsed(_floats(column))
     except pa.ArrowInvalid:
         return None
