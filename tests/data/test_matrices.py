@@ -66,3 +66,17 @@ def test_the_rows_stay_when_the_file_is_written_again(tmp_path):
     with h5py.File(path, "r+") as file:
         file["X"][:] = 0
     np.testing.assert_array_equal(data.X, X)
+
+
+@pytest.mark.parametrize("kind", ["uint8", ">i2", "int32", "float32"])
+@pytest.mark.parametrize("name", ["a.npz", "a.mat", "a.h5"])
+def test_a_matrix_of_whole_numbers_reads_as_its_text_does(tmp_path, monkeypatch, name, kind):
+    monkeypatch.setattr(matrices, "_BLOCK", 500)
+    X = RNG.normal(120, 20, (250, 6)).astype(int)
+    X[:, 0], X[:, 3] = np.arange(250), Y[:250]
+    write(tmp_path / name, X.astype(kind), Y[:250])
+    pd.DataFrame(X).assign(y=Y[:250]).to_csv(tmp_path / "a.csv", index=False)
+    found, wanted = (Table(path=str(tmp_path / each), label="y").load() for each in (name, "a.csv"))
+    pd.testing.assert_frame_equal(found.X, wanted.X, check_exact=True)
+    assert found.left_out == wanted.left_out and list(found.left_out) == ["0", "3"]
+    assert found.ids["0"].astype(float).tolist() == list(range(250))

@@ -140,7 +140,6 @@ def test_ts_files_with_gaps_and_a_short_series(tmp_path, channels):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("@timeStamps true\n@data\n(0,1),(1,2):a\n", "timestamp with each sample"),
         ("1,2,3\n", "no @data line"),
         ("@classLabel true a b\n@data\n1,2:3,4:a\n1,2:b\n", "row 4 has 2 parts"),
         ("@classLabel true a b\n@data\n1,x:a\n", "'x'"),

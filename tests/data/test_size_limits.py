@@ -74,3 +74,17 @@ def test_a_recent_mat_file_is_measured_before_it_is_loaded(tmp_path, monkeypatch
     monkeypatch.setattr("pymatreader.read_mat", None)
     with pytest.raises(UserError, match="past the limit of 200 cells"):
         read_table(tmp_path / "a.mat")
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("kind", [np.uint8, np.int16, float])
+def test_the_values_in_a_struct_are_counted_before_it_is_loaded(tmp_path, monkeypatch, kind, compressed):
+    X = np.random.default_rng(0).integers(200, size=(5000, 2)).astype(kind)
+    rig = {"name": "pump", "first": X, "more": {"second": X[::-1], "odd": X[:3, 0]}}
+    savemat(path := tmp_path / "a.mat", {"gain": 2.0, "rig": rig}, do_compression=compressed)
+    monkeypatch.setattr(options, "MAX_CELLS", 20_200)
+    assert read_table(path).shape == (5000, 4)
+    monkeypatch.setattr(options, "MAX_CELLS", 19_999)
+    monkeypatch.setattr("pymatreader.read_mat", None)
+    with pytest.raises(UserError, match="past the limit of 19,999 cells"):
+        read_table(path)

@@ -49,8 +49,9 @@ def survey(cells: Cells, taken: Collection[str], *, sound: bool) -> tuple[list[s
     names = [name for name in cells.names if name not in taken]
     if sound or len(cells.names) == 1:
         return names, {}
-    reasons = {name: reason for name in names if (reason := _reason(cells, name))}
-    reasons |= dict.fromkeys(_clock_parts(cells, names, reasons), CLOCK_PART)
+    first = head(cells)
+    reasons = {name: reason for name in names if (reason := _reason(cells, first, name))}
+    reasons |= dict.fromkeys(_clock_parts(first, names, reasons), CLOCK_PART)
     return [name for name in names if name not in reasons], reasons
 
 
@@ -60,7 +61,7 @@ def other_columns(cells: Cells, taken: Collection[str]) -> dict[str, str]:
     first = head(cells)
     for name in reasons:
         with suppress(UserError):
-            if _reason(first, name) == TIMESTAMP:
+            if _reason(first, first, name) == TIMESTAMP:
                 reasons[name] = TIMESTAMP
     return reasons
 
@@ -145,9 +146,9 @@ def _unit(name: str, start: float, step: float) -> float | None:
     return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
 
 
-def _clock_parts(cells: Cells, names: list[str], reasons: dict[str, str]) -> list[str]:
+def _clock_parts(first: Cells, names: list[str], reasons: dict[str, str]) -> list[str]:
     """Columns that count round and round, such as microseconds, and the seconds, minutes and hours before."""
-    first, parts = head(cells), []
+    parts = []
     for index, name in enumerate(names):
         if reasons.get(name) not in (None, COUNTER, TIMESTAMP) or holds_dates(first, name):
             continue
@@ -176,10 +177,10 @@ def _counts_round(values: Floats) -> bool:
     return bool(np.mean(steps > 0) > 0.75 and _runs_evenly(np.cumsum(np.where(wraps, step, steps))))
 
 
-def _reason(cells: Cells, name: str) -> str | None:
-    if len(np.unique((start := head(cells)).parse(name).values % 1)) > 30:
-        cells = start  # a measurement shows in its first rows
-    column = interpret(cells, name)
+def _reason(cells: Cells, first: Cells, name: str) -> str | None:
+    start = first.parse(name).values
+    # A measurement shows in its first rows.
+    column = interpret(first if len(np.unique(start % 1)) > 30 else cells, name)
     if isinstance(column, str):
         return column
     if looks_like_label(name, column):
@@ -188,7 +189,18 @@ def _reason(cells: Cells, name: str) -> str | None:
         return "text"
     if _runs_evenly(column[:_HEAD]):
         return COUNTER if abs(column[1] - column[0]) == 1 else TIMESTAMP
+    if (np.diff(start) >= 0).all() and _is_coarse_clock(cells.parse(name).values):
+        return TIMESTAMP
     return "empty" if np.isnan(column).all() else None
+
+
+def _is_coarse_clock(values: Floats) -> bool:
+    """Whether the values never fall, and are a straight line but for being written with few digits."""
+    steps = np.diff(values)
+    if not (steps >= 0).all() or np.count_nonzero(steps) < 20:
+        return False
+    stray = np.abs(values - np.linspace(values[0], values[-1], len(values))).max()
+    return bool(stray <= 1.05 * steps.max() <= np.ptp(values) / 20)
 
 
 def _runs_evenly(values: Floats) -> bool:

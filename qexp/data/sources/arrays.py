@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.data.tabular.array_files import hdf5_datasets, npz_arrays, open_hdf5, read_mat
+from qexp.data.tabular.array_files import hdf5_datasets, is_mat_object, npz_arrays, open_hdf5, read_mat
 from qexp.data.tabular.array_sizes import mat_size, npz_size
 from qexp.data.tabular.names import name_key, some
 from qexp.data.tabular.options import MAX_BYTES, check_size
@@ -18,6 +18,7 @@ from qexp.errors import require
 MAX_CHANNELS = 1000
 CWRU_PREFIX = re.compile(r"X(\d+)_(?=(DE|FE|BA)_time$)")
 _RATE = re.compile(r"(.*\.)?(fs|sr|srate|fsample|sampl(e|ing)(rate|freq|frequency))(hz)?")
+_PREVIEW = re.compile(r"Decimated Data_Level\d+$")
 _NAME_FIELDS, _DATA_FIELDS = ("name", "label"), ("data", "values", "value", "signal", "samples")
 
 
@@ -146,6 +147,8 @@ def _tdms(path: Path) -> Iterator[Contents]:
 
     with TdmsFile.open(path) as file:
         channels = [channel for group in file.groups() for channel in group.channels() if len(channel)]
+        # SignalExpress adds thinned copies of each channel, for its own plots.
+        channels = [channel for channel in channels if not _PREVIEW.search(channel.group_name)]
         distinct = len({channel.name for channel in channels}) == len(channels)
         contents = Contents(named=True, rate=_stated_rate(file.properties))
         for channel in channels:
@@ -168,7 +171,13 @@ def _mat(path: Path) -> Iterator[Contents]:
         if title and title not in contents.aliases.values():
             contents.aliases[name] = title
         contents.add(contents.aliases.get(name, name), value)
-    require(contents.arrays, f"{path.name} holds no array of samples, only {some(variables) or 'a header'}.")
+    # SciPy calls any object `None`.
+    held = some("an object" if name == "None" else name for name in variables) or "a header"
+    require(
+        contents.arrays,
+        f"{path.name} holds no array of samples, only {held}. Save real numbers as (samples, channels); "
+        "only MATLAB reads its tables and other objects.",
+    )
     yield contents
 
 
@@ -236,7 +245,7 @@ def _flattened(value: object, name: str = "", title: str = "") -> Iterator[tuple
                     yield from _flattened(part, f"{path}.{index}", own if isinstance(own, str) else "")
             else:
                 yield from _flattened(item, path, title if is_data else "")
-    else:
+    elif not is_mat_object(value):
         yield name, title.strip(), np.asarray(value)
 
 

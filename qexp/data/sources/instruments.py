@@ -21,7 +21,7 @@ from qexp.errors import require
 _SIGNATURES = {
     "lvm": rb"\A\W*LabVIEW Measurement",
     "rigol": rb"\b(CH\d|MATH).*\b(Start\W+Increment\b|t0 *=.*\btInc *=)",
-    "tektronix": rb"^\W*Record Length[ \"]*([,;\t])(.*?\1){2}.*\d.*\1"
+    "tektronix": rb"^\W*Record Length[ \"]*([,;\t])(.*?\1){2}[ \"]*[-+]?\d.*\1"
     rb'|^\W*Model\W[\s\S]*[\r\n]"?Sample Interval\W[\s\S]*[\r\n]"?(?-i:TIME)"?[,;\t]',
 }
 FORMATS = tuple(_SIGNATURES)
@@ -81,12 +81,14 @@ def _labview(rows: Rows) -> _Layout | None:
     header, keys = _row_with(rows, "xvalue")
     if header is None:
         return None
-    settings = {row[0]: row[1] for row in rows[:header] if len(row) > 1}
+    settings = {row[0]: row[1:] for row in rows[:header]}
     columns = {i: rows[header][i] for i, key in enumerate(keys) if key not in ("xvalue", "comment", "")}
     if any(row[0] for row in rows[header + 1 : header + 2]):
         columns = {0: "Time"} | columns
-    # Single readings are written with a step of 1, however far apart they are.
-    return _Layout(header + 1, columns, "" if settings.get("Samples") == "1" else settings.get("Delta_X", ""))
+    # Single readings and empty channels are written with a step of 1, however far apart they are.
+    counts = [int(count) if count.isdecimal() else 0 for count in settings.get("Samples", [])] or [2]
+    steps = settings.get("Delta_X") if max(counts) > 1 else None
+    return _Layout(header + 1, columns, steps[counts.index(max(counts))] if steps else "")
 
 
 def _rigol(rows: Rows) -> _Layout | None:

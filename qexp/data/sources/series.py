@@ -65,6 +65,11 @@ class Series(RowSource):
             or (cells.labelled and self.label.lower() in ("-1", "class", "label", "target")),
             f"{cells.origin} says itself whether it has labels. Leave dataset.label out.",
         )
+        require(
+            not cells.regression or len(cells.spellings(LABEL_COLUMN).categories) <= 10,
+            f"{cells.origin} is for regression: each series has a quantity, not a class. "
+            "Write classes in their place, under @classLabel.",
+        )
         # The archives shuffle their series, or sort them by class.
         return replace(
             self, label=LABEL_COLUMN if cells.labelled else None, time=self.time or NONE, group=NONE

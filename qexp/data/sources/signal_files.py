@@ -109,8 +109,9 @@ class Signal:
         except UserError:
             raise
         except Exception as error:  # the libraries report damage with a dozen classes
+            cause = getattr(error, "error_string", str(error))  # soundfile's, without the file object
             raise UserError(
-                f"Cannot read {self.path.name} as {str(self.form).upper()} ({shorten(str(error), 100)}). "
+                f"Cannot read {self.path.name} as {str(self.form).upper()} ({shorten(cause, 100)}). "
                 "Check that it is whole, or set dataset.format."
             ) from error
 

@@ -1,5 +1,6 @@
 """The `.ts` files of the UCR and UEA archives: a series on each line, with colons between its channels."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from qexp.data.tabular.options import MAX_LINE, FileOptions, check_size
 from qexp.errors import UserError, require
 
 LABEL_COLUMN = "0"
+_UNTIMED = "The timestamps are not read, so the samples count as evenly spaced."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,9 +26,11 @@ class TsCells(Cells):
 
     Attributes:
         labelled: Whether the first column holds the labels.
+        regression: Whether the file declares them to be quantities.
     """
 
     labelled: bool
+    regression: bool
 
     @property
     def samples(self) -> list[str]:
@@ -43,9 +47,13 @@ def read_ts(path: str | Path, options: FileOptions) -> Iterator[TsCells]:
     """The file's series, a chunk at a time."""
     path = existing(path)
     with explained(path), open_text(path, options.encoding) as file:
-        labelled, row = _declarations(file, path.name)
+        declared, row = _declarations(file, path.name)
+        labelled = not declared.isdisjoint({"@classlabel", "@targetlabel"})
+        notes: tuple[str, ...] = (_UNTIMED,) if "@timestamps" in declared else ()
         channels = 0
         while block := file.read(MAX_BLOCK // 4) + file.readline(MAX_LINE):
+            if "@timestamps" in declared:
+                block = re.sub(r"\([^(),]*,([^(),]*)\)", r"\1", block)
             lines = [line.strip() for line in block.removesuffix("\n").split("\n")]
             require(
                 max(map(len, lines)) < MAX_LINE,
@@ -64,25 +72,25 @@ def read_ts(path: str | Path, options: FileOptions) -> Iterator[TsCells]:
                     named=False,
                     channels=channels,
                     labelled=labelled,
+                    regression="@targetlabel" in declared,
+                    notes=notes,
                 )
+                notes = ()
             row += len(lines)
     require(channels, f"{path.name} has no series. Export it again.")
 
 
-def _declarations(file: IO[str], origin: str) -> tuple[bool, int]:
-    """Whether each line ends with a label, and the number of the line after `@data`."""
-    declared: dict[str, bool] = {}
+def _declarations(file: IO[str], origin: str) -> tuple[set[str], int]:
+    """The settings that are true, and the number of the line after `@data`."""
+    declared: set[str] = set()
     for row, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), start=1):
         key, *values = line.removeprefix("\ufeff").lower().split() or ["#"]
         if key == "@data":
-            require(
-                not declared.get("@timestamps"),
-                f"{origin} has a timestamp with each sample, which is not read. Save the samples alone.",
-            )
-            return bool(declared.get("@classlabel") or declared.get("@targetlabel")), row + 1
+            return declared, row + 1
         if key[0] not in "@#%":
             break
-        declared[key] = values[:1] == ["true"]
+        if values[:1] == ["true"]:
+            declared.add(key)
     raise UserError(
         f"{origin} has no @data line above its series, so it is no .ts file. Try dataset.format=csv."
     )

@@ -18,6 +18,7 @@ from qexp.data.tabular.options import check_size
 from qexp.errors import UserError, require
 
 Variables = Mapping[str, Any]  # NumPy or HDF5 arrays by name
+_OBJECT_MARK = 0xDD000000
 _ONE_AT_A_TIME = Lock()  # two threads that both silence warnings would leave them silenced
 
 
@@ -46,12 +47,17 @@ def _mat(path: Path) -> Iterator[Variables]:
         size = mat_size(path)
         check_size(path.name, cells=size.values, size=size.bytes)
         content = read_mat(path)
+    variables = dict(_flattened({name: value for name, value in content.items() if name[:2] != "__"}))
     require(
-        "__function_workspace__" not in content,
+        "__function_workspace__" not in content and not any(map(is_mat_object, variables.values())),
         f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
         "Save it with writetable, or as plain arrays.",
     )
-    yield dict(_flattened({name: value for name, value in content.items() if not name.startswith("__")}))
+    require(
+        variables or not any(isinstance(value, list) for value in content.values()),
+        f"{path.name} keeps its arrays in cells, which are not read as a table. Join them into one matrix.",
+    )
+    yield variables
 
 
 @contextmanager
@@ -71,8 +77,14 @@ def read_mat(path: Path) -> dict[str, Any]:
 
     with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
         content = pymatreader.read_mat(path)
+    content.pop("#subsystem#", None)  # the insides of objects
     # pymatreader goes through a set of the names, whose order changes from one process to the next.
     return _by_name(content) if matfile_version(path)[0] == 2 else content
+
+
+def is_mat_object(value: object) -> bool:
+    """Whether this is the few numbers that stand for a table, a datetime or another object of MATLAB's."""
+    return isinstance(value, np.ndarray) and value.dtype == np.uint32 and _OBJECT_MARK in value.flat[:1]
 
 
 def _by_name(value: Any) -> Any:

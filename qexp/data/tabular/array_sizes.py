@@ -5,12 +5,28 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-_HEADER, _COMPRESSED = 128, 15
+from qexp.data.tabular import options
+
+_HEADER, _MATRIX, _COMPRESSED = 128, 14, 15
+_TAG, _PIECE = 8, 4096  # bytes; a piece unpacks to a few MB at most
+_WIDTHS = {
+    3: 2,
+    4: 2,
+    5: 4,
+    6: 4,
+    7: 4,
+    9: 8,
+    12: 8,
+    13: 8,
+    17: 2,
+    18: 4,
+}  # of MAT's types that exceed a byte
 
 
 class Size(NamedTuple):
@@ -42,33 +58,58 @@ def npz_size(path: Path) -> Size:
 
 
 def mat_size(path: Path) -> Size:
-    """The size of all the variables. Before version 7.3, a struct or a cell counts as if it held doubles."""
+    """The size of all the variables. Values in structs are counted only as far as the limit needs."""
     from scipy.io import matlab, whosmat
 
     version = matlab.matfile_version(path)[0]
     if version == 2:
         return _hdf5_size(path)
-    size = sum(_unpacked_bytes(path)) if version == 1 else path.stat().st_size
+    size = path.stat().st_size
+    if version == 1:  # a variable starts with its own tag
+        size = sum(tag.unpack_from(next(pieces, b""))[1] for tag, pieces in _variables(path))
     try:
         variables = whosmat(path)
     except TypeError:  # SciPy lists no file that holds an object
-        return Size(size // 8, size)
+        variables = [("", (), "object")]
     values = sum(math.prod(shape) for _, shape, _ in variables)
     nested = any(kind in ("struct", "cell", "object") for _, _, kind in variables)
-    return Size(max(values, size // 8) if nested else values, size)
+    if nested and options.MAX_CELLS < size <= options.MAX_BYTES:  # no value takes less than a byte
+        for total in accumulate(_array_lengths(path)):
+            values = max(values, total)
+            if values > options.MAX_CELLS:
+                break
+    return Size(values, size)
 
 
-def _unpacked_bytes(path: Path) -> Iterator[int]:
-    """Each variable's. `whosmat` cannot tell, since it gives no sizes for the fields of a struct."""
+def _variables(path: Path) -> Iterator[tuple[struct.Struct, Iterator[bytes]]]:
+    """For each variable: the layout of a tag (type and size), and its bytes in pieces, unpacked."""
     with path.open("rb") as file:
         tag = struct.Struct("<II" if file.read(_HEADER).endswith(b"IM") else ">II")
-        while len(start := file.read(tag.size)) == tag.size:
+        while len(start := file.read(_TAG)) == _TAG:
             kind, stored = tag.unpack(start)
-            following, size = file.tell() + stored, stored
-            if kind == _COMPRESSED:  # the variable's own tag comes first in it
-                size = tag.unpack(zlib.decompressobj().decompress(file.read(min(stored, 4096)), tag.size))[1]
-            yield size
+            following = file.tell() + stored
+            pieces = (file.read(min(_PIECE, left)) for left in range(stored, 0, -_PIECE))
+            if kind == _COMPRESSED:
+                yield tag, map(zlib.decompressobj().decompress, pieces)
+            else:
+                yield tag, chain([start], pieces)
             file.seek(following)
+
+
+def _array_lengths(path: Path) -> Iterator[int]:
+    """Those inside structs and cells too, which SciPy does not list. Each comes before its values do."""
+    for tag, pieces in _variables(path):
+        held, place = b"", 0
+        for piece in pieces:
+            held += piece
+            while place + _TAG <= len(held):
+                kind, size = tag.unpack_from(held, place)
+                place += _TAG
+                # A matrix is made of more elements, and a very small element lies within its tag.
+                if kind != _MATRIX and kind < 2**16:
+                    yield size // _WIDTHS.get(kind, 1)
+                    place += -(-size // _TAG) * _TAG
+            held, place = held[place:], max(place - len(held), 0)
 
 
 def _hdf5_size(path: Path) -> Size:

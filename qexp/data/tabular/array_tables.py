@@ -14,6 +14,7 @@ from qexp.data.tabular.matrices import MatrixTable, fits_doubles
 from qexp.data.tabular.names import column_names, listed, name_key, some
 from qexp.data.tabular.options import FileOptions, check_size, check_width, chunk_rows
 from qexp.errors import require, unknown
+from qexp.wording import counted
 
 
 def read_arrays(
@@ -55,7 +56,7 @@ def _tables(
         require(not options.transpose, f"'{title or origin}' has three axes. Leave dataset.transpose out.")
         moments = _by_moment(main[:], {array.size for array in chosen.values() if _is_vector(array)})
         count, samples, channels = moments.shape
-        layout = [f"Read as {count:,} series of {samples:,} samples in {channels:,} channels."]
+        layout = [f"Read as {count:,} series of {samples:,} samples in {counted(channels, 'channel')}."]
         main = chosen[title] = moments.reshape(count, samples * channels)
     require(
         main.ndim <= 2,

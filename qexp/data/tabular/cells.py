@@ -224,9 +224,14 @@ class Cells:
             )
         if parsed.bad is not None:
             more = f" (nor are {parsed.bad.sum() - 1:,} more cells)" if parsed.bad.sum() > 1 else ""
+            last = self.rows[np.flatnonzero(parsed.bad)[-1]]
+            # An instrument's settings may stand between its names and its samples.
+            atop = more and self.written and last < min(100, len(self) / 10)
+            hint = f" If the data starts after row {last}, set dataset.header={last}." if atop else ""
             raise UserError(
                 f"{self.where(name, int(parsed.bad.argmax()))} is not a number{more}. Mend or empty the "
                 "cell, or put the value in dataset.gaps or the column in dataset.drop or dataset.categorical."
+                + hint
             )
         return parsed.values
 

@@ -18,7 +18,8 @@ _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\
 _CLOCK = r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t_,.])|\d{8}[t_ ]\d\d:?\d\d|\d{4}年\d"
-    rf"|(\w+,? )?(\d\d?\.?[- /]?{_MONTH}[- /,]*\d\d|{_MONTH} +\d\d?,? +\d\d)|{_CLOCK}",
+    rf"|(\w+,? )?(\d\d?\.?[- /]?{_MONTH}[- /,]*\d\d|{_MONTH} +\d\d?,? +\d\d)|{_CLOCK}"
+    rf"|\d{{4}} {_MONTH}$",
     re.IGNORECASE,
 )
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"

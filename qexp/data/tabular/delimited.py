@@ -19,6 +19,7 @@ from pyarrow import csv as arrow_csv
 
 from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.numerals import is_number
+from qexp.data.tabular.opening import not_text
 from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, check_width, text_table
 from qexp.errors import require
 
@@ -78,10 +79,7 @@ def read_head(file: IO[str], origin: str) -> str:
         lines.append(line)
         size += len(line)
     head = "".join(lines)
-    require(
-        10 * head.count("\0") <= len(head),
-        f"{origin} is not text, nor in a format that qexp knows. Save it as CSV, or set dataset.encoding.",
-    )
+    require(10 * head.count("\0") <= len(head), not_text(origin))
     return _close_quotes(head, file, origin).removeprefix("\ufeff")
 
 

@@ -82,6 +82,8 @@ def _chunks(
     )
     if form in ARRAY_OPENERS:
         coming = read_arrays(path, form, options, expected, **for_arrays)
+    elif form == "zip":
+        coming = _read_zip(path, options, expected, **for_arrays)
     else:
         coming = _READERS[form](path, options, expected)
     found = False
@@ -93,7 +95,9 @@ def _chunks(
     require(found, f"{path.name} has no rows of data. Export it again.")
 
 
-def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+def _read_zip(
+    path: Path, options: FileOptions, expected: Sequence[str], **for_arrays: bool
+) -> Iterator[Cells]:
     """The one table in a zip archive, or the one that `sheet` names."""
     with zipfile.ZipFile(path) as archive:
         files = [entry for entry in archive.infolist() if not entry.is_dir()]
@@ -123,7 +127,7 @@ def _read_zip(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
                 inner = Path(archive.extract(entry, folder))
             form = (options.format or detect(inner)).lower()
             require(form != "zip", f"{path.name} holds another zip. Unzip it first.")
-            for cells in _chunks(inner, form, options, expected):
+            for cells in _chunks(inner, form, options, expected, **for_arrays):
                 yield replace(cells, from_sheet=from_sheet or cells.from_sheet)
 
 
@@ -135,7 +139,6 @@ _READERS = {
     "arff": formats.read_arff,
     "json": read_json,
     "jsonl": read_json,
-    "zip": _read_zip,
 }
 
 

@@ -57,8 +57,13 @@ def read_arff(path: Path, options: FileOptions, expected: Sequence[str]) -> Iter
             raise UserError(f"{path.name} has no @data line, so it is not ARFF. Try dataset.format=csv.")
         head = delimited.read_head(file, path.name)
         require(
-            not re.search(r"(?m)^\s*\{", head) and not any(kind.startswith("relational") for kind in kinds),
-            f"{path.name} is sparse or relational ARFF, which is not read. Save it as dense ARFF or as CSV.",
+            not any(kind.startswith("relational") for kind in kinds),
+            f"{path.name} is relational ARFF, which is not read. Save it as CSV; or, if it is from the UEA "
+            "archive, give the .ts file of the same name to dataset=series.",
+        )
+        require(
+            not re.search(r"(?m)^\s*\{", head),
+            f"{path.name} is sparse ARFF, which is not read. Save it as dense ARFF or as CSV.",
         )
         check_width(len(names), path.name)
         names = column_names(names)

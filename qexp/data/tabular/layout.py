@@ -145,6 +145,8 @@ def _find_header(
             header = max(wordy, key=lambda row: _header_rank(head, grid, wordy, row))
         elif wordy and not any(row[0] == head[wordy[0]][0] for row in head[wordy[0] + 1 :]):
             header = wordy[0]
+        elif head[0] == ["", *map(str, range(len(head[0]) - 1))] and all(row[0] for row in head[1:]):
+            header = 0  # as pandas writes a table whose index and columns have no names
         elif end < len(head) - 1 and _numbers_the_columns(head[end:], has_text=texts[end] > 0):
             header = end
         else:
@@ -169,7 +171,8 @@ def _header_under_settings(
     names = (kinds[row, numeric] == _TEXT).all() and len(set(head[row]) - {""}) > 1
     # Under another row of words alone, it would be the units.
     above = [cell for cell in head[row - 1] if cell]
-    settings = any(_kind(cell) == _VALUE for cell in above)
+    title = above == head[row - 1][:1] and numeric.sum() > 2
+    settings = title or any(_kind(cell) == _VALUE for cell in above) or head[row - 1][0].endswith("=")
     return row if names and settings and (kinds[row + 1 :, ~numeric] == _GAP).all() else None
 
 
@@ -177,7 +180,8 @@ def _header_rank(head: list[list[str]], grid: RawRows, wordy: list[int], row: in
     """Column names differ from each other, unlike group names and units, and stand next to the data."""
     names = {cell for cell in head[row][1:] if cell and cell[0] not in "(["} - {head[row][0]}
     adjoins = grid.rows[wordy[-1]] - grid.rows[row] == len(wordy) - 1 - wordy.index(row)
-    return 0 if head[row][0].endswith(":") else len(names), adjoins
+    # Campbell's loggers describe the station in their first line.
+    return 0 if head[row][0].endswith(":") or head[row][0] == "TOA5" else len(names), adjoins
 
 
 def _kind(cell: str) -> int:

@@ -25,12 +25,19 @@ def existing(path: str | Path) -> Path:
     return path
 
 
+def not_text(origin: str) -> str:
+    """The message for a binary file in an unknown format."""
+    return f"{origin} is not text, nor in a format that qexp knows. Save it as CSV, or set dataset.encoding."
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn what the libraries raise on a damaged file into a message."""
     try:
         yield
     except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError) and error.encoding == "utf-8" and b"\0" in error.object:
+            raise UserError(not_text(path.name)) from None
         raise UserError(
             f"{path.name} is not text in one encoding ({error}). Save it as UTF-8, or set dataset.encoding."
         ) from None

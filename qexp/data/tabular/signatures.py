@@ -15,6 +15,7 @@ _READ = {
     rb"PK\x03\x04": "zip",
     rb"MATLAB \d\.\d MAT-file": "mat",
     rb"(?s)[\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[^\0]\0\0\0[A-Za-z]": "mat",  # version 4 starts with a matrix
+    rb"(?s)\0\0(\x03[\xe8-\xff]|\x04[\0-\x1c]).{8}\0\0\0[\0\1]\0\0\0[^\0][A-Za-z]": "mat",  # big-endian
     rb"\x93NUMPY": "npy",
     rb"\x89HDF\r\n": "hdf5",
     _REMARKS + rb'(\[\s*)?\{\s*"[^"\n]*"\s*:': "json",
@@ -25,7 +26,7 @@ _RECORDINGS, _EXPORT = "dataset=recordings reads it", "Export it as CSV or Parqu
 _NOT_READ = {
     rb"TDSm": ("a TDMS recording", _RECORDINGS),
     rb"LabVIEW Measurement": ("a LabVIEW measurement file", _RECORDINGS),
-    rb"RIFF....WAVE|fLaC": ("a sound file", _RECORDINGS),
+    rb"(RIF[FX]|RF64)....WAVE|fLaC": ("a sound file", _RECORDINGS),
     rb"(?i:(\s*[#%][^\n]*\n)*\s*@problemName)": ("a .ts file of series", "dataset=series reads it"),
     rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*": ("a picture", "dataset=images reads a folder of them"),
     rb"SQLite format 3": ("an SQLite database", _EXPORT),
