@@ -18,9 +18,9 @@ from qexp.errors import require
 from qexp.learning.kernels import views as view_kinds
 from qexp.learning.kernels.landmarks import KernelScorer, Landmarks, cluster_centres
 from qexp.learning.kernels.multiview import QUBITS, MultiViewEstimator
-from qexp.learning.kernels.normality import is_thin_gaussian, whitened_for_new_rows
+from qexp.learning.kernels.normality import centre_view, inflation_if_new, is_thin_gaussian
 from qexp.learning.kernels.similarity import squared_distances
-from qexp.learning.kernels.views import Expand, Rescale, View
+from qexp.learning.kernels.views import Rescale, View
 from qexp.storable import Storable
 
 _VIEWS: dict[str, Callable[[Floats], View]] = {
@@ -116,15 +116,14 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         """Fit on (rows, columns) normal rows."""
         sized, generator = self.sized_for(self._engine())[0], self._generator()
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        places = generator.permutation(len(rows))[: self.most_rows]
-        places = places[_without_echoes(rows[places])]
-        rows = rows[places]
+        rows = rows[generator.permutation(len(rows))[: self.most_rows]]
+        rows = rows[_without_echoes(rows)]
         # Some rows shape no landmark, so that they show how far new rows lie. All are in the eigenproblem.
         apart = min(len(rows) // 5, 1000) if len(rows) > (sized.landmarks or 0) else 0
         fits = []
         for name in self._views():
             if name == "whitened" and sized._holds_every_direction(rows.shape[1]) and is_thin_gaussian(rows):
-                fits.append(sized._centre(rows, places, generator))
+                fits.append(sized._centre(rows, generator))
             else:
                 fits.append(sized._subspace(name, rows, apart, generator))
         members, left_out = zip(*fits, strict=True)
@@ -161,9 +160,7 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         """One view's model and each row's left-out oddness, scaled by the first `apart` rows or all."""
         assert self.landmarks
         base, gauge = _VIEWS[name](rows), slice(apart or None)
-        # A row that the whitening was fitted to is shorter, by its leverage, than a new one would be.
-        leverages = np.square(base(rows)).sum(axis=1) / len(rows) if name == "whitened" else 0.0
-        inflation = 1 / np.maximum(1 - leverages, 1e-3)
+        inflation = inflation_if_new(base(rows)) if name == "whitened" else 1.0
         view = base.spread(rows, 1.0)
         seen = view(rows)
         points = cluster_centres(seen[apart:], self.landmarks, generator)
@@ -186,18 +183,16 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
             typical, spread = typical + spread, spread / 2
         return Subspace(landmarks, encoder, reach, typical, spread), (distances - typical) / spread
 
-    def _centre(self, rows: Floats, places: Ints, generator: np.random.Generator) -> tuple[Subspace, Floats]:
+    def _centre(self, rows: Floats, generator: np.random.Generator) -> tuple[Subspace, Floats]:
         """As `_subspace`, for the whitened view of a thin Gaussian cloud, whose one landmark is its centre.
 
         Which training rows happen to lie near a new one is then mere chance, and would blur its score.
         """
-        white, held_out = whitened_for_new_rows(rows, places)
-        # Most faults move a few sensors, and in a sum of squares the noise of all the others would hide that.
-        view, squares = white.then(Expand()), np.square(Expand()(held_out)).sum(axis=1)
+        view, squares = centre_view(rows)
         # A usual row's squared distance. The fidelity strays from its formula in proportion to this, and
         # shots measure it with a relative error of (shots * usual) ** -0.5. The cube root balances the two.
         usual = np.clip((12 / self.shots) ** (1 / 3), 0.05, 0.5) if self.shots else 0.05
-        sharpness = float(usual / squares.mean())
+        sharpness = float(usual / np.median(squares))
         view, centre = view.then(Rescale(0.0, sharpness**-0.5)), np.zeros((1, rows.shape[1]))
         landmarks = self._landmarks(view, centre, generator, isotropic=True)
         distances = np.sqrt(squares * sharpness)

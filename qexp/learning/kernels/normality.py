@@ -1,16 +1,14 @@
 """Whether rows are one thin Gaussian cloud, and how to measure distances from its centre if they are."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import logsumexp
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Floats
 from qexp.learning.kernels.similarity import squared_distances
-from qexp.learning.kernels.views import Stretch, View, principal_axes, standardised
+from qexp.learning.kernels.views import Expand, Stretch, View, principal_axes, standardised
 
 _FLOOR = 1e-6  # of a column's variance; a direction that varies less holds only rounding
-_FOLDS = 10
-_MOST_COMPARED = 1000
+_FEWEST_ROWS, _MOST_COMPARED = 30, 1000
 _THIN = 0.7  # of squared distances; 500 Gaussian rows reach it with about 20 columns
 _PULLS = (0.4, 0.6, 0.8)
 # In log likelihood for each direction. Rows that follow one another in a log can gain 0.04 from
@@ -40,7 +38,7 @@ def is_thin_gaussian(rows: Floats) -> bool:
     white = seen @ directions[:, varies] / np.sqrt(variances[varies])
     count, width = white.shape
     # Whitening sets very few rows equally far apart, whatever shape they came from.
-    if width == 0 or count < max(2 * width, 3 * _FOLDS):
+    if width == 0 or count < max(2 * width, _FEWEST_ROWS):
         return False
     nearest = _from_others(white, 1.0).min(axis=1)
     if np.median(nearest) < _THIN * np.median(np.square(white).sum(axis=1)):
@@ -48,36 +46,28 @@ def is_thin_gaussian(rows: Floats) -> bool:
     return all(_gain(white, pull) < _LEAST_GAIN for pull in _PULLS)
 
 
-def whitened_for_new_rows(rows: Floats, places: Ints) -> tuple[View, Floats]:
-    """A view in which new rows have unit variance in every direction, and each row as if it were new.
+def centre_view(rows: Floats) -> tuple[View, Floats]:
+    """The view in which a row's length is its distance from the centre of (rows, columns) normal rows.
 
-    A sample's smallest principal variances are too small and its largest too large, so plain whitening
-    magnifies accidents. Here each axis gets the variance that held-out rows have along the axis of the
-    same rank. The result is turned back to the columns' own axes (ZCA whitening), so that a change in one
-    sensor falls mostly on one coordinate.
-
-    Args:
-        rows: (rows, columns).
-        places: (rows,) where each stood in the table. Rows that stood together are held out together, since
-            in a log they are alike, and would hide how far a slow direction moves in a new run.
+    Most faults move a few sensors, and in a sum of squares the noise of all the others would hide that. So
+    the whitened row is turned back to the columns' own axes (ZCA whitening), where a change in one sensor
+    falls mostly on one coordinate, and its squared length becomes a sum of cubes.
 
     Returns:
-        The view, and (rows, columns) each row in the view of the rows that were not held out with it.
+        The view, and (rows,) about the squared length that each row would have if it had been left out.
     """
-    view = standardised(rows)
-    seen = view(rows)
-    folds = np.array_split(np.argsort(places), _FOLDS)
-    held_out, fold_axes = np.empty_like(seen), []
-    for fold in folds:
-        others = np.delete(seen, fold, axis=0)
-        centre = others.mean(axis=0)
-        fold_axes.append(principal_axes(others - centre)[0])
-        held_out[fold] = (seen[fold] - centre) @ fold_axes[-1]
-    gains = (isotonic_regression(np.square(held_out).mean(axis=0), increasing=False).x + _FLOOR) ** -0.5
-    for fold, axes in zip(folds, fold_axes, strict=True):
-        held_out[fold] = held_out[fold] * gains @ axes.T
-    axes = principal_axes(seen)[0]
-    return view.then(Stretch(axes, gains, 0.0), Stretch(axes.T.copy(), np.ones_like(gains), 0.0)), held_out
+    scaled = standardised(rows)
+    axes, variances, _ = principal_axes(scaled(rows))
+    back = Stretch(axes.T.copy(), np.ones_like(variances), 0.0)
+    white = scaled.then(Stretch(axes, (variances + _FLOOR) ** -0.5, 0.0), back)
+    view = white.then(Expand())
+    return view, np.square(view(rows)).sum(axis=1) * inflation_if_new(white(rows)) ** 1.5
+
+
+def inflation_if_new(white: Floats) -> Floats:
+    """(rows,) how many times as great each whitened row's squared length would be, had it been left out."""
+    leverages = np.square(white).sum(axis=1) / len(white)
+    return 1 / np.maximum(1 - leverages, 1e-3)
 
 
 def _gain(white: Floats, pull: float) -> float:

@@ -10,7 +10,7 @@ from sklearn.covariance import EmpiricalCovariance
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.learning.kernels import DensityAutoencoder, RandomLayers
 from qexp.learning.kernels.feature_maps import made_isotropic
-from qexp.learning.kernels.normality import is_thin_gaussian, whitened_for_new_rows
+from qexp.learning.kernels.normality import centre_view, is_thin_gaussian
 
 EXACT = BatchedEngine()
 RANDOM = np.random.default_rng(0)
@@ -32,20 +32,19 @@ def test_only_a_wide_gaussian_cloud_counts_as_thin_and_gaussian():
         assert not is_thin_gaussian(rows)
 
 
-def test_new_rows_have_unit_variance_along_the_narrowest_axes_too():
-    view, held_out = whitened_for_new_rows(ROWS[:90], np.arange(90))
-    axes = np.linalg.eigh(np.corrcoef(ROWS[:90].T))[1]
-    variances = np.square(view(NEW) @ axes).mean(axis=0)
-    assert 0.7 < variances[:5].mean() < 1.3  # Plain whitening magnifies these most.
-    assert variances.sum() == pytest.approx(np.square(held_out).sum(axis=1).mean(), rel=0.15)
-    assert np.corrcoef(held_out.ravel(), view(ROWS[:90]).ravel())[0, 1] > 0.9
+def test_training_rows_are_put_as_far_from_the_centre_as_new_ones():
+    view, squares = centre_view(TRAIN)
+    assert np.median(squares) == pytest.approx(np.median(np.square(view(NEW)).sum(axis=1)), rel=0.15)
 
 
-def test_a_small_change_in_one_sensor_is_found_more_often_than_by_the_mahalanobis_distance(model):
-    moved = NEW + 1.7 * np.eye(30)[np.arange(len(NEW)) % 30]
+@pytest.mark.parametrize("active", [0, 1, 5, 20])
+def test_a_change_in_one_sensor_is_found_sooner_than_by_mahalanobis_even_beside_a_brief_flag(active):
+    train, new = np.column_stack([TRAIN, np.arange(200) < active]), np.pad(NEW, ((0, 0), (0, 1)))
+    moved = new + 1.7 * np.eye(31)[np.arange(len(new)) % 30]
+    model = DensityAutoencoder(random_state=0).fit(train)
     ours, theirs = (
-        np.mean(score(moved) > np.quantile(score(NEW), 0.99))
-        for score in (lambda rows: -model.score_samples(rows), EmpiricalCovariance().fit(TRAIN).mahalanobis)
+        np.mean(score(moved) > np.quantile(score(new), 0.99))
+        for score in (lambda rows: -model.score_samples(rows), EmpiricalCovariance().fit(train).mahalanobis)
     )
     assert ours > theirs + 0.1
 
@@ -60,18 +59,13 @@ def test_an_isotropic_embedding_loses_the_same_fidelity_in_every_direction():
     np.testing.assert_allclose([1 - state_fidelity(centre, other) for other in others], 1e-4, rtol=0.03)
 
 
-def test_one_circuit_ranks_rows_by_their_true_distance_better_than_the_samples_covariance(model):
+def test_one_circuit_ranks_rows_by_the_cubes_of_their_whitened_coordinates(model):
     centre = model.scorer_.members[-1]
     assert len(centre.landmarks) == 1
-
-    def cubes(mean, covariance):
-        deviations = np.sqrt(covariance.diagonal())
-        whitener = fractional_matrix_power(covariance / np.outer(deviations, deviations), -0.5)
-        return (np.abs((NEW - mean) / deviations @ whitener) ** 3).sum(axis=1)
-
-    truth = cubes(0, MIXING.T @ MIXING)
-    ours, theirs = centre.oddness(NEW, EXACT), cubes(TRAIN.mean(axis=0), np.cov(TRAIN.T))
-    assert spearmanr(ours, truth).statistic > spearmanr(theirs, truth).statistic > 0.8
+    white = (
+        (NEW - TRAIN.mean(axis=0)) / TRAIN.std(axis=0) @ fractional_matrix_power(np.corrcoef(TRAIN.T), -0.5)
+    )
+    assert spearmanr(centre.oddness(NEW, EXACT), (np.abs(white) ** 3).sum(axis=1)).statistic > 0.995
     assert 0.01 < np.mean(model.predict(NEW) == -1) < 0.12
 
 
