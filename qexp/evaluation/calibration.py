@@ -12,6 +12,7 @@ from qexp.evaluation.folds import Fold, Folds
 from qexp.evaluation.persistence import past_among
 from qexp.evaluation.splits import Split
 from qexp.evaluation.thresholds import HeldOut, Threshold, periods
+from qexp.learning.base import EngineEstimator
 
 # Past these counts, more held-out rows no longer move the best F1's threshold.
 _ENOUGH_FAULTS, _ENOUGH_NORMAL = 200, 1000
@@ -21,18 +22,30 @@ def calibration_fits(fit: Fit, model: Model, folds: Folds, threshold: Threshold)
     """The fits whose validation scores set this fit's threshold.
 
     That is the fit itself, unless its validation rows are too few for the false-alarm rate. The same
-    candidate is then fitted on each inner split, except where circuits cost money.
+    candidate is then fitted on each inner split, except where circuits cost money or are noisy.
     """
     if not needs_cross_fits(fit.fold, model, folds, threshold):
         return [fit]
     return cross_fits(fit.candidate, model, folds, fit.fold.split, threshold) or [fit]
 
 
+def scored_again(fit: Fit, calibration: list[Fit], calibrator: Model, seed: int) -> list[Fit]:
+    """The fits that set this fit's threshold, with their validation rows scored on the calibrator's engine."""
+    fits = [fit] if _stands_alone(fit.fold, calibrator) else calibration
+    return [calibrator.validated(each, seed) for each in fits]
+
+
+def _stands_alone(fold: Fold, model: Model) -> bool:
+    """Whether the fold's own validation rows must do, because noise shifts each fit's scores differently."""
+    noisy = isinstance(model.first, EngineEstimator) and not model.engine.exact
+    return noisy and len(fold.validation.labels) > 0
+
+
 def needs_cross_fits(fold: Fold, model: Model, folds: Folds, threshold: Threshold) -> bool:
     """Whether the fold's validation rows are too few for the threshold, and more fits can be had."""
     validation, anomaly = fold.validation, model.task == "anomaly"
     wanting = threshold.wants_more(validation.labels, _groups(folds, validation.numbers), anomaly=anomaly)
-    return wanting and not model.metered and not folds.protocol.leaking
+    return wanting and not (model.metered or folds.protocol.leaking or _stands_alone(fold, model))
 
 
 def cross_fits(

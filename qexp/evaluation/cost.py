@@ -82,7 +82,7 @@ class Costs:
         """The circuits that score the rows on which this split's threshold is set."""
         splits = [split]
         fold = self.folds.fold(split, candidate.preparation)
-        if needs_cross_fits(fold, self.model, self.folds, self.threshold):
+        if not len(fold.validation.labels) and needs_cross_fits(fold, self.model, self.folds, self.threshold):
             splits = cross_splits(self.folds, split, self.threshold) or splits
         return sum(self._circuits(candidate, each).validating for each in splits)
 

@@ -12,7 +12,7 @@ from qexp.data.dataset import Dataset
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
-from qexp.evaluation.calibration import calibration_fits, decide
+from qexp.evaluation.calibration import calibration_fits, decide, scored_again
 from qexp.evaluation.cost import Bill, Costs
 from qexp.evaluation.decisions import Decision
 from qexp.evaluation.final import Tested, fit_detector
@@ -217,7 +217,7 @@ class Experiment:
         result.seconds.append(perf_counter() - start)
         calibration = calibration_fits(fit, model, folds, self.threshold)
         if (calibrator := self._calibrator(model)).engine is not model.engine:
-            calibration = [calibrator.validated(each, self.seed) for each in calibration]
+            calibration = scored_again(fit, calibration, calibrator, self.seed)
             result.note(
                 "The test folds' thresholds were set on the scoring engine, with its device and shots. A "
                 "saved detector scores exactly, so its own threshold is not."
@@ -265,7 +265,7 @@ class Experiment:
                     decision = decide([each.held_out for each in fits], folds, self.threshold)[0]
                 elif self.training_noise == "threshold":
                     calibrator = self._calibrator(model).under(noise)
-                    fits = [calibrator.validated(each, self.seed) for each in calibration]
+                    fits = scored_again(fit, calibration, calibrator, self.seed)
                     decision = decide([each.held_out for each in fits], folds, self.threshold)[0]
                 engine = replace(
                     self.engine, noise=noise, seed=derive(self.seed, "noisy shots", *split.place, number)
