@@ -145,6 +145,10 @@ def _stored_class(name: str) -> type:
         if name not in Storable.registry:
             import_module(f"qexp.{module}")
     require(
+        name in Storable.registry or "." in name,  # a user's class is stored under its full name
+        f"it needs the class {name}, which this version of qexp lacks. Upgrade qexp",
+    )
+    require(
         name in Storable.registry,
         f"it needs the class {name}, which is not imported. "
         "Name its file with --import FILE.py, or import it in Python first",
