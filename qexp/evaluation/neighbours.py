@@ -23,6 +23,7 @@ EVEN_STEPS = 0.75
 # These bound the cost on a large table, and leave far more than the judgement needs.
 MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
 MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
+LONG_STRETCHES = 3
 
 
 class Neighbours:
@@ -41,14 +42,14 @@ class Neighbours:
     """
 
     def __init__(self, data: Dataset, labels: Ints) -> None:
-        keys = [key for key in (data.time, data.recording, data.groups) if key is not None]
+        sources = [codes for codes in (data.recording, data.machines, data.groups) if codes is not None]
+        keys = sources if data.time is None else [data.time, *sources]
         order = np.lexsort(keys) if keys else np.arange(len(labels))
         self._labels, self._values = labels[order], _measurements(data)[order]
         self._categories = [column.cat.codes.to_numpy()[order] for _, column in _categorical(data).items()]
         self._strata = self._labels
-        for codes in data.recording, data.groups:
-            if codes is not None:
-                self._strata = _crossed(self._strata, codes[order])
+        for codes in sources:
+            self._strata = _crossed(self._strata, codes[order])
 
     @cached_property
     def memory(self) -> int:
@@ -78,6 +79,8 @@ class Neighbours:
             return False
         normal = np.flatnonzero(self._labels == 0)
         sorted_by_class = self._labels.any() and len(normal) and np.ptp(normal) == len(normal) - 1
+        if sort_keys.size and _wanders(values, strata, sort_keys):
+            return True
         if sort_keys.size or (sorted_by_class and not _leads_up_to_faults(scaled, normal)):
             return _alike_in_stretches(values, strata, sort_keys)
         return True
@@ -206,3 +209,26 @@ def _alike_in_stretches(values: Floats, strata: Ints, sort_keys: Floats) -> bool
         found.append(correlations)
         pairs += count
     return _exceeds(np.median(found, axis=0), pairs, ALIKE)
+
+
+def _wanders(values: Floats, strata: Ints, sort_keys: Floats) -> bool:
+    """Whether some column strays from a smooth curve of the sort keys for many rows on end.
+
+    A meter that only rises looks like a sort key. But a sorted table's other columns follow the key along
+    a simple curve, while a log's sensors wander.
+    """
+    sample = np.arange(0, len(values), len(values) // MOST_PAIRS + 1)
+    # A key that starts again, as in a table sorted by two columns, is no meter.
+    if not (pd.DataFrame(sort_keys[sample]).rank().corrwith(pd.Series(sample)).abs() > SMOOTH).any():
+        return False
+    found, pairs = [], 0
+    for rows in np.array_split(sample, LONG_STRETCHES):
+        keys = np.column_stack([sort_keys[rows], rows])
+        keys = (keys - keys.mean(axis=0)) / np.maximum(keys.std(axis=0), 1e-12)
+        known = np.hstack([keys, keys**2, keys**3])
+        ranks = pd.DataFrame(values[rows]).rank().to_numpy()  # which no wild cell can bend
+        own, known = centred(ranks, strata[rows]), centred(known, strata[rows])
+        correlations, count = _correlations(own - known @ np.linalg.lstsq(known, own)[0], strata[rows], 1)
+        found.append(correlations)
+        pairs += count
+    return _exceeds(np.median(found, axis=0), pairs, FAINT)

@@ -53,6 +53,14 @@ def test_a_noisy_log_with_a_running_total_does_not_pass_for_a_table_sorted_by_it
     assert neighbours(table, labels).alike
 
 
+@pytest.mark.parametrize("labels", [EPISODES, np.zeros(ROWS)])
+def test_a_meter_that_runs_by_day_and_idles_by_night_is_no_sort_key_either(labels):
+    table = log(0)
+    load = np.where(np.arange(ROWS) % 72 < 40, 10, 2) + 0.1 * table["a"]
+    table = table.assign(e=table["e"] + 2 * np.sin(np.arange(ROWS) / 30), energy=load.cumsum())
+    assert neighbours(table, labels).alike
+
+
 def test_rows_that_are_each_written_twice_are_no_log():
     assert not neighbours(log(0).iloc[np.arange(ROWS) // 2], np.zeros(ROWS)).alike
 
