@@ -14,6 +14,7 @@ from qexp.arrays import Floats, Ints
 if TYPE_CHECKING:
     from qexp.data.reader import Reader
 
+YEAR_1971 = 365 * 86_400.0  # a smaller time is a time of day, or counts from the start of a run
 _HASHED_ROWS = 40_000
 
 
@@ -38,7 +39,7 @@ class Dataset:
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
         ages: (rows,) for a log, how many rows came before each since the last gap or restart.
-        machines: (rows,) for a log, a code for each row's machine, even where they are too few for `groups`.
+        machines: (rows,) a code for each row's machine: in a log, or where they are too few for `groups`.
         readings: (rows, sensors) for a log, the readings that `X` was made from.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         left_out: Each column that is not an input, with the reason.
@@ -73,6 +74,11 @@ class Dataset:
     def persistence(self) -> int:
         """Over how many latest rows a score must last; above 1 only for a log."""
         return getattr(self.reader, "persistence", 1)
+
+    @property
+    def dated(self) -> bool:
+        """Whether `time` is a date in seconds, and so the same moment on every machine."""
+        return self.time is not None and bool(self.time.min() > YEAR_1971)
 
     def take(self, rows: Ints) -> "Dataset":
         """These rows only, given by their positions.

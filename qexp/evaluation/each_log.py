@@ -27,7 +27,7 @@ class EachLog(Protocol):
         """A split for each log. Only a lone log also gets one for the detector."""
         data, nothing = problem.data, np.empty(0, int)
         logs = data.machines
-        if logs is None:
+        if logs is None or data.ages is None:
             raise UserError("protocol=each_log needs logs: read the files with dataset=log.")
         for number, log in enumerate(np.unique(logs)):
             start, rest = np.split(np.flatnonzero(logs == log), [self.start_rows])

@@ -135,6 +135,30 @@ def test_a_gap_does_not_hide_a_column_of_machines(load):
         load({"col7": np.where(COUNT == 50, np.nan, MACHINE)}, BY_MACHINE)
 
 
+def test_numbered_machines_may_have_very_unequal_numbers_of_rows(load):
+    sizes = np.random.default_rng(2).permutation(np.geomspace(1, 60, MACHINES))
+    machine = np.random.default_rng(3).choice(MACHINES, ROWS, p=sizes / sizes.sum())
+    with pytest.raises(UserError, match=r"'pump' has .* values, and the labels follow them"):
+        load({"pump": 100 + machine}, np.isin(machine, [1, 4, 5, 9, 12, 17]) * 1)
+
+
+def test_two_columns_may_name_a_machine_together(load):
+    columns = {"site": np.array(list("ABCD"))[MACHINE // 5], "station": MACHINE % 5}
+    with pytest.raises(UserError, match=r"'station' and 'site' together .*dataset.group=station"):
+        load(columns, BY_MACHINE)
+    assert load(columns, BY_CHANCE).groups is None
+
+
+def test_machines_that_are_too_few_for_groups_are_still_told_apart(load):
+    dataset = load({"machine": np.array(list("ABC"))[MACHINE % 3]}, BY_CHANCE)
+    assert dataset.groups is None and same_groups(dataset.machines, MACHINE % 3)
+
+
+def test_a_clock_of_numbers_orders_rows_that_were_saved_in_another_order(load):
+    assert load({"time": 0.5 * ORDER}, BY_CHANCE).time.tolist() == (0.5 * ORDER).tolist()
+    assert "time" in load({"time": np.random.default_rng(0).gamma(9, size=ROWS)}, BY_CHANCE).X
+
+
 LEVEL = RNG.integers(0, 12, ROWS)
 
 

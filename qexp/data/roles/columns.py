@@ -212,6 +212,13 @@ def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> st
     return IDENTIFIER if padded and 2 * distinct > len(values) else None
 
 
+def _ticks_evenly(values: Floats) -> bool:
+    """Whether nearly all values differ and, once sorted, rise by one step, as durations never do."""
+    steps = np.diff(np.sort(values))
+    usual = np.median(steps)
+    return bool(len(steps) >= 20 and usual > 0 and np.isclose(steps, usual, rtol=0.05, atol=0).mean() >= 0.9)
+
+
 def _is_padded(cells: Cells, name: str) -> bool:
     """Whether a column's numbers are written with zeros in front."""
     if name in cells.in_matrix or not pa.types.is_string(cells.table[name].type):
@@ -235,7 +242,7 @@ def _is_clock(parts: list[str], values: Floats) -> bool:
         since_1970 = any(
             values.min() > 9e8 * unit and values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
         )
-        if since_1970 or (one_way and _CLOCK.issuperset(parts)):
+        if since_1970 or (_CLOCK.issuperset(parts) and (one_way or _ticks_evenly(values))):
             return True
     # A lone `T` may be a temperature, which is never this regular.
     return bool(

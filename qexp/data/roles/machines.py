@@ -9,19 +9,15 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
-from qexp.arrays import Floats, Ints
-from qexp.data.roles.columns import Column, has_unit, is_whole
-from qexp.data.tabular.categories import in_use
+from qexp.arrays import Ints
+from qexp.data.roles.columns import has_unit, is_whole
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import shorten, some, typed, words
 from qexp.errors import UserError
 
 FEWEST = 5  # machines, to fill the default folds
-_MANY = 10  # values
-_SAMPLED, _GLANCED = 20_000, 256  # rows
 _MACHINE = {"machine", "unit", "asset", "device", "equipment", "serial", "vehicle", "specimen", "subject"}
 _MACHINE |= {"patient", "maschine", "anlage", "sn", "vin"}
 # These may also head a measurement or a state, as `pump` heads a speed or `on` and `off`.
@@ -30,9 +26,9 @@ _PERHAPS |= {"truck", "battery", "cell", "drive", "disk", "host", "node", "well"
 _PERHAPS |= {"batch", "lot", "run", "trial", "session", "experiment", "recording", "file", "filename"}
 _ID = {"id", "uid", "uuid", "guid"}
 _NUMBERED = _ID | {"no", "nr", "num", "number", "name", "tag", "code", "idx", "index", "key", "serial"}
-_ORDINARY = {"mode", "type", "shift", "grade", "recipe", "gear", "state", "status", "category", "kind"}
-_ORDINARY |= {"class", "label", "fault", "failure", "error", "alarm", "defect", "phase", "step", "regime"}
-_ORDINARY |= {"product", "material", "variant", "operation", "weather", "season", "month", "weekday", "day"}
+ORDINARY = {"mode", "type", "shift", "grade", "recipe", "gear", "state", "status", "category", "kind"}
+ORDINARY |= {"class", "label", "fault", "failure", "error", "alarm", "defect", "phase", "step", "regime"}
+ORDINARY |= {"product", "material", "variant", "operation", "weather", "season", "month", "weekday", "day"}
 _CERTAIN, _LIKELY, _IDENTIFIER, _POSSIBLE = range(4)
 
 
@@ -73,8 +69,8 @@ def choose_machines(candidates: Mapping[str, Ints], y: Ints | None) -> str | Non
     for name, codes in candidates.items():
         count = codes.max() + 1
         if count < FEWEST:
-            if y is not None and count > 1 and _rank(name) != _IDENTIFIER and _explained(codes, y > 0) > 0.1:
-                raise _unclear(name, f"has only {count} values, and the labels follow them")
+            if y is not None and count > 1 and _rank(name) != _IDENTIFIER and explained(codes, y > 0) > 0.1:
+                raise unclear(name, f"has only {count} values, and the labels follow them")
             continue
         rivals = [
             other
@@ -82,50 +78,13 @@ def choose_machines(candidates: Mapping[str, Ints], y: Ints | None) -> str | Non
             if _rank(other) == _rank(name) and theirs.max() + 1 >= FEWEST and not lies_within(theirs, codes)
         ]
         if rivals:
-            raise _unclear(
+            raise unclear(
                 name, f"and {some(repr(rival) for rival in rivals)} each repeat like a machine's name"
             )
         if y is not None and min(len(np.unique(codes[side])) for side in (y == 0, y > 0)) == 1:
-            raise _unclear(name, "has a single value in all the faults, or in all the normal rows")
+            raise unclear(name, "has a single value in all the faults, or in all the normal rows")
         return name
     return None
-
-
-def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
-    """Stop at a column that behaves like a column of machines, whatever it is called.
-
-    Raises:
-        UserError: If a column has several values, and the labels follow them.
-    """
-    for name, column in columns.items():
-        if isinstance(column, np.ndarray) and not _repeats(column):
-            continue
-        ordinary, text = not _ORDINARY.isdisjoint(words(name)), isinstance(column, pd.Categorical)
-        if isinstance(column, pd.Categorical):
-            used = in_use(column)
-            codes = used.codes + np.int64(used.isna().any())  # a gap is a value too
-            if len(column.categories) <= FEWEST:
-                if not ordinary and _few_machines(codes, y):
-                    raise _unclear(
-                        name, f"has only {len(column.categories)} values, and the labels follow them"
-                    )
-                continue
-        else:
-            codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
-        sizes = np.bincount(codes)
-        # A measurement has rare values at its ends.
-        even = text or np.quantile(sizes, 0.1) >= max(2, sizes.mean() / 4)
-        if not (even and FEWEST < len(sizes) <= len(y) / 4 and _labels_follow(codes, y)):
-            continue
-        fixes = _fixes_labels(codes, y, text=text)
-        # Over a few numbered steps, even a smooth change looks like a mark.
-        doubtful = not text and len(sizes) < _MANY and _explained(codes, y > 0) <= 0.25
-        if (ordinary or doubtful) and not fixes:
-            continue
-        # A quantity such as a rated power may tell machines apart too, but it is as likely to be a setting.
-        quantity = isinstance(column, np.ndarray) and (has_unit(name) or not is_whole(column))
-        if (fixes and not ordinary and not quantity) or _marks(columns, name, codes, y):
-            raise _unclear(name, f"has {len(sizes):,} values, and the labels follow them")
 
 
 def interleaved_machines(cells: Cells, clock: list[str], skip: Collection[str]) -> str | None:
@@ -152,7 +111,7 @@ def interleaved_machines(cells: Cells, clock: list[str], skip: Collection[str]) 
             return name
         numeric.append(name)
     if numeric:
-        raise _unclear(numeric[0], "tells apart the rows that share a time")
+        raise unclear(numeric[0], "tells apart the rows that share a time")
     return None
 
 
@@ -183,7 +142,7 @@ def _rank(name: str) -> int | None:
         return _LIKELY
     if rest[-1] in _PERHAPS and len(rest) == 1:
         return _POSSIBLE
-    if not _ID.isdisjoint((parts[0], parts[-1])) and _ORDINARY.isdisjoint(parts):
+    if not _ID.isdisjoint((parts[0], parts[-1])) and ORDINARY.isdisjoint(parts):
         return _IDENTIFIER
     return None
 
@@ -197,14 +156,6 @@ def _counts_rows(cells: Cells, name: str) -> bool:
     return len(cells.table[name].take(sample).unique()) == len(sample)
 
 
-def _repeats(column: Floats) -> bool:
-    """Whether a column of numbers may have few values, which a sample shows far sooner than counting."""
-    if is_whole(column[:_GLANCED]):
-        return True
-    sample = column[:: len(column) // _GLANCED + 1]
-    return len(pd.unique(sample)) <= len(sample) / 2
-
-
 def _reads_as_names(column: pd.Categorical, codes: Ints, *, numeric: bool) -> bool:
     """Names hold a digit. Numbers that name things each fill one stretch of rows, or equally many."""
     if not numeric:
@@ -214,7 +165,7 @@ def _reads_as_names(column: pd.Categorical, codes: Ints, *, numeric: bool) -> bo
     return len(sizes) >= FEWEST and bool(stretches == len(sizes) or np.ptp(sizes) <= 1)
 
 
-def _explained(codes: Ints, values: np.ndarray) -> float:
+def explained(codes: Ints, values: np.ndarray) -> float:
     """The share of the variance of (rows,) values that the codes explain, beyond chance."""
     sizes, centred = np.bincount(codes), values - values.mean()
     total, between = centred @ centred, np.bincount(codes, weights=centred) ** 2 @ (1 / np.maximum(sizes, 1))
@@ -222,67 +173,8 @@ def _explained(codes: Ints, values: np.ndarray) -> float:
     return float(1 - (1 - between / total) * (len(codes) - 1) / freedom) if total else 0.0
 
 
-def _labels_follow(codes: Ints, y: Ints) -> bool:
-    """Whether the classes' shares differ between the codes, by a chi-squared test at 1 %."""
-    classes = y.max() + 1
-    table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(-1, classes)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(y)
-    statistic = ((table - expected) ** 2 / np.maximum(expected, 1e-12)).sum()
-    freedom = (len(table) - 1) * (classes - 1)
-    return bool(chdtrc(freedom, statistic) < 0.01)
-
-
-def _fixes_labels(codes: Ints, y: Ints, *, text: bool) -> bool:
-    """Whether many values all but settle the label, other than as kinds of fault or a measurement do."""
-    sizes = np.bincount(codes)
-    faulty = np.bincount(codes, weights=y > 0) > sizes * np.mean(y > 0)
-    healthy = sizes[~faulty]
-    if faulty.sum() < 2 or len(healthy) < 3 or healthy.max() > 0.7 * healthy.sum():  # kinds of fault
-        return False
-    if text:
-        return _explained(codes, y > 0) > 0.5
-    # A measurement's faults lie at one end or at both.
-    return _explained(codes, y > 0) > 0.9 and bool(np.count_nonzero(np.diff(faulty)) > 3)
-
-
-def _few_machines(codes: Ints, y: Ints) -> bool:
-    """Whether a few values fix the label. A kind of fault does too, but the normal rows share one value."""
-    sizes = np.bincount(codes)
-    healthy = sizes[np.bincount(codes[np.flatnonzero(y)], minlength=len(sizes)) < sizes / 2]
-    if len(healthy) < 2 or len(healthy) == len(sizes) or len(sizes) > len(y) / 4:
-        return False
-    return bool(healthy.max() <= 0.7 * healthy.sum()) and _explained(codes, y > 0) > 0.9
-
-
-def _marks(columns: Mapping[str, Column], name: str, codes: Ints, y: Ints) -> bool:
-    """Whether the measurements differ from one value of a column to the next, as between machines.
-
-    Only normal rows count, since values with more faults would differ through those alone.
-    """
-    rows = np.flatnonzero(y == 0)
-    rows = np.random.default_rng(0).choice(rows, _SAMPLED, replace=False) if len(rows) > _SAMPLED else rows
-    codes = pd.factorize(codes[rows], sort=True)[0]
-    sizes, shares = np.bincount(codes), []
-    if len(sizes) < 4 or sizes.max() > 0.7 * len(rows):  # as with kinds of fault
-        return False
-    text = isinstance(columns[name], pd.Categorical)
-    others = [column for other, column in columns.items() if other != name and isinstance(column, np.ndarray)]
-    for column in others[:100]:
-        values = pd.Series(column[rows]).rank(pct=True).fillna(0.5).to_numpy()  # no wild cell hides a mark
-        if np.ptp(values) == 0:
-            continue
-        if text:
-            shares.append(_explained(codes, values))
-        else:  # along a setting such as a speed they change smoothly, which second differences cancel
-            means = np.bincount(codes, weights=values) / sizes
-            shares.append(np.median(np.diff(means, 2) ** 2) / 3 / values.var())
-    # In either case the second term is about the most that sampling alone would give.
-    if text:
-        return sum(shares) > 0.2 + 4 * np.sqrt(2 * len(sizes) * len(shares)) / len(rows)
-    return bool(shares) and float(np.mean(shares)) > 0.15 + 1.5 * len(sizes) / len(rows)
-
-
-def _unclear(name: str, why: str) -> UserError:
+def unclear(name: str, why: str) -> UserError:
+    """The stop at a column that may name machines, with both choices."""
     return UserError(
         f"'{shorten(name)}' {why}. If it names machines, set dataset.group={typed(name)} to test on "
         "unseen ones. To split the rows whatever their machine, set dataset.group=none."

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats
+from qexp.data.dataset import YEAR_1971
 from qexp.data.roles.columns import is_timestamp
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates, is_date, times
 from qexp.errors import UserError
 
 DAY = 86_400.0
-_YEAR_1971 = 365 * DAY  # a smaller time is a time of day, or counts from the start of a run
 _ENDS = 30  # of a very wide file, only so many columns at either end can be other than samples
 
 
@@ -42,8 +42,8 @@ def find_timeline(cells: Cells, stamps: Sequence[str]) -> tuple[list[str], Float
     """
     read = {name: values for name in stamps if (values := _readable(cells, name)) is not None}
     choices = [([name], values) for name, values in read.items()]
-    days = [name for name, values in read.items() if values.min() > _YEAR_1971 and not (values % DAY).any()]
-    clocks = [name for name, values in read.items() if values.max() < _YEAR_1971 and holds_dates(cells, name)]
+    days = [name for name, values in read.items() if values.min() > YEAR_1971 and not (values % DAY).any()]
+    clocks = [name for name, values in read.items() if values.max() < YEAR_1971 and holds_dates(cells, name)]
     if days and clocks:
         choices = [([day, clocks[0]], read[day] + read[clocks[0]] % DAY) for day in days] + choices
     if len(choices) > 1:
@@ -81,7 +81,7 @@ def _as_order(values: Floats) -> Floats | None:
         return None
     rows = np.arange(len(values), dtype=float)
     restarts = min(rising, falling)
-    if restarts and values.max() < _YEAR_1971 and restarts <= 0.1 * len(steps):
+    if restarts and values.max() < YEAR_1971 and restarts <= 0.1 * len(steps):
         # A clock that starts again for each run or day would interleave them.
         return rows if rising > falling else rows[::-1].copy()
     if len(pd.unique(values[:: max(1, len(values) // 1000)])) < 20 and len(pd.unique(values)) < len(values):

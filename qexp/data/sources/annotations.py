@@ -30,6 +30,7 @@ class Annotations:
         labels: The classes of the kept rows; None without labels.
         group: The file and the column that name the machines.
         groups: (kept,) their codes.
+        machines: (kept,) the codes of machines that are too few to be groups.
         clock: The file and the columns that give the time.
         time: (kept,) the times.
         ordered: See `Dataset.ordered`.
@@ -43,6 +44,7 @@ class Annotations:
     labels: Labels | None
     group: tuple[Cells, str] | None = None
     groups: Ints | None = None
+    machines: Ints | None = None
     clock: tuple[Cells, list[str]] | None = None
     time: Floats | None = None
     ordered: bool | None = None
@@ -81,13 +83,15 @@ class Annotations:
             elif lies_within(codes, candidates[chosen]):
                 found[name] = MACHINE if codes.max() == candidates[chosen].max() else IDENTIFIER
         roles = {name: role for name, role in found.items() if homes[name] is self.cells} | dict(self.roles)
-        if chosen is None:
-            notes = [
-                f"'{shorten(name)}' has only {candidates[name].max() + 1} values, so splits ignore it. "
+        if few:
+            name, machines = few[0], candidates[few[0]]
+            note = (
+                f"'{shorten(name)}' has only {machines.max() + 1} values, so each both trains and is tested. "
                 f"To test on unseen ones, set dataset.group={typed(name)}."
-                for name in few[:1]
-            ]
-            return replace(self, roles=roles, notes=(*self.notes, *notes))
+            )
+            return replace(self, roles=roles, machines=machines, notes=(*self.notes, note))
+        if chosen is None:
+            return replace(self, roles=roles)
         note = f"'{shorten(chosen)}' is taken to name the machines; dataset.group=none splits their rows."
         group = homes[chosen], chosen
         return replace(self, roles=roles, group=group, groups=candidates[chosen], notes=(*self.notes, note))

@@ -8,8 +8,8 @@ import pandas as pd
 
 from qexp.data.dataset import Dataset
 from qexp.data.roles.columns import Column
+from qexp.data.roles.hidden_machines import refuse_hidden_machines
 from qexp.data.roles.labels import Labels
-from qexp.data.roles.machines import refuse_hidden_machines
 from qexp.data.sources.annotations import Annotations
 from qexp.data.sources.base import DROPPED, GROUP, LABEL, NONE, ROW, TIME, FileSource, only
 from qexp.data.sources.held_out import with_test_labels, with_test_rows
@@ -79,6 +79,7 @@ class RowSource(FileSource):
             y=None if labels is None else labels.y,
             classes=Dataset.classes if labels is None else labels.classes,
             groups=known.groups,
+            machines=known.machines if self.test_path is None else None,
             time=known.time,
             ordered=known.ordered,
             notes=(*known.cells.notes, *(labels.notes if labels else ()), *known.notes, *dataset.notes),
