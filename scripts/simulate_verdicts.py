@@ -9,7 +9,7 @@ truth is the mean score of the folds' models on a large new sample: other machin
 import argparse
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -104,6 +104,25 @@ def grouped_mixed(rng: np.random.Generator, size: int) -> Dataset:
     return _table(values, rng.random(len(groups)) < 0.3, groups=groups)
 
 
+def shared_events(rng: np.random.Generator, size: int) -> Dataset:
+    """Five machines in the same weather, which all have the same ten episodes."""
+    site = autocorrelated(rng, size)
+    assert site.y is not None
+    rows = np.tile(np.arange(len(site)), 5)
+    values = 0.9 * site.X.to_numpy()[rows] + 0.44 * rng.normal(size=(len(rows), INPUTS))
+    return _table(values, site.y[rows], groups=np.arange(len(rows)) // len(site), time=1.7e9 + 600 * rows)
+
+
+def interleaved(rng: np.random.Generator, size: int) -> Dataset:
+    """Three machines in one log, each with a drift and ten episodes of its own."""
+    logs = [autocorrelated(rng, size) for _ in range(3)]
+    values = np.stack([log.X.to_numpy() for log in logs], axis=1).reshape(-1, INPUTS)
+    labels = np.stack(
+        [np.roll(np.asarray(log.y), 20 * turn) for turn, log in enumerate(logs)], axis=1
+    ).ravel()
+    return _table(values, labels, machines=np.arange(len(labels)) % 3)
+
+
 @dataclass(frozen=True)
 class Scenario:
     """A kind of data and a protocol. A real fault moves one input by `shift` standard deviations."""
@@ -123,6 +142,8 @@ SCENARIOS = {
     "faulty machines": Scenario(grouped, Auto()),
     "three faulty machines of six": Scenario(few_machines, Auto()),
     "faults on each machine": Scenario(grouped_mixed, Auto()),
+    "the same faults on all machines": Scenario(shared_events, Auto()),
+    "three machines in one log": Scenario(interleaved, Auto()),
     "faults on each machine, holdout": Scenario(grouped_mixed, Holdout()),
     "faulty machines, holdout": Scenario(grouped, Holdout()),
 }
@@ -158,7 +179,7 @@ def run_once(scenario: Scenario, shift: float, seed: int) -> dict[str, list[bool
     drawn = scenario.draw(rng, 1)
     values, labels = _shifted(drawn, shift)
     fresh, fresh_labels = _shifted(scenario.draw(rng, FRESH), shift)
-    data = _table(values, labels, groups=drawn.groups, time=drawn.time, classes=drawn.classes)
+    data = replace(drawn, X=pd.DataFrame(values))
     protocol, classes = scenario.protocol.resolve(data), len(data.classes)
     problem = Problem(data=data, table=data.X, labels=labels, normal_only=False, seed=seed)
     splits = [split for split in protocol.split(problem) if len(split.test)]

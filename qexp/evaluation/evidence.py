@@ -80,9 +80,8 @@ def evidence_of(data: Dataset, protocol: str | None, tested: Ints) -> tuple[Unit
     confined = partition.confined
     if units.name == "episode":
         codes = partition.episodes
-        confined = confined or _in_one_period(
-            data.y[tested[np.argsort(partition.times[tested], kind="stable")]]
-        )
+    if not confined and (units.name == "episode" or (units.name == "machine" and data.dated)):
+        confined = _in_one_period(data.y[tested[np.argsort(partition.times[tested], kind="stable")]])
     rows = [tested[data.y[tested] == label] for label in range(len(data.classes))]
     return units, Evidence(
         split=_described(protocol, partition),
@@ -118,6 +117,11 @@ def _described(protocol: str | None, partition: Partition) -> str:
         blocks = f"Each test block was scored by a model of earlier rows, with a gap of {gap} between them."
     elif protocol == "cv" and partition.rule != "recordings":
         blocks += " Later rows train too; protocol=forward tests on later rows only."
+    if partition.rule == "time" and partition.groups is not None:
+        return (
+            "The machines have their faults at the same times, so each fold tests some machines in one "
+            f"period, and trains on the other machines in other periods. {blocks}"
+        )
     if partition.rule == "time":
         return f"Rows are in time order. {blocks}"
     if partition.rule == "file order" and partition.data.ordered is None:

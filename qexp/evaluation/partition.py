@@ -8,6 +8,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.evaluation.coincidence import faults_coincide
 from qexp.evaluation.copies import copy_codes
 from qexp.evaluation.neighbours import Neighbours
 
@@ -17,6 +18,7 @@ LONGEST_GAP = 0.02
 FEWEST_RECORDINGS = 3
 # In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
 SHORTEST_LOG = 30
+UNTESTED = -1
 
 Rule = Literal["groups", "time", "file order", "recordings", "shuffled"]
 
@@ -27,7 +29,8 @@ class Partition:
     - `groups` stay whole. With a time too, each fold takes consecutive groups.
     - Rows with a `time`, or in `file order` where neighbours are plainly alike, are cut in contiguous blocks
       with a gap between them. An episode, which is a run of fault rows, stays whole. If a class lies in one
-      period, each class is cut into blocks of its own.
+      period, each class is cut into blocks of its own. Each machine has its own episodes and gaps.
+    - Groups whose faults coincide are cut by `time` too, and each block tests only some of the groups.
     - `recordings` stay whole in a class that has three or more. The others are cut in blocks.
     - Other rows are `shuffled` within each class, and copies of a row stay together.
 
@@ -39,6 +42,8 @@ class Partition:
     Attributes:
         confined: The classes that lie in one period or in under three recordings. They are trained and
             tested on parts of the same ones.
+        groups: (rows,) codes from 0 that stay on one side of every split, if there are any.
+        coinciding: Whether the machines have their faults at the same times.
     """
 
     def __init__(self, data: Dataset, table: pd.DataFrame, labels: Ints, folds: int = 5) -> None:
@@ -47,6 +52,16 @@ class Partition:
         self.rule = rule_for(data, self.neighbours)
         self.twins = copy_codes(table, near=self.rule == "shuffled")
         self.times = np.arange(len(labels), dtype=float) if data.time is None else data.time
+        self.groups = None if data.groups is None else pd.factorize(data.groups, sort=True)[0]
+        machines = data.machines if self.groups is None else self.groups
+        self._machines = np.zeros_like(labels) if machines is None else machines
+        # Groups with a clock of their own, such as each engine's age, share no moment.
+        side_by_side = self.rule in ("time", "file order") or (self.rule == "groups" and data.dated)
+        self.coinciding = (
+            machines is not None and side_by_side and faults_coincide(machines, self.times, labels)
+        )
+        if self.coinciding and self.rule == "groups":
+            self.rule = "time"
         self.confined: list[int] = []
         # A row is dealt whole with its unit, or else cut by its position within its stream.
         self.dealt = np.ones(len(labels), dtype=bool)
@@ -59,22 +74,32 @@ class Partition:
             self._by_time(folds)
 
     def folds(self, rows: Ints, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:
-        """Each row's fold. `shift` moves the blocks' boundaries at random, for a repeat."""
+        """Each row's fold, or `UNTESTED`. `shift` moves the blocks' boundaries at random, for a repeat."""
         dealt, folds = self.dealt[rows], np.empty(len(rows), dtype=int)
         folds[dealt] = _deal(self.units[rows[dealt]], self.labels[rows[dealt]], count, rng)
         cut = rows[~dealt]
         along = progress(self.positions[cut], self.streams[cut], by_value=self.rule == "groups")
         folds[~dealt] = (along + (rng.random() if shift else 0)) % 1 * count
+        if self.groups is not None and self.coinciding:
+            turns = _deal(self.groups[rows], self.labels[rows], count, rng)
+            folds[folds % (turns.max() + 1) != turns] = UNTESTED
         return folds
 
     def apart(self, rows: Ints, others: Ints, *, gap: bool = True) -> Ints:
-        """The rows that do not copy one of the others, share samples with one, or lie in the `gap` by one."""
+        """The rows that do not copy one of the others or share samples with one.
+
+        With `gap`, they also do not lie in the gap by one, nor in its group unless no other group is left.
+        """
         near = np.isin(self.twins[rows], self.twins[others])
         if self.data.overlap and self.data.recording is not None:
             in_order = np.arange(len(self.labels))
             near |= _near(_places(in_order, self.data.recording), self.data.overlap, rows, others)
         if gap and self.gaps.any():
             near |= _near(self._places, self.gaps[rows], rows, others)
+        if gap and self.groups is not None and self.coinciding:
+            alongside = np.isin(self.groups[rows], self.groups[others])
+            if not alongside.all():
+                near |= alongside
         return rows[~near]
 
     @cached_property
@@ -86,17 +111,19 @@ class Partition:
         if self.data.test_rows is not None:  # or a long test file would widen the training rows' gaps
             parts[self.data.test_rows] += 1
         longest = np.ceil(LONGEST_GAP * np.bincount(parts)[parts]).astype(int)
-        return np.minimum(max(self.neighbours.memory, int(self.rule != "recordings")), longest)
+        needed = max(self.neighbours.memory, int(self.rule != "recordings"))
+        return np.minimum(needed * (self._machines.max() + 1 if self.coinciding else 1), longest)
 
     @cached_property
     def episodes(self) -> Ints:
-        """(rows,) a code for each run of one class in time. A short lull does not end a run of faults."""
-        order = np.argsort(self.times, kind="stable")
-        labels = self.labels[order]
-        starts = np.flatnonzero(np.diff(labels, prepend=-1))
+        """(rows,) a code for each run of one class on one machine. A short lull does not end a fault."""
+        order = np.lexsort([self.times, self._machines])
+        labels, machines = self.labels[order], self._machines[order]
+        starts = np.flatnonzero(np.diff(labels, prepend=-1) | np.diff(machines, prepend=-1))
         classes, lengths = labels[starts], np.diff(starts, append=len(labels))
         runs = np.arange(len(starts))
         lull = (classes[1:-1] == 0) & (classes[:-2] == classes[2:])
+        lull &= machines[starts[:-2]] == machines[starts[2:]]
         lull &= 4 * lengths[1:-1] <= np.minimum(lengths[:-2], lengths[2:])
         if self.data.ages is not None:  # after a log's restart, a fault is a new one
             lull &= ~np.logical_or.reduceat(self.data.ages[order] == 0, starts)[1:-1]
@@ -113,15 +140,18 @@ class Partition:
     @property
     def _lines(self) -> Ints:
         """Rows are neighbours only within one of these."""
-        return self.units if self.rule == "groups" else self.streams
+        if self.rule == "groups":
+            return self.units
+        if self.rule == "recordings" or self.coinciding:
+            return self.streams
+        return self.streams * (self._machines.max() + 1) + self._machines
 
     @cached_property
     def _places(self) -> Floats:
         return _places(self.times, self._lines)
 
     def _by_group(self, folds: int) -> None:
-        assert self.data.groups is not None
-        self.units = pd.factorize(self.data.groups, sort=True)[0]
+        self.units = self._machines
         if self.data.time is None:
             return
         starts = pd.Series(self.times).groupby(self.units).min()

@@ -11,14 +11,13 @@ import pandas as pd
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
-from qexp.evaluation.partition import is_healthy_log
+from qexp.evaluation.partition import UNTESTED, is_healthy_log
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splits import FORWARD_START, Problem, Split, forward_splits, parts
 from qexp.wording import counted
 
 _NONE = np.empty(0, dtype=int)
 _SEPARATE = "separate groups, times or distinct rows"
-_MANY_COPIES = "Over a fifth of the rows copy or overlap a held-out row, and did not train."
 _ANOMALY_MODEL = "use an anomaly model such as model=qae_fidelity"
 
 
@@ -181,16 +180,14 @@ class CrossValidation(SoundProtocol):
         notes = super().notes(problem, folds)
         if len(folds) < self.folds:
             notes.append(f"The data has only enough {_SEPARATE} for {len(folds)} folds.")
-        if min(len(rest) + len(test) for rest, test in folds) < 0.8 * len(problem.labels):
-            notes.append(_MANY_COPIES)
-        return notes
+        return notes + _left_out(problem, folds)
 
     def _dealt(self, problem: Problem, repeat: int, *, shift: bool) -> list[tuple[Ints, Ints]]:
         partition, rows = problem.partition(self.folds), np.arange(len(problem.labels))
         rng = np.random.default_rng(derive(problem.seed, "split", repeat))
         folds = partition.folds(rows, self.folds, rng, shift=shift)
-        require(len(np.unique(folds)) > 1, f"The data cannot be split: it needs at least two {_SEPARATE}.")
-        tests = [rows[folds == fold] for fold in np.unique(folds)]
+        tests = [rows[folds == fold] for fold in np.unique(folds) if fold != UNTESTED]
+        require(len(tests) > 1, f"The data cannot be split: it needs at least two {_SEPARATE}.")
         return [(partition.apart(np.delete(rows, test), test), test) for test in tests]
 
 
@@ -234,9 +231,7 @@ class Holdout(CrossValidation):
                 "The data's own test rows come from machines that also train, so a new machine may be "
                 "harder. protocol=cv tests on machines that were left out."
             )
-        if len(rest) + len(test) < 0.8 * len(problem.labels):
-            notes.append(_MANY_COPIES)
-        return notes
+        return notes + _left_out(problem, folds)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -320,6 +315,14 @@ class Paper(Protocol):
         everything = np.arange(len(problem.labels))
         for repeat in range(self.repeats):
             yield Split((repeat, 0), everything, everything, everything, everything)
+
+
+def _left_out(problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
+    """A note if a fold uses few of the rows, for a reason that the description of the split does not give."""
+    used = min(len(rest) + len(test) for rest, test in folds)
+    if used >= 0.8 * len(problem.labels) or problem.partition().coinciding:
+        return []
+    return ["Over a fifth of the rows copy or overlap a held-out row, and did not train."]
 
 
 def _cover(parts: list[Ints], labels: Ints, allowed: Callable[[Ints], object]) -> Ints:

@@ -119,8 +119,8 @@ def forward_splits(partition: Partition, rows: Ints, count: int, start: float) -
     splits = []
     for block in np.unique(blocks[blocks >= 0]).astype(int):
         earlier, held = rows[blocks < block], rows[blocks == block]
-        if partition.rule == "groups" and len(np.unique(partition.units[rows])) > 1:
-            earlier, held = _of_other_groups(partition.units, earlier, held, block, count)
+        if partition.groups is not None and len(np.unique(partition.groups[rows])) > 1:
+            earlier, held = _of_other_groups(partition.groups, earlier, held, block, count)
         splits.append((partition.apart(earlier, held), held))
     return splits
 

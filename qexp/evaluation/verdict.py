@@ -41,8 +41,7 @@ def limits(summary: Summary) -> list[str]:
     """The sentences of the verdict that say what limits the answer."""
     if "roc_auc" not in summary.model.metrics:
         return _false_alarms(summary)
-    reduction = _reduction(summary) if detected_by(summary) else []
-    return reduction + _unevenness(summary) + _scarcity(summary) + _false_alarms(summary)
+    return _reduction(summary) + _unevenness(summary) + _scarcity(summary) + _false_alarms(summary)
 
 
 def headline_metric(summary: Summary) -> str:
@@ -185,13 +184,13 @@ def _reduction(summary: Summary) -> list[str]:
     """What the same method loses when it sees the model's components in place of all inputs."""
     method = "mahalanobis" if summary.task == "anomaly" else "logistic"
     whole, reduced = summary.references.get(method), summary.references.get(f"{method}_reduced")
-    if whole is None or reduced is None:
+    found = detected_by(summary)
+    if whole is None or reduced is None or method not in found:
         return []
     kept = "the model's components"
     if summary.directions is not None:
         kept = f"the {counted(summary.directions, 'direction')} that the model sees"
     remedy = "Raise preprocessing.components, or choose a model that takes every input."
-    found = detected_by(summary)
     lost = "model" not in found and f"{method}_reduced" not in found
     for metric in dict.fromkeys(["roc_auc", headline_metric(summary)]):
         before, after = whole.metrics[metric], reduced.metrics[metric]
@@ -202,7 +201,7 @@ def _reduction(summary: Summary) -> list[str]:
                 f"The reduction {harm}: {_METHODS[method]} has {METRIC_LABELS[metric]} {before.mean:.2f} on "
                 f"all inputs and {after.mean:.2f} on {kept}. {remedy}"
             ]
-    if lost:
+    if lost and whole.metrics["roc_auc"].mean > reduced.metrics["roc_auc"].mean + MARGIN:
         return [f"The reduction may have lost the fault: nothing detects it on {kept}. {remedy}"]
     return []
 
@@ -228,7 +227,7 @@ def _scarcity(summary: Summary) -> list[str]:
     if evidence is None:
         return []
     if confounding(summary):
-        unit = evidence.unit
+        unit = "period" if evidence.confined and evidence.unit == "machine" else evidence.unit
         return [f"To settle it, add more {unit}s: each class should come from {FEW_UNITS} or so."]
     tested = [label for label, rows in enumerate(evidence.rows) if rows]
     label = min(

@@ -108,6 +108,12 @@ def test_the_reduction_is_blamed_only_for_what_it_costs():
     assert "reduction" not in with_reduced(0.47, 1)
 
 
+@pytest.mark.parametrize(("whole", "reduced"), [(0.5, 0.5), (0.45, 0.3)])
+def test_the_reduction_is_not_blamed_for_a_fault_that_the_method_misses_on_all_inputs(whole, reduced):
+    references = {"boosting": card(0.9), "logistic": card(whole), "logistic_reduced": card(reduced)}
+    assert "reduction" not in said(card(0.5), references=references, directions=8)
+
+
 def test_a_high_score_whose_interval_holds_chance_is_neither_found_nor_denied():
     unsure = card(0.95, spread=0.05)
     unsure.metrics["roc_auc"].low = 0.4

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from qexp.arrays import Ints
-from qexp.data.dataset import Dataset
+from qexp.arrays import Floats, Ints
+from qexp.data.dataset import YEAR_1971, Dataset
 from qexp.data.finding import data_files
 from qexp.data.roles.machines import FEWEST as FEWEST_MACHINES
 from qexp.data.roles.machines import interleaved_machines, machine_columns
@@ -157,7 +157,7 @@ class JoinedLog(LogOptions):
         return replace(reader, tick=tick, interval=self.interval or (unit and tick * unit))
 
     def _with_past(self, reader: LogReader, cells: Cells, file_rows: Sequence[int]) -> Dataset:
-        """Every row, in the file's order. Its `time` is its place in time order."""
+        """Every row, in the file's order, with `_rising_times`."""
         follower, parts, orders = Follower(reader), [], []
         for rows in np.split(np.arange(len(cells)), np.cumsum(file_rows)[:-1].astype(int)):
             part = cells if len(rows) == len(cells) else cells.take(rows)
@@ -167,8 +167,10 @@ class JoinedLog(LogOptions):
             follower.begin_file()
             parts.append(follower.rows(part))
             orders.append(rows)
-        place = np.argsort(np.concatenate(orders))
-        return replace(_rearranged(concatenated(parts), place), time=place.astype(float))
+        followed = concatenated(parts)
+        return _rearranged(
+            replace(followed, time=_rising_times(followed)), np.argsort(np.concatenate(orders))
+        )
 
     def _with_test_log(self, training: Dataset, known: Annotations, reader: LogReader, path: str) -> Dataset:
         files = data_files(path, what="logs", any_suffix=self.format is not None)[0]
@@ -195,6 +197,19 @@ class JoinedLog(LogOptions):
         if self.label is None:
             return both
         return with_test_labels(both, known, cells, cells.find(self.label, "dataset.label"), self)
+
+
+def _rising_times(log: Dataset) -> Floats:
+    """(rows,) times that rise strictly from each machine's row to its next, whatever the clock did.
+
+    They stay dates where there are several machines, so that a split can tell which rows share a moment.
+    """
+    assert log.machines is not None
+    places = np.arange(len(log), dtype=float)
+    if log.time is None or not log.machines.any() or not np.fmin.reduce(log.time) > YEAR_1971:
+        return places
+    latest = pd.Series(log.time).ffill().bfill().groupby(log.machines).cummax()
+    return (latest + 1e-6 * latest.groupby([log.machines, latest]).cumcount()).to_numpy()
 
 
 def _rearranged(data: Dataset, order: Ints) -> Dataset:

@@ -1,0 +1,76 @@
+"""Machines that run side by side, with labels that have nothing to do with their sensors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qexp.data.dataset import Dataset
+from qexp.evaluation.evidence import evidence_of
+from qexp.evaluation.protocols import CrossValidation, Forward, Holdout
+from qexp.evaluation.splits import Problem
+
+HOURS = 240
+EVENTS = np.arange(HOURS) % 40 >= 30
+START = pd.Timestamp("2025-03-01").timestamp()
+
+
+def fleet(labels, *, start=START, field="groups"):
+    """A row an hour from each machine, for (machines, HOURS) labels. They share the weather."""
+    random, count = np.random.default_rng(0), len(labels)
+    weather = np.tile(random.normal(size=(HOURS, 3)).cumsum(axis=0), (count, 1))
+    return Dataset(
+        X=pd.DataFrame(weather + 0.3 * random.normal(size=weather.shape), columns=list("abc")),
+        y=np.ravel(labels).astype(int),
+        time=np.tile(start + 3600.0 * np.arange(HOURS), count),
+        **{field: np.repeat(np.arange(count), HOURS)},
+    )
+
+
+def splits(data, protocol):
+    problem = Problem(data=data, table=data.X, labels=data.y, normal_only=False, seed=0)
+    return [split for split in protocol.split(problem) if len(split.test)]
+
+
+@pytest.mark.parametrize("protocol", [CrossValidation(), CrossValidation(repeats=2), Holdout(), Forward()])
+@pytest.mark.parametrize("machines", [3, 10])
+def test_faults_that_strike_every_machine_at_once_are_tested_on_other_machines_and_hours(protocol, machines):
+    data = fleet([EVENTS] * machines)
+    for split in splits(data, protocol):
+        assert len(split.train) and data.y[split.train].any()
+        for key in data.groups, data.time:
+            assert not np.isin(key[split.rows], key[split.test]).any()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [fleet([np.roll(EVENTS, 4 * shift) for shift in range(10)]), fleet([EVENTS] * 10, start=0)],
+    ids=["faults at other times", "each machine's own age"],
+)
+def test_other_fleets_test_every_row(data):
+    tested = np.concatenate([split.test for split in splits(data, CrossValidation())])
+    assert np.sort(tested).tolist() == list(range(len(data)))
+
+
+def test_each_of_a_few_interleaved_machines_has_its_own_episodes():
+    data = fleet([np.arange(HOURS) // 60 == machine for machine in range(4)], field="machines")
+    assert evidence_of(data, "cv", np.arange(len(data)))[1].units[1] == 4
+    for split in splits(data, CrossValidation()):
+        learnt, tested = (data.machines[rows[data.y[rows] > 0]] for rows in (split.rows, split.test))
+        assert not np.isin(learnt, tested).any()
+
+
+def test_lots_that_all_turn_faulty_after_one_date_are_one_period():
+    lots = np.arange(HOURS) // 12
+    data = Dataset(X=fleet([EVENTS]).X, y=1 * (lots >= 14), groups=lots, time=START + 60.0 * np.arange(HOURS))
+    assert evidence_of(data, "cv", np.arange(HOURS))[1].confined == [1]
+
+
+@pytest.mark.parametrize("kind", ["table", "log"])
+def test_a_fleet_that_is_flagged_after_one_date_cannot_be_told_from_drift(summary_of, tmp_path, kind):
+    data = fleet([np.arange(HOURS) >= 170] * 8)
+    table = data.X.assign(machine=data.groups, timestamp=pd.to_datetime(data.time, unit="s"), fault=data.y)
+    table.to_csv(tmp_path / "fleet.csv", index=False)
+    options = f"dataset={kind}", f"dataset.path={tmp_path / 'fleet.csv'}", "dataset.label=fault"
+    summary = summary_of(*options, "model=logistic")
+    assert "at the same times" in summary.evidence.split
+    assert "cannot be told from drift" in summary.verdict[0]
