@@ -30,7 +30,7 @@ def calibration_fits(fit: Fit, model: Model, folds: Folds, threshold: Threshold)
 
 
 def scored_again(fit: Fit, calibration: list[Fit], calibrator: Model, seed: int) -> list[Fit]:
-    """The fits that set this fit's threshold, with their validation rows scored on the calibrator's engine."""
+    """The fits that set this fit's threshold, with their validation rows scored by the calibrator."""
     fits = [fit] if _stands_alone(fit.fold, calibrator) else calibration
     return [calibrator.validated(each, seed) for each in fits]
 
