@@ -160,6 +160,6 @@ def test_a_ts_file_for_regression_is_named(tmp_path):
 
 
 def test_series_in_a_zipped_array(tmp_path):
-    np.save(tmp_path / "a.npy", signals := SAMPLES.reshape(10, 2, 20))
-    zipped(tmp_path / "a.zip", {"a.npy": (tmp_path / "a.npy").read_bytes()})
+    savemat(tmp_path / "a.mat", {"X": (signals := SAMPLES.reshape(10, 2, 20))})
+    zipped(tmp_path / "a.zip", {"a.mat": (tmp_path / "a.mat").read_bytes()})
     np.testing.assert_array_equal(Series(path=str(tmp_path / "a.zip")).load().signals, signals)

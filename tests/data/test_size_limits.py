@@ -1,6 +1,7 @@
 """Files past the limits are refused before they are held."""
 
 import gzip
+import json
 import zipfile
 
 import h5py
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+from qexp.data.sources.table import Table
 from qexp.data.tabular import delimited, files, joining, options
 from qexp.errors import UserError
 from tests.data.reading import read_table
@@ -88,3 +90,18 @@ def test_the_values_in_a_struct_are_counted_before_it_is_loaded(tmp_path, monkey
     monkeypatch.setattr("pymatreader.read_mat", None)
     with pytest.raises(UserError, match="past the limit of 19,999 cells"):
         read_table(path)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.jsonl.gz"])
+def test_measurements_of_many_chunks_are_joined_whatever_the_file_size_says(tmp_path, monkeypatch, name):
+    frame = pd.DataFrame(np.tile(np.random.default_rng(0).normal(size=(100, 2)).round(3), (60, 1)))
+    frame = frame.set_axis(["p", "q"], axis="columns")
+    frame.loc[2000:3999, "q"] = np.nan
+    if "json" in name:  # numbers as text, and no field for a gap
+        records = ({k: str(v) for k, v in row.items() if v == v} for row in frame.to_dict("records"))
+        (tmp_path / name).write_bytes(gzip.compress("\n".join(map(json.dumps, records)).encode()))
+    else:
+        frame.to_csv(tmp_path / name, index=False)
+    monkeypatch.setattr(delimited, "BLOCK", 5000)
+    monkeypatch.setattr(delimited, "MAX_BLOCK", 5000)
+    pd.testing.assert_frame_equal(Table(path=str(tmp_path / name)).load().X, frame, check_exact=True)

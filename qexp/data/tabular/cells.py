@@ -1,7 +1,7 @@
 """A table as its file wrote it, and its columns as numbers, text or categories."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
@@ -139,11 +139,6 @@ class Cells:
     def take(self, rows: Ints) -> "Cells":
         """These rows only, by position."""
         return replace(self, table=self.table.take(rows), rows=self.rows[rows])
-
-    def packed(self, names: Collection[str]) -> "Cells":
-        """With these columns as numbers, which take a third of the room of their text."""
-        columns = [pa.array(self.numbers(n)) if n in names else self.table[n] for n in self.names]
-        return replace(self, table=pa.table(columns, names=self.names))
 
     def where(self, name: str, position: int) -> str:
         """A cell and its place, to begin a message."""

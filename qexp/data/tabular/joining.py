@@ -14,7 +14,7 @@ from qexp.arrays import Floats
 from qexp.data.tabular import delimited
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.opening import existing, explained
-from qexp.data.tabular.options import check_size
+from qexp.data.tabular.options import MAX_CELLS, check_size
 from qexp.environment import cores
 
 _COUNT_AFTER = 100_000_000  # bytes in memory, after which the rest of a file is measured before it is read
@@ -28,29 +28,30 @@ def join_chunks(
     check_size(path.name, size=path.stat().st_size)
     chunks: list[Cells] = []
     rows = width = size = 0
-    packed: Collection[str] = ()
     counted = False
     floats: dict[str, Floats] = {}
     for chunk in ahead(coming):
         check_size(path.name, cells=len(chunk.names) * (chunk.total or 0))
         if len(chunk) == chunk.total:
             return chunk
-        if len(chunks) == 1 and (packed := numeric(chunks[0]) if numeric else ()):
-            chunks[0] = chunks[0].packed(packed)
-        chunk = chunk.packed(packed) if packed else chunk
-        if chunk.total is not None:
-            chunk = _moved(chunk, floats, start=rows)
-        chunks.append(chunk)
-        rows, width, size = rows + len(chunk), max(width, len(chunk.names)), size + chunk.table.nbytes
-        check_size(path.name, cells=rows * width, size=size - 4 * rows * width)  # less Arrow's offsets
+        width, size = max(width, len(chunk.names)), size + chunk.table.get_total_buffer_size()
+        cells = (rows + len(chunk)) * width
+        check_size(path.name, cells=cells, size=size - 4 * cells)  # less Arrow's offsets
         if not counted and chunk.total is None and size > _COUNT_AFTER:
             counted = True
             _check_rest(path, chunk)
+        if chunk.total is not None and not chunks:
+            floats = _room([f.name for f in chunk.table.schema if f.type == pa.float64()], chunk.total)
+        elif chunk.total is None and len(chunks) == 1 and numeric:
+            # Spare room costs little. A separator stands where Arrow has a 4-byte offset.
+            likely = int(1.1 * (rows + len(chunk)) * path.stat().st_size / max(size - 3 * cells, cells))
+            floats = _room(numeric(chunks[0]), min(likely, MAX_CELLS // width))
+            chunks[0] = _moved(chunks[0], floats, start=0)
+        chunks.append(_moved(chunk, floats, start=rows))
+        rows += len(chunk)
     table = _concatenated([chunk.table for chunk in chunks])
     if floats:
-        table = pa.table(
-            {name: floats[name] if name in floats else table[name] for name in table.column_names}
-        )
+        table = pa.table({n: floats[n][:rows] if n in floats else table[n] for n in table.column_names})
     return replace(
         chunks[0],
         table=table,
@@ -60,17 +61,29 @@ def join_chunks(
     )
 
 
+def _room(names: Collection[str], rows: int) -> dict[str, Floats]:
+    """Unfilled columns. As parts of one array they get large pages of memory, which are sooner filled."""
+    return dict(zip(names, np.empty((len(names), rows)), strict=True))
+
+
 def _moved(chunk: Cells, floats: dict[str, Floats], *, start: int) -> Cells:
-    """Move a chunk's floats to their place in whole columns, so that a typed file is not held twice."""
-    columns = chunk.table.columns
-    for index, name in enumerate(chunk.names):
-        if pa.types.is_float64(columns[index].type):
-            if name not in floats:
-                floats[name] = np.empty(chunk.total or 0)
-            place = floats[name][start : start + len(chunk)]
-            place[:] = columns[index].to_numpy()
-            columns[index] = pa.array(place)
-    return replace(chunk, table=pa.table(columns, names=chunk.names))
+    """Move a chunk's numbers to their place in whole columns, so that the file is not held twice."""
+    if not floats:
+        return chunk
+    columns, stop = dict(zip(chunk.names, chunk.table.columns, strict=True)), start + len(chunk)
+    nothing = pa.chunked_array([pa.nulls(len(chunk))])
+    for name in floats:
+        if len(floats[name]) < stop:  # a compressed file's size says little
+            floats[name], filled = np.empty(2 * stop), floats[name][:start]
+            floats[name][:start] = filled
+        if name not in columns:  # records of JSON may lack a field
+            floats[name][start:stop] = np.nan
+        elif chunk.total is None:
+            floats[name][start:stop] = chunk.numbers(name)
+        else:
+            floats[name][start:stop] = columns[name].to_numpy()
+        columns[name] = nothing
+    return replace(chunk, table=pa.table(columns))
 
 
 def _check_rest(path: Path, chunk: Cells) -> None:

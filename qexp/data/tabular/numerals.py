@@ -132,9 +132,11 @@ def _quickly(column: pa.ChunkedArray, decimal: str | None, plain: bool) -> Parse
 
 
 def _with_points(cells: pa.Array) -> pa.Array:
-    """Decimal commas as points, all bytes at once. A point, which may mark thousands, is made unreadable."""
+    """Commas and points swapped, all bytes at once. A point, which may mark thousands, becomes unreadable."""
     validity, offsets, data = cells.buffers()
-    data = pa.py_buffer(b"" if data is None else data.to_pybytes().translate(bytes.maketrans(b",.", b".?")))
+    text = np.frombuffer(b"" if data is None else data, np.uint8)
+    marks = (text == ord(",")) | (text == ord("."))
+    data = pa.py_buffer(text ^ (marks.view(np.uint8) * np.uint8(ord(",") ^ ord("."))))
     return pa.Array.from_buffers(pa.string(), len(cells), [validity, offsets, data], offset=cells.offset)
 
 
