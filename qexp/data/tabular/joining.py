@@ -17,7 +17,7 @@ from qexp.data.tabular.opening import existing, explained
 from qexp.data.tabular.options import MAX_CELLS, check_size
 from qexp.environment import cores
 
-_COUNT_AFTER = 100_000_000  # bytes in memory, after which the rest of a file is measured before it is read
+_COUNT_AFTER = 100_000_000  # bytes on disk or in memory, past which a file is measured before more is read
 
 
 def join_chunks(
@@ -25,7 +25,7 @@ def join_chunks(
 ) -> Cells:
     """The chunks of a file as one, within the limits for a fit; see `read_cells` for `numeric`."""
     path = existing(path)
-    check_size(path.name, size=path.stat().st_size)
+    check_size(path.name, size=(stored := path.stat().st_size))
     chunks: list[Cells] = []
     rows = width = size = 0
     counted = False
@@ -37,14 +37,14 @@ def join_chunks(
         width, size = max(width, len(chunk.names)), size + chunk.table.get_total_buffer_size()
         cells = (rows + len(chunk)) * width
         check_size(path.name, cells=cells, size=size - 4 * cells)  # less Arrow's offsets
-        if not counted and chunk.total is None and size > _COUNT_AFTER:
+        if chunks and not counted and chunk.total is None and max(size, stored) > _COUNT_AFTER:
             counted = True
             _check_rest(path, chunk)
         if chunk.total is not None and not chunks:
             floats = _room([f.name for f in chunk.table.schema if f.type == pa.float64()], chunk.total)
         elif chunk.total is None and len(chunks) == 1 and numeric:
             # Spare room costs little. A separator stands where Arrow has a 4-byte offset.
-            likely = int(1.1 * (rows + len(chunk)) * path.stat().st_size / max(size - 3 * cells, cells))
+            likely = int(1.1 * (rows + len(chunk)) * stored / max(size - 3 * cells, cells))
             floats = _room(numeric(chunks[0]), min(likely, MAX_CELLS // width))
             chunks[0] = _moved(chunks[0], floats, start=0)
         chunks.append(_moved(chunk, floats, start=rows))
