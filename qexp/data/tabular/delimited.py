@@ -181,7 +181,9 @@ def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | No
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=separator, quote_char=quote if quoted else False, ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
