@@ -67,6 +67,20 @@ def test_a_clock_written_with_few_digits_is_no_channel(tmp_path, form):
     assert (data.channels, data.left_out) == (("x", "heat"), {"X": "timestamp"})
 
 
+@pytest.mark.parametrize("header", ["oven (C),x", "X (mm),x", "load,x"])
+@pytest.mark.parametrize("chosen", [(), ("x",)])
+def test_a_ramp_is_no_clock_and_gives_no_rate(tmp_path, header, chosen):
+    table = np.c_[np.linspace(20, 80, 4000), noise(4000, 1)]
+    np.savetxt(path := tmp_path / "a.csv", table, ["%.1f", "%g"], ",", header=header, comments="")
+    data = load(path, channels=chosen)
+    assert (data.channels, data.rate) == (chosen or tuple(header.split(",")), None)
+
+
+def test_a_comment_between_the_names_and_the_units_is_no_title(tmp_path):
+    (path := tmp_path / "a.csv").write_text("speed,torque,flow\n# units\nHz,Nm,Nm\n" + lines("{a},{b},{a}"))
+    assert Table(path=str(path)).load().X.columns.tolist() == ["speed", "torque", "flow"]
+
+
 def test_the_first_rows_are_cut_out_once_however_many_channels_there_are(tmp_path, monkeypatch):
     calls, head = [], channels.head
     monkeypatch.setattr(channels, "head", lambda cells: calls.append(1) or head(cells))
@@ -108,6 +122,7 @@ def test_the_insides_of_matlab_objects_are_no_data(tmp_path):
             read()
     mat_with_object(path, acc=SAMPLES.T)
     np.testing.assert_array_equal(load(path).signals, by_hand(SAMPLES, 50, 50))
+    np.testing.assert_array_equal(Table(path=str(path)).load().X, SAMPLES)
 
 
 def test_a_big_endian_mat_file_of_version_4(tmp_path):
@@ -134,7 +149,9 @@ def test_a_refusal_names_its_cause(tmp_path, write, cause):
 @pytest.mark.parametrize("width", [1, 2])
 def test_the_header_that_pandas_gives_to_unnamed_columns_is_no_row(tmp_path, width):
     pd.DataFrame(SAMPLES[:, :width]).to_csv(path := tmp_path / "a.csv")
-    np.testing.assert_array_equal(Table(path=str(path)).load().X, SAMPLES[:, :width])
+    X = Table(path=str(path)).load().X
+    np.testing.assert_array_equal(X, SAMPLES[:, :width])
+    assert X.columns.tolist() == ["1", "2"][:width]  # positions, as saved detectors know them
 
 
 def test_a_year_and_a_month_in_words_are_a_time(tmp_path):
@@ -143,6 +160,12 @@ def test_a_year_and_a_month_in_words_are_a_time(tmp_path):
         tmp_path / "a.csv", index=False
     )
     assert Table(path=str(tmp_path / "a.csv")).load().time.tolist() == [month.timestamp() for month in months]
+
+
+def test_a_number_and_a_word_that_starts_like_a_month_are_no_time(tmp_path):
+    grades = np.resize(["5083 Marine", "4140 Martensitic"], 200)
+    pd.DataFrame({"grade": grades, "x": SAMPLES[:, 0]}).to_csv(tmp_path / "a.csv", index=False)
+    assert Table(path=str(tmp_path / "a.csv")).load().X["grade"].tolist() == grades.tolist()
 
 
 def test_ts_files_with_timestamps(tmp_path):

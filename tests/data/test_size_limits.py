@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.io import savemat
 
 from qexp.data.sources.table import Table
@@ -30,6 +31,7 @@ def empty_hdf5(path):
     [
         lambda path: path.write_bytes(LONG),
         lambda path: path.write_bytes(gzip.compress(LONG, 1)),
+        lambda path: path.write_bytes(LONG.replace(b"\n", b"\r")),
         lambda path: path.write_bytes(gzip.compress(b'{"a":0,"b":0,"c":0,"d":0}\n' * 500_000, 1)),
         lambda path: zipped(path, {"a.csv": LONG}),
         lambda path: npz(path, X=ZEROS),
@@ -37,7 +39,7 @@ def empty_hdf5(path):
         lambda path: pd.DataFrame(ZEROS, columns=NAMES).to_parquet(path),
         empty_hdf5,
     ],
-    ids=["text", "gzip", "JSON Lines", "zip", "NPZ", "MAT", "Parquet", "HDF5"],
+    ids=["text", "gzip", "CR", "JSON Lines", "zip", "NPZ", "MAT", "Parquet", "HDF5"],
 )
 def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, monkeypatch, write):
     write(path := tmp_path / "a.mat")
@@ -55,6 +57,27 @@ def test_a_file_past_the_limit_is_refused_before_much_of_it_is_held(tmp_path, mo
     with pytest.raises(UserError, match="past the limit of 1,900,000 cells"):
         joining.join_chunks(path, counting(files.read_chunks(path)))
     assert sum(rows) < 50_000
+
+
+def test_text_that_parquet_stores_once_is_counted_before_it_is_held(tmp_path, monkeypatch):
+    pd.DataFrame({"a": 0.5, "note": ["x" * 100, None] * 20_000}).to_parquet(path := tmp_path / "a.parquet")
+    monkeypatch.setattr(options, "CHUNK_CELLS", 2000)
+    monkeypatch.setattr(joining, "_COUNT_AFTER", 50_000)
+    assert len(files.read_cells(path)) == 40_000
+    monkeypatch.setattr(options, "MAX_BYTES", 1_999_999)
+    chunks = files.read_chunks(path)
+    with pytest.raises(UserError, match="past the limit"):
+        joining.join_chunks(path, chunks)
+    assert sum(map(len, chunks)) > 30_000
+
+
+def test_sparse_matrices_are_counted_together_before_any_is_filled(tmp_path, monkeypatch):
+    savemat(path := tmp_path / "a.mat", {"rig": dict.fromkeys("abc", sparse.eye(100, format="csc"))})
+    monkeypatch.setattr(options, "MAX_CELLS", 29_999)
+    monkeypatch.setattr(sparse.csc_matrix, "toarray", None)
+    monkeypatch.setattr(sparse.csc_array, "toarray", None)
+    with pytest.raises(UserError, match="past the limit"):
+        read_table(path)
 
 
 def test_a_zipped_text_is_not_unpacked_to_be_read(tmp_path, monkeypatch):

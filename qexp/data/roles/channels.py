@@ -22,6 +22,7 @@ from qexp.errors import UserError, require
 LIKE_LABEL, CLOCK_PART = "looks like a label", "part of a clock"
 _UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
 _UNITS |= {"sec": 1, "second": 1, "seconds": 1, "minutes": 60, "hours": 3600, "d": DAY, "days": DAY}
+_AXIS = {"x", "t", "axis", "time", "zeit", *_UNITS}  # the words in the name of a clock
 # A spreadsheet's, MATLAB's and Julian.
 _DAY_NUMBERS = (20_000, 80_000), (710_000, 770_000), (2_430_000, 2_490_000)
 # The seconds between readings that loggers offer.
@@ -51,6 +52,8 @@ def survey(cells: Cells, taken: Collection[str], *, sound: bool) -> tuple[list[s
         return names, {}
     first = head(cells)
     reasons = {name: reason for name in names if (reason := _reason(cells, first, name))}
+    if clock(reasons) is None and cells.names[0] in set(names) - set(reasons) and _has_coarse_clock(cells):
+        reasons = {cells.names[0]: TIMESTAMP} | reasons
     reasons |= dict.fromkeys(_clock_parts(first, names, reasons), CLOCK_PART)
     return [name for name in names if name not in reasons], reasons
 
@@ -178,9 +181,8 @@ def _counts_round(values: Floats) -> bool:
 
 
 def _reason(cells: Cells, first: Cells, name: str) -> str | None:
-    start = first.parse(name).values
     # A measurement shows in its first rows.
-    column = interpret(first if len(np.unique(start % 1)) > 30 else cells, name)
+    column = interpret(first if len(np.unique(first.parse(name).values % 1)) > 30 else cells, name)
     if isinstance(column, str):
         return column
     if looks_like_label(name, column):
@@ -189,14 +191,18 @@ def _reason(cells: Cells, first: Cells, name: str) -> str | None:
         return "text"
     if _runs_evenly(column[:_HEAD]):
         return COUNTER if abs(column[1] - column[0]) == 1 else TIMESTAMP
-    if (np.diff(start) >= 0).all() and _is_coarse_clock(cells.parse(name).values):
-        return TIMESTAMP
     return "empty" if np.isnan(column).all() else None
 
 
-def _is_coarse_clock(values: Floats) -> bool:
-    """Whether the values never fall, and are a straight line but for being written with few digits."""
-    steps = np.diff(values)
+def _has_coarse_clock(cells: Cells) -> bool:
+    """Whether the first column is a straight line but for being written with few digits.
+
+    So is a ramp of temperature or position, and only its name or its unit can tell it from a clock.
+    """
+    name = cells.names[0]
+    if not _AXIS.issuperset(re.findall(r"[^\W\d_]+", f"{name} {cells.units.get(name, '')}".casefold())):
+        return False
+    steps = np.diff(values := cells.parse(name).values)
     if not (steps >= 0).all() or np.count_nonzero(steps) < 20:
         return False
     stray = np.abs(values - np.linspace(values[0], values[-1], len(values))).max()

@@ -87,8 +87,8 @@ def _labview(rows: Rows) -> _Layout | None:
         columns = {0: "Time"} | columns
     # Single readings and empty channels are written with a step of 1, however far apart they are.
     counts = [int(count) if count.isdecimal() else 0 for count in settings.get("Samples", [])] or [2]
-    steps = settings.get("Delta_X") if max(counts) > 1 else None
-    return _Layout(header + 1, columns, steps[counts.index(max(counts))] if steps else "")
+    steps = (step for step, count in zip(settings.get("Delta_X", []), counts, strict=False) if count > 1)
+    return _Layout(header + 1, columns, next(steps, ""))
 
 
 def _rigol(rows: Rows) -> _Layout | None:

@@ -42,14 +42,19 @@ def _npz(path: Path) -> Iterator[Variables]:
 def _mat(path: Path) -> Iterator[Variables]:
     """MATLAB's variables and the fields of its structs, in any version."""
     from scipy.io.matlab import MatReadError
+    from scipy.sparse import issparse
 
     with _explained(path, TypeError, IndexError, MatReadError, struct.error):
         size = mat_size(path)
         check_size(path.name, cells=size.values, size=size.bytes)
         content = read_mat(path)
     variables = dict(_flattened({name: value for name, value in content.items() if name[:2] != "__"}))
+    sparse = {name: value for name, value in variables.items() if issparse(value)}
+    check_size(path.name, cells=sum(math.prod(value.shape) for value in sparse.values()))
+    variables |= {name: value.toarray() for name, value in sparse.items()}
+    largest = max(variables.values(), key=np.size, default=None)
     require(
-        "__function_workspace__" not in content and not any(map(is_mat_object, variables.values())),
+        "__function_workspace__" not in content and not is_mat_object(largest),
         f"{path.name} holds a MATLAB table, string or other object, which only MATLAB reads. "
         "Save it with writetable, or as plain arrays.",
     )
@@ -159,13 +164,12 @@ def _explained(path: Path, *more: type[Exception]) -> Iterator[None]:
         ) from None
 
 
-def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         elif hasattr(value, "toarray"):
-            check_size(name, cells=math.prod(value.shape))
-            yield prefix + name, value.toarray()
+            yield prefix + name, value
         elif not isinstance(value, list) or all(np.isscalar(item) for item in value):
             yield prefix + name, np.asarray(value)
 

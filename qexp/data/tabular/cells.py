@@ -1,7 +1,7 @@
 """A table as its file wrote it, and its columns as numbers, text or categories."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
@@ -39,6 +39,8 @@ class Cells:
         short: Numbers of the rows that end before the header does.
         written: How many cells the first row was written with, empty ones at its end included.
         total: How many rows the whole file has, where its format says so.
+        text_sizes: Where the format can count them without holding them, the bytes of text in each block
+            of the whole file.
         from_sheet: Whether `options.sheet` chose these cells.
         channels: Where the format says so, of how many channels each row holds each moment's samples in turn.
         notes: What was skipped, for the data summary.
@@ -56,6 +58,7 @@ class Cells:
     short: tuple[int, ...] = ()
     written: int = 0
     total: int | None = None
+    text_sizes: Callable[[], Iterable[int]] | None = None
     from_sheet: bool = False
     channels: int | None = None
     notes: tuple[str, ...] = ()

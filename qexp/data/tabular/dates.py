@@ -19,7 +19,7 @@ _CLOCK = r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t_,.])|\d{8}[t_ ]\d\d:?\d\d|\d{4}年\d"
     rf"|(\w+,? )?(\d\d?\.?[- /]?{_MONTH}[- /,]*\d\d|{_MONTH} +\d\d?,? +\d\d)|{_CLOCK}"
-    rf"|\d{{4}} {_MONTH}$",
+    r"|\d{4} (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|e|y|ust|t?ember|ober)?$",
     re.IGNORECASE,
 )
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"

@@ -27,6 +27,8 @@ HEAD_LINES = 1100  # the first block, from which the separator, the header and t
 BLOCK = 8_000_000  # characters in a chunk; wide files get more, since each column of a block has a fixed cost
 MAX_BLOCK, _FOR_EACH_COLUMN = 32_000_000, 16_000
 _PIECE = 1_000_000  # read and parsed at a time; this stays in the processor's cache
+# In reversed text: a quote that is not doubled, the spaces before it, and the character before those.
+_LONE_QUOTE = re.compile(r'"(?<!"")(?:"")*+(?!")(?=( *)(.?))', re.DOTALL)
 UNPAIRED = "quotes that do not pair up"
 _UNPACKED = 64_000_000  # bytes at the start of a compressed file, from which its encoding is found
 DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
@@ -70,7 +72,7 @@ def _accented_lines(file: IO[bytes]) -> bytes:
 
 
 def read_head(file: IO[str], origin: str) -> str:
-    """The first block."""
+    """The first lines."""
     lines: list[str] = []
     size = 0
     while (
@@ -80,7 +82,7 @@ def read_head(file: IO[str], origin: str) -> str:
         size += len(line)
     head = "".join(lines)
     require(10 * head.count("\0") <= len(head), not_text(origin))
-    return _close_quotes(head, file, origin).removeprefix("\ufeff")
+    return head.removeprefix("\ufeff")
 
 
 def find_separator(head: str) -> str:
@@ -112,7 +114,7 @@ def grids(
     """The head, whose first row has the number `row`, and then the rest of the file."""
     gathered: list[RawRows] = []
     # Arrow is lenient about quotes, so a head that has any is left to the strict parser.
-    width = 0 if arff or '"' in head else head.partition("\n")[0].count(separator) + 1
+    width = 0 if arff or '"' in head else len(head.partition("\n")[0].split(separator.strip(" ") or None))
     check_width(width, origin)
     room = 0
     for piece in _pieces(head, file, origin, separator, lambda: width):  # noqa: B023
@@ -160,6 +162,7 @@ def _pieces(head: str, file: IO[str], origin: str, separator: str, width: Callab
     """Whole rows, more of them at a time where the `width` found so far is great."""
     piece, blank = head, 0
     while piece:
+        piece = _close_quotes(piece, file, origin, separator)
         blank = blank + len(piece) if piece.isspace() else 0
         require(blank < BLOCK, f"{origin} is blank for over {BLOCK:,} characters on end. Is it a table?")
         if separator == " ":
@@ -167,7 +170,7 @@ def _pieces(head: str, file: IO[str], origin: str, separator: str, width: Callab
         yield piece
         size = min(max(min(_PIECE, BLOCK), width() * _FOR_EACH_COLUMN), MAX_BLOCK)
         parts = [file.read(min(_PIECE, size - start)) for start in range(0, size, _PIECE)]
-        piece = _close_quotes("".join([*parts, _line(file, origin)]), file, origin)
+        piece = "".join([*parts, _line(file, origin)])
 
 
 def _evenly(block: str, separator: str, quote: str, width: int) -> pa.Table | None:
@@ -234,11 +237,25 @@ def _line(file: IO[str], origin: str) -> str:
     return line
 
 
-def _close_quotes(block: str, file: IO[str], origin: str) -> str:
+def _close_quotes(block: str, file: IO[str], origin: str, separator: str) -> str:
     """Extend a block that ends inside a quoted cell."""
     more: list[str] = []
-    inside = '"' in block and _count(block, '"') % 2
+    inside = _ends_in_quotes(block, separator, inside=False)
     while inside and len(more) < 1000 and (line := _line(file, origin)):
         more.append(line)
-        inside = line.count('"') % 2 == 0
+        inside = _ends_in_quotes(line, separator, inside=True)
     return block + "".join(more)
+
+
+def _ends_in_quotes(lines: str, separator: str, *, inside: bool) -> bool:
+    """Whether a quoted cell is open after these lines, given whether one was before them.
+
+    A quote where a cell could start opens or closes one. After any other, none is open: it closed one, or
+    it is an inch mark. So the lines are read backwards as far as the last of those.
+    """
+    changed = False
+    for quote in _LONE_QUOTE.finditer(lines[: lines.rfind('"') + 1][::-1]):
+        if quote[2] not in (separator, "\n", "") and not quote[1].startswith(separator):
+            return changed
+        changed = not changed
+    return changed != inside

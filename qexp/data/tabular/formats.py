@@ -4,11 +4,13 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from qexp.data.tabular import delimited
 from qexp.data.tabular.cells import Cells, simple
@@ -96,8 +98,21 @@ def read_parquet(path: Path, options: FileOptions, expected: Sequence[str]) -> I
                 options=options,
                 nominal=nominal,
                 total=file.metadata.num_rows,
+                text_sizes=partial(_text_sizes, path),
             )
             row += len(table)
+
+
+def _text_sizes(path: Path) -> Iterator[int]:
+    """The bytes of text in each block of a Parquet file. A text that is stored once is not repeated."""
+    from pyarrow.parquet import ParquetFile, read_schema
+
+    with path.open("rb") as raw:
+        texts = [field.name for field in read_schema(raw) if field.type in (pa.string(), pa.large_string())]
+        file = ParquetFile(raw, buffer_size=65_536, pre_buffer=False, read_dictionary=texts)
+        for batch in file.iter_batches(chunk_rows(len(texts) + 1), columns=texts, use_threads=False):
+            for column in batch.columns:
+                yield pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py()
 
 
 def read_excel(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:

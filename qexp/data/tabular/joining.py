@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,15 @@ def join_chunks(
         if chunks and not counted and chunk.total is None and max(size, stored) > _COUNT_AFTER:
             counted = True
             _check_rest(path, chunk)
+        if (
+            not counted
+            and chunk.text_sizes
+            and size - 8 * cells > _COUNT_AFTER
+            and rows + len(chunk) != chunk.total
+        ):
+            counted = True
+            for text in accumulate(chunk.text_sizes()):
+                check_size(path.name, size=text)
         if chunk.total is not None and not chunks:
             floats = _room([f.name for f in chunk.table.schema if f.type == pa.float64()], chunk.total)
         elif chunk.total is None and len(chunks) == 1 and numeric:
@@ -99,7 +109,7 @@ def _check_rest(path: Path, chunk: Cells) -> None:
         else:
             file = stack.enter_context(delimited.open_bytes(path))
         for block in iter(lambda: file.read(delimited.BLOCK), b""):
-            lines, size = lines + block.count(b"\n"), size + len(block)
+            lines, size = lines + (block.count(b"\n") or block.count(b"\r")), size + len(block)
             check_size(path.name, cells=lines * len(chunk.names), size=size)
 
 

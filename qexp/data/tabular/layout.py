@@ -146,7 +146,7 @@ def _find_header(
         elif wordy and not any(row[0] == head[wordy[0]][0] for row in head[wordy[0] + 1 :]):
             header = wordy[0]
         elif head[0] == ["", *map(str, range(len(head[0]) - 1))] and all(row[0] for row in head[1:]):
-            header = 0  # as pandas writes a table whose index and columns have no names
+            return None, 1  # as pandas writes a table whose index and columns have no names
         elif end < len(head) - 1 and _numbers_the_columns(head[end:], has_text=texts[end] > 0):
             header = end
         else:
@@ -171,7 +171,7 @@ def _header_under_settings(
     names = (kinds[row, numeric] == _TEXT).all() and len(set(head[row]) - {""}) > 1
     # Under another row of words alone, it would be the units.
     above = [cell for cell in head[row - 1] if cell]
-    title = above == head[row - 1][:1] and numeric.sum() > 2
+    title = above == head[row - 1][:1] and numeric.sum() > 2 and (kinds[:row] == _VALUE).any()
     settings = title or any(_kind(cell) == _VALUE for cell in above) or head[row - 1][0].endswith("=")
     return row if names and settings and (kinds[row + 1 :, ~numeric] == _GAP).all() else None
 

@@ -78,7 +78,7 @@ class MatrixTable:
 
 def fits_doubles(array: Any) -> bool:
     """Whether a NumPy or HDF5 array is a matrix whose values float64 holds exactly."""
-    exact = array.dtype.kind == "f" or (array.dtype.kind in "iu" and array.dtype.itemsize <= 4)
+    exact = array.dtype.itemsize <= {"f": 8, "i": 4, "u": 4}.get(array.dtype.kind, 0)
     return exact and array.ndim == 2 and min(array.shape) > 1
 
 
