@@ -79,7 +79,8 @@ def evidence_of(data: Dataset, protocol: str | None, tested: Ints) -> tuple[Unit
     units, codes = Units.of(partition), partition.units
     confined = partition.confined
     if units.name == "episode":
-        codes = partition.episodes
+        # One event on several machines is one episode.
+        codes = units.slices if partition.coinciding else partition.episodes
     if not confined and (units.name == "episode" or (units.name == "machine" and data.dated)):
         confined = _in_one_period(data.y[tested[np.argsort(partition.times[tested], kind="stable")]])
     rows = [tested[data.y[tested] == label] for label in range(len(data.classes))]

@@ -20,6 +20,8 @@ NEAR = range(1, 9)
 LEADING = 0.25
 # A counter or a running total has at least this share of its steps near the usual one.
 EVEN_STEPS = 0.75
+# A meter moves in at least this share of the rows. Sorted readings, being rounded, often do not.
+RUNNING = 0.4
 # These bound the cost on a large table, and leave far more than the judgement needs.
 MOST_COLUMNS, MOST_PAIRS, MOST_SAMPLES = 256, 20_000, 1024
 MOST_LEVELS, STRETCHES, SHORTEST_STRETCH = 20, 40, 50
@@ -45,7 +47,7 @@ class Neighbours:
         sources = [codes for codes in (data.recording, data.machines, data.groups) if codes is not None]
         keys = sources if data.time is None else [data.time, *sources]
         order = np.lexsort(keys) if keys else np.arange(len(labels))
-        self._labels, self._values = labels[order], _measurements(data)[order]
+        self._labels, self._values = labels[order], measurements(data)[order]
         self._categories = [column.cat.codes.to_numpy()[order] for _, column in _categorical(data).items()]
         self._strata = self._labels
         for codes in sources:
@@ -90,7 +92,7 @@ def _categorical(data: Dataset) -> pd.DataFrame:
     return data.X.select_dtypes("category").iloc[:, :MOST_COLUMNS]
 
 
-def _measurements(data: Dataset) -> Floats:
+def measurements(data: Dataset) -> Floats:
     """(rows, columns): the numbers of a table, or each signal's mean and deviation. Gaps are the median."""
     table = data.X.select_dtypes("number")
     values = table.iloc[:, :: table.shape[1] // MOST_COLUMNS + 1].to_numpy(dtype=float)
@@ -217,7 +219,11 @@ def _wanders(values: Floats, strata: Ints, sort_keys: Floats) -> bool:
     A meter that only rises looks like a sort key. But a sorted table's other columns follow the key along
     a simple curve, while a log's sensors wander.
     """
-    sample = np.arange(0, len(values), len(values) // MOST_PAIRS + 1)
+    # Rows with equal keys are alike in a sorted table too, so one stands for them all.
+    sample = np.flatnonzero(np.diff(sort_keys, axis=0).any(axis=1))
+    if len(sample) < max(RUNNING * len(values), SHORTEST_STRETCH):
+        return False
+    sample = sample[:: len(sample) // MOST_PAIRS + 1]
     # A key that starts again, as in a table sorted by two columns, is no meter.
     if not (pd.DataFrame(sort_keys[sample]).rank().corrwith(pd.Series(sample)).abs() > SMOOTH).any():
         return False

@@ -8,7 +8,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.evaluation.coincidence import faults_coincide
+from qexp.evaluation.coincidence import shared_clock
 from qexp.evaluation.copies import copy_codes
 from qexp.evaluation.neighbours import Neighbours
 
@@ -18,7 +18,6 @@ LONGEST_GAP = 0.02
 FEWEST_RECORDINGS = 3
 # In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
 SHORTEST_LOG = 30
-UNTESTED = -1
 
 Rule = Literal["groups", "time", "file order", "recordings", "shuffled"]
 
@@ -30,7 +29,7 @@ class Partition:
     - Rows with a `time`, or in `file order` where neighbours are plainly alike, are cut in contiguous blocks
       with a gap between them. An episode, which is a run of fault rows, stays whole. If a class lies in one
       period, each class is cut into blocks of its own. Each machine has its own episodes and gaps.
-    - Groups whose faults coincide are cut by `time` too, and each block tests only some of the groups.
+    - Groups whose faults coincide are cut by `time` too, and each half of them is tested apart.
     - `recordings` stay whole in a class that has three or more. The others are cut in blocks.
     - Other rows are `shuffled` within each class, and copies of a row stay together.
 
@@ -55,13 +54,15 @@ class Partition:
         self.groups = None if data.groups is None else pd.factorize(data.groups, sort=True)[0]
         machines = data.machines if self.groups is None else self.groups
         self._machines = np.zeros_like(labels) if machines is None else machines
-        # Groups with a clock of their own, such as each engine's age, share no moment.
-        side_by_side = self.rule in ("time", "file order") or (self.rule == "groups" and data.dated)
-        self.coinciding = (
-            machines is not None and side_by_side and faults_coincide(machines, self.times, labels)
-        )
-        if self.coinciding and self.rule == "groups":
-            self.rule = "time"
+        self.coinciding = False
+        in_order = self.rule in ("time", "file order") or (self.rule == "groups" and _may_be_logs(data))
+        if machines is not None and in_order:
+            # Groups may have a clock of their own, such as each engine's age, and then share no moment.
+            trusted = data.dated or self.rule != "groups"
+            clock = shared_clock(data, machines, self.times, labels, trusted=trusted)
+            if clock is not None:
+                self.coinciding, self.times = True, clock
+                self.rule = "time" if self.rule == "groups" else self.rule
         self.confined: list[int] = []
         # A row is dealt whole with its unit, or else cut by its position within its stream.
         self.dealt = np.ones(len(labels), dtype=bool)
@@ -74,15 +75,19 @@ class Partition:
             self._by_time(folds)
 
     def folds(self, rows: Ints, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:
-        """Each row's fold, or `UNTESTED`. `shift` moves the blocks' boundaries at random, for a repeat."""
+        """Each row's fold. `shift` moves the blocks' boundaries at random, for a repeat."""
         dealt, folds = self.dealt[rows], np.empty(len(rows), dtype=int)
         folds[dealt] = _deal(self.units[rows[dealt]], self.labels[rows[dealt]], count, rng)
         cut = rows[~dealt]
         along = progress(self.positions[cut], self.streams[cut], by_value=self.rule == "groups")
         folds[~dealt] = (along + (rng.random() if shift else 0)) % 1 * count
+        return folds
+
+    def test_folds(self, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:
+        """The `folds` of all rows. Where groups' faults coincide, each half of them has its own."""
+        folds = self.folds(np.arange(len(self.labels)), count, rng, shift=shift)
         if self.groups is not None and self.coinciding:
-            turns = _deal(self.groups[rows], self.labels[rows], count, rng)
-            folds[folds % (turns.max() + 1) != turns] = UNTESTED
+            return 2 * folds + _deal(self.groups, self.labels, 2, rng)
         return folds
 
     def apart(self, rows: Ints, others: Ints, *, gap: bool = True) -> Ints:
@@ -198,6 +203,11 @@ def rule_for(data: Dataset, neighbours: Neighbours) -> Rule:
         return "recordings"
     ordered = neighbours.alike if data.ordered is None else data.ordered
     return "file order" if ordered else "shuffled"
+
+
+def _may_be_logs(data: Dataset) -> bool:
+    """Whether each group's rows may be a log, of which the order is known."""
+    return data.dated or (data.recording is None and (data.time is not None or data.ordered is not False))
 
 
 def is_healthy_log(data: Dataset) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
-from qexp.evaluation.partition import UNTESTED, is_healthy_log
+from qexp.evaluation.partition import is_healthy_log
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splits import FORWARD_START, Problem, Split, forward_splits, parts
 from qexp.wording import counted
@@ -42,10 +42,6 @@ class Protocol(ABC):
     @abstractmethod
     def split(self, problem: Problem) -> Iterator[Split]:
         """The folds, one at a time. One with no test rows comes last, to fit the detector on."""
-
-    def count(self) -> int:
-        """How many folds `split` yields, at most."""
-        return self.folds * self.repeats + 1
 
     def check_sizes(self, problem: Problem) -> None:
         """Refuse a class that is too small to split."""
@@ -185,8 +181,8 @@ class CrossValidation(SoundProtocol):
     def _dealt(self, problem: Problem, repeat: int, *, shift: bool) -> list[tuple[Ints, Ints]]:
         partition, rows = problem.partition(self.folds), np.arange(len(problem.labels))
         rng = np.random.default_rng(derive(problem.seed, "split", repeat))
-        folds = partition.folds(rows, self.folds, rng, shift=shift)
-        tests = [rows[folds == fold] for fold in np.unique(folds) if fold != UNTESTED]
+        folds = partition.test_folds(self.folds, rng, shift=shift)
+        tests = [rows[folds == fold] for fold in np.unique(folds)]
         require(len(tests) > 1, f"The data cannot be split: it needs at least two {_SEPARATE}.")
         return [(partition.apart(np.delete(rows, test), test), test) for test in tests]
 
@@ -196,9 +192,6 @@ class Holdout(CrossValidation):
     """The data set's own test rows, or else the last fold that tests every class, or several that do."""
 
     name = "holdout"
-
-    def count(self) -> int:
-        return self.repeats + 1
 
     def validates_forward(self, problem: Problem) -> bool:
         """A healthy log gets the threshold that it would get without its test file."""
@@ -305,9 +298,6 @@ class Paper(Protocol):
 
     name = "paper"
     leaking = True
-
-    def count(self) -> int:
-        return self.repeats
 
     def split(self, problem: Problem) -> Iterator[Split]:
         """All rows, once a repeat: they are parted only after resampling."""

@@ -130,7 +130,8 @@ class _Trials:
         if units is None:
             return
         for label in np.flatnonzero(self.effective).tolist():
-            own = (scores["label"] == label) & (scores["repeat"] == 0)
+            own = scores["label"] == label
+            own &= scores["repeat"] == scores["repeat"][own][0]  # a holdout may lack the class in some
             rows, values = scores["row"][own], scores[score_column(label, len(total))][own]
             self.effective[label] = min(self.effective[label], max(units.effective(rows, values), 1))
             self.units[label] = len(np.unique(units.codes[rows]))

@@ -227,7 +227,8 @@ def _scarcity(summary: Summary) -> list[str]:
     if evidence is None:
         return []
     if confounding(summary):
-        unit = "period" if evidence.confined and evidence.unit == "machine" else evidence.unit
+        many = all(evidence.units[label] >= FEWEST_UNITS for label in evidence.confined)
+        unit = "period" if evidence.confined and (many or evidence.unit == "machine") else evidence.unit
         return [f"To settle it, add more {unit}s: each class should come from {FEW_UNITS} or so."]
     tested = [label for label, rows in enumerate(evidence.rows) if rows]
     label = min(

@@ -130,6 +130,19 @@ def test_an_unclear_column_stops_with_both_choices(load, name, values, y):
     assert load({name: values}, y, group="none").groups is None
 
 
+def test_a_quantity_that_is_held_for_a_while_in_a_log_is_a_setting(load):
+    stamps = STAMPS[np.argsort(np.argsort(MACHINE, kind="stable"))]
+    assert "lab_ph" in load({"when": stamps, "lab_ph": 5.5 + 0.1 * MACHINE}, BY_RATE).X
+    with pytest.raises(UserError, match="the labels follow them"):
+        load({"when": STAMPS, "lab_ph": 5.5 + 0.1 * MACHINE}, BY_RATE)
+
+
+def test_the_dates_of_many_equally_long_machines_are_kept(tmp_path):
+    table = pd.DataFrame({"when": np.tile(STAMPS[:120], 100), "x": np.sin(np.arange(12_000))})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert Table(path=str(tmp_path / "a.csv")).load().dated
+
+
 def test_a_gap_does_not_hide_a_column_of_machines(load):
     with pytest.raises(UserError, match=r"'col7' has .* values, and the labels follow them"):
         load({"col7": np.where(COUNT == 50, np.nan, MACHINE)}, BY_MACHINE)

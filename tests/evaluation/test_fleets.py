@@ -1,5 +1,7 @@
 """Machines that run side by side, with labels that have nothing to do with their sensors."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,14 +43,43 @@ def test_faults_that_strike_every_machine_at_once_are_tested_on_other_machines_a
             assert not np.isin(key[split.rows], key[split.test]).any()
 
 
+def ageing():
+    """Engines that wear out at the same age, and share nothing else."""
+    data, random = fleet([np.arange(HOURS) >= 200] * 10, start=0), np.random.default_rng(0)
+    wear = np.exp(data.time / 3600 / 100)[:, None]
+    return replace(data, X=pd.DataFrame(wear + 0.2 * random.normal(size=data.X.shape)))
+
+
 @pytest.mark.parametrize(
     "data",
-    [fleet([np.roll(EVENTS, 4 * shift) for shift in range(10)]), fleet([EVENTS] * 10, start=0)],
+    [fleet([np.roll(EVENTS, 4 * shift) for shift in range(10)]), ageing()],
     ids=["faults at other times", "each machine's own age"],
 )
-def test_other_fleets_test_every_row(data):
-    tested = np.concatenate([split.test for split in splits(data, CrossValidation())])
-    assert np.sort(tested).tolist() == list(range(len(data)))
+def test_other_fleets_test_whole_machines(data):
+    for split in splits(data, CrossValidation()):
+        assert len(split.test) == 2 * HOURS and len(np.unique(data.groups[split.test])) == 2
+
+
+@pytest.mark.parametrize("clock", ["elapsed", "none"])
+@pytest.mark.parametrize(("machines", "field"), [(3, "machines"), (6, "groups")])
+def test_without_dates_the_sensors_show_that_machines_ran_side_by_side(machines, field, clock):
+    data = fleet([EVENTS] * machines, start=0, field=field)
+    hours = data.time
+    for split in splits(data if clock == "elapsed" else replace(data, time=None), CrossValidation()):
+        assert not np.isin(hours[split.rows], hours[split.test]).any()
+
+
+def test_every_row_is_tested_once_a_repeat_when_only_two_machines_share_their_faults():
+    data = fleet([EVENTS & (machine in (2, 3)) for machine in range(10)])
+    found = splits(data, CrossValidation(repeats=2))
+    assert all(data.y[split.train].any() for split in found)
+    assert np.bincount(np.concatenate([split.test for split in found])).tolist() == [2] * len(data)
+
+
+@pytest.mark.parametrize(("machines", "field"), [(4, "machines"), (8, "groups")])
+def test_an_event_on_every_machine_is_one_episode(machines, field):
+    data = fleet([np.arange(HOURS) % 120 >= 100] * machines, field=field)
+    assert evidence_of(data, "cv", np.arange(len(data)))[1].units[1] == 2
 
 
 def test_each_of_a_few_interleaved_machines_has_its_own_episodes():

@@ -61,6 +61,14 @@ def test_a_meter_that_runs_by_day_and_idles_by_night_is_no_sort_key_either(label
     assert neighbours(table, labels).alike
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_sorted_by_a_rounded_reading_that_the_others_depend_on_is_no_log(seed):
+    table, rng = log(0, seed), np.random.default_rng(seed)
+    level = np.sort(rng.integers(150, size=ROWS))
+    table = table.assign(a=level / 10, b=table["b"] + 0.6 * rng.normal(size=150)[level])
+    assert not neighbours(table, rng.random(ROWS) < 0.2).alike
+
+
 def test_rows_that_are_each_written_twice_are_no_log():
     assert not neighbours(log(0).iloc[np.arange(ROWS) // 2], np.zeros(ROWS)).alike
 

@@ -16,11 +16,17 @@ from qexp.data.tabular.names import shorten, words
 _MANY = 10  # values
 _SAMPLED, _GLANCED = 20_000, 256  # rows
 _MOST_PAIRED = 8  # columns
+_HELD = 0.25  # the share of the rows at which a held value may change
 _SMOOTH = 0.4  # the correlation between the counts of neighbouring values
 
 
-def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
+def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints, time: Floats | None) -> None:
     """Stop at a column, or a pair such as a site and a line, whose values may be machines.
+
+    Args:
+        columns: (rows,) inputs.
+        y: (rows,) classes.
+        time: (rows,) times, if the rows have any.
 
     Raises:
         UserError: If there are several values, and the labels follow them.
@@ -30,7 +36,7 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
         if (codes := _codes(column)) is None:
             continue
         count = codes.max() + 1
-        if _names_machines(columns, name, codes, y):
+        if _names_machines(columns, name, codes, y, time):
             amount = f"only {count}" if count <= FEWEST else f"{count:,}"
             raise unclear(name, f"has {amount} values, and the labels follow them")
         if 1 < count <= 2 * _MANY and len(few) < _MOST_PAIRED and not _is_ordinary(name):
@@ -48,7 +54,9 @@ def refuse_hidden_machines(columns: Mapping[str, Column], y: Ints) -> None:
             raise unclear(larger, f"and '{shorten(smaller)}' together fix the label")
 
 
-def _names_machines(columns: Mapping[str, Column], name: str, codes: Ints, y: Ints) -> bool:
+def _names_machines(
+    columns: Mapping[str, Column], name: str, codes: Ints, y: Ints, time: Floats | None
+) -> bool:
     column, count = columns[name], codes.max() + 1
     ordinary, text = _is_ordinary(name), isinstance(column, pd.Categorical)
     if count <= FEWEST:
@@ -63,8 +71,15 @@ def _names_machines(columns: Mapping[str, Column], name: str, codes: Ints, y: In
     if (ordinary or doubtful) and not fixes:
         return False
     # A quantity such as a rated power may tell machines apart too, but it is as likely to be a setting.
-    quantity = isinstance(column, np.ndarray) and (has_unit(name) or not is_whole(column))
-    return (fixes and not ordinary and not quantity) or _marks(columns, [name], codes, y, text=text)
+    if isinstance(column, np.ndarray) and (has_unit(name) or not is_whole(column)):
+        held = time is not None and _is_held(codes, time)
+        return not held and _marks(columns, [name], codes, y, text=False)
+    return (fixes and not ordinary) or _marks(columns, [name], codes, y, text=text)
+
+
+def _is_held(codes: Ints, time: Floats) -> bool:
+    """Whether each value lasts for a while, as a set point does. Blocks of time then keep it together."""
+    return bool(np.mean(np.diff(codes[np.argsort(time, kind="stable")]) != 0) < _HELD)
 
 
 def _is_ordinary(name: str) -> bool:

@@ -84,7 +84,7 @@ def _as_order(values: Floats) -> Floats | None:
     if restarts and values.max() < YEAR_1971 and restarts <= 0.1 * len(steps):
         # A clock that starts again for each run or day would interleave them.
         return rows if rising > falling else rows[::-1].copy()
-    if len(pd.unique(values[:: max(1, len(values) // 1000)])) < 20 and len(pd.unique(values)) < len(values):
+    if len(pd.unique(values[:1000])) < 20 and len(pd.unique(values)) < min(20, len(values)):
         # A few dates are too few to cut into folds, so the file orders the rows of each.
         rows[np.argsort(values, kind="stable")] = rows.copy()
         return rows

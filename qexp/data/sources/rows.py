@@ -69,7 +69,7 @@ class RowSource(FileSource):
             and known.groups is None
             and known.labels is not None
         ):
-            refuse_hidden_machines(columns, known.labels.y)
+            refuse_hidden_machines(columns, known.labels.y, known.time)
 
     def complete(self, dataset: Dataset, known: Annotations) -> Dataset:
         """A data set of the kept rows with what `annotate` found, and then the rows of the test file."""
