@@ -184,6 +184,7 @@ def run_once(scenario: Scenario, shift: float, seed: int) -> dict[str, list[bool
     problem = Problem(data=data, table=data.X, labels=labels, normal_only=False, seed=seed)
     splits = [split for split in protocol.split(problem) if len(split.test)]
     units, evidence = evidence_of(data, protocol.name, np.concatenate([split.test for split in splits]))
+    ratio = float(np.mean([len(split.test) / (len(data) - len(split.test)) for split in splits]))
     found, cards, truths = defaultdict(list), [], []
     for model in nearest_row, nearest_mean:
         folds, later = [], []
@@ -192,7 +193,7 @@ def run_once(scenario: Scenario, shift: float, seed: int) -> dict[str, list[bool
             folds.append(_scored(model(*learnt, values[split.test]), labels[split.test], split.test, number))
             new = _scored(model(*learnt, fresh), fresh_labels, np.arange(len(fresh)), number)
             later.append(FoldMetrics(new, classes).values)
-        cards.append(scorecard(folds, classes, 1 / (protocol.folds - 1), units=units))
+        cards.append(scorecard(folds, classes, ratio, units=units))
         truths.append(pd.DataFrame(later).mean().to_dict() | ({} if shift else {"roc_auc": 0.5}))
         for metric in METRICS if scenario.shift else ["roc_auc"]:
             estimate = cards[-1].metrics[metric]
