@@ -11,7 +11,7 @@ from qexp.evaluation.neighbours import measurements
 
 _PERIODS, _SENSOR_PERIODS = 100, 30
 # Mean correlations between machines' faults. The first needs no test, which a few machines could never pass.
-_PLAIN, _SLIGHT = 0.5, 0.05
+_PLAIN, _SLIGHT = 0.3, 0.05
 _STANDARD_ERRORS = 2.5
 _SHARED = 0.2  # the same between their sensors
 
@@ -66,14 +66,18 @@ def faults_coincide(machines: Ints, times: Floats, labels: Ints) -> bool:
 def _sensors_agree(values: Floats, machines: Ints, times: Floats) -> bool:
     """Whether the (rows, sensors) values waver alike on all machines.
 
-    A sensor wavers by bending up in one period and down in another. Wear and warming up bend one way.
+    A sensor wavers by bending up in one period and down in another. Wear and warming up bend one way,
+    and a counter not at all.
     """
     if not values.size:
         return False
-    means = pd.DataFrame(values).groupby([machines, _periods(times, _SENSOR_PERIODS)]).mean()
+    keys = [machines, _periods(times, _SENSOR_PERIODS)]
+    means = pd.DataFrame(values).groupby(keys).mean()
+    steps = pd.Series(times).groupby(keys).mean().unstack().diff(axis=1)
     correlations = []
     for column in means:
-        bends = np.sign(means[column].unstack().diff(axis=1).diff(axis=1).round(9))
+        slopes = means[column].unstack().diff(axis=1) / steps
+        bends = np.sign((slopes.diff(axis=1) / slopes.abs().mean(axis=None)).round(6))
         bends = bends.sub(bends.mean(axis=1), axis=0)
         together, most = _products(csr_array(bends.fillna(0).to_numpy()))
         correlations.append(together / most)

@@ -119,10 +119,13 @@ def _described(protocol: str | None, partition: Partition) -> str:
     elif protocol == "cv" and partition.rule != "recordings":
         blocks += " Later rows train too; protocol=forward tests on later rows only."
     if partition.rule == "time" and partition.groups is not None:
-        return (
-            "The machines have their faults at the same times, so each fold tests some machines in one "
-            f"period, and trains on the other machines in other periods. {blocks}"
+        said = (
+            "The machines have their faults at the same times, so each fold tests half of them in one "
+            f"period, and trains on the others in other periods. {blocks}"
         )
+        if not partition.data.dated:
+            said += " Their sensors suggest that they ran side by side; if not, set dataset.time=none."
+        return said
     if partition.rule == "time":
         return f"Rows are in time order. {blocks}"
     if partition.rule == "file order" and partition.data.ordered is None:

@@ -29,7 +29,8 @@ class Partition:
     - Rows with a `time`, or in `file order` where neighbours are plainly alike, are cut in contiguous blocks
       with a gap between them. An episode, which is a run of fault rows, stays whole. If a class lies in one
       period, each class is cut into blocks of its own. Each machine has its own episodes and gaps.
-    - Groups whose faults coincide are cut by `time` too, and each half of them is tested apart.
+    - Groups whose faults coincide are cut by `time` too, and each half of them is tested apart,
+      unless a class lies in one period.
     - `recordings` stay whole in a class that has three or more. The others are cut in blocks.
     - Other rows are `shuffled` within each class, and copies of a row stay together.
 
@@ -73,6 +74,10 @@ class Partition:
             self._by_recording()
         elif self.rule != "shuffled":
             self._by_time(folds)
+        if self.confined and self.groups is not None:  # no split can keep the periods apart
+            self.rule, self.coinciding = "groups", False
+            self.dealt[:], self.streams = True, np.zeros_like(labels)
+            self._by_group(folds)
 
     def folds(self, rows: Ints, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:
         """Each row's fold. `shift` moves the blocks' boundaries at random, for a repeat."""

@@ -137,6 +137,17 @@ def test_a_quantity_that_is_held_for_a_while_in_a_log_is_a_setting(load):
         load({"when": STAMPS, "lab_ph": 5.5 + 0.1 * MACHINE}, BY_RATE)
 
 
+def test_machines_that_each_visit_a_bench_several_times_are_no_setting(load):
+    visits = np.argsort(np.argsort(MACHINE + MACHINES * (COUNT % 4), kind="stable"))
+    with pytest.raises(UserError, match="the labels follow them"):
+        load({"when": STAMPS[visits], "rated_kw": 5.5 + 3.7 * MACHINE}, BY_MACHINE)
+
+
+def test_a_few_dates_are_kept_where_each_machine_has_one_row_on_each(load):
+    columns = {"when": STAMPS[COUNT % 10], "machine": np.char.add("P", (COUNT // 10).astype(str))}
+    assert load(columns).dated and not load(columns, group="none").dated
+
+
 def test_the_dates_of_many_equally_long_machines_are_kept(tmp_path):
     table = pd.DataFrame({"when": np.tile(STAMPS[:120], 100), "x": np.sin(np.arange(12_000))})
     table.to_csv(tmp_path / "a.csv", index=False)

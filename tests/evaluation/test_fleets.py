@@ -60,6 +60,23 @@ def test_other_fleets_test_whole_machines(data):
         assert len(split.test) == 2 * HOURS and len(np.unique(data.groups[split.test])) == 2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_count_of_cycles_does_not_show_that_engines_ran_side_by_side(seed):
+    random = np.random.default_rng(seed)
+    lives = random.integers(150, 200, size=12)
+    cycles, left = (np.concatenate([np.arange(life)[::way] for life in lives]) for way in (1, -1))
+    X = pd.DataFrame({"cycle": cycles, "wear": np.exp(-left / 40) + 0.1 * random.normal(size=len(left))})
+    data = Dataset(X=X, y=1 * (left < 30), groups=np.repeat(np.arange(12), lives))
+    evidence = evidence_of(data, "cv", np.arange(len(data)))[1]
+    assert (evidence.unit, evidence.confined) == ("machine", [])
+
+
+def test_faults_at_one_moment_are_tested_on_whole_machines_and_are_one_period():
+    data = fleet([np.arange(HOURS) == 100] * 10)
+    assert [len(split.test) for split in splits(data, CrossValidation())] == [2 * HOURS] * 5
+    assert evidence_of(data, "cv", np.arange(len(data)))[1].confined == [1]
+
+
 @pytest.mark.parametrize("clock", ["elapsed", "none"])
 @pytest.mark.parametrize(("machines", "field"), [(3, "machines"), (6, "groups")])
 def test_without_dates_the_sensors_show_that_machines_ran_side_by_side(machines, field, clock):
@@ -103,5 +120,4 @@ def test_a_fleet_that_is_flagged_after_one_date_cannot_be_told_from_drift(summar
     table.to_csv(tmp_path / "fleet.csv", index=False)
     options = f"dataset={kind}", f"dataset.path={tmp_path / 'fleet.csv'}", "dataset.label=fault"
     summary = summary_of(*options, "model=logistic")
-    assert "at the same times" in summary.evidence.split
     assert "cannot be told from drift" in summary.verdict[0]

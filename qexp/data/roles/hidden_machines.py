@@ -72,14 +72,20 @@ def _names_machines(
         return False
     # A quantity such as a rated power may tell machines apart too, but it is as likely to be a setting.
     if isinstance(column, np.ndarray) and (has_unit(name) or not is_whole(column)):
-        held = time is not None and _is_held(codes, time)
+        held = time is not None and _is_held(codes, y, time)
         return not held and _marks(columns, [name], codes, y, text=False)
     return (fixes and not ordinary) or _marks(columns, [name], codes, y, text=text)
 
 
-def _is_held(codes: Ints, time: Floats) -> bool:
-    """Whether each value lasts for a while, as a set point does. Blocks of time then keep it together."""
-    return bool(np.mean(np.diff(codes[np.argsort(time, kind="stable")]) != 0) < _HELD)
+def _is_held(codes: Ints, y: Ints, time: Floats) -> bool:
+    """Whether each value lasts for a while, as a set point does, and does not return with the same label.
+
+    Blocks of time keep such a stretch together.
+    """
+    order = np.argsort(time, kind="stable")
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    middles = order[starts + np.diff(starts, append=len(y)) // 2]
+    return len(starts) < _HELD * len(y) and not _labels_follow(codes[middles], y[middles])
 
 
 def _is_ordinary(name: str) -> bool:

@@ -98,9 +98,13 @@ class Annotations:
 
     def with_timeline(self) -> "Annotations":
         """With the time that a timestamp gives, if there is one."""
+        machines = None
+        if self.groups is not None:
+            machines = -1 - np.arange(len(self.cells))  # a row that is left out shares no machine
+            machines[self.kept] = self.groups
         for home in self._files():
             stamps = [name for name in timestamp_columns(home) if name not in self._label_of(home)]
-            if found := find_timeline(home, stamps):
+            if found := find_timeline(home, stamps, machines):
                 names, time = found
                 roles = dict.fromkeys(names if home is self.cells else [], TIMESTAMP) | dict(self.roles)
                 shown = " and ".join(f"'{shorten(name)}'" for name in names)
