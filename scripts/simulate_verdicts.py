@@ -113,6 +113,16 @@ def shared_events(rng: np.random.Generator, size: int) -> Dataset:
     return _table(values, site.y[rows], groups=np.arange(len(rows)) // len(site), time=1.7e9 + 600 * rows)
 
 
+def shared_by_some(rng: np.random.Generator, size: int) -> Dataset:
+    """Ten machines that differ, in the same weather, of which four have the same five episodes."""
+    site = autocorrelated(rng, 1)
+    assert site.y is not None
+    groups, rows = np.divmod(np.arange(5 * size * ROWS), ROWS // 2)
+    offsets = rng.normal(size=(10 * size, INPUTS))[groups]
+    values = 0.5 * site.X.to_numpy()[rows] + 0.77 * offsets + 0.4 * rng.normal(size=offsets.shape)
+    return _table(values, site.y[rows] * (groups % 10 < 4), groups=groups, time=1.7e9 + 600 * rows)
+
+
 def interleaved(rng: np.random.Generator, size: int) -> Dataset:
     """Three machines in one log, each with a drift and ten episodes of its own."""
     logs = [autocorrelated(rng, size) for _ in range(3)]
@@ -143,6 +153,7 @@ SCENARIOS = {
     "three faulty machines of six": Scenario(few_machines, Auto()),
     "faults on each machine": Scenario(grouped_mixed, Auto()),
     "the same faults on all machines": Scenario(shared_events, Auto()),
+    "the same faults on four machines of ten": Scenario(shared_by_some, Auto()),
     "three machines in one log": Scenario(interleaved, Auto()),
     "faults on each machine, holdout": Scenario(grouped_mixed, Holdout()),
     "faulty machines, holdout": Scenario(grouped, Holdout()),

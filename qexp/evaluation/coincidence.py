@@ -13,7 +13,9 @@ _PERIODS, _SENSOR_PERIODS = 100, 30
 # Mean correlations between machines' faults. The first needs no test, which a few machines could never pass.
 _PLAIN, _SLIGHT = 0.3, 0.05
 _STANDARD_ERRORS = 2.5
-_SHARED = 0.2  # the same between their sensors
+# Or else this share of the pairs of machines, among so many, correlate so closely.
+_CLOSE_SHARE, _MOST_COMPARED, _CLOSE = 0.1, 200, 0.8
+_SHARED = 0.2  # the mean correlation between their sensors
 
 
 def shared_clock(
@@ -60,7 +62,14 @@ def faults_coincide(machines: Ints, times: Floats, labels: Ints) -> bool:
     own = (courses * courses).sum(axis=1)
     squares = np.square((courses.T @ courses).toarray()).sum() - np.square(own).sum()  # of those products
     evident = together > _STANDARD_ERRORS * np.sqrt(2 * max(squares, 0))
-    return bool(together > _PLAIN * most or (evident and together > _SLIGHT * most))
+    if together > _PLAIN * most or (evident and together > _SLIGHT * most):
+        return True
+    # The machines of one site may agree, while those of different sites cancel that out.
+    active = np.flatnonzero(own > 1e-6)
+    active = active[:: len(active) // _MOST_COMPARED + 1]
+    unit = courses[active].toarray() / np.sqrt(own[active, None])
+    pairs = (unit @ unit.T)[np.triu_indices(len(active), 1)]
+    return bool(np.count_nonzero(pairs > _CLOSE) > _CLOSE_SHARE * len(pairs))
 
 
 def _sensors_agree(values: Floats, machines: Ints, times: Floats) -> bool:

@@ -27,11 +27,19 @@ class Units:
         codes: (rows,) each row's unit.
         slices: (rows,) one of at most `SLICES` parts of the data, which are independent of one another too.
             They depend on the data alone, so all runs on it have the same ones.
+        across: The machines, where a split keeps them apart as well as the periods. Chance then acts through
+            each of the two.
     """
 
     name: Literal["row", "episode", "machine", "recording"]
     codes: Ints
     slices: Ints
+    across: "Units | None" = None
+
+    @property
+    def ways(self) -> list["Units"]:
+        """These units, and any that lie across them."""
+        return [self] if self.across is None else [self, self.across]
 
     @classmethod
     def of(cls, partition: Partition) -> "Units":
@@ -40,7 +48,9 @@ class Units:
         if partition.rule in ("time", "file order"):
             along = progress(partition.whole_episodes, np.zeros_like(rows))
             slices = (along * SLICES_OF_A_LOG).astype(int)
-            return cls("episode", partition.episodes * SLICES + slices, slices)
+            groups = partition.groups
+            across = None if groups is None else cls("machine", groups, groups % SLICES)
+            return cls("episode", partition.episodes * SLICES + slices, slices, across)
         if partition.rule == "shuffled":
             return cls("row", partition.units, partition.folds(rows, SLICES, rng))
         if partition.rule == "groups":
@@ -84,10 +94,15 @@ def evidence_of(data: Dataset, protocol: str | None, tested: Ints) -> tuple[Unit
     if not confined and (units.name == "episode" or (units.name == "machine" and data.dated)):
         confined = _in_one_period(data.y[tested[np.argsort(partition.times[tested], kind="stable")]])
     rows = [tested[data.y[tested] == label] for label in range(len(data.classes))]
+    unit, counts = units.name, [len(np.unique(codes[own])) for own in rows]
+    if units.across is not None:
+        machines = [len(np.unique(units.across.codes[own])) for own in rows]
+        if min(filter(None, machines)) < min(filter(None, counts)):
+            unit, counts = "machine", machines
     return units, Evidence(
         split=_described(protocol, partition),
-        unit=units.name,
-        units=[len(np.unique(codes[own])) for own in rows],
+        unit=unit,
+        units=counts,
         rows=[len(own) for own in rows],
         confined=confined,
     )

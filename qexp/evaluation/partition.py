@@ -92,7 +92,10 @@ class Partition:
         """The `folds` of all rows. Where groups' faults coincide, each half of them has its own."""
         folds = self.folds(np.arange(len(self.labels)), count, rng, shift=shift)
         if self.groups is not None and self.coinciding:
-            return 2 * folds + _deal(self.groups, self.labels, 2, rng)
+            halves = np.empty_like(folds)
+            for block in range(count):
+                halves[folds == block] = _deal(self.groups, self.labels, 2, rng)[folds == block]
+            return 2 * folds + halves
         return folds
 
     def apart(self, rows: Ints, others: Ints, *, gap: bool = True) -> Ints:

@@ -60,7 +60,7 @@ def scorecard(
         if len(each) > 1:
             bounds += corrected_interval(each, test_train_ratio)
         if units is not None:
-            influence = _by_slice(name, mean, parts, units)
+            influence = np.concatenate([_by_slice(name, mean, parts, way) for way in units.ways])
             variance, freedom = sampling_variance(influence, fewest)
             # Folds that are scored as one have no interval of their own to allow for shared training rows.
             half = stdtrit(freedom, 0.975) * np.sqrt(variance * (SHARED_TRAINING if pooled else 1))
@@ -133,8 +133,9 @@ class _Trials:
             own = scores["label"] == label
             own &= scores["repeat"] == scores["repeat"][own][0]  # a holdout may lack the class in some
             rows, values = scores["row"][own], scores[score_column(label, len(total))][own]
-            self.effective[label] = min(self.effective[label], max(units.effective(rows, values), 1))
-            self.units[label] = len(np.unique(units.codes[rows]))
+            effective = min(way.effective(rows, values) for way in units.ways)
+            self.effective[label] = min(self.effective[label], max(effective, 1))
+            self.units[label] = min(len(np.unique(way.codes[rows])) for way in units.ways)
 
     def fewest_units(self, name: str) -> int:
         """The units of the rarest class that this metric depends on."""

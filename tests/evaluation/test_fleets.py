@@ -86,6 +86,18 @@ def test_without_dates_the_sensors_show_that_machines_ran_side_by_side(machines,
         assert not np.isin(hours[split.rows], hours[split.test]).any()
 
 
+def test_two_sites_whose_faults_come_at_other_times_each_coincide():
+    data = fleet([np.arange(HOURS) % 40 < 20] * 3 + [np.arange(HOURS) % 40 >= 20] * 3)
+    for split in splits(data, CrossValidation()):
+        assert not np.isin(data.time[split.rows], data.time[split.test]).any()
+
+
+def test_two_machines_with_the_same_episodes_are_only_two_machines():
+    data = fleet([EVENTS & (machine in (2, 3)) for machine in range(10)])
+    evidence = evidence_of(data, "cv", np.arange(len(data)))[1]
+    assert (evidence.unit, evidence.units) == ("machine", [10, 2])
+
+
 def test_every_row_is_tested_once_a_repeat_when_only_two_machines_share_their_faults():
     data = fleet([EVENTS & (machine in (2, 3)) for machine in range(10)])
     found = splits(data, CrossValidation(repeats=2))

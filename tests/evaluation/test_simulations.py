@@ -19,3 +19,9 @@ def test_a_fault_rate_that_drifts_beside_noisy_inputs_is_not_detected():
     found = rates(SCENARIOS["lone faults at a drifting rate"], 0, runs=20)
     assert found["roc_auc"] >= 0.9
     assert found["detected"] <= 0.1
+
+
+def test_machines_that_share_their_episodes_and_happen_to_be_alike_are_not_detected():
+    found = rates(SCENARIOS["the same faults on four machines of ten"], 0, runs=12)
+    assert found["roc_auc"] >= 0.9
+    assert found["detected"] <= 0.1
