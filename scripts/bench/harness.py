@@ -14,6 +14,8 @@ A floor that computes something else returns None.
 """
 
 _SHORTEST, _LONGEST, _REPEATS = 0.1, 0.5, 3
+# Seconds for each side of a close race, where the best of two or three runs moves the ratio by a third.
+_CLOSE_RACE = 2.0
 
 
 class Figures(NamedTuple):
@@ -98,7 +100,8 @@ class Case(Goal):
     def measure(self, peers: str) -> Figures:
         ours = self.ours(self.size)
         expected = {self.size: ours()}
-        our_time, times, notes = best_time(ours), {}, {}
+        least = _SHORTEST if self.limit is None else _CLOSE_RACE
+        our_time, times, notes = best_time(ours, least), {}, {}
         for peer in (peer for peer in self.peers if peers.lower() in peer.name.lower()):
             size = min(self.size, peer.most or self.size)
             run = peer.prepare(size)
@@ -110,7 +113,7 @@ class Case(Goal):
                     notes[name] = self.judge(found, expected[size])
                 else:
                     agree(found, expected[size], self.tolerance, peer.name)
-            seconds = run.seconds if isinstance(run, Measured) else best_time(run)
+            seconds = run.seconds if isinstance(run, Measured) else best_time(run, least)
             times[name] = seconds * self.size / size
         return Figures(our_time, times, notes.get(min(times, key=times.__getitem__, default=""), ""))
 
@@ -130,9 +133,9 @@ def timed(run: Run) -> tuple[float, Any]:
     return perf_counter() - start, found
 
 
-def best_time(run: Run) -> float:
-    """The shortest of three runs or more; of fewer, once they have taken half a second."""
+def best_time(run: Run, least: float = _SHORTEST) -> float:
+    """The shortest of the runs in `least` seconds, and of three unless fewer take half a second."""
     times: list[float] = []
-    while sum(times) < (_LONGEST if len(times) < _REPEATS else _SHORTEST):
+    while sum(times) < (max(_LONGEST, least) if len(times) < _REPEATS else least):
         times.append(timed(run)[0])
     return min(times)
