@@ -38,18 +38,13 @@ def join_chunks(
         width, size = max(width, len(chunk.names)), size + chunk.table.get_total_buffer_size()
         cells = (rows + len(chunk)) * width
         check_size(path.name, cells=cells, size=size - 4 * cells)  # less Arrow's offsets
-        if chunks and not counted and chunk.total is None and max(size, stored) > _COUNT_AFTER:
+        if chunk.text_sizes:  # its numbers were counted above, so only its text can be too much
+            large = size - 8 * cells > _COUNT_AFTER and rows + len(chunk) != chunk.total
+        else:
+            large = bool(chunks) and chunk.total is None and max(size, stored) > _COUNT_AFTER
+        if large and not counted:
             counted = True
             _check_rest(path, chunk)
-        if (
-            not counted
-            and chunk.text_sizes
-            and size - 8 * cells > _COUNT_AFTER
-            and rows + len(chunk) != chunk.total
-        ):
-            counted = True
-            for text in accumulate(chunk.text_sizes()):
-                check_size(path.name, size=text)
         if chunk.total is not None and not chunks:
             floats = _room([f.name for f in chunk.table.schema if f.type == pa.float64()], chunk.total)
         elif chunk.total is None and len(chunks) == 1 and numeric:
@@ -98,6 +93,10 @@ def _moved(chunk: Cells, floats: dict[str, Floats], *, start: int) -> Cells:
 
 def _check_rest(path: Path, chunk: Cells) -> None:
     """Count a long text's lines and bytes without keeping them, to refuse it before it fills memory."""
+    if chunk.text_sizes:
+        for text in accumulate(chunk.text_sizes()):
+            check_size(path.name, size=text)
+        return
     lines = size = 0
     with explained(path), ExitStack() as stack:
         if zipfile.is_zipfile(path):
