@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Ints
+from qexp.data.tabular.clocks import DAY
 from qexp.evaluation.summary import AlarmScores
 
-DAY = 86_400
 # Alarms are one event unless more than this many times the persistence, in quiet rows, parts them.
 LULL = 2
 

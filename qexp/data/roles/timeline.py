@@ -11,10 +11,10 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import YEAR_1971
 from qexp.data.roles.columns import is_timestamp
 from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.clocks import DAY
 from qexp.data.tabular.dates import holds_dates, is_date, times
 from qexp.errors import UserError
 
-DAY = 86_400.0
 _ENDS = 30  # of a very wide file, only so many columns at either end can be other than samples
 
 
