@@ -75,7 +75,9 @@ class AerEngine(Engine):
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
     ) -> Program:
         mixed = self._gate_noise or self.options.get("method") == "density_matrix"
-        parsed = parse(circuit, inputs, weights, check_width=partial(check_width, density=mixed))
+        parsed = parse(
+            circuit, inputs, weights, check_width=partial(check_width, density=mixed), bound_by_qiskit=True
+        )
         method = "density_matrix" if mixed else self.options.get("method", "statevector")
         # A device has gates of its own, which its transpiler makes from plain rotations.
         native = _native_gates(method) if self.device is None else frozenset()

@@ -6,13 +6,15 @@ for many rows at a time, and differentiates it in reverse.
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
+from math import isclose, isfinite
+from operator import or_
 from typing import Any, TypeAlias
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterExpression
 
 from qexp.arrays import Floats
-from qexp.errors import UserError
+from qexp.errors import UserError, require
 
 OPERATIONS = range(22)
 CONSTANT, ADD, SUBTRACT, MULTIPLY, POWER, ATAN2, HYPOT = OPERATIONS[:7]
@@ -50,7 +52,28 @@ def _tree(expression: ParameterExpression) -> Tree:
             raise UserError(f"The formula {expression} is not real: write it with real numbers alone.")
         return (_FUNCTIONS[kind], *map(read, node.args))
 
-    return read(expression.sympify())
+    # An expression still lists the parameters that cancelled, and where a bare one is left, `sympify` returns
+    # any of them. Twice an expression is never bare.
+    formula = (2 * expression).sympify() / 2
+    tree = read(formula)
+    _check_reading(formula, expression)
+    return tree
+
+
+def _check_reading(formula: Any, expression: ParameterExpression) -> None:
+    """Refuse a SymPy formula that differs from Qiskit's own value at a point where that is real."""
+    parameters = sorted(expression.parameters, key=lambda parameter: parameter.name)
+    for values in np.random.default_rng(0).uniform(0.1, 0.9, (2, len(parameters))).tolist():
+        expected = complex(expression.bind_all(dict(zip(parameters, values, strict=True))))
+        if expected.imag or not isfinite(expected.real):
+            continue
+        named = {parameter.name: value for parameter, value in zip(parameters, values, strict=True)}
+        found = complex(formula.xreplace({symbol: named[symbol.name] for symbol in formula.free_symbols}))
+        require(
+            isclose(found.real, expected.real, rel_tol=1e-6, abs_tol=1e-9),
+            f"Qiskit describes the formula {expression} as {formula}, which has another value: write it in "
+            "another way.",
+        )
 
 
 class Tape:
@@ -59,14 +82,16 @@ class Tape:
     Args:
         index: Each parameter's number.
         inputs: How many of the parameters are inputs.
+        bound_by_qiskit: Let Qiskit give the value of each expression, and the tape only its slopes.
 
     Attributes:
         uses: What each value depends on.
         subject: What the next nodes are part of, for the message if one of them has no finite value.
     """
 
-    def __init__(self, index: Mapping[Any, int], inputs: int) -> None:
-        self._index, self._inputs = index, inputs
+    def __init__(self, index: Mapping[Any, int], inputs: int, *, bound_by_qiskit: bool = False) -> None:
+        self._index, self._inputs, self._bound_by_qiskit = index, inputs, bound_by_qiskit
+        self._expressions: dict[ParameterExpression, int] = {}
         self.uses = [INPUTS] * inputs + [WEIGHTS] * (len(index) - inputs)
         self.subject: object = None
         self._nodes: dict[tuple[int, int, int, float], int] = {}
@@ -85,7 +110,15 @@ class Tape:
         if isinstance(value, Parameter):
             return self._index[value]
         self.subject = value
-        return self._add(_tree(value))
+        number = self._add(_tree(value))
+        if not self._bound_by_qiskit or not value.parameters:
+            return number
+        if value not in self._expressions:
+            # A node of its own, told from others by its constant, so that nothing rests on our reading.
+            node = (MULTIPLY, self.constant(1.0), number, float(len(self._expressions) + 1))
+            uses = reduce(or_, (self.uses[self._index[parameter]] for parameter in value.parameters))
+            self._expressions[value] = self._node(node, uses)
+        return self._expressions[value]
 
     def constant(self, value: float) -> int:
         """The number of a constant."""
@@ -114,10 +147,13 @@ class Tape:
             (operation, position.get(left, 0), position.get(right, 0), constant)
             for operation, left, right, constant in (nodes[number - first] for number in kept)
         ]
+        expressions = {number: expression for expression, number in self._expressions.items()}
         return Formulas(
             np.array(records, NODE),
             np.array([position[number] for number in outputs], np.uint32),
             [self._subjects[number - first] for number in kept],
+            list(self._index)[0 if inputs else self._inputs :],
+            {at: expressions[number] for at, number in enumerate(outputs) if number in expressions},
         )
 
     def _add(self, tree: Tree) -> int:
@@ -139,12 +175,25 @@ class Tape:
 
 
 class Formulas:
-    """Some values of a `Tape`, as a function of checked (rows, inputs) X and (weights,) weights."""
+    """Some values of a `Tape`, as a function of checked (rows, inputs) X and (weights,) weights.
 
-    def __init__(self, nodes: np.ndarray, outputs: np.ndarray, subjects: list[object]) -> None:
+    Args:
+        parameters: Those of the columns of X, and then the weights.
+        bound: The outputs whose values Qiskit gives, by position.
+    """
+
+    def __init__(
+        self,
+        nodes: np.ndarray,
+        outputs: np.ndarray,
+        subjects: list[object],
+        parameters: list[Any],
+        bound: Mapping[int, ParameterExpression],
+    ) -> None:
         from qexp.engines.batched import tape  # Numba loads only for a circuit that has formulas.
 
         self.nodes, self.outputs, self._subjects = nodes, outputs, subjects
+        self._parameters, self._bound = parameters, bound
         self._evaluate, self._differentiate = tape.evaluate, tape.differentiate
 
     def __call__(self, X: Floats, weights: Floats) -> Floats:
@@ -152,6 +201,8 @@ class Formulas:
         values = np.empty((len(X), len(self.outputs)))
         row, node = self._evaluate(self.nodes, self.outputs, X, weights, values)
         if node < 0:
+            if self._bound:
+                values[:, list(self._bound)] = self._from_qiskit(X, weights)
             return values
         subject, where = self._subjects[node], f" in row {row}" if X.shape[1] else ""
         if isinstance(subject, str):
@@ -162,6 +213,11 @@ class Formulas:
         raise UserError(
             f"The formula {subject} has no finite real value{where}: keep its parameters in its domain."
         )
+
+    def _from_qiskit(self, X: Floats, weights: Floats) -> Floats:
+        rows = (dict(zip(self._parameters, row + weights.tolist(), strict=True)) for row in X.tolist())
+        values = [[expression.bind_all(row) for expression in self._bound.values()] for row in rows]
+        return np.real(values).reshape(len(X), len(self._bound))
 
     def pull(self, X: Floats, weights: Floats, cotangent: Floats, *, inputs: bool) -> tuple[Floats, Floats]:
         """The gradients in the weights and, if asked for, in X, from the (rows, outputs) cotangent."""

@@ -65,6 +65,7 @@ def parse(
     *,
     check_width: Callable[[int], None] = check_qubits,
     loads: bool = False,
+    bound_by_qiskit: bool = False,
 ) -> Parsed:
     """Read a circuit.
 
@@ -74,6 +75,7 @@ def parse(
         weights: Those that do not.
         check_width: Refuses too many qubits. It is called before anything large is built.
         loads: Whether the engine can start from given amplitudes, and so needs no gates to prepare them.
+        bound_by_qiskit: Take each angle's value from Qiskit. That is slower, and checks our own formulas.
 
     Raises:
         UserError: Naming the first instruction, angle or parameter that an engine cannot run.
@@ -84,7 +86,7 @@ def parse(
     check_width(len(wiring.physical))
     check_qubits(len(wiring.measured))
     index = _numbered([*inputs, *weights])
-    tape, gates, phases = Tape(index, len(inputs)), list[Gate](), []
+    tape, gates, phases = Tape(index, len(inputs), bound_by_qiskit=bound_by_qiskit), list[Gate](), []
     loaded, amplitudes = tuple[int, ...](), list[int]()
     for name, qubits, values, _ in steps:
         if name == "global_phase":
