@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock
 
-.PHONY: run test test-cluster test-lowest docs lint bench images lock
+.PHONY: run test test-slow test-cluster test-lowest docs lint bench images lock
 
 run: .venv/.base  ## The default experiment, on simulated bearings
 	QEXP_OFFLINE=1 $(BIN)/qexp
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow and not cluster"
+
+test-slow: .venv/.dev  ## Whole jobs, the guides and the figures on real data
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 test-cluster: .venv/.dev  ## Needs root, Slurm and PostgreSQL; see docs/sweeps.md
 	scripts/cluster.sh $(BIN)/pytest -m cluster tests/cluster

@@ -33,7 +33,7 @@ training: # any other key is a setting of the training engine, as in training.sh
   noise: none # done again under each noise setting: none, threshold, or weights (and threshold)
 
 threshold:
-  _target_: qexp.evaluation.thresholds.Threshold
+  _target_: qexp.detector.thresholds.Threshold
   method: auto # best_f1 for a classifier, percentile for an anomaly model; or one of these, or fixed (0.5)
   percentile: 95 # of the scores of normal rows
   false_alarm_rate: null # such as 0.01; overrides the method

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qexp.cli.api import run
-    from qexp.evaluation.detector_files import load_detector
+    from qexp.detector.files import load_detector
     from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
     from qexp.learning.kernels import AdaptiveKernelClassifier, DensityAutoencoder, KernelSvm
     from qexp.preprocessing.resampling import QSMOTE
@@ -29,7 +29,7 @@ _MODULES = {
     "KernelSvm": "learning.kernels",
     "QuantumAutoencoder": "learning.estimators",
     "QuantumClassifier": "learning.estimators",
-    "load_detector": "evaluation.detector_files",
+    "load_detector": "detector.files",
     "run": "cli.api",
 }
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 import qexp
 from qexp.cli.main import main
-from qexp.evaluation.detector_files import FORMAT_VERSION
+from qexp.detector.files import FORMAT_VERSION
 
 TWO_CLASSES = (
     "qsvm_rqnn_v1 qsvm_rqnn_v2 qsvm_rqnn_adaptive bqae2 cae2 nn qae_fidelity qsvc logistic svm mahalanobis "

@@ -18,12 +18,12 @@ from scipy.spatial.distance import cdist
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.evaluation.evidence import evidence_of
-from qexp.evaluation.intervals import paired_difference
-from qexp.evaluation.metrics import FoldMetrics, FoldScores
-from qexp.evaluation.protocols import Auto, Holdout, Protocol
-from qexp.evaluation.scorecards import scorecard
-from qexp.evaluation.splits import Problem
+from qexp.evaluation.scores.intervals import paired_difference
+from qexp.evaluation.scores.metrics import FoldMetrics, FoldScores
+from qexp.evaluation.scores.scorecards import scorecard
+from qexp.evaluation.splitting.evidence import evidence_of
+from qexp.evaluation.splitting.protocols import Auto, Holdout, Protocol
+from qexp.evaluation.splitting.splits import Problem
 from qexp.evaluation.summary import Summary
 from qexp.evaluation.verdict import is_detected
 

@@ -1,5 +1,5 @@
 # Cross-validation with no leakage.
-_target_: qexp.evaluation.protocols.CrossValidation
+_target_: qexp.evaluation.splitting.protocols.CrossValidation
 folds: 5
 repeats: 1
 validation_folds: 5 # one part in this many of the other rows chooses settings; 0 for none

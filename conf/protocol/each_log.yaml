@@ -1,3 +1,3 @@
 # For logs: a detector for each machine, fitted on its first rows and tested on the rest.
-_target_: qexp.evaluation.each_log.EachLog
+_target_: qexp.evaluation.splitting.each_log.EachLog
 start_rows: 400

@@ -1,5 +1,5 @@
 # Tests on later rows only: each block is scored by a model of the rows before it.
-_target_: qexp.evaluation.protocols.Forward
+_target_: qexp.evaluation.splitting.protocols.Forward
 folds: 5 # test blocks
 start: 0.4 # the share of the rows that comes before the first of them
 repeats: 1

@@ -93,7 +93,7 @@ class Network(Storable, ABC):
         return None
 
     def traceable(self) -> Self | None:
-        """A network with the same outputs, if these can be traced: see `qexp.engines.tracing`.
+        """A network with the same outputs, if these can be traced: see `qexp.engines.reading.tracing`.
 
         Its trace is remembered, so it is hashable, and the same for all fits of one design. A network has
         none if it has a penalty, if its outputs depend on the centroids, or if they come from a user's code.

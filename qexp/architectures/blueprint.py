@@ -18,7 +18,7 @@ from qexp.circuits.entanglers import count_entanglers, without_entanglers
 from qexp.circuits.limits import check_qubits
 from qexp.circuits.readouts import Readout
 from qexp.engines.counting import Counts, circuits_per_row
-from qexp.engines.wiring import logical_qubits, measured_qubits
+from qexp.engines.reading.wiring import logical_qubits, measured_qubits
 from qexp.errors import UserError, require
 from qexp.wording import counted
 

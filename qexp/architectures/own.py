@@ -14,7 +14,7 @@ from qexp.architectures.pauli_readout import PauliReadout, z_label
 from qexp.architectures.starts import Start, starting_weights
 from qexp.arrays import Floats
 from qexp.circuits.amplitudes import storable
-from qexp.engines.wiring import logical_qubits, measured_qubits
+from qexp.engines.reading.wiring import logical_qubits, measured_qubits
 from qexp.errors import require
 from qexp.wording import counted
 

@@ -13,8 +13,8 @@ from qexp.cli.invocation import Invocation
 from qexp.cli.jobs import Described, describe_cell
 from qexp.cli.objects import make_importable
 from qexp.cli.request import Request, read_request
+from qexp.detector.detector import Detector
 from qexp.errors import UserError, require
-from qexp.evaluation.detector import Detector
 from qexp.evaluation.summary import Summary
 from qexp.job import Job
 from qexp.tracking.fields import metric_points

@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from qexp.architectures import Blueprint
+from qexp.detector.files import to_files
 from qexp.errors import UserError
-from qexp.evaluation.detector_files import to_files
 from qexp.evaluation.result import Result
 from qexp.evaluation.summarise import summarise
 from qexp.evaluation.summary import Summary

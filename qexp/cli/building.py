@@ -14,8 +14,8 @@ from qexp.cli.objects import build, locate
 from qexp.cli.search import candidates, tuned_settings
 from qexp.errors import UserError, require
 from qexp.evaluation.experiment import Experiment
-from qexp.evaluation.fitting import Candidate, Model
-from qexp.evaluation.folds import Preparation
+from qexp.evaluation.training.fitting import Candidate, Model
+from qexp.evaluation.training.folds import Preparation
 from qexp.job import Job, Settings
 from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
 from qexp.preprocessing.pipeline import PAPERS_COMPONENTS, Preprocessing

@@ -10,7 +10,7 @@ from qexp.cli.objects import HYDRA_KEYS, build, locate
 from qexp.cli.secrets import Secrets, redact
 from qexp.engines import SamplerEngine
 from qexp.engines.base import Engine
-from qexp.engines.ledger import Ledger
+from qexp.engines.hardware.ledger import Ledger
 from qexp.errors import UserError, require
 from qexp.evaluation.experiment import Experiment
 from qexp.job import Job, Settings

@@ -14,7 +14,7 @@ from qexp.cli.planning import compose_job
 from qexp.diagnostics.diagnosis import MOST_ROWS, diagnose
 from qexp.diagnostics.page import sections
 from qexp.errors import UserError, require
-from qexp.evaluation.folds import SYNTHETIC
+from qexp.evaluation.training.folds import SYNTHETIC
 from qexp.reports.page import write_page
 from qexp.wording import counted
 

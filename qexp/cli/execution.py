@@ -22,9 +22,9 @@ from qexp.cli.user_code import UserCode
 from qexp.data.conforming import conformed
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
-from qexp.evaluation.cost import Bill
 from qexp.evaluation.result import Result
-from qexp.evaluation.reuse import Reuse
+from qexp.evaluation.training.cost import Bill
+from qexp.evaluation.training.reuse import Reuse
 from qexp.job import Job
 from qexp.preprocessing.features import row_features
 from qexp.tracking.outbox import Outbox

@@ -16,7 +16,7 @@ from qexp.cli.planning import Planner
 from qexp.cli.request import Request
 from qexp.engines import SamplerEngine
 from qexp.errors import UserError, require
-from qexp.evaluation.cost import Bill
+from qexp.evaluation.training.cost import Bill
 from qexp.tracking.location import Location
 from qexp.tracking.store import Store
 from qexp.wording import counted

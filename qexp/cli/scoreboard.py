@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from qexp.cli.alarm_table import ALWAYS, show_alarms
+from qexp.cli.scoring.alarm_table import ALWAYS, show_alarms
 from qexp.cli.terminal import errors, output, say, show_table
 from qexp.evaluation.summary import Scorecard, Summary
 from qexp.evaluation.verdict import classical_references, confounding, is_detected

@@ -15,14 +15,15 @@ from qiskit_aer.library import SaveProbabilities, SaveStatevector
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.circuits.limits import check_qubits
-from qexp.engines import aer_runs, devices
+from qexp.engines import aer_runs
 from qexp.engines.base import NO_STATES, Engine, Program, States
-from qexp.engines.gates import Angle, Gate
-from qexp.engines.parsing import parse
-from qexp.engines.readout_errors import check_mitigation, misread, mitigated
+from qexp.engines.hardware import devices
+from qexp.engines.hardware.readout_errors import check_mitigation, misread, mitigated
+from qexp.engines.reading.gates import Angle, Gate
+from qexp.engines.reading.parsing import parse
+from qexp.engines.reading.written import as_written
 from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, at_markers
 from qexp.engines.shots import Shots
-from qexp.engines.written import as_written
 from qexp.errors import UserError, require
 
 DENSITY_QUBITS = 12

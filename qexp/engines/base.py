@@ -12,8 +12,8 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.circuits.readouts import excited
-from qexp.engines.gates import checked
 from qexp.engines.observables import Observables
+from qexp.engines.reading.gates import checked
 from qexp.errors import UserError, require
 
 States = NDArray[np.complex128]

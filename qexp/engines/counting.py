@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.engines.observables import Observables
-from qexp.engines.parsing import parse
+from qexp.engines.reading.parsing import parse
 from qexp.engines.shift import slotted
 
 

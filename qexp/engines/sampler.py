@@ -8,14 +8,15 @@ from typing import Any, Self, get_args
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp.engines import devices, ibm, qiskit_samplers
+from qexp.engines import ibm
 from qexp.engines.aer import check_width
 from qexp.engines.base import Engine, Program
-from qexp.engines.ledger import Ledger, cost
-from qexp.engines.parsing import parse
-from qexp.engines.sampler_runners import LocalRunner, PaidRunner
+from qexp.engines.hardware import devices, qiskit_samplers
+from qexp.engines.hardware.ledger import Ledger, cost
+from qexp.engines.hardware.sampler_runners import LocalRunner, PaidRunner
+from qexp.engines.reading.parsing import parse
+from qexp.engines.reading.written import as_written
 from qexp.engines.shift import ShiftProgram, Skeleton
-from qexp.engines.written import as_written
 from qexp.errors import UserError, require
 
 _SIMULATORS = ("fake", "aer", "basic", "generic")

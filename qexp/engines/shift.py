@@ -16,8 +16,8 @@ from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, Quan
 
 from qexp.arrays import Floats, Ints
 from qexp.engines.base import NO_STATES, Batch, States
-from qexp.engines.gates import STANDARD, Angle, Gate, GateList, checked, decompose, lost_phase
 from qexp.engines.observables import Observables
+from qexp.engines.reading.gates import STANDARD, Angle, Gate, GateList, checked, decompose, lost_phase
 from qexp.errors import UserError
 
 NOISE = "noise"

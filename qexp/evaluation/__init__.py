@@ -1,1 +1,1 @@
-"""Protocols, thresholds, metrics, the detector and one experiment."""
+"""One experiment, from its splits to its verdict."""

@@ -9,24 +9,24 @@ from threadpoolctl import ThreadpoolController
 
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
+from qexp.detector.decisions import Decision
+from qexp.detector.thresholds import HeldOut, Threshold
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
-from qexp.evaluation.calibration import calibration_fits, decide, scored_again
-from qexp.evaluation.cost import Bill, Costs
-from qexp.evaluation.decisions import Decision
-from qexp.evaluation.final import Tested, fit_detector
-from qexp.evaluation.fitting import Candidate, Fit, Model, merit
-from qexp.evaluation.folds import SYNTHETIC, Folds, Rows
-from qexp.evaluation.log_training import refuse_fleeting_faults
 from qexp.evaluation.noise import NoiseSweep
-from qexp.evaluation.protocols import Auto, Protocol
-from qexp.evaluation.references import reference_scores
 from qexp.evaluation.result import PERCENTILES, Result, fold_scores
-from qexp.evaluation.reuse import Reuse
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.splits import Split
-from qexp.evaluation.thresholds import HeldOut, Threshold
+from qexp.evaluation.splitting.protocols import Auto, Protocol
+from qexp.evaluation.splitting.splits import Split
+from qexp.evaluation.training.calibration import calibration_fits, decide, scored_again
+from qexp.evaluation.training.cost import Bill, Costs
+from qexp.evaluation.training.final import Tested, fit_detector
+from qexp.evaluation.training.fitting import Candidate, Fit, Model, merit
+from qexp.evaluation.training.folds import SYNTHETIC, Folds, Rows
+from qexp.evaluation.training.log_training import refuse_fleeting_faults
+from qexp.evaluation.training.references import reference_scores
+from qexp.evaluation.training.reuse import Reuse
 from qexp.job import Control, TrainingNoise
 from qexp.learning.base import EngineEstimator
 from qexp.learning.estimators import NetworkEstimator

@@ -11,11 +11,11 @@ import pandas as pd
 from qexp.architectures.base import Task
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
-from qexp.evaluation.decisions import Decision, fault_scores
-from qexp.evaluation.detector import Detector, beside
-from qexp.evaluation.folds import Rows
-from qexp.evaluation.metrics import FoldScores, as_table, joined
-from qexp.evaluation.splits import Split
+from qexp.detector.decisions import Decision, fault_scores
+from qexp.detector.detector import Detector, beside
+from qexp.evaluation.scores.metrics import FoldScores, as_table, joined
+from qexp.evaluation.splitting.splits import Split
+from qexp.evaluation.training.folds import Rows
 from qexp.learning.scorers import Scorer
 
 PERCENTILES = (70, 95, 99)

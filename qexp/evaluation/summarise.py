@@ -5,12 +5,12 @@ import hashlib
 import numpy as np
 
 from qexp.data.sources.log_reader import LogReader
-from qexp.evaluation.events import alarm_scores, lull_for
-from qexp.evaluation.evidence import evidence_of
-from qexp.evaluation.metrics import FoldScores, joined, lopsided
-from qexp.evaluation.persistence import past_among
+from qexp.detector.persistence import past_among
 from qexp.evaluation.result import Result
-from qexp.evaluation.scorecards import curves, scorecard
+from qexp.evaluation.scores.events import alarm_scores, lull_for
+from qexp.evaluation.scores.metrics import FoldScores, joined, lopsided
+from qexp.evaluation.scores.scorecards import curves, scorecard
+from qexp.evaluation.splitting.evidence import evidence_of
 from qexp.evaluation.summary import AlarmScores, NoisePoint, Scorecard, Summary
 from qexp.evaluation.verdict import best_reference, verdict
 

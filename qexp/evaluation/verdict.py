@@ -1,6 +1,6 @@
 """The answer in plain words: is anything detected, which model is best, and what limits the answer."""
 
-from qexp.evaluation.intervals import CHANCE, LEVEL, Gap, can_pair, chance_p, paired_difference
+from qexp.evaluation.scores.intervals import CHANCE, LEVEL, Gap, can_pair, chance_p, paired_difference
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.wording import METRIC_LABELS, counted
 

@@ -9,7 +9,7 @@ import numpy as np
 from qexp.arrays import Floats, Ints
 from qexp.engines.batched import training
 from qexp.engines.batched.jit import inlined, lean_kernel, part
-from qexp.engines.tracing import Graph
+from qexp.engines.reading.tracing import Graph
 from qexp.learning.objective import Objective
 from qexp.progress import bar
 

@@ -12,8 +12,8 @@ from qexp.arrays import Floats
 from qexp.engines import BatchedEngine
 from qexp.engines.base import Batch
 from qexp.engines.observables import Observables
-from qexp.engines.unrolling import unroll
-from qexp.engines.wiring import logical_qubits, wired
+from qexp.engines.reading.unrolling import unroll
+from qexp.engines.reading.wiring import logical_qubits, wired
 
 _KEPT_CIRCUITS, _KEPT_OBSERVABLES = 64, 256
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from qexp.arrays import Floats
 from qexp.data.tabular.names import shorten
-from qexp.evaluation.events import Event
+from qexp.evaluation.scores.events import Event
 from qexp.reports.canvas import grid, styled
 from qexp.reports.style import MUTED
 from qexp.reports.trace import SCORE, Trace

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qexp.arrays import Floats
-from qexp.evaluation.intervals import corrected_interval
+from qexp.evaluation.scores.intervals import corrected_interval
 from qexp.evaluation.summary import Estimate, Scorecard, Summary
 from qexp.evaluation.verdict import NOT_CLASSICAL, headline_metric
 from qexp.job import Job

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from qexp.evaluation.intervals import Gap
+from qexp.evaluation.scores.intervals import Gap
 from qexp.evaluation.verdict import FEW_ROWS, NOT_CLASSICAL, confounding, headline_metric, limits, standing
 from qexp.reports.captions import metric_name, who
 from qexp.reports.cells import Cell, best_of

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from qexp.arrays import Floats
-from qexp.evaluation.intervals import (
+from qexp.evaluation.scores.intervals import (
     CHANCE,
     LEVEL,
     can_pair,

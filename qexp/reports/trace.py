@@ -9,8 +9,8 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.sources.log_reader import LogReader
-from qexp.evaluation.detector import Detector
-from qexp.evaluation.events import Event
+from qexp.detector.detector import Detector
+from qexp.evaluation.scores.events import Event
 
 PLACE, MACHINE, SCORE = range(3)
 _BLOCK_VALUES, _MOST_SENSORS = 2**21, 200

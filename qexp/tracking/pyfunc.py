@@ -10,9 +10,9 @@ import pandas as pd
 import yaml
 
 from qexp.data.sources.row_reader import TableReader
+from qexp.detector.detector import Detector
+from qexp.detector.files import load_detector
 from qexp.errors import UserError
-from qexp.evaluation.detector import Detector
-from qexp.evaluation.detector_files import load_detector
 
 
 def model_files(detector: Detector) -> dict[str, bytes]:

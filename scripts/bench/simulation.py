@@ -10,7 +10,7 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines import BatchedEngine
 from qexp.engines.observables import Observables
-from qexp.engines.parsing import parse
+from qexp.engines.reading.parsing import parse
 from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.peers import Peer, on_catalyst
 

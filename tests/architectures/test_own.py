@@ -12,9 +12,9 @@ from qiskit_machine_learning.circuit.library import raw_feature_vector
 from qexp import QuantumClassifier, load_detector
 from qexp.architectures import Blueprint, CircuitFile, OwnCircuit, PauliReadout
 from qexp.architectures.base import Context
+from qexp.detector.files import to_files
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.errors import UserError
-from qexp.evaluation.detector_files import to_files
 from qexp.learning.optimizers import Cobyla, Lbfgs, Untrained
 
 X = np.random.default_rng(0).normal(size=(60, 2))

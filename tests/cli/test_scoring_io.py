@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from qexp import load_detector
-from qexp.evaluation.detector_files import MANIFEST
+from qexp.detector.files import MANIFEST
 from tests.cli.plant import later, plant
 
 
@@ -47,7 +47,7 @@ def test_a_line_with_too_many_cells_does_not_stop_a_stream(qexp, detector, monke
     lines = (table := later()[:12]).to_csv(index=False).encode().splitlines(True)
     lines[8] = lines[8][:50] + lines[8]  # a logger that restarted in the middle of a line
     monkeypatch.setattr(
-        "qexp.cli.live_input.input_blocks", ([b"".join(lines)] if at_once else lines).__iter__
+        "qexp.cli.scoring.live_input.input_blocks", ([b"".join(lines)] if at_once else lines).__iter__
     )
     assert "row 9" in " ".join(qexp("predict", detector, "-", "--out", "scores.csv").err.split())
     wanted = load_detector(detector).predict(table.drop(index=7))["score"]
@@ -68,7 +68,7 @@ def test_an_unpaired_quote_neither_stops_nor_holds_up_a_stream(
         yield from [header + b"".join(lines)] if at_once else [header, *lines]
         assert len(pd.read_csv("scores.csv")) == 12 - len(cut)
 
-    monkeypatch.setattr("qexp.cli.live_input.input_blocks", arriving)
+    monkeypatch.setattr("qexp.cli.scoring.live_input.input_blocks", arriving)
     said = " ".join(qexp("predict", detector, "-", "--out", "scores.csv").err.split())
     assert f"do not pair up: standard input, row {cut[-1] + 2}" in said
     wanted = load_detector(detector).predict(table.drop(index=cut))["score"]
@@ -122,7 +122,7 @@ def test_standard_input_takes_what_a_file_takes(qexp, detector, monkeypatch):
         [table[::-1].to_csv(index=False).encode()],
     ]
     for number, blocks in enumerate(streams):
-        monkeypatch.setattr("qexp.cli.live_input.input_blocks", blocks.__iter__)
+        monkeypatch.setattr("qexp.cli.scoring.live_input.input_blocks", blocks.__iter__)
         said = qexp("predict", detector, "-", "--out", f"{number}.csv").err
         np.testing.assert_allclose(pd.read_csv(f"{number}.csv")["score"], wanted)
         assert ("row 14, column 'flow': 'Bad'" in " ".join(said.split())) == (number == 0)

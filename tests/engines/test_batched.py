@@ -13,7 +13,7 @@ from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, random_quantu
 from qexp.circuits.channels import CHANNELS, Noise
 from qexp.engines import BatchedEngine
 from qexp.engines.batched import batches, plan
-from qexp.engines.gates import STANDARD
+from qexp.engines.reading.gates import STANDARD
 from tests.engines.oracle import states
 
 GATES = sorted(name for name, gate in STANDARD.items() if isinstance(gate, Gate) and gate.num_qubits)

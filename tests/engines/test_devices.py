@@ -11,7 +11,8 @@ from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer import AerSimulator
 
 from qexp.circuits.channels import Noise
-from qexp.engines import AerEngine, SamplerEngine, devices
+from qexp.engines import AerEngine, SamplerEngine
+from qexp.engines.hardware import devices
 from qexp.errors import UserError
 from tests.engines.oracle import differences, exact, random_noise, recurrent, run, values
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qexp.engines import formulas
+from qexp.engines.reading import formulas
 from qexp.errors import UserError
 
 SIZES = 10 ** np.linspace(-320, 308, 4001)

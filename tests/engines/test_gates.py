@@ -7,8 +7,8 @@ from qiskit.circuit.library import RYGate, UnitaryGate, real_amplitudes
 from qiskit.quantum_info import Operator, random_unitary
 
 from qexp.circuits.amplitudes import AmplitudeEncoding
-from qexp.engines.gates import STANDARD, Angle, Gate, decompose
-from qexp.engines.parsing import parse
+from qexp.engines.reading.gates import STANDARD, Angle, Gate, decompose
+from qexp.engines.reading.parsing import parse
 from qexp.errors import UserError
 
 x, w = Parameter("x"), Parameter("w")

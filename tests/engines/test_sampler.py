@@ -17,7 +17,7 @@ from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qexp.circuits.channels import Noise
 from qexp.engines import SamplerEngine
-from qexp.engines.journal import kept_folder
+from qexp.engines.hardware.journal import kept_folder
 from qexp.errors import UserError
 from tests.engines.oracle import exact, recurrent, run, values
 

@@ -6,7 +6,8 @@ import sympy
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
-from qexp.engines import AerEngine, BatchedEngine, formulas
+from qexp.engines import AerEngine, BatchedEngine
+from qexp.engines.reading import formulas
 from qexp.errors import UserError
 from qexp.primitives import Estimator
 

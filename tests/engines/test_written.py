@@ -24,7 +24,7 @@ from qexp.circuits.amplitudes import AmplitudeEncoding, storable
 from qexp.circuits.channels import Noise
 from qexp.engines import AerEngine, BatchedEngine, SamplerEngine, aer_runs
 from qexp.engines.counting import circuits_per_row
-from qexp.engines.wiring import measured_qubits
+from qexp.engines.reading.wiring import measured_qubits
 from qexp.errors import UserError
 from tests.engines.oracle import GATES, differences, exact, random_noise, recurrent, run, states, values
 

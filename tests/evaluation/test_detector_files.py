@@ -19,12 +19,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.naive_bayes import GaussianNB
 
 from qexp import load_detector
+from qexp.detector.files import to_files
 from qexp.errors import UserError
-from qexp.evaluation.detector_files import to_files
 from qexp.evaluation.experiment import Experiment
-from qexp.evaluation.fitting import Candidate, Model
-from qexp.evaluation.folds import Preparation
-from qexp.evaluation.protocols import Holdout
+from qexp.evaluation.splitting.protocols import Holdout
+from qexp.evaluation.training.fitting import Candidate, Model
+from qexp.evaluation.training.folds import Preparation
 from qexp.isolation import IsolatedEstimator, dump_estimator
 from qexp.preprocessing.pipeline import Preprocessing
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qexp.evaluation.events import EventFinder, alarm_scores, spans
-from qexp.evaluation.persistence import lasting
+from qexp.detector.persistence import lasting
+from qexp.evaluation.scores.events import EventFinder, alarm_scores, spans
 
 
 def marks(text):

@@ -7,15 +7,15 @@ from sklearn.ensemble import RandomForestClassifier
 from qexp import QSMOTE, QuantumAutoencoder, QuantumClassifier
 from qexp.architectures import Bqae, Qnn, QsvmRqnnV2
 from qexp.circuits.encodings import ENCODINGS
+from qexp.detector.thresholds import Threshold
 from qexp.engines import BatchedEngine, SamplerEngine
 from qexp.errors import UserError
 from qexp.evaluation.experiment import Experiment
-from qexp.evaluation.fitting import Candidate, Model
-from qexp.evaluation.folds import Preparation
 from qexp.evaluation.noise import NoiseSweep
-from qexp.evaluation.protocols import Holdout, Paper
+from qexp.evaluation.splitting.protocols import Holdout, Paper
 from qexp.evaluation.summarise import summarise
-from qexp.evaluation.thresholds import Threshold
+from qexp.evaluation.training.fitting import Candidate, Model
+from qexp.evaluation.training.folds import Preparation
 from qexp.learning.optimizers import Adam, Cobyla, Lbfgs, Spsa
 from qexp.preprocessing.pipeline import Preprocessing
 

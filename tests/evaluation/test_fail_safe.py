@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qexp.detector.thresholds import HeldOut, Threshold
 from qexp.evaluation.summarise import summarise
-from qexp.evaluation.thresholds import HeldOut, Threshold
 
 QUICK = {
     "pqae1": ["optimizer.epochs=2"],

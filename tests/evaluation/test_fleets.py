@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from qexp.data.dataset import Dataset
-from qexp.evaluation.evidence import evidence_of
-from qexp.evaluation.protocols import CrossValidation, Forward, Holdout
-from qexp.evaluation.splits import Problem
+from qexp.evaluation.splitting.evidence import evidence_of
+from qexp.evaluation.splitting.protocols import CrossValidation, Forward, Holdout
+from qexp.evaluation.splitting.splits import Problem
 
 HOURS = 240
 EVENTS = np.arange(HOURS) % 40 >= 30

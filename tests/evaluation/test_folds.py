@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from qexp import QSMOTE
-from qexp.evaluation.folds import SYNTHETIC, Folds, Preparation
-from qexp.evaluation.protocols import CrossValidation, Holdout, Paper
+from qexp.evaluation.splitting.protocols import CrossValidation, Holdout, Paper
+from qexp.evaluation.training.folds import SYNTHETIC, Folds, Preparation
 from qexp.preprocessing.pipeline import Preprocessing
 
 MIXED = np.arange(200) % 5 == 0

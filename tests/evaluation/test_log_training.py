@@ -6,7 +6,7 @@ import pytest
 
 from qexp.data.sources.logs import Log
 from qexp.errors import UserError
-from qexp.evaluation.evidence import evidence_of
+from qexp.evaluation.splitting.evidence import evidence_of
 from qexp.preprocessing.wild_cells import mend_wild_cells
 
 

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from qexp.evaluation.intervals import corrected_interval, wilson_interval
-from qexp.evaluation.metrics import FoldMetrics
-from qexp.evaluation.scorecards import curves, scorecard
-from qexp.evaluation.thresholds import best_f1, within_budget
+from qexp.detector.thresholds import best_f1, within_budget
+from qexp.evaluation.scores.intervals import corrected_interval, wilson_interval
+from qexp.evaluation.scores.metrics import FoldMetrics
+from qexp.evaluation.scores.scorecards import curves, scorecard
 
 
 def fold(labels, scores):

@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 
 from qexp.data.dataset import Dataset
-from qexp.evaluation.neighbours import Neighbours
+from qexp.evaluation.splitting.neighbours import Neighbours
 
 ROWS = 900
 EPISODES = (np.arange(ROWS) % 100 >= 80).astype(int)

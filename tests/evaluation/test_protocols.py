@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from qexp.errors import UserError
-from qexp.evaluation.protocols import Auto, CrossValidation, Forward, Holdout
-from qexp.evaluation.splits import Problem, inner_splits
+from qexp.evaluation.splitting.protocols import Auto, CrossValidation, Forward, Holdout
+from qexp.evaluation.splitting.splits import Problem, inner_splits
 
 MIXED = np.arange(200) % 5 == 0
 EPISODES = np.arange(1000) % 100 >= 80

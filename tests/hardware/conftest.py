@@ -17,7 +17,7 @@ def _offline_cloud(tmp_path, monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", refuse)  # every HTTP connection starts with it
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("qexp.engines.journal.cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("qexp.engines.hardware.journal.cache_folder", lambda: tmp_path / "cache")
     with ExitStack() as stack:
         for patch in cloud.patches():
             stack.enter_context(patch)

@@ -12,7 +12,7 @@ import pytest
 from qiskit_ibm_runtime import SamplerV2, Session
 
 from qexp.engines import SamplerEngine
-from qexp.engines.journal import kept_folder
+from qexp.engines.hardware.journal import kept_folder
 from qexp.errors import UserError
 from tests.engines.oracle import exact, recurrent, run, values
 from tests.hardware import cloud

@@ -14,7 +14,7 @@ from qexp.cli.building import build_experiment
 from qexp.cli.execution import load_data
 from qexp.cli.planning import compose_job
 from qexp.engines import AerEngine, SamplerEngine
-from qexp.engines.readout_errors import check_mitigation, mitigated
+from qexp.engines.hardware.readout_errors import check_mitigation, mitigated
 from qexp.errors import UserError
 from tests.engines.oracle import run
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from qexp.data.dataset import Dataset
 from qexp.data.sources.recordings import Recordings
+from qexp.detector.files import load_detector, to_files
 from qexp.errors import UserError
-from qexp.evaluation.detector_files import load_detector, to_files
 from qexp.preprocessing.features import resolve, row_features
 from qexp.preprocessing.spectra import Bands, Envelope
 

@@ -5,8 +5,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from qexp.data.dataset import Dataset
-from qexp.evaluation.evidence import evidence_of
-from qexp.evaluation.scorecards import scorecard
+from qexp.evaluation.scores.scorecards import scorecard
+from qexp.evaluation.splitting.evidence import evidence_of
 from qexp.reports import published
 from qexp.reports.blocks import Score
 from qexp.reports.sections.ranks import published_test

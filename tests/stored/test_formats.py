@@ -12,7 +12,7 @@ from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 from qexp import load_detector
-from qexp.evaluation.migration import circuit_from_format_1
+from qexp.detector.migration import circuit_from_format_1
 from qexp.evaluation.summary import Summary
 
 

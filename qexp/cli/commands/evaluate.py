@@ -13,8 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(detector: str, words: list[str], as_json: bool, imports: list[str]) -> None:
     """Judge a detector's alarms against later labelled data."""
-    from qexp.cli.detectors import import_user_code
-    from qexp.cli.evaluating import evaluate
+    from qexp.cli.scoring.detectors import import_user_code
+    from qexp.cli.scoring.evaluating import evaluate
 
     import_user_code(imports)
     evaluate(detector, words, as_json=as_json)

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(reference: str, out: Path, imports: list[str]) -> None:
     """Write a run's detector to a folder, with its circuit as OpenQASM 3."""
-    from qexp.cli.detectors import export_detector, import_user_code
+    from qexp.cli.scoring.detectors import export_detector, import_user_code
 
     import_user_code(imports)
     export_detector(reference, out)

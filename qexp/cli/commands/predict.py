@@ -25,8 +25,8 @@ def run(
     imports: list[str],
 ) -> None:
     """Score new data with a run's detector or an exported one."""
-    from qexp.cli.detectors import import_user_code
-    from qexp.cli.predicting import predict
+    from qexp.cli.scoring.detectors import import_user_code
+    from qexp.cli.scoring.predicting import predict
 
     import_user_code(imports)
     predict(detector, words, out=out, events=events, plot=plot)

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(detector: str, words: list[str], out: Path, imports: list[str]) -> None:
     """Set a detector's threshold anew from recent healthy data."""
-    from qexp.cli.detectors import import_user_code, recalibrate_detector
+    from qexp.cli.scoring.detectors import import_user_code, recalibrate_detector
 
     import_user_code(imports)
     recalibrate_detector(detector, words, out)

@@ -27,8 +27,8 @@ from qexp.engines.batched.plan import (
 )
 from qexp.engines.batched.readings import kept_length
 from qexp.engines.batched.threads import run_chunks
-from qexp.engines.gates import GateList, checked, shaped
 from qexp.engines.observables import Observables
+from qexp.engines.reading.gates import GateList, checked, shaped
 from qexp.engines.shots import Shots
 from qexp.environment import cores
 from qexp.errors import require

@@ -15,7 +15,7 @@ from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
 from qexp.engines.batched.plan import CHANNEL, PHASES, ROW_PHASES, SHRINK, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Operation, Schedule, Twisted
-from qexp.engines.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose, lost_phase
+from qexp.engines.reading.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose, lost_phase
 
 # A plan's phases are tabulated for each address, so past this many they would crowd the memory.
 _MOST_PHASES = 2**22

@@ -9,9 +9,9 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qexp.circuits.limits import check_qubits
 from qexp.engines.base import Engine, Program
 from qexp.engines.batched.batches import BatchedProgram, is_mixed
-from qexp.engines.parsing import parse
+from qexp.engines.reading.parsing import parse
+from qexp.engines.reading.written import as_written
 from qexp.engines.shots import Shots
-from qexp.engines.written import as_written
 from qexp.errors import require
 
 MOST_NOISY_QUBITS = 10

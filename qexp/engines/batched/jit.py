@@ -38,7 +38,7 @@ def lean_kernel(function: F) -> F:
 
 def _cached(function: F, **options: Any) -> F:
     # Numba watches only the kernel's own file, and would miss a change to a part in another one.
-    folders = {_ENGINES, _ENGINES / "batched", Path(function.__code__.co_filename).parent}
+    folders = {_ENGINES / "reading", _ENGINES / "batched", Path(function.__code__.co_filename).parent}
     function.__qualname__ += f"_{sum(map(_checksum, folders)):08x}"
     try:
         return _compile(function, cache=True, nogil=True, **options)

@@ -6,7 +6,7 @@ from qexp.arrays import Floats
 from qexp.engines.batched.lanes import LANES
 from qexp.engines.batched.plan import ANGLE, DENSE, FACTOR, PAIRED, PHASES, ROW_PHASES, STEP, Plan
 from qexp.engines.batched.schedule import Fused, Schedule
-from qexp.engines.gates import Angle
+from qexp.engines.reading.gates import Angle
 
 
 def pack(schedule: Schedule, inputs: int, channel: Floats, *, scale: float) -> Plan:

@@ -22,7 +22,7 @@ from qexp.engines.batched.plan import (
     Y,
     Z,
 )
-from qexp.engines.gates import Angle
+from qexp.engines.reading.gates import Angle
 
 # The time that a step takes for each address, relative to a general one-qubit gate.
 _COSTS = {

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from qexp.arrays import Floats
-from qexp.engines import formulas as f
 from qexp.engines.batched import elementary
 from qexp.engines.batched.bits import all_between, if_greater
 from qexp.engines.batched.jit import kernel, part
 from qexp.engines.batched.lanes import LANES, LanesArray, allocate, as_doubles, fill, lane_sum
 from qexp.engines.batched.plan import Table
 from qexp.engines.batched.tiles import read_rows, write_rows
+from qexp.engines.reading import formulas as f
 
 
 @kernel

@@ -14,11 +14,11 @@ from qexp.engines.batched.lanes import LANES
 from qexp.engines.batched.marginals import correlates
 from qexp.engines.batched.plan import EXPECTATIONS, MARGINALS, PROBABILITIES, TERM, Table
 from qexp.engines.batched.training import Circuit
-from qexp.engines.formulas import WEIGHTS
-from qexp.engines.parsing import parse
+from qexp.engines.reading.formulas import WEIGHTS
+from qexp.engines.reading.parsing import parse
+from qexp.engines.reading.tracing import Graph, Recording, TooLongError, Traced
+from qexp.engines.reading.written import WrittenProgram
 from qexp.engines.shots import Shots
-from qexp.engines.tracing import Graph, Recording, TooLongError, Traced
-from qexp.engines.written import WrittenProgram
 
 # Longer minibatches are no slower in NumPy, whose calls they spread over many rows.
 _MOST_ROWS = 1024

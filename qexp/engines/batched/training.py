@@ -12,8 +12,8 @@ from qexp.engines.batched.lanes import LANES, LanesArray, aligned, as_doubles, f
 from qexp.engines.batched.plan import Plan, Table
 from qexp.engines.batched.tape import evaluate_node, pull_node
 from qexp.engines.batched.tiles import earliest_step, read_tile
-from qexp.engines.formulas import DOT
-from qexp.engines.tracing import Graph
+from qexp.engines.reading.formulas import DOT
+from qexp.engines.reading.tracing import Graph
 
 
 class Circuit(NamedTuple):

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from qexp.evaluation.intervals import LEVEL
+from qexp.evaluation.scores.intervals import LEVEL
 from qexp.reports import plots, published
 from qexp.reports.blocks import Figure, Finding, Leaking, Probability, ReportTable, Section, Value, text
 from qexp.reports.captions import KINDS

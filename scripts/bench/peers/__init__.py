@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
-from qexp.engines.gates import Angle, GateList
+from qexp.engines.reading.gates import Angle, GateList
 
 
 class Peer(ABC):

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from qexp.arrays import Floats
-from qexp.engines.gates import GateList, decompose
+from qexp.engines.reading.gates import GateList, decompose
 from scripts.bench.harness import Measured
 
 NAME = "Lightning under Catalyst"

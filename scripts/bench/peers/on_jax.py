@@ -13,7 +13,7 @@ import tensorcircuit as tc
 
 from qexp.arrays import Floats
 from qexp.circuits.readouts import excited
-from qexp.engines.gates import STANDARD, Gate, decompose
+from qexp.engines.reading.gates import STANDARD, Gate, decompose
 from qexp.environment import cache_folder
 from scripts.bench.peers import Peer, value
 

@@ -11,7 +11,7 @@ from qiskit_aer.primitives import SamplerV2
 
 from qexp.arrays import Floats
 from qexp.engines import AerEngine
-from qexp.engines.gates import STANDARD, decompose
+from qexp.engines.reading.gates import STANDARD, decompose
 from scripts.bench.peers import Peer, value
 
 SHOTS = 1024

@@ -8,7 +8,7 @@ import qulacs
 from qulacs.circuit import QuantumCircuitOptimizer
 
 from qexp.arrays import Floats
-from qexp.engines.gates import STANDARD, Angle, decompose
+from qexp.engines.reading.gates import STANDARD, Angle, decompose
 from scripts.bench.peers import Peer, value
 
 

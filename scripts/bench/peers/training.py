@@ -19,7 +19,7 @@ from qexp.architectures.standard.circuit_centric import Biased
 from qexp.architectures.standard.dressed import BetweenLayers
 from qexp.architectures.standard.reuploading import WeightedOutcomes
 from qexp.arrays import Floats
-from qexp.engines.parsing import parse
+from qexp.engines.reading.parsing import parse
 from qexp.learning import losses
 from qexp.learning.dense import Dense
 from qexp.learning.objective import Objective

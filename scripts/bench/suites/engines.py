@@ -10,7 +10,7 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import CHANNELS, Noise
 from qexp.engines import AerEngine, BatchedEngine, SamplerEngine
 from qexp.engines.base import Engine
-from qexp.engines.parsing import parse
+from qexp.engines.reading.parsing import parse
 from qexp.evaluation.noise import NoiseSweep
 from scripts.bench.harness import Case, Contender, Run
 from scripts.bench.peers import Peer

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from qexp import load_detector
+from qexp.detector.sequences import Sequences
 from qexp.engines import BatchedEngine
-from qexp.evaluation.events import EventFinder, lull_for
-from qexp.evaluation.sequences import Sequences
+from qexp.evaluation.scores.events import EventFinder, lull_for
 from scripts.bench.harness import Figures, Trial
 from scripts.bench.processes import QEXP, Usage, run
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.covariance import EmpiricalCovariance
 
-from qexp.evaluation.detector_files import circuits_as_qasm, load_detector, to_files
+from qexp.detector.files import circuits_as_qasm, load_detector, to_files
 from qexp.learning.kernels import DensityAutoencoder
 
 QUICK = ("protocol=holdout", "engine=batched")

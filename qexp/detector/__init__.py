@@ -1,0 +1,1 @@
+"""A saved detector: its decision and threshold, its files, and scoring new rows with it."""

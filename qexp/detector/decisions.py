@@ -1,0 +1,94 @@
+"""From a model's output to a fault score and a predicted class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from qexp.arrays import Floats, Ints
+from qexp.detector.persistence import lasting
+from qexp.preprocessing.preprocessor import Processed
+from qexp.storable import Storable
+
+# On a log, a row must lie this many times as far out as the boundary to raise an alarm all by itself.
+FAR_AT_ONCE = 3
+_DIGITS = 8
+
+
+def fault_scores(scores: Floats) -> Floats:
+    """(rows,) the anomaly score, or the share of all classes but the normal one."""
+    return scores[:, -1] if scores.shape[1] <= 2 else scores[:, 1:].sum(axis=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(Storable):
+    """How a model's scores, and what the model cannot see, become an alarm.
+
+    Attributes:
+        threshold: A score above it raises an alarm. None with over two classes, where the likeliest wins.
+        rate: The false-alarm rate that the threshold was set for, if it was set for one.
+        typical: The median score of normal rows; `spread` is how widely an anomaly model's vary.
+        residual_gain: With `residual_offset`, puts the residual on the scale of the model's score.
+        persistence: On a log, a row's score is the median over this many latest rows.
+    """
+
+    threshold: float | None = None
+    rate: float | None = None
+    typical: float = 0.0
+    spread: float = 1.0
+    residual_gain: float = 0.0
+    residual_offset: float = 0.0
+    persistence: int = 1
+
+    def with_residual(self, outputs: Floats, residual: Floats) -> Floats:
+        """The model's (rows, columns) outputs, each raised to its row's residual where that is the odder."""
+        if not self.residual_gain:
+            return outputs
+        return np.maximum(outputs, (self.residual_offset + self.residual_gain * residual)[:, None])
+
+    def own_scores(self, outputs: Floats, view: Processed) -> Floats:
+        """(rows, columns) scores of each row on its own. That of a far row is never a normal one."""
+        scores, far = self.with_residual(outputs, view.residual), view.remoteness > 1
+        if not far.any():
+            return scores
+        scores = scores.copy()
+        if scores.shape[1] == 1:
+            least = (self.threshold or 0.0) + self.spread * view.remoteness[far]
+            scores[far, 0] = np.maximum(scores[far, 0], least)
+        elif self.threshold is not None:
+            # Just enough for an alarm, or a few far healthy rows would outrank every known fault.
+            fault = np.maximum(scores[far, 1], self.threshold + 0.01 * (1 - self.threshold))
+            scores[far] = np.column_stack([1 - fault, fault])
+        else:
+            faults = scores[far, 1:] + 1e-300
+            scores[far] = np.pad(faults / faults.sum(axis=1, keepdims=True), [(0, 0), (1, 0)])
+        return scores
+
+    def lasting(self, scores: Floats, past: Ints) -> Floats:
+        """(rows,) fault scores after persistence; see `qexp.detector.persistence.lasting`."""
+        return lasting(scores, past, self.persistence, self.typical) if self.persistence > 1 else scores
+
+    def __call__(
+        self, outputs: Floats, view: Processed, over_time: Callable[[Floats], Floats] | None = None
+    ) -> tuple[Floats, Ints]:
+        """The final (rows, columns) scores, and each row's class.
+
+        Args:
+            outputs: The model's.
+            view: The rows.
+            over_time: For a log, gives the (rows,) fault scores after persistence.
+        """
+        scores, far = self.own_scores(outputs, view), view.remoteness > 1
+        if self.threshold is None:
+            return scores, scores.argmax(axis=1)
+        if over_time is not None:
+            own, far = fault_scores(scores), view.remoteness > (FAR_AT_ONCE if self.persistence > 1 else 1)
+            final = _rounded(np.maximum(over_time(own), np.where(far, own, -np.inf)))
+            scores = final[:, None] if scores.shape[1] == 1 else np.column_stack([1 - final, final])
+        return scores, ((fault_scores(scores) > self.threshold) | far).astype(int)
+
+
+def _rounded(scores: Floats) -> Floats:
+    """Without the last digits, which depend on how many rows BLAS was given at once."""
+    unit = 10.0 ** (_DIGITS - np.floor(np.log10(np.maximum(np.abs(scores), 1e-3))))
+    return np.rint(scores * unit) / unit

@@ -1,0 +1,74 @@
+"""Sets a detector's threshold anew from recent healthy rows, and leaves its model as it is."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from qexp.data.dataset import Dataset
+from qexp.detector.decisions import fault_scores
+from qexp.detector.detector import Detector
+from qexp.detector.persistence import past_among
+from qexp.detector.thresholds import HeldOut, Threshold, periods
+from qexp.engines import BatchedEngine
+from qexp.errors import require
+from qexp.preprocessing.features import row_features
+
+DEFAULT_RATE, FEWEST_ROWS = 0.05, 20
+
+
+def recalibrated(
+    detector: Detector, healthy: Iterable[Dataset], rate: float | None
+) -> tuple[Detector, list[str]]:
+    """The detector with a threshold for these rows, and notes for the user.
+
+    The boundary beyond which a row always raises an alarm widens to take them in.
+
+    Args:
+        detector: One of two classes.
+        healthy: The rows, a chunk at a time.
+        rate: The share of such rows that may raise an alarm; by default the one that it was set for.
+    """
+    require(
+        len(detector.classes) == 2,
+        "A detector of over two classes predicts the likeliest, and has no threshold.",
+    )
+    transform, parts, ages, machines = detector.transform, [], [], []
+    for chunk in healthy:
+        values = transform.columns.matrix(
+            row_features(chunk, detector.features, columns=list(transform.columns.owners()))
+        )
+        kept = np.flatnonzero(~np.isnan(values[:, transform.used]).all(axis=1))
+        if not len(kept):
+            continue
+        view, nothing = transform.view(values[kept]), np.zeros(len(kept), int)
+        outputs = detector.scorer.scores(view.components, BatchedEngine())
+        parts.append(HeldOut(outputs, view.residual, nothing, nothing))
+        ages.append(nothing if chunk.ages is None else chunk.ages[kept])
+        machines.append(nothing if chunk.machines is None else chunk.machines[kept])
+        if transform.boundary and transform.watched is not None:
+            inputs = transform.watched_inputs(values[kept], transform.watched)
+            transform = replace(transform, boundary=transform.boundary.widened(inputs))
+    rows = sum(len(part.labels) for part in parts)
+    require(
+        rows >= FEWEST_ROWS, f"A threshold needs at least {FEWEST_ROWS} healthy rows, and there are {rows}."
+    )
+
+    order = np.argsort(np.concatenate(machines), kind="stable")
+    rule = Threshold(false_alarm_rate=rate or detector.decision.rate or DEFAULT_RATE)
+    held, persistence = HeldOut.joined(parts).take(order), detector.decision.persistence
+    if detector.follows_a_log:
+        past = past_among(np.arange(rows), np.concatenate(ages)[order])
+        decision, notes = rule.decide(held, periods(rows), persistence=persistence, past=past)
+    else:
+        decision, notes = rule.decide(held)
+    assert detector.threshold is not None  # a detector of two classes has one
+    before = np.mean(
+        fault_scores(detector.decision.with_residual(held.scores, held.residual)) > detector.threshold
+    )
+    if before > 5 * (decision.rate or 0):
+        notes.append(
+            f"{100 * before:.0f} % of these rows scored above the old threshold. All now count as healthy, "
+            "so if some were faulty, the new detector will miss such faults."
+        )
+    return replace(detector, transform=transform, decision=decision), notes

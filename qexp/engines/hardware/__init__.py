@@ -1,0 +1,1 @@
+"""Devices and samplers: their errors, and calls that cost money."""

@@ -1,0 +1,1 @@
+"""From the scores of test rows to metrics, intervals and events."""

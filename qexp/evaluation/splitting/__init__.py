@@ -1,0 +1,1 @@
+"""Which rows train, which choose and which test."""

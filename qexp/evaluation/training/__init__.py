@@ -1,0 +1,1 @@
+"""Fitting a model and its references on each split, and the detector on all rows."""
