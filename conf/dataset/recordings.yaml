@@ -26,6 +26,7 @@ header: null # the row of the column names, counted from 1; 0 for none
 separator: null # one character, or tab, space, comma, semicolon
 decimal: null # point or comma: settles numbers such as 1,234
 dayfirst: null # true or false: settles dates such as 01/02/2024
+date_format: null # such as '%d %m %Y %H:%M', for dates that are not understood
 encoding: null # such as utf-8 or cp1252
 transpose: null # true for a table that has a channel in each row
 gaps: [] # more spellings of a missing value, such as -999

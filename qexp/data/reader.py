@@ -28,6 +28,7 @@ class StoredOptions(FileOptions, Storable):
             sheet=options.sheet,
             decimal=options.decimal,
             dayfirst=options.dayfirst,
+            date_format=options.date_format,
             gaps=listed(options.gaps),
             transpose=options.transpose,
         )

@@ -4,17 +4,20 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats
+from qexp.data.tabular.names import some
+from qexp.errors import require
 
 HOUR, DAY = 3600.0, 86_400.0
 # Hours ahead of UTC. A name that several zones share has the meaning that goes with a summer time.
 _ZONES = {
     -9: "AKST",
-    -8: "PST AKDT",
-    -7: "MST PDT",
-    -6: "CST MDT",
-    -5: "EST CDT",
-    -4: "AST EDT",
-    -3: "ADT BRT",
+    -8: "PST",
+    -7: "MST",
+    -6: "CST",
+    -5: "EST",
+    -4: "AST",
+    -3: "BRT",
+    0: "UTC GMT WET",
     1: "CET MEZ MET BST IST WEST",
     2: "CEST MESZ MEST EET SAST",
     3: "EEST MSK",
@@ -22,10 +25,7 @@ _ZONES = {
     9: "JST KST",
     9.5: "ACST",
     10: "AEST",
-    10.5: "ACDT",
-    11: "AEDT",
     12: "NZST",
-    13: "NZDT",
 }
 _OFFSETS = {name: hours * HOUR for hours, names in _ZONES.items() for name in names.split()}
 _TIME = r"\d:\d\d(?:\.\d+)?(?: ?[AaPp][Mm])?"
@@ -36,13 +36,14 @@ _HOURS_OF_CHANGE = 23, 0, 1, 2, 3
 _NEARBY = 20  # rows on either side of a step that show the usual spacing
 
 
-def without_zone_names(text: pd.Series) -> tuple[pd.Series, Floats]:
+def without_zone_names(text: pd.Series, origin: str) -> tuple[pd.Series, Floats]:
     """Timestamps without names such as `CEST`, and the (rows,) seconds by which each is ahead of UTC.
 
-    A name that is not known counts as UTC, which keeps the order and the spacing of its rows.
+    A daylight time such as `PDT` is an hour ahead of its standard time, `PST`. A zone that is not known
+    counts as UTC, which keeps the order and the spacing of its rows, and is refused beside another zone.
 
     Example:
-        >>> text, offsets = without_zone_names(pd.Series(["2024-07-01 12:00 CEST"]))
+        >>> text, offsets = without_zone_names(pd.Series(["2024-07-01 12:00 CEST"]), "log.csv")
         >>> text[0], offsets.tolist()
         ('2024-07-01 12:00', [7200.0])
     """
@@ -53,7 +54,15 @@ def without_zone_names(text: pd.Series) -> tuple[pd.Series, Floats]:
     text = text.str.replace(r" ?(?:GMT|UTC) ?([+-]\d\d)", r"\1", regex=True)
     text = text.str.replace(r"([+-]\d\d:?\d\d) ?[(\[]?[A-Z][\w/ ]+[)\]]?$", r"\1", regex=True)
     names = text.str.replace(rf"^.*{_NAMED}", r"\2", regex=True)
-    offsets = names.map(_OFFSETS).fillna(0).to_numpy(float)
+    names = names.where(names != text)
+    standard = names.str.replace(r"DT$", "ST", regex=True)
+    zones = standard.dropna().unique().tolist()
+    require(
+        len(zones) < 2 or all(zone in _OFFSETS for zone in zones),
+        f"{origin} mixes the time zones {some(names.dropna().unique())}, and qexp does not know how far "
+        "apart they are. Write offsets, such as +02:00, in place of the names.",
+    )
+    offsets = standard.map(_OFFSETS).fillna(0).to_numpy(float) + HOUR * names.str.endswith("DT").to_numpy()
     return text.str.replace(_NAMED, r"\1\3", regex=True), offsets
 
 

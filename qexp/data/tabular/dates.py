@@ -12,17 +12,18 @@ from pandas.tseries.api import guess_datetime_format
 from qexp.arrays import Floats
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.clocks import unwind, without_zone_names
-from qexp.errors import UserError
+from qexp.errors import UserError, require
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _CLOCK = r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t_,.])|\d{8}[t_ ]\d\d:?\d\d|\d{4}年\d"
+    r"|(\d\d? \d\d? \d{4}|\d{4} \d\d? \d\d?),? +\d\d?:\d\d|[0-3]\d [0-3]\d (19|20)\d\d$"
     rf"|(\w+,? )?(\d\d?\.?[- /]?{_MONTH}[- /,]*\d\d|{_MONTH} +\d\d?,? +\d\d)|{_CLOCK}"
     r"|\d{4} (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|e|y|ust|t?ember|ober)?$",
     re.IGNORECASE,
 )
-_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
+_DAY_AND_MONTH = r"^(\d\d?)[-/. ](\d\d?)[-/. ](\d{4}|\d\d)\b"
 
 
 def is_date(cell: str) -> bool:
@@ -40,10 +41,37 @@ def holds_dates(cells: Cells, name: str) -> bool:
     if name in cells.in_matrix:
         return False
     column = cells.table[name]
-    if not pa.types.is_string(column.type):
-        return bool(pa.types.is_temporal(column.type))
-    sample = column[:1000].drop_null()[:15].to_pylist() or column.drop_null()[:15].to_pylist()
+    if pa.types.is_temporal(column.type) or _fits_format(cells, name):
+        return True
+    sample = _sample(column) if pa.types.is_string(column.type) else []
     return 2 * sum(map(is_date, sample)) > len(sample)
+
+
+def check_date_format(cells: Cells) -> None:
+    """Refuse a `dataset.date_format` that fits no column of a training file."""
+    require(
+        cells.options.date_format is None or any(_fits_format(cells, name) for name in cells.names),
+        f"No column of {cells.origin} is written as dataset.date_format='{cells.options.date_format}'. "
+        "Spell out the whole cell: 31 01 2024 13:00 is '%d %m %Y %H:%M'.",
+    )
+
+
+def _sample(column: pa.ChunkedArray) -> list[str]:
+    cells = column[:1000].drop_null()[:15].to_pylist() or column.drop_null()[:15].to_pylist()
+    return [str(cell).strip() for cell in cells]
+
+
+def _fits_format(cells: Cells, name: str) -> bool:
+    """Whether most of a column's first cells are written as `dataset.date_format` says."""
+    if cells.options.date_format is None or name in cells.in_matrix:
+        return False
+    seconds = _formatted(pd.Series(_sample(cells.table[name]), dtype="str"), cells.options.date_format)
+    return 2 * np.count_nonzero(~np.isnan(seconds)) > len(seconds)
+
+
+def _formatted(text: pd.Series, form: str | None) -> Floats:
+    stamps = pd.to_datetime(text, format=form, errors="coerce", utc=True)
+    return (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()
 
 
 def times(cells: Cells, name: str) -> Floats:
@@ -60,9 +88,12 @@ def written_times(cells: Cells, name: str) -> Floats:
     """Like `times`, but each cell on its own, so that a repeated clock hour has the same times twice."""
     values = _dates(cells, name) if holds_dates(cells, name) else cells.parse(name).values
     if np.isnan(values).any():
+        form = cells.options.date_format
         raise UserError(
-            f"{cells.where(name, int(np.isnan(values).argmax()))} is not a time. "
-            "dataset.time needs a date or a number in each row; 2024-01-31 13:00:00 is always understood."
+            f"{cells.where(name, int(np.isnan(values).argmax()))} is not a time"
+            + (f" in dataset.date_format='{form}'. " if form else ". ")
+            + "dataset.time needs a date or a number in each row. 2024-01-31 13:00:00 is always understood, "
+            "and dataset.date_format describes any other spelling, such as '%d %m %Y %H:%M'."
         )
     return values
 
@@ -70,7 +101,8 @@ def written_times(cells: Cells, name: str) -> Floats:
 def has_open_order(cells: Cells, name: str) -> bool:
     """Whether a column's dates end with the year, and no option says which of day and month is first."""
     first = cells.table[name][:100].drop_null()[:1].to_pylist()
-    return cells.options.dayfirst is None and any(re.match(_DAY_AND_MONTH, str(c).strip()) for c in first)
+    settled = cells.options.dayfirst is not None or _fits_format(cells, name)
+    return not settled and any(re.match(_DAY_AND_MONTH, str(cell).strip()) for cell in first)
 
 
 def stated_dayfirst(text: pd.Series) -> bool | None:
@@ -79,9 +111,9 @@ def stated_dayfirst(text: pd.Series) -> bool | None:
     if text.empty:
         return None
     # Nobody writes month.day.year.
-    if text.str.match(r"\d+\.").all() or text.str.match(r"(1[3-9]|[23]\d)[-/.]").any():
+    if text.str.match(r"\d+\.").all() or text.str.match(r"(1[3-9]|[23]\d)[-/. ]").any():
         return True
-    return False if text.str.match(r"\d\d?[-/.](1[3-9]|[23]\d)[-/.]").any() else None
+    return False if text.str.match(r"\d\d?[-/. ](1[3-9]|[23]\d)[-/. ]").any() else None
 
 
 def day_and_month_swapped(time: float) -> float:
@@ -91,6 +123,8 @@ def day_and_month_swapped(time: float) -> float:
 
 
 def _dates(cells: Cells, name: str) -> Floats:
+    if _fits_format(cells, name):
+        return _formatted(cells.text(name).str.strip(), cells.options.date_format)
     with suppress(pa.ArrowException):  # plain ISO 8601, at Arrow's speed
         return (
             cells.table[name].cast(pa.timestamp("us")).to_numpy() - np.datetime64(0, "s")
@@ -99,7 +133,8 @@ def _dates(cells: Cells, name: str) -> Floats:
         cells.text(name).str.replace("[\xa0\u202f]", " ", regex=True).str.strip()
     )  # spaces that never break
     text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-    text, offsets = without_zone_names(text)
+    text = text.str.replace(r"^(\d{4}) (\d\d?) (\d\d?)\b", r"\1-\2-\3", regex=True)
+    text, offsets = without_zone_names(text, cells.origin)
     return _parse(cells, name, text) - offsets
 
 
@@ -143,6 +178,5 @@ def _seconds(text: pd.Series) -> Floats:
                 break
             form = guess_datetime_format(text[left].iloc[0]) if attempt == "guessed" else attempt
             if form and not form.startswith("%Y-%d"):
-                stamps = pd.to_datetime(text[left], format=form, errors="coerce", utc=True)
-                seconds[left] = (stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
+                seconds[left] = _formatted(text[left], form)
     return seconds

@@ -1,9 +1,11 @@
 """The options and the size limits that every reader of tabular files shares."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import pandas as pd
 import pyarrow as pa
 
 from qexp.arrays import Ints
@@ -30,6 +32,7 @@ class FileOptions:
         separator: The character between cells, or `tab`, `space`, `comma`, `semicolon`.
         decimal: `point` or `comma`; settles numbers such as 1,234.
         dayfirst: Settles dates such as 01/02/2024.
+        date_format: How dates are written, in the codes of `strftime`, such as `%d %m %Y %H:%M`.
         encoding: The text encoding.
         gaps: More spellings of a missing value, such as -999.
         transpose: Whether the file has an example in each column, and an input in each row.
@@ -41,6 +44,7 @@ class FileOptions:
     separator: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
+    date_format: str | None = None
     encoding: str | None = None
     gaps: str | tuple[str, ...] | None = ()
     transpose: bool | None = None
@@ -58,6 +62,10 @@ class FileOptions:
             self.delimiter is None or (len(self.delimiter) == 1 and self.delimiter.isascii()),
             f"dataset.separator='{self.separator}' must be one character, tab, space, comma or semicolon.",
         )
+        require(
+            self.date_format is None or _is_date_format(str(self.date_format)),
+            f"dataset.date_format='{self.date_format}' is no format. Write it as in '%d %m %Y %H:%M:%S'.",
+        )
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
@@ -70,6 +78,14 @@ class FileOptions:
             return "\t" if (self.format or "").lower() == "tsv" else None
         spelled = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
         return spelled.get(self.separator, self.separator)
+
+
+def _is_date_format(text: str) -> bool:
+    try:
+        pd.to_datetime([""], format=text, errors="coerce")
+    except (ValueError, re.error):
+        return False
+    return "%" in text
 
 
 class RawRows(NamedTuple):
