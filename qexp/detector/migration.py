@@ -75,8 +75,8 @@ def _detector(old: SimpleNamespace) -> Detector:
 
 
 def _reader(stored: Mapping[str, Any]) -> Reader:
+    from qexp.data.recordings.reader import RecordingReader
     from qexp.data.sources.images import ImageReader
-    from qexp.data.sources.recording_reader import RecordingReader
     from qexp.data.sources.row_reader import TableReader
     from qexp.data.sources.series_reader import SeriesReader
 

@@ -9,7 +9,7 @@ import pytest
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
-from qexp.data.roles import channels
+from qexp.data.recordings import channels
 from qexp.data.sources.series import Series
 from qexp.data.sources.table import Table
 from qexp.errors import UserError

@@ -5,8 +5,8 @@ import pytest
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
+from qexp.data.recordings.reader import RecordingReader
 from qexp.data.sources import arrays
-from qexp.data.sources.recording_reader import RecordingReader
 from qexp.errors import UserError
 from tests.data.recording_files import by_hand, load, noise, streamed, write
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qexp.data.sources.recording_reader import RecordingOptions
+from qexp.data.recordings.reader import RecordingOptions
 from qexp.errors import UserError
 from tests.data.recording_files import load, noise, streamed, write
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qexp.data.recordings.reader import RecordingOptions
 from qexp.data.sources import signal_files
-from qexp.data.sources.recording_reader import RecordingOptions
 from qexp.errors import UserError
 from tests.data.recording_files import by_hand, load, noise, streamed, write
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qexp.data.sources import windows
+from qexp.data.recordings import windows
 from qexp.errors import UserError
 from tests.data.recording_files import by_hand, load, noise, streamed, write
 

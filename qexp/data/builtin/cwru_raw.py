@@ -7,9 +7,9 @@ import pandas as pd
 
 from qexp.data.builtin.downloads import Download
 from qexp.data.dataset import Dataset
-from qexp.data.sources.recording_reader import RecordingReader
+from qexp.data.recordings.reader import RecordingReader
+from qexp.data.recordings.windows import Stretch, Windowing
 from qexp.data.sources.signal_files import Signal
-from qexp.data.sources.windows import Stretch, Windowing
 from qexp.errors import require, unknown
 
 RATE = 12_000

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from qexp.data.formats.array_sizes import mat_size, npz_size
 from qexp.data.tabular.array_files import hdf5_datasets, is_mat_object, npz_arrays, open_hdf5, read_mat
-from qexp.data.tabular.array_sizes import mat_size, npz_size
 from qexp.data.tabular.names import name_key, some
 from qexp.data.tabular.options import MAX_BYTES, check_size
 from qexp.errors import require

@@ -10,11 +10,11 @@ import pandas as pd
 
 from qexp.arrays import Floats
 from qexp.data.finding import FoundFile
-from qexp.data.roles import channels
+from qexp.data.recordings import channels
+from qexp.data.recordings.rates import resampled, resampling_factor
+from qexp.data.recordings.windows import Stretch
 from qexp.data.sources.base import DROPPED
-from qexp.data.sources.rates import resampled, resampling_factor
 from qexp.data.sources.signal_files import Signal
-from qexp.data.sources.windows import Stretch
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import times
 from qexp.data.tabular.names import some

@@ -10,17 +10,17 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile
 from qexp.data.reader import StoredOptions
-from qexp.data.roles.channels import LIKE_LABEL
+from qexp.data.recordings.channels import LIKE_LABEL
+from qexp.data.recordings.rates import check_rates, given_rate, same_rate
+from qexp.data.recordings.reader import RecordingOptions, RecordingReader
+from qexp.data.recordings.windows import Windowing
 from qexp.data.roles.folders import LabelledFiles, codes, folder_groups, found_groups, machine_names
 from qexp.data.roles.labels import Labels, encode_labels
 from qexp.data.sources.arrays import OPENERS
 from qexp.data.sources.base import NONE, ROW, Names, label_hint
-from qexp.data.sources.rates import check_rates, given_rate, same_rate
 from qexp.data.sources.recording_file import Recording, Request, Segment
 from qexp.data.sources.recording_folder import Attempt, odd_files, shared_channels
-from qexp.data.sources.recording_reader import RecordingOptions, RecordingReader
 from qexp.data.sources.signal_files import Signal, recording_files
-from qexp.data.sources.windows import Windowing
 from qexp.data.tabular.names import listed, some
 from qexp.data.tabular.options import check_size
 from qexp.errors import UserError, require

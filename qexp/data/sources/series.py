@@ -9,13 +9,13 @@ import pandas as pd
 
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
+from qexp.data.formats.ts_files import LABEL_COLUMN, TsCells, is_ts, read_ts
 from qexp.data.lengths import of_one_length
+from qexp.data.recordings.rates import check_rates
 from qexp.data.roles.columns import IDENTIFIER, few_classes, interpret, looks_like_label
 from qexp.data.sources.base import NONE, ROW, label_hint
-from qexp.data.sources.rates import check_rates
 from qexp.data.sources.rows import RowSource
 from qexp.data.sources.series_reader import CHANNELS, SeriesReader, align_last, in_order, min_max, stack, stem
-from qexp.data.sources.ts_files import LABEL_COLUMN, TsCells, is_ts, read_ts
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import join_chunks, one_column, read_cells
 from qexp.data.tabular.names import listed

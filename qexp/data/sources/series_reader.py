@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
+from qexp.data.formats.ts_files import LABEL_COLUMN, TsCells, is_ts, read_ts
 from qexp.data.sources.row_reader import RowReader
-from qexp.data.sources.ts_files import LABEL_COLUMN, TsCells, is_ts, read_ts
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.names import name_key
 from qexp.data.tabular.options import FileOptions

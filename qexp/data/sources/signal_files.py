@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from qexp.data.finding import TABLE_SUFFIXES, FoundFile, data_files
-from qexp.data.sources import instruments
+from qexp.data.formats import instruments
 from qexp.data.sources.arrays import CWRU_PREFIX, OPENERS, Contents, check_unpacked
 from qexp.data.tabular.cells import Cells, row_numbers
 from qexp.data.tabular.files import read_cells, read_chunks

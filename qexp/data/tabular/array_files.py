@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.data.tabular.array_sizes import mat_size, npz_headers, npz_size
+from qexp.data.formats.array_sizes import mat_size, npz_headers, npz_size
 from qexp.data.tabular.names import shorten
 from qexp.data.tabular.options import check_size
 from qexp.errors import UserError, require

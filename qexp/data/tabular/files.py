@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
+from qexp.data.formats.array_tables import read_arrays
+from qexp.data.formats.json_tables import read_json
 from qexp.data.tabular import formats
 from qexp.data.tabular.array_files import ARRAY_OPENERS
-from qexp.data.tabular.array_tables import read_arrays
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.joining import join_chunks
-from qexp.data.tabular.json_tables import read_json
 from qexp.data.tabular.names import shorten, some
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.opening import existing, explained

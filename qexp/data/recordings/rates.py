@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from qexp.data.sources.windows import Stretch
+from qexp.data.recordings.windows import Stretch
 from qexp.data.tabular.options import check_size
 from qexp.errors import require
 

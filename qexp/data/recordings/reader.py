@@ -14,11 +14,11 @@ from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.data.finding import TABLE_SUFFIXES
 from qexp.data.reader import Reader, StoredOptions
-from qexp.data.roles import channels
-from qexp.data.sources.rates import Rates, check_rates, given_rate, resampled, resampling_factor, same_rate
+from qexp.data.recordings import channels
+from qexp.data.recordings.rates import Rates, check_rates, given_rate, resampled, resampling_factor, same_rate
+from qexp.data.recordings.windows import Stretch, Windowing
 from qexp.data.sources.recording_file import whole_stretch
 from qexp.data.sources.signal_files import SUFFIXES, Signal, recording_files, split_format
-from qexp.data.sources.windows import Stretch, Windowing
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.clocks import DAY
 from qexp.data.tabular.frames import frame_cells

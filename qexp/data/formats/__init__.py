@@ -1,0 +1,1 @@
+"""The registry of file formats, and a reader for each."""
