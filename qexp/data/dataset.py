@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
+from qexp.questions import Question
 
 if TYPE_CHECKING:
     from qexp.data.reader import Reader
@@ -31,10 +32,14 @@ class Dataset:
         y: (rows,) indices into `classes`; None where the rows have no labels.
         classes: Class names. The first is the normal class; of two, the second is the fault.
         ids: (rows, columns) that identify a row to a person and are never inputs.
-        groups: (rows,) codes; rows with one code stay on one side of every split.
-        time: (rows,) numbers that put the rows in time order.
-        ordered: Whether the rows' order is an order in time, where there is no `time`. None leaves that
-            to be judged by how alike neighbouring rows are.
+        keys: (rows,) codes, by the name of what they stand for, such as a column of machines. Training and
+            test rows share no code of any key.
+        groups: (rows,) codes of a key that has no name.
+        time: (rows,) the clock: seconds from 1970 for dates, or any numbers that rise with time.
+        ordered: Whether the rows' order is an order in time; None where nobody has said. Rows are shuffled
+            only if it is False.
+        side_by_side: For machines without dates, whether rows that are equally far into their logs are from
+            one moment; None where nobody has said.
         recording: (rows,) code of the recording that a row was cut from. A recording's rows are in
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
@@ -43,6 +48,11 @@ class Dataset:
         readings: (rows, sensors) for a log, the readings that `X` was made from.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         left_out: Each column that is not an input, with the reason.
+        aside: (rows, columns) that are not inputs and have no other role. One may still name machines.
+        settled: The columns whose meaning the user has given, about which the audit asks nothing. None
+            settles everything, as for a named data set or one that is made in code.
+        ungrouped: The user has said that no column names machines.
+        questions: What reading the file left open. No job may run until they are answered.
         notes: Sentences for the data summary.
         reader: Reads new files the same way. Without one, a detector finds the columns of `X` by name.
     """
@@ -54,9 +64,11 @@ class Dataset:
     y: Ints | None = None
     classes: tuple[str, ...] = ("normal", "fault")
     ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+    keys: Mapping[str, Ints] = field(default_factory=dict)
     groups: Ints | None = None
     time: Floats | None = None
     ordered: bool | None = None
+    side_by_side: bool | None = None
     recording: Ints | None = None
     overlap: int = 0
     ages: Ints | None = None
@@ -64,6 +76,10 @@ class Dataset:
     readings: Floats | None = None
     test_rows: Ints | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
+    aside: pd.DataFrame = field(default_factory=pd.DataFrame)
+    settled: frozenset[str] | None = None
+    ungrouped: bool = False
+    questions: tuple[Question, ...] = ()
     notes: tuple[str, ...] = ()
     reader: "Reader | None" = None
 
@@ -74,6 +90,11 @@ class Dataset:
     def persistence(self) -> int:
         """Over how many latest rows a score must last; above 1 only for a log."""
         return getattr(self.reader, "persistence", 1)
+
+    @property
+    def all_keys(self) -> dict[str, Ints]:
+        """`keys`, or else `groups` under a name."""
+        return dict(self.keys) or ({} if self.groups is None else {"group": self.groups})
 
     @property
     def dated(self) -> bool:
@@ -88,8 +109,8 @@ class Dataset:
             >>> data.take(np.array([0, 2])).test_rows
             array([1])
         """
-        changes: dict[str, Any] = {}
-        for name in "X", "ids":
+        changes: dict[str, Any] = {"keys": {name: codes[rows] for name, codes in self.keys.items()}}
+        for name in "X", "ids", "aside":
             if len(table := getattr(self, name)):
                 changes[name] = table.iloc[rows].reset_index(drop=True)
         for name in "signals", "y", "groups", "time", "recording", "ages", "machines", "readings":
@@ -110,6 +131,7 @@ class Dataset:
                     self.classes,
                     self.overlap,
                     self.ordered,
+                    self.side_by_side,
                     self.rate,
                     self.persistence,
                 )
@@ -121,7 +143,7 @@ class Dataset:
             parts = (self.X[start : start + _HASHED_ROWS] for start in range(0, len(self) or 1, _HASHED_ROWS))
             cells = np.concatenate([pd.util.hash_pandas_object(part, index=False) for part in parts])
         places = self.groups, self.time, self.recording, self.ages, self.machines, self.test_rows
-        for array in cells, self.signals, self.y, *places:
+        for array in cells, self.signals, self.y, *places, *self.keys.values():
             digest.update(repr(np.shape(array)).encode())  # type: ignore[arg-type]
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)

@@ -52,7 +52,7 @@ class Partition:
         self.rule = rule_for(data, self.neighbours)
         self.twins = copy_codes(table, near=self.rule == "shuffled")
         self.times = np.arange(len(labels), dtype=float) if data.time is None else data.time
-        self.groups = None if data.groups is None else pd.factorize(data.groups, sort=True)[0]
+        self.groups = next((pd.factorize(key, sort=True)[0] for key in data.all_keys.values()), None)
         machines = data.machines if self.groups is None else self.groups
         self._machines = np.zeros_like(labels) if machines is None else machines
         self.coinciding = False
@@ -203,7 +203,7 @@ class Partition:
 
 def rule_for(data: Dataset, neighbours: Neighbours) -> Rule:
     """What a split of these rows must respect."""
-    if data.groups is not None:
+    if data.all_keys:
         return "groups"
     if data.time is not None:
         return "time"
