@@ -28,9 +28,9 @@ def real_data():
 @pytest.fixture(scope="session")
 def result_of():
     """`result_of("model=logistic", ...)` runs that job in this process, with no store."""
-    from qexp.cli.building import build_experiment
-    from qexp.cli.execution import load_data
-    from qexp.cli.planning import compose_job
+    from qexp.cli.parts.building import build_experiment
+    from qexp.cli.running.execution import load_data
+    from qexp.cli.running.planning import compose_job
 
     def run(*words):
         job = compose_job(*map(str, words))
@@ -51,7 +51,7 @@ def summary_of(result_of):
 def follow(tmp_path, monkeypatch):
     """`follow(page)` writes each file of a guide and runs each command, and returns the report."""
     from qexp.cli.main import main
-    from qexp.cli.objects import locate
+    from qexp.cli.parts.objects import locate
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))

@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 
 if TYPE_CHECKING:
     from qexp.cli.application import Application
-    from qexp.cli.execution import PlannedJob
+    from qexp.cli.running.execution import PlannedJob
 
 
 class QueueLauncher(Launcher):
@@ -49,7 +49,7 @@ class QueueLauncher(Launcher):
 
     def run(self, jobs: Sequence["PlannedJob"]) -> None:
         """Run jobs that are already planned, and log each as it ends."""
-        from qexp.cli.launching import Launch
+        from qexp.cli.launch.launching import Launch
 
         launch = Launch(self.application, self.hydra_context, self.config)
         self.application.invocation().run(jobs, launch.run)

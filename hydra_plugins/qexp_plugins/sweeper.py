@@ -31,7 +31,7 @@ class ResumingSweeper(Sweeper):
 
     def sweep(self, arguments: list[str]) -> Any:
         """Run the sweep. The application has the `arguments` as they were typed, with their secrets."""
-        from qexp.cli.grid import expand
+        from qexp.cli.config.grid import expand
 
         plan = expand(self.application.request, self.params)
         invocation = self.application.invocation()

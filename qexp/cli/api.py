@@ -9,10 +9,10 @@ import pandas as pd
 from hydra.core.hydra_config import HydraConfig
 
 from qexp.cli.application import parse_flags
-from qexp.cli.invocation import Invocation
-from qexp.cli.jobs import Described, describe_cell
-from qexp.cli.objects import make_importable
-from qexp.cli.request import Request, read_request
+from qexp.cli.config.jobs import Described, describe_cell
+from qexp.cli.config.request import Request, read_request
+from qexp.cli.parts.objects import make_importable
+from qexp.cli.running.invocation import Invocation
 from qexp.detector.detector import Detector
 from qexp.errors import UserError, require
 from qexp.evaluation.summary import Summary

@@ -22,16 +22,16 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from qexp.cli.commands import Parser
-from qexp.cli.composition import CONF, VERSION_BASE, configuration_error, plain_settings, short_errors
-from qexp.cli.grid import expand
-from qexp.cli.jobs import JobFailedError, describe_cell, objective_of
-from qexp.cli.objects import make_importable
-from qexp.cli.request import Cell, Request, read_request
-from qexp.cli.secrets import find_secrets, masked, restored
+from qexp.cli.config.composition import CONF, VERSION_BASE, configuration_error, plain_settings, short_errors
+from qexp.cli.config.grid import expand
+from qexp.cli.config.jobs import JobFailedError, describe_cell, objective_of
+from qexp.cli.config.request import Cell, Request, read_request
+from qexp.cli.config.secrets import find_secrets, masked, restored
+from qexp.cli.parts.objects import make_importable
 from qexp.errors import UserError, require
 
 if TYPE_CHECKING:
-    from qexp.cli.invocation import Invocation
+    from qexp.cli.running.invocation import Invocation
 
 _QUEUE_LAUNCHER = "hydra_plugins.qexp_plugins.launcher.QueueLauncher"
 # A run's files are in the store, so Hydra makes no folder and no log unless a setting calls for one.
@@ -71,8 +71,8 @@ class Application:
     def invocation(self) -> "Invocation":
         """The command's jobs and their results. Made when first needed, as it loads slow libraries."""
         if self._invocation is None:
-            from qexp.cli.invocation import Invocation
-            from qexp.cli.signals import interruptible
+            from qexp.cli.launch.signals import interruptible
+            from qexp.cli.running.invocation import Invocation
 
             check = self._stack.enter_context(interruptible())
             invocation = Invocation(self.request, check=check, job_config=self.job_config)
@@ -112,7 +112,7 @@ class Application:
         self.request.composer.share_time_with(config)
         with chdir(self.directory):  # the store and the data stay here, whatever hydra.job.chdir says
             described = describe_cell(cell, self.request.composer)  # before the slow imports
-            from qexp.cli.launching import tidy
+            from qexp.cli.launch.launching import tidy
 
             invocation = self.invocation()
             planned = invocation.plan_one(described)
@@ -139,7 +139,7 @@ def run_application(words: Sequence[str]) -> int:
         _show(request, flags)
         return 0
     if flags.dry_run:
-        from qexp.cli.quotes import dry_run
+        from qexp.cli.running.quotes import dry_run
 
         dry_run(request)
         return 0

@@ -7,10 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from qexp import progress
 from qexp.cli import terminal
-from qexp.cli.building import build_experiment
-from qexp.cli.connections import unconnected
-from qexp.cli.execution import load_data
-from qexp.cli.planning import compose_job
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.running.connections import unconnected
+from qexp.cli.running.execution import load_data
+from qexp.cli.running.planning import compose_job
 from qexp.diagnostics.diagnosis import MOST_ROWS, diagnose
 from qexp.diagnostics.page import sections
 from qexp.errors import UserError, require

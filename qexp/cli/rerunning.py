@@ -11,13 +11,13 @@ import pandas as pd
 
 from qexp.cli import terminal
 from qexp.cli.api import FinishedRun, run_described
-from qexp.cli.jobs import Described, describe_cell, typed_job
-from qexp.cli.objects import make_importable
-from qexp.cli.overrides import Override, parse_override
-from qexp.cli.planning import CONFIG_FOLDERS
-from qexp.cli.request import Request, read_request
-from qexp.cli.secrets import MASK, dotted, find_secrets, masked
-from qexp.cli.settings import assigned, leaves
+from qexp.cli.config.jobs import Described, describe_cell, typed_job
+from qexp.cli.config.overrides import Override, parse_override
+from qexp.cli.config.request import Request, read_request
+from qexp.cli.config.secrets import MASK, dotted, find_secrets, masked
+from qexp.cli.config.settings import assigned, leaves
+from qexp.cli.parts.objects import make_importable
+from qexp.cli.running.planning import CONFIG_FOLDERS
 from qexp.errors import UserError, require
 from qexp.job import Job
 from qexp.tracking.latest import begin_command

@@ -17,7 +17,7 @@ from qexp.cache import Cache, content_key, file_key
 _PACKAGE = Path(__file__).parents[1]
 # What shows or stores numbers, and computes none. All other code counts, so that a new package is covered.
 _PRESENTATION = {"cli", "reports", "tracking", "escapes.py", "progress.py", "spreadsheet.py", "wording.py"}
-_BUILDERS = "building.py", "objects.py"
+_BUILDERS = "building.py", "objects.py", "search.py"
 _LIBRARIES = (
     "imbalanced-learn nlopt numba numpy pandas qiskit qiskit-aer qiskit-ibm-runtime qiskit-machine-learning "
     "scikit-learn scipy tsfresh"
@@ -45,7 +45,7 @@ def code_hash() -> str:
     files = [
         file for file in _PACKAGE.rglob("*.py") if file.relative_to(_PACKAGE).parts[0] not in _PRESENTATION
     ]
-    files += [_PACKAGE / "cli" / name for name in _BUILDERS]
+    files += [_PACKAGE / "cli" / "parts" / name for name in _BUILDERS]
     return digest(files_hash(files), library_versions())
 
 

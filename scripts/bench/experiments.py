@@ -1,11 +1,11 @@
 """The command line's jobs, planned or run in this process."""
 
-from qexp.cli.building import build_experiment
-from qexp.cli.execution import PlannedJob, Runner, load_data
-from qexp.cli.grid import expand
-from qexp.cli.jobs import describe_cell
-from qexp.cli.planning import Planner, compose_job
-from qexp.cli.request import read_request
+from qexp.cli.config.grid import expand
+from qexp.cli.config.jobs import describe_cell
+from qexp.cli.config.request import read_request
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.running.execution import PlannedJob, Runner, load_data
+from qexp.cli.running.planning import Planner, compose_job
 from qexp.evaluation.result import Result
 
 

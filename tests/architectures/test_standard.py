@@ -14,7 +14,7 @@ from sklearn.preprocessing import minmax_scale, scale
 from qexp import QuantumClassifier
 from qexp.architectures import CircuitCentric, Dressed, IqpVariational, Reuploading
 from qexp.architectures.base import Context
-from qexp.cli.planning import compose_job
+from qexp.cli.running.planning import compose_job
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.learning import losses
 from qexp.learning.objective import Objective

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from qexp.cli.objects import build
-from qexp.cli.planning import compose_job
+from qexp.cli.parts.objects import build
+from qexp.cli.running.planning import compose_job
 from qexp.tracking.store import Store
 from tests.tracking.harness import litter, puppet, stored
 

@@ -1,7 +1,7 @@
 from sklearn.decomposition import KernelPCA
 
-from qexp.cli.building import build_experiment
-from qexp.cli.planning import compose_job
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.running.planning import compose_job
 
 
 def test_a_file_that_names_a_transformer_makes_it_the_reducer(tmp_path):

@@ -7,7 +7,7 @@ from hydra import compose, initialize_config_dir
 from sklearn.metrics import f1_score
 
 import qexp as package
-from qexp.cli.composition import VERSION_BASE
+from qexp.cli.config.composition import VERSION_BASE
 from qexp.errors import UserError
 from qexp.job import Job
 from qexp.tracking.store import Store

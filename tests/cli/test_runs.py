@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
-from qexp.cli.composition import Composer
+from qexp.cli.config.composition import Composer
 from qexp.tracking.store import Store
 
 COMPOSER = Composer()

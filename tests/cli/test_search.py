@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from qexp.cli.building import build_experiment
-from qexp.cli.planning import compose_job
-from qexp.cli.search import candidates
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.parts.search import candidates
+from qexp.cli.running.planning import compose_job
 from qexp.errors import UserError
 
 SMALL = "dataset.rows=200", "engine=batched", "protocol=holdout"

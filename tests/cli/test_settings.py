@@ -6,17 +6,17 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qexp.cli.building import build_experiment
 from qexp.cli.commands.list import GROUPS
-from qexp.cli.composition import plain_settings
-from qexp.cli.connections import unconnected
-from qexp.cli.grid import expand
-from qexp.cli.jobs import describe_cell
-from qexp.cli.objects import build
-from qexp.cli.overrides import parse_override, spell, without_spaces
-from qexp.cli.planning import compose_job
-from qexp.cli.request import read_request
-from qexp.cli.settings import leaves
+from qexp.cli.config.composition import plain_settings
+from qexp.cli.config.grid import expand
+from qexp.cli.config.jobs import describe_cell
+from qexp.cli.config.overrides import parse_override, spell, without_spaces
+from qexp.cli.config.request import read_request
+from qexp.cli.config.settings import leaves
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.parts.objects import build
+from qexp.cli.running.connections import unconnected
+from qexp.cli.running.planning import compose_job
 from qexp.errors import UserError
 
 REQUEST = read_request([])

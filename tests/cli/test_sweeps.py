@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from qexp.cli import launching
-from qexp.cli.composition import Composer
-from qexp.cli.signals import interruptible
+from qexp.cli.config.composition import Composer
+from qexp.cli.launch import launching
+from qexp.cli.launch.signals import interruptible
 from qexp.reports.plan import missing
 from qexp.tracking import identity
 from qexp.tracking.store import Store
@@ -116,8 +116,8 @@ def test_latest_follows_a_resumed_sweep(qexp):
 
 
 def test_a_worker_refuses_code_that_changed_after_its_job_was_keyed(qexp, monkeypatch):
-    monkeypatch.setattr("qexp.cli.launching._in_processes", lambda work, workers: work())
-    monkeypatch.setattr("qexp.cli.worker.code_hash", lambda: "edited")
+    monkeypatch.setattr("qexp.cli.launch.launching._in_processes", lambda work, workers: work())
+    monkeypatch.setattr("qexp.cli.launch.worker.code_hash", lambda: "edited")
     assert "The code changed" in qexp(*QUICK, *JOBLIB, status=2).err
     assert [run.info.status for run in stored()] == ["FAILED"]
 
@@ -145,7 +145,7 @@ def test_joblib_gives_the_serial_numbers(qexp):
 
 
 def test_a_launcher_runs_a_single_job_too_and_again(qexp, monkeypatch):
-    monkeypatch.setattr("qexp.cli.launching._in_processes", lambda work, workers: work())
+    monkeypatch.setattr("qexp.cli.launch.launching._in_processes", lambda work, workers: work())
     for _ in range(2):
         assert "Verdict" in qexp(*QUICK[1:], *JOBLIB).out
     assert len(stored()) == 2
@@ -257,6 +257,8 @@ def test_slurm_is_given_one_memory_flag(qexp, tmp_path, monkeypatch, words, flag
 
 
 def test_workers_start_where_signals_cannot_be_masked(monkeypatch, tmp_path):
-    monkeypatch.setattr("qexp.cli.signals.signal", SimpleNamespace(SIGINT=signal.SIGINT))  # as on Windows
+    monkeypatch.setattr(
+        "qexp.cli.launch.signals.signal", SimpleNamespace(SIGINT=signal.SIGINT)
+    )  # as on Windows
     launching._in_processes((tmp_path / "worked").touch, 1)
     assert (tmp_path / "worked").exists()

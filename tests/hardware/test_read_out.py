@@ -10,9 +10,9 @@ from qiskit_aer import AerSimulator
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from scipy.optimize import minimize
 
-from qexp.cli.building import build_experiment
-from qexp.cli.execution import load_data
-from qexp.cli.planning import compose_job
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.running.execution import load_data
+from qexp.cli.running.planning import compose_job
 from qexp.engines import AerEngine, SamplerEngine
 from qexp.engines.hardware.readout_errors import check_mitigation, mitigated
 from qexp.errors import UserError

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from qexp.cli.composition import CONF
+from qexp.cli.config.composition import CONF
 from qexp.reports import published
 from qexp.reports.sections import standard_models
 from qexp.reports.study import Study

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from qexp.cli.planning import compose_job
+from qexp.cli.running.planning import compose_job
 from qexp.reports.plan import missing
 from qexp.reports.study import Study
 

@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(group: str | None, config_dir: list[Path]) -> None:
     """Show the models, data sets, studies and other choices."""
-    from qexp.cli.composition import Composer
+    from qexp.cli.config.composition import Composer
 
     if group not in (None, *GROUPS):
         raise unknown("group", group, GROUPS)

@@ -20,7 +20,7 @@ def import_user_code(names: Sequence[str]) -> None:
     """
     if not names:
         return
-    from qexp.cli.objects import make_importable
+    from qexp.cli.parts.objects import make_importable
 
     for name in names:
         file, module, folders = Path(name).expanduser().absolute(), name, []
@@ -54,7 +54,7 @@ def export_detector(run: str, out: Path) -> None:
 
 def recalibrate_detector(reference: str, words: Sequence[str], out: Path) -> None:
     """Write the detector, with a threshold from the healthy data that the words name, to a new folder."""
-    from qexp.cli.objects import call
+    from qexp.cli.parts.objects import call
     from qexp.cli.scoring.new_data import file_options, input_files, new_chunks, parsed_settings, split_words
     from qexp.detector.recalibration import recalibrated
     from qexp.detector.thresholds import Threshold

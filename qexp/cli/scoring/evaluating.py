@@ -10,7 +10,7 @@ import pandas as pd
 
 from qexp import progress
 from qexp.cli import terminal
-from qexp.cli.objects import call
+from qexp.cli.parts.objects import call
 from qexp.cli.scoring.alarm_table import ALWAYS, show_alarms
 from qexp.cli.scoring.detectors import detector_folder
 from qexp.cli.scoring.new_data import (

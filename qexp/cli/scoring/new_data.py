@@ -47,7 +47,7 @@ def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def parsed_settings(words: Sequence[str], section: str = "dataset") -> dict[str, Any]:
     """The values of words such as `dataset.decimal=comma`, by the name after the dot."""
-    from qexp.cli.overrides import parse_override
+    from qexp.cli.config.overrides import parse_override
 
     given = [parse_override(f"{section}.{word.removeprefix(f'{section}.')}", sweep=False) for word in words]
     return {each.key.removeprefix(f"{section}."): each.values[0] for each in given}
@@ -57,7 +57,7 @@ def file_options(reader: Reader, settings: dict[str, Any]) -> FileOptions | None
     """The options that add to a reader's own."""
     if not settings:
         return None
-    from qexp.cli.objects import call
+    from qexp.cli.parts.objects import call
 
     return call(reader.OPTIONS, settings, "dataset.")
 

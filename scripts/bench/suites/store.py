@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
-from qexp.cli.artifacts import artifacts
+from qexp.cli.running.artifacts import artifacts
 from qexp.tracking.fields import run_params
 from qexp.tracking.outbox import SWEPT, own_outbox
 from qexp.tracking.outcome import KEY, SUMMARY, Outcome

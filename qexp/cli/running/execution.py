@@ -11,14 +11,14 @@ from typing import Self
 import yaml
 
 from qexp.cli import terminal
-from qexp.cli.artifacts import artifacts
-from qexp.cli.building import build_experiment
-from qexp.cli.connections import Connections, may_cost, unconnected
-from qexp.cli.jobs import with_secrets
-from qexp.cli.objects import build
-from qexp.cli.request import Cell
-from qexp.cli.secrets import Secrets, redact
-from qexp.cli.user_code import UserCode
+from qexp.cli.config.jobs import with_secrets
+from qexp.cli.config.request import Cell
+from qexp.cli.config.secrets import Secrets, redact
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.parts.objects import build
+from qexp.cli.parts.user_code import UserCode
+from qexp.cli.running.artifacts import artifacts
+from qexp.cli.running.connections import Connections, may_cost, unconnected
 from qexp.data.conforming import conformed
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require

@@ -11,14 +11,15 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from qexp import progress
-from qexp.cli import scoreboard, terminal
-from qexp.cli.execution import PlannedJob, Runner
-from qexp.cli.grid import SweepPlan
-from qexp.cli.jobs import Described, describe_cell, objective_of
-from qexp.cli.planning import Planner, as_text
-from qexp.cli.quotes import require_budget
-from qexp.cli.request import Cell, Request
-from qexp.cli.secrets import MASK
+from qexp.cli import terminal
+from qexp.cli.config.grid import SweepPlan
+from qexp.cli.config.jobs import Described, describe_cell, objective_of
+from qexp.cli.config.request import Cell, Request
+from qexp.cli.config.secrets import MASK
+from qexp.cli.running import scoreboard
+from qexp.cli.running.execution import PlannedJob, Runner
+from qexp.cli.running.planning import Planner, as_text
+from qexp.cli.running.quotes import require_budget
 from qexp.data.overview import describe
 from qexp.errors import UserError, require
 from qexp.evaluation.result import Result

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.cli.settings import SEARCHES
+from qexp.cli.config.settings import SEARCHES
 from qexp.errors import require
 from qexp.job import Settings
 

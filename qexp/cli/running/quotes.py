@@ -7,13 +7,13 @@ from hydra.core.hydra_config import HydraConfig
 
 from qexp import progress
 from qexp.cli import terminal
-from qexp.cli.connections import may_cost
-from qexp.cli.execution import Failure, PlannedJob, Runner
-from qexp.cli.grid import expand
-from qexp.cli.jobs import describe_cell
-from qexp.cli.objects import make_importable
-from qexp.cli.planning import Planner
-from qexp.cli.request import Request
+from qexp.cli.config.grid import expand
+from qexp.cli.config.jobs import describe_cell
+from qexp.cli.config.request import Request
+from qexp.cli.parts.objects import make_importable
+from qexp.cli.running.connections import may_cost
+from qexp.cli.running.execution import Failure, PlannedJob, Runner
+from qexp.cli.running.planning import Planner
 from qexp.engines import SamplerEngine
 from qexp.errors import UserError, require
 from qexp.evaluation.training.cost import Bill

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from qexp.cli.composition import Composer
-from qexp.cli.objects import expectation
-from qexp.cli.request import Cell
-from qexp.cli.secrets import Secrets, find_secrets, masked, restored
-from qexp.cli.settings import assigned, leaves, value_at
+from qexp.cli.config.composition import Composer
+from qexp.cli.config.request import Cell
+from qexp.cli.config.secrets import Secrets, find_secrets, masked, restored
+from qexp.cli.config.settings import assigned, leaves, value_at
+from qexp.cli.parts.objects import expectation
 from qexp.errors import UserError, require, unknown
 from qexp.job import Job, Settings
 

@@ -9,9 +9,9 @@ import yaml
 
 from qexp.architectures import Architecture
 from qexp.architectures.base import Task
-from qexp.cli.composition import CONF
-from qexp.cli.objects import build, locate
-from qexp.cli.search import candidates, tuned_settings
+from qexp.cli.config.composition import CONF
+from qexp.cli.parts.objects import build, locate
+from qexp.cli.parts.search import candidates, tuned_settings
 from qexp.errors import UserError, require
 from qexp.evaluation.experiment import Experiment
 from qexp.evaluation.training.fitting import Candidate, Model

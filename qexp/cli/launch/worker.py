@@ -17,8 +17,8 @@ from hydra.core.utils import JobRuntime, run_job, setup_globals
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
-from qexp.cli.execution import PlannedJob, Runner
-from qexp.cli.jobs import objective_of
+from qexp.cli.config.jobs import objective_of
+from qexp.cli.running.execution import PlannedJob, Runner
 from qexp.errors import UserError
 from qexp.tracking.identity import code_hash
 from qexp.tracking.outbox import Outbox

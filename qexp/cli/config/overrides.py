@@ -16,8 +16,8 @@ from hydra.core.override_parser.types import Override as HydraOverride
 from hydra.core.override_parser.types import Quote, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from qexp.cli.secrets import find_secrets, is_secret, masked
-from qexp.cli.settings import value_at
+from qexp.cli.config.secrets import find_secrets, is_secret, masked
+from qexp.cli.config.settings import value_at
 from qexp.errors import UserError, require
 from qexp.job import Settings
 

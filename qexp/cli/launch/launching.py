@@ -20,11 +20,12 @@ from hydra.types import HydraContext
 from joblib.externals.loky import ProcessPoolExecutor
 from omegaconf import DictConfig, OmegaConf
 
-from qexp.cli import slurm, terminal
-from qexp.cli.composition import short_errors
-from qexp.cli.execution import PlannedJob
-from qexp.cli.signals import follow, shielding_children
-from qexp.cli.worker import THREAD_LIMITS, Queue, run_in_hydra
+from qexp.cli import terminal
+from qexp.cli.config.composition import short_errors
+from qexp.cli.launch import slurm
+from qexp.cli.launch.signals import follow, shielding_children
+from qexp.cli.launch.worker import THREAD_LIMITS, Queue, run_in_hydra
+from qexp.cli.running.execution import PlannedJob
 from qexp.environment import cores
 from qexp.errors import require
 from qexp.tracking.location import WORKSPACE

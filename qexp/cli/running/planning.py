@@ -7,12 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from qexp.cli.building import build_experiment, unused_sections
-from qexp.cli.connections import unconnected
-from qexp.cli.execution import Failure, PlannedJob, Runner
-from qexp.cli.jobs import Described, describe_cell, with_secrets
-from qexp.cli.objects import make_importable
-from qexp.cli.request import Cell, read_request
+from qexp.cli.config.jobs import Described, describe_cell, with_secrets
+from qexp.cli.config.request import Cell, read_request
+from qexp.cli.parts.building import build_experiment, unused_sections
+from qexp.cli.parts.objects import make_importable
+from qexp.cli.running.connections import unconnected
+from qexp.cli.running.execution import Failure, PlannedJob, Runner
 from qexp.job import Job
 from qexp.tracking.identity import code_hash, library_versions, run_key
 from qexp.tracking.outcome import CODE, Outcome

@@ -12,7 +12,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from qexp.cli.worker import THREAD_LIMITS, Queue
+from qexp.cli.launch.worker import THREAD_LIMITS, Queue
 from qexp.errors import UserError, require
 
 _LOGS = "logs"

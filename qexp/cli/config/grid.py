@@ -9,9 +9,9 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from qexp.cli.overrides import MOST_JOBS, Override, without_spaces
-from qexp.cli.request import Cell, Request, last_of_each
-from qexp.cli.settings import leaves
+from qexp.cli.config.overrides import MOST_JOBS, Override, without_spaces
+from qexp.cli.config.request import Cell, Request, last_of_each
+from qexp.cli.config.settings import leaves
 from qexp.errors import require
 from qexp.wording import counted
 

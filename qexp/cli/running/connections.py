@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from qexp.cli import terminal
-from qexp.cli.objects import HYDRA_KEYS, build, locate
-from qexp.cli.secrets import Secrets, redact
+from qexp.cli.config.secrets import Secrets, redact
+from qexp.cli.parts.objects import HYDRA_KEYS, build, locate
 from qexp.engines import SamplerEngine
 from qexp.engines.base import Engine
 from qexp.engines.hardware.ledger import Ledger

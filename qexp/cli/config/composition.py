@@ -19,11 +19,11 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from hydra_plugins.qexp_plugins import FOLDERS_VARIABLE
-from qexp.cli.settings import last_searches, leaves
+from qexp.cli.config.settings import last_searches, leaves
 from qexp.errors import UserError, require, unknown
 from qexp.job import Settings
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 # A wheel has the folder inside the package, and a checkout beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 

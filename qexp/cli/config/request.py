@@ -7,10 +7,10 @@ from typing import Any
 
 from hydra.types import RunMode
 
-from qexp.cli.composition import Composed, Composer
-from qexp.cli.overrides import Override, is_path, parse_override, spell, split_word
-from qexp.cli.secrets import MASK, dotted, find_secrets
-from qexp.cli.settings import assigned, is_search, is_section, leaves, unknown_key, value_at
+from qexp.cli.config.composition import Composed, Composer
+from qexp.cli.config.overrides import Override, is_path, parse_override, spell, split_word
+from qexp.cli.config.secrets import MASK, dotted, find_secrets
+from qexp.cli.config.settings import assigned, is_search, is_section, leaves, unknown_key, value_at
 from qexp.errors import UserError, require
 from qexp.job import Job, Settings
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from qexp.cli.objects import locate
+from qexp.cli.parts.objects import locate
 from qexp.job import Job
 from qexp.tracking.identity import digest, files_hash
 
