@@ -14,7 +14,7 @@ import pandas as pd
 
 import qexp
 from qexp.cli.main import main
-from qexp.detector.files import FORMAT_VERSION
+from qexp.migration import FORMAT
 
 TWO_CLASSES = (
     "qsvm_rqnn_v1 qsvm_rqnn_v2 qsvm_rqnn_adaptive bqae2 cae2 nn qae_fidelity qsvc logistic svm mahalanobis "
@@ -30,7 +30,7 @@ WINDOWS = "dataset=recordings", "dataset.path=kept/signal.csv", "dataset.window=
 
 def cases() -> dict[str, tuple[str, ...]]:
     """The command line that trains each detector."""
-    models = TWO_CLASSES.split() + (SINCE_FORMAT_2.split() if FORMAT_VERSION >= 2 else [])
+    models = TWO_CLASSES.split() + (SINCE_FORMAT_2.split() if FORMAT >= 2 else [])
     found: dict[str, tuple[str, ...]]
     found = {model: (*TABLE, "dataset.negative=ok", f"model={model}") for model in models}
     found |= {f"{model}-3": (*TABLE, f"model={model}") for model in ("qsvm_qnn", "logistic", "svm")}
@@ -40,7 +40,7 @@ def cases() -> dict[str, tuple[str, ...]]:
     for model in {"qae_density", "qkernel_adaptive"} & set(models):
         found[model] += SMALL
     found["windows"] = (*WINDOWS, "dataset.time=time")
-    if FORMAT_VERSION >= 2:
+    if FORMAT >= 2:
         found |= {"log": LOG, "bands": (*found["windows"], "preprocessing=bands", "preprocessing.bands=2")}
     return found
 
@@ -82,6 +82,6 @@ def keep(archive: Path) -> None:
 
 
 if __name__ == "__main__":
-    target = Path(__file__).resolve().parents[1] / "tests" / "stored" / f"format-{FORMAT_VERSION}"
+    target = Path(__file__).resolve().parents[1] / "tests" / "stored" / f"format-{FORMAT}"
     with TemporaryDirectory() as scratch, chdir(scratch):
         keep(target)

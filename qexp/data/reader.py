@@ -1,9 +1,9 @@
 """How a detector reads new data the way its training data was read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from qexp.data.dataset import Dataset
 from qexp.data.tabular.names import listed
@@ -32,12 +32,6 @@ class StoredOptions(FileOptions, Storable):
             gaps=listed(options.gaps),
             transpose=options.transpose,
         )
-
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """The options among the reader settings of a detector in format 1."""
-        kept = {name: stored.get(name) for name in ("header", "sheet", "decimal")}
-        return cls(**kept, gaps=listed(stored.get("gaps")))
 
     def adding(self, given: FileOptions | None) -> FileOptions:
         """These options with the given ones on top. The two lists of `gaps` are joined.
@@ -103,8 +97,3 @@ class Reader(Storable):
     def learned_from(self, path: Path) -> bool:
         """Whether this is a file that training read and that `stream` cannot, such as a label file."""
         return False
-
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """The reader for the dictionary of settings that a detector in format 1 holds."""
-        raise NotImplementedError

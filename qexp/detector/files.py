@@ -21,12 +21,13 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.circuits.amplitudes import is_amplitude_encoding, storable
 from qexp.detector.detector import Detector
-from qexp.detector.migration import circuit_from_format_1, from_format_1
 from qexp.errors import UserError, require
 from qexp.isolation import IsolatedEstimator, dump_estimator
+from qexp.migration import FORMAT
+from qexp.migration.detectors import upgraded_detector
+from qexp.migration.stored import Stored
 from qexp.storable import Storable
 
-FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 # The modules whose classes a detector may hold, beyond those that `Detector` itself imports.
 _MODULES = (
@@ -35,9 +36,9 @@ _MODULES = (
     "learning.dense",
     "preprocessing.spectra",
     "data.sources.series_reader",
-    "data.sources.recording_reader",
+    "data.recordings.reader",
     "data.sources.images",
-    "learning.kernel",
+    "learning.kernels",
 )
 
 
@@ -81,7 +82,7 @@ def to_files(detector: Detector) -> dict[str, bytes]:
     np.savez(buffer := io.BytesIO(), *arrays, allow_pickle=False)
     files["arrays.npz"] = buffer.getvalue()
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    manifest = {"format_version": FORMAT_VERSION, "sha256": checksums}
+    manifest = {"format_version": FORMAT, "sha256": checksums}
     return files | {MANIFEST: json.dumps(manifest, indent=1).encode()}
 
 
@@ -102,15 +103,11 @@ def load_detector(folder: Path | str) -> Detector:
             case {"array": name}:
                 return arrays[name]
             case {"qpy": name}:
-                circuit = qpy.load(io.BytesIO(files[name]))[0]
-                return circuit_from_format_1(circuit) if version == 1 else circuit
+                return qpy.load(io.BytesIO(files[name]))[0]
             case {"skops": name}:
                 return IsolatedEstimator(files[name])
             case {"class": name, "fields": stored}:
-                decoded = {key: decode(item) for key, item in stored.items()}
-                if version == 1 and (migrated := from_format_1(name, decoded)) is not None:
-                    return migrated
-                return _stored_class(name)(**decoded)
+                return Stored(name, {key: decode(item) for key, item in stored.items()})
         return value
 
     try:
@@ -118,7 +115,7 @@ def load_detector(folder: Path | str) -> Detector:
             swollen = sum(member.file_size for member in archive.infolist()) > len(files["arrays.npz"])
         require(not swollen, "its arrays are compressed")
         arrays = np.load(io.BytesIO(files["arrays.npz"]), allow_pickle=False)
-        detector = decode(json.loads(files["detector.json"]))
+        detector = _built(upgraded_detector(decode(json.loads(files["detector.json"])), version))
         require(isinstance(detector, Detector), "it holds something else")
         _try_out(detector)
     except KeyboardInterrupt:
@@ -137,6 +134,17 @@ def circuits_as_qasm(detector: Detector) -> dict[str, bytes]:
     if len(texts) == 1:
         return {"circuit.qasm": texts[0]}
     return {f"circuit-{number}.qasm": text for number, text in enumerate(texts)}
+
+
+def _built(part: Any) -> Any:
+    match part:
+        case Stored(name, stored):
+            return _stored_class(name)(**_built(stored))
+        case list():
+            return [_built(item) for item in part]
+        case dict():
+            return {key: _built(item) for key, item in part.items()}
+    return part
 
 
 def _stored_class(name: str) -> type:
@@ -180,7 +188,7 @@ def _verified(folder: Path) -> tuple[int, dict[str, bytes]]:
     except (ValueError, KeyError, TypeError):
         raise UserError(damaged.replace("{}", f"{MANIFEST} is unreadable")) from None
     require(
-        version <= FORMAT_VERSION,
+        version <= FORMAT,
         f"The detector in {folder} has format version {version}, which is newer than this qexp: upgrade it.",
     )
     files = {path.name: path.read_bytes() for path in folder.iterdir() if path.name in checksums}

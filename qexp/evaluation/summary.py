@@ -5,11 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, model_validator
 
 from qexp.job import Job
-
-FORMAT = 2
-
-# In format 1 these references saw the model's components. Their names now mean "on all inputs".
-_RENAMED_IN_FORMAT_2 = {"logistic": "logistic_reduced", "mahalanobis": "mahalanobis_reduced"}
+from qexp.migration import FORMAT
+from qexp.migration.summaries import upgraded_summary
 
 
 class Estimate(BaseModel):
@@ -182,15 +179,11 @@ class Summary(BaseModel):
         """
         return cls.model_validate_json(stored)
 
-    @model_validator(mode="after")
-    def _migrate(self) -> "Summary":
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: Any) -> Any:
         # A validator, so that a summary within another document, such as a result in the outbox, is covered.
-        if self.format == 1:
-            self.references = {
-                _RENAMED_IN_FORMAT_2.get(name, name): card for name, card in self.references.items()
-            }
-            self.format = 2
-        return self
+        return upgraded_summary(stored)
 
 
 class Record(BaseModel):

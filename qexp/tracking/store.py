@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from qexp.errors import UserError, require, unknown
-from qexp.evaluation.summary import FORMAT, Record, Summary
+from qexp.evaluation.summary import Record, Summary
 from qexp.job import Job
+from qexp.migration import FORMAT
 from qexp.tracking import latest, pages
 from qexp.tracking.client import StoreError
 from qexp.tracking.connection import CONTINUED_IN, Connection, made_by_qexp

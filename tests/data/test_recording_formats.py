@@ -84,7 +84,7 @@ def test_channels_take_the_names_in_their_structs(tmp_path, cells):
     for name in "vibration", by_position:
         np.testing.assert_array_equal(load(path, channels=name).signals, by_hand(samples[:, 1:], 50, 50))
     stored = {"channels": [by_position], "window": 50, "step": 50, "rate": None}
-    (chunk,) = RecordingReader.from_format_1(stored).stream(path)
+    (chunk,) = RecordingReader(**stored).stream(path)
     np.testing.assert_array_equal(chunk.signals, by_hand(samples[:, 1:], 50, 50))
 
 

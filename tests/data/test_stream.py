@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from qexp.data.dataset import Dataset
-from qexp.data.sources.row_reader import TableReader, reader_of
+from qexp.data.sources.row_reader import reader_of
 from qexp.data.sources.series import Series
 from qexp.data.sources.table import Table
 from qexp.data.tabular import delimited, options
@@ -226,15 +226,3 @@ def test_numbered_inputs_may_not_go_on(fit):
     _, reader = fit(Table, long.iloc[:, :40].to_csv(index=False))
     with pytest.raises(UserError, match="goes on past 't39'"):
         reader.from_frame(long)
-
-
-def test_the_settings_of_format_1(read):
-    stored = {
-        "kind": "table",
-        "columns": ["x", "m"],
-        "categories": {"m": ["a"]},
-        "ids": ["id"],
-        "gaps": ["9"],
-    }
-    chunk = read(TableReader.from_format_1(stored | {"constants": {"on": 1.0}}), "on,m,x,id\n0,A,9,07\n")
-    assert chunk.X.fillna({"x": -1}).iloc[0].tolist() == [-1, "a", 0] and chunk.ids["id"].tolist() == ["07"]

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from qexp.evaluation.summary import FORMAT, Summary
+from qexp.evaluation.summary import Summary
+from qexp.migration import FORMAT
 
 
 def stored(version, references):

@@ -12,8 +12,8 @@ from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 from qexp import load_detector
-from qexp.detector.migration import circuit_from_format_1
 from qexp.evaluation.summary import Summary
+from qexp.migration.format_1 import to_format_2
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda path: path.name)
@@ -45,7 +45,7 @@ def test_a_format_1_circuit_is_read_without_its_measurements():
     circuit = QuantumCircuit(2, 2)
     circuit.x(0)
     circuit.measure([0, 1], [1, 0])
-    assert Statevector(circuit_from_format_1(circuit)).probabilities_dict() == {"01": 1}
+    assert Statevector(to_format_2(circuit)).probabilities_dict() == {"01": 1}
 
 
 def test_a_format_1_evolution_keeps_its_product_formula():
@@ -54,7 +54,7 @@ def test_a_format_1_evolution_keeps_its_product_formula():
     circuit.append(inner.to_gate(), [0])
     product.rx(1.4, 0)
     product.rz(1.4, 0)
-    assert Statevector(circuit_from_format_1(circuit)).equiv(Statevector(product))
+    assert Statevector(to_format_2(circuit)).equiv(Statevector(product))
 
 
 def test_the_guides_still_run(kept, follow, real_data):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.data.finding import TABLE_SUFFIXES
-from qexp.data.reader import Reader, StoredOptions
+from qexp.data.reader import Reader
 from qexp.data.recordings import channels
 from qexp.data.recordings.rates import Rates, check_rates, given_rate, resampled, resampling_factor, same_rate
 from qexp.data.recordings.windows import Stretch, Windowing
@@ -179,17 +179,6 @@ class RecordingReader(Reader):
     def seconds_apart(self) -> float | None:
         """See `Reader.seconds_apart`."""
         return self.step / self.rate if self.rate else None
-
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """See `Reader.from_format_1`."""
-        shared = ("channels", "window", "step", "rate", "named", "width", "format")
-        options = stored.get("options", {})
-        return cls(
-            options=replace(StoredOptions.from_format_1(options), dayfirst=options.get("dayfirst")),
-            roles=stored.get("columns", {}),
-            **{name: stored[name] for name in shared if name in stored},
-        )
 
     def _windows(self, parts: Iterable[tuple[str, Stretch]], name: str) -> Iterator[Dataset]:
         windowing = Windowing(window=self.window, step=self.step)

@@ -1,10 +1,9 @@
 """`dataset=images`: photographs, one folder a class."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -49,11 +48,6 @@ class ImageReader(Reader):
         X = pd.DataFrame(table, columns=[f"embedding_{index}" for index in range(WIDTH)], copy=False)
         ids = pd.DataFrame({"file": [file.name for file in files]})
         return Dataset(X=X, ids=ids, ordered=False, reader=self), keys
-
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """See `Reader.from_format_1`."""
-        return cls(model=stored["model"])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -176,13 +176,6 @@ class RowReader(Reader):
             "label_file": label_path and file_key(Path(label_path).expanduser()),
         }
 
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """See `Reader.from_format_1`. A subclass adds its own fields with `dataclasses.replace`."""
-        shared = ("columns", "ids", "named", "width", "written", "label", "label_file")
-        kept = {name: stored[name] for name in shared if name in stored}
-        return cls(options=StoredOptions.from_format_1(stored), **kept)
-
 
 @dataclass(frozen=True, kw_only=True)
 class TableReader(RowReader):
@@ -215,12 +208,6 @@ class TableReader(RowReader):
             if isinstance(kind, pd.CategoricalDtype)
         }
         return cls(columns=[str(name) for name in X], categories=categories, **fields)
-
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """See `Reader.from_format_1`. Its constants were watched, and were not among the columns."""
-        reader = super().from_format_1(stored)
-        return replace(reader, categories=stored["categories"], constants=list(stored.get("constants", ())))
 
     def input_types(self) -> dict[str, str]:
         """See `Reader.input_types`. It is not known for a table that may come in two forms."""

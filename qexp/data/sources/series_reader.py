@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -45,12 +44,6 @@ class SeriesReader(RowReader):
     ragged: bool = False
     any_length: bool = False
     labels: Sequence[str] = ()
-
-    @classmethod
-    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
-        """See `Reader.from_format_1`."""
-        own = {name: stored[name] for name in ("normalise", "ragged", "labels") if name in stored}
-        return replace(super().from_format_1(stored), any_length=bool(stored.get("ragged")), **own)
 
     def chunks(self, path: str | Path, options: FileOptions) -> Iterator[Cells]:
         """See `RowReader.chunks`."""

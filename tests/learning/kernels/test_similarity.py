@@ -10,7 +10,6 @@ from qiskit.quantum_info import Pauli, Statevector, state_fidelity
 from qexp.circuits.channels import Noise
 from qexp.engines import AerEngine, BatchedEngine, SamplerEngine
 from qexp.errors import UserError
-from qexp.learning.kernel import KernelExpansion
 from qexp.learning.kernels import (
     AdaptiveKernelClassifier,
     DensityAutoencoder,
@@ -151,9 +150,6 @@ def test_qsvc_is_the_librarys_with_its_own_kernel():
     ours = Qsvc(bandwidth=0.3).fit(ROWS[:40], LABELS[:40])
     expected = theirs.decision_function(0.3 * ROWS[40:])
     np.testing.assert_allclose(ours.decision_function(ROWS[40:]), expected, atol=5e-3)
-
-    stored = KernelExpansion(ROWS[theirs.support_], theirs.dual_coef_.T, theirs.intercept_, 0.3)
-    np.testing.assert_allclose(stored.scores(ROWS[40:], EXACT)[:, 1], 0.5 + np.arctan(expected) / np.pi)
 
 
 def test_an_svm_on_few_landmarks_agrees_with_the_whole_one():

@@ -1,0 +1,50 @@
+"""Turns the tree of a stored detector into today's, with the same scores."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qexp.migration.stored import Stored
+
+
+def upgraded_detector(tree: Any, version: int) -> Any:
+    """The tree of `Stored` objects that today's format would hold for the same detector."""
+    if version < 2:
+        from qexp.migration.format_1 import to_format_2
+
+        tree = _rewritten(tree, to_format_2)
+    if version < 3:
+        tree = _rewritten(tree, _to_format_3)
+    return tree
+
+
+def _to_format_3(part: Any) -> Any:
+    match part:
+        case Stored("KernelExpansion", fields):
+            return _kernel_machine(**fields)
+    return part
+
+
+def _rewritten(part: Any, step: Callable[[Any], Any]) -> Any:
+    """Apply a step to each part, and then to what that holds, so that a parent sees its old children."""
+    match part := step(part):
+        case Stored(name, fields):
+            return Stored(name, _rewritten(fields, step))
+        case list():
+            return [_rewritten(item, step) for item in part]
+        case dict():
+            return {key: _rewritten(item, step) for key, item in part.items()}
+    return part
+
+
+def _kernel_machine(support: Any, coefficients: Any, intercepts: Any, bandwidth: float) -> Any:
+    """A `qsvc` of format 1, which `qexp recalibrate` also wrote into format 2."""
+    import numpy as np
+
+    from qexp.learning.kernels import ZZ, FidelityKernel
+    from qexp.learning.kernels.landmarks import Landmarks
+    from qexp.learning.kernels.margins import Expansion
+    from qexp.learning.kernels.svm import Machine
+    from qexp.learning.kernels.views import View
+
+    kernel = FidelityKernel(ZZ(bandwidth=bandwidth).embed(support, np.random.default_rng(0)))
+    return Machine(Expansion(Landmarks(View(), kernel, support), coefficients, intercepts))
