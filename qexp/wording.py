@@ -1,14 +1,6 @@
 """Words that the terminal, the reports and the error messages share."""
 
-METRIC_LABELS = {
-    "f1": "F1",
-    "precision": "precision",
-    "recall": "recall",
-    "accuracy": "accuracy",
-    "roc_auc": "ROC AUC",
-    "pr_auc": "PR AUC",
-    "false_alarm_rate": "false alarms",
-}
+from collections.abc import Iterable
 
 
 def plural(number: int, noun: str, several: str = "") -> str:
@@ -26,6 +18,26 @@ def counted(number: int, noun: str, several: str = "") -> str:
         ('1 row', '1,200 rows', '2 classes')
     """
     return f"{number:,} {plural(number, noun, several)}"
+
+
+def listing(names: Iterable[str], limit: int = 6) -> str:
+    """`a, b and c`, or the first few and how many more."""
+    names = list(dict.fromkeys(names))
+    if len(names) > limit + 1:
+        names = [*names[:limit], f"{len(names) - limit} more"]
+    if len(names) > 1:
+        return f"{', '.join(names[:-1])} and {names[-1]}"
+    return names[0] if names else "none"
+
+
+def percent(share: float) -> str:
+    """A share to two figures.
+
+    Example:
+        >>> percent(0.0123), percent(0.5)
+        ('1.2 %', '50 %')
+    """
+    return f"{float(f'{100 * share:.2g}'):g} %"
 
 
 def duration(seconds: float) -> str:

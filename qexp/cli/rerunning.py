@@ -19,11 +19,12 @@ from qexp.cli.config.settings import assigned, leaves
 from qexp.cli.parts.objects import make_importable
 from qexp.cli.running.planning import CONFIG_FOLDERS
 from qexp.errors import UserError, require
+from qexp.evaluation.scores.metrics import METRICS
 from qexp.job import Job
 from qexp.tracking.latest import begin_command
 from qexp.tracking.outcome import CODE
 from qexp.tracking.store import Store
-from qexp.wording import METRIC_LABELS, counted
+from qexp.wording import counted
 
 RERUN_OF = "qexp.rerun_of"
 # Another processor or library may add in another order. This is far below any difference that matters.
@@ -146,8 +147,11 @@ def _parameter(key: str, text: str, default: Any) -> Any:
 def _compare(stored: pd.DataFrame, metrics: Mapping[str, float], again: FinishedRun) -> bool:
     """Show both runs' metrics, and say whether every test row has the same score and prediction."""
     rows = [
-        [label, *(f"{side[key]:.6f}" if key in side else "undefined" for side in (metrics, again.metrics))]
-        for name, label in METRIC_LABELS.items()
+        [
+            metric.label,
+            *(f"{side[key]:.6f}" if key in side else "undefined" for side in (metrics, again.metrics)),
+        ]
+        for name, metric in METRICS.items()
         if (key := f"test_{name}") in metrics or key in again.metrics
     ]
     terminal.say("")

@@ -49,22 +49,24 @@ class Ranking:
         """Average precision."""
         return float(np.diff(self.recall) @ self.precision)
 
-    def influence(self, faults: np.ndarray, scores: Floats) -> tuple[Floats, Floats]:
-        """How the ROC AUC and the PR AUC change with the weight of each of the (rows,) that were ranked."""
+    def roc_influence(self, faults: np.ndarray, scores: Floats) -> Floats:
+        """How the ROC AUC changes with the weight of each of the (rows,) that were ranked."""
         level = np.searchsorted(-self.scores, -scores)
-        hits, alarms = np.diff(self.hits, prepend=0), np.diff(self.false_alarms, prepend=0)
         # DeLong's placements: the share of the other class that a row is on the right side of.
-        below = 1 - (self.false_alarms - alarms / 2) / self.false_alarms[-1]
-        above = (self.hits - hits / 2) / self.hits[-1]
+        below = 1 - (self.false_alarms - np.diff(self.false_alarms, prepend=0) / 2) / self.false_alarms[-1]
+        above = (self.hits - np.diff(self.hits, prepend=0) / 2) / self.hits[-1]
         area = self.roc_auc()
-        roc = np.where(
+        return np.where(
             faults, (below[level] - area) / self.hits[-1], (above[level] - area) / self.false_alarms[-1]
         )
-        # A row changes the precision at its own score and at every lower one.
-        weight = hits / (self.hits + self.false_alarms)
+
+    def pr_influence(self, faults: np.ndarray, scores: Floats) -> Floats:
+        """The same for the PR AUC. A row changes the precision at its own score and at every lower one."""
+        level = np.searchsorted(-self.scores, -scores)
+        weight = np.diff(self.hits, prepend=0) / (self.hits + self.false_alarms)
         gain = np.cumsum((weight * (1 - self.precision))[::-1])[::-1] + self.precision - self.pr_auc()
         loss = np.cumsum((weight * self.precision)[::-1])[::-1]
-        return roc, np.where(faults, gain[level], -loss[level]) / self.hits[-1]
+        return np.where(faults, gain[level], -loss[level]) / self.hits[-1]
 
     def on_grid(self, grid: Floats) -> Floats:
         """(2, grid): recall at each false-alarm rate, and precision at each recall."""

@@ -12,7 +12,8 @@ from qexp.evaluation.scores.metrics import FoldScores, joined, lopsided
 from qexp.evaluation.scores.scorecards import curves, scorecard
 from qexp.evaluation.splitting.evidence import evidence_of
 from qexp.evaluation.summary import AlarmScores, NoisePoint, Scorecard, Summary
-from qexp.evaluation.verdict import best_reference, verdict
+from qexp.evaluation.verdict import verdict
+from qexp.evaluation.verdict.contenders import Contender
 
 
 def summarise(result: Result) -> Summary:
@@ -66,9 +67,9 @@ def summarise(result: Result) -> Summary:
     if "roc_auc" in summary.model.metrics:
         faults = summary.model.metrics["roc_auc"].units
         summary.curves = curves(result.scores, classes, ratio, faults)
-        best = best_reference(summary, "roc_auc")
-        if best and (own := curves(result.references[best], classes, ratio, faults)):
-            summary.reference_curves = {best: own}
+        best = Contender.of(summary).baseline("roc_auc")
+        if best and (own := curves(result.references[best.model], classes, ratio, faults)):
+            summary.reference_curves = {best.model: own}
     summary.verdict = verdict(summary)
     return summary
 

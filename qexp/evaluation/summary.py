@@ -31,8 +31,7 @@ class Scorecard(BaseModel):
     """How one scorer did on the test rows.
 
     Attributes:
-        metrics: Of `accuracy`, `precision`, `recall`, `f1`, `roc_auc`, `pr_auc` and
-            `false_alarm_rate`, those that are defined. With over two classes they are macro means.
+        metrics: Those of `METRICS` that are defined.
         confusion: Counts by [true class][predicted class], summed over folds and repeats.
     """
 

@@ -3,35 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from qexp.evaluation.scores.values import Change, Probability, Score
+
 
 class Leaking(str):
     """The name of a source of leaking numbers. It says so itself; the page also tints its row or columns."""
-
-
-class Probability(float):
-    """A p-value."""
-
-
-class Change(float):
-    """A difference, shown with its sign."""
-
-
-@dataclass(frozen=True)
-class Score:
-    """A mean, or a `Change`, with its 95 % interval."""
-
-    mean: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{text(self.mean)} ({self.interval})"
-
-    @property
-    def interval(self) -> str:
-        """The interval as text."""
-        sign = "+" if isinstance(self.mean, Change) else ""
-        return f"{self.low:{sign}z.2f} to {self.high:{sign}z.2f}"
 
 
 Value = str | int | float | Score | None

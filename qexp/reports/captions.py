@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.verdict.contenders import best_of
 from qexp.reports import plots
 from qexp.reports.blocks import Figure
-from qexp.reports.cells import Cell, best_of
+from qexp.reports.cells import Cell
 from qexp.reports.lines import Line, Panel
-from qexp.reports.naming import grouped, listing
-from qexp.wording import METRIC_LABELS, counted
+from qexp.wording import counted
 
 UNPAIRED_NOTE = "* Judged from the two intervals alone, for want of shared folds that vary."
 KINDS = {"classification": "classifiers", "anomaly": "anomaly models"}
@@ -18,13 +19,6 @@ _PANELS = 12
 def subject(cell: Cell) -> str:
     """The data and protocol."""
     return f"{cell.data}, {cell.protocol}"
-
-
-def metric_name(cell: Cell, metric: str) -> str:
-    """A metric's name, which with over two classes says that it is a macro mean."""
-    if len(cell.summary.classes) > 2 and metric not in ("accuracy", "false_alarm_rate"):
-        return f"macro {METRIC_LABELS[metric]}"
-    return METRIC_LABELS[metric]
 
 
 def positive_share(cell: Cell) -> float:
@@ -47,32 +41,6 @@ def sample_note(cell: Cell) -> str:
         f"{rows}, {counted(summary.positives, 'positive')}{tested}. Random flagging scores "
         f"precision and PR AUC {positive_share(cell):.3f}, and ROC AUC 0.5."
     )
-
-
-def who(some: Sequence[Cell], among: Sequence[Cell]) -> str:
-    """Some of the cells, in few words: a model stands for all its variants, and a long list by its gaps."""
-    everyone = grouped(among, _model)
-
-    def names(cells: Sequence[Cell]) -> list[str]:
-        found = []
-        for model, variants in grouped(cells, _model).items():
-            if len(variants) == len(everyone[model]):
-                found.append(model)
-            elif len(variants) == 1:
-                found.append(variants[0].name())
-            else:
-                found.append(f"{model} ({len(variants)} of {len(everyone[model])} variants)")
-        return found
-
-    members = set(some)
-    inside, outside = names(some), names([cell for cell in among if cell not in members])
-    if len(inside) > 3 and len(outside) < min(len(inside), 6):
-        return f"all but {listing(outside)}" if outside else f"all {len(inside)} models"
-    return listing(inside)
-
-
-def _model(cell: Cell) -> str:
-    return cell.name() if cell.is_reference else cell.model
 
 
 def score_line(series: str, cells: Mapping[float, Cell] | Mapping[int, Cell], metric: str) -> Line:
@@ -98,7 +66,7 @@ def baseline_line(
 def constant_line(cell: Cell, places: Sequence[float], metric: str) -> Line | None:
     """The level of always saying "fault", from the first place to the last."""
     constant = cell.references.get("constant")
-    if constant is None or metric not in constant.scores or metric == "false_alarm_rate":
+    if constant is None or metric not in constant.scores or METRICS[metric].lower_is_better:
         return None
     return Line("constant predictor", [min(places), max(places)], [constant.scores[metric].mean] * 2)
 

@@ -1,58 +1,42 @@
 """A cell of a report: the runs that differ in their seed alone."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from statistics import fmean
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from qexp.arrays import Floats
-from qexp.evaluation.scores.intervals import corrected_interval
-from qexp.evaluation.summary import Estimate, Scorecard, Summary
-from qexp.evaluation.verdict import NOT_CLASSICAL, headline_metric
+from qexp.evaluation.verdict.contenders import Contender, headline_metric
+from qexp.grouping import grouped
 from qexp.job import Job
-from qexp.reports.blocks import Score
-from qexp.reports.naming import K, Params, describe, grouped, under
+from qexp.reports.naming import Params, describe, under
 from qexp.reports.settings import setting
 
 
-@dataclass(frozen=True, eq=False)
-class Cell:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cell(Contender):
     """Repeats of one experiment.
 
     Attributes:
         params: Their settings, without the seed.
-        cards: Each run's scores: its model's, or in one of its `views` those of another scorer.
         data: A name that no other data in the report has; `protocol` likewise.
         shown: The settings that tell it from other cells of that data and protocol.
-        job: The typed settings of its first run, unless an earlier release stored that.
+        job: The typed settings of its first run, if they were stored.
         chosen_metric: What the reader asked to have models judged by.
-        is_reference: It was scored beside a model, and is no run of its own.
     """
 
     params: Params
-    runs: Sequence[Summary]
-    cards: Sequence[Scorecard]
-    model: str
-    quantum: bool
     data: str
     protocol: str
     shown: Params = field(default_factory=dict)
     job: Job | None = None
     chosen_metric: str | None = None
-    is_reference: bool = False
 
     def value(self, key: str) -> Any:
         """A setting such as `model.layers`, with its own type. It is None if there is no such setting."""
         return setting(self.job, self.params, key)
-
-    @property
-    def summary(self) -> Summary:
-        """The first run, for what all have in common."""
-        return self.runs[0]
 
     @property
     def leaking(self) -> bool:
@@ -78,26 +62,8 @@ class Cell:
     def name(self, *without: str) -> str:
         """The model and its telling settings, less those named."""
         if self.is_reference:
-            return f"{self.model} (reference)"
+            return super().name()
         return describe(self.model, {key: v for key, v in self.shown.items() if not under(key, without)})
-
-    @cached_property
-    def scores(self) -> dict[str, Score]:
-        """Each metric that all runs define, over all their folds."""
-        names = [name for name in self.cards[0].metrics if all(name in card.metrics for card in self.cards)]
-        return {name: self._pooled(name) for name in names}
-
-    def mean(self, metric: str) -> float | None:
-        """A metric's mean, if it is defined."""
-        return self.scores[metric].mean if metric in self.scores else None
-
-    def by_split(self, metric: str) -> dict[str, Estimate]:
-        """The mean estimate of the runs on each split.
-
-        Seeds that share a split, as with data in time order, test the same rows and so count once.
-        """
-        splits = grouped(zip(self.runs, self.cards, strict=True), lambda pair: pair[0].split_hash)
-        return {split: _mean([card.metrics[metric] for _, card in own]) for split, own in splits.items()}
 
     @property
     def confusion(self) -> Floats:
@@ -110,56 +76,6 @@ class Cell:
         counts = Counter(fold["encoding"] for run in self.runs for fold in run.choices if "encoding" in fold)
         encoding = counts.most_common(1)[0][0] if counts else self.params.get("encoding", "none")
         return None if encoding == "none" else encoding
-
-    def views(self, cards: Callable[[Summary], Mapping[K, Scorecard]]) -> dict[K, "Cell"]:
-        """The same runs, seen through each of their other scorecards that all of them have."""
-        each = [cards(run) for run in self.runs]
-        shared = [key for key in each[0] if all(key in own for own in each)]
-        return {key: replace(self, cards=[own[key] for own in each]) for key in shared}
-
-    @cached_property
-    def references(self) -> dict[str, "Cell"]:
-        """The scorers that were run beside the model, on the same folds."""
-        views = self.views(lambda run: run.references)
-        return {
-            name: replace(cell, model=name, quantum=False, shown={}, is_reference=True)
-            for name, cell in views.items()
-        }
-
-    def baseline(self, metric: str) -> "Cell | None":
-        """The best of its classical references."""
-        rivals = [cell for name, cell in self.references.items() if name not in NOT_CLASSICAL]
-        return best_of(rivals, metric)
-
-    def _pooled(self, metric: str) -> Score:
-        """The corrected t interval over all splits' folds, but no narrower than the surest run's.
-
-        More seeds bring no more rows, so they cannot shrink the uncertainty that the rows' number sets.
-        """
-        own = [card.metrics[metric] for card in self.cards]
-        mean = fmean(estimate.mean for estimate in own)
-        below, above = min(e.mean - e.low for e in own), min(e.high - e.mean for e in own)
-        if len(own) > 1:
-            values = np.concatenate([estimate.folds for estimate in self.by_split(metric).values()])
-            if len(values) > 1:
-                low, high = corrected_interval(values, self.summary.test_train_ratio)
-                below, above = max(below, (high - low) / 2), max(above, (high - low) / 2)
-        return Score(mean, max(mean - below, 0), min(mean + above, 1))
-
-
-def _mean(estimates: Sequence[Estimate]) -> Estimate:
-    if len(estimates) == 1:
-        return estimates[0]
-    names = ("mean", "low", "high", "folds", "influence")
-    means = {name: np.mean([getattr(one, name) for one in estimates], axis=0).tolist() for name in names}
-    return estimates[0].model_copy(update=means)
-
-
-def best_of(cells: Iterable[Cell], metric: str) -> Cell | None:
-    """The cell with the best mean, of those that define the metric."""
-    pick = min if metric == "false_alarm_rate" else max
-    scored = [cell for cell in cells if metric in cell.scores]
-    return pick(scored, key=lambda cell: cell.scores[metric].mean) if scored else None
 
 
 def boards(cells: Iterable[Cell]) -> list[list[Cell]]:

@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from qexp.arrays import Floats
+from qexp.evaluation.verdict.contenders import best_of
+from qexp.grouping import grouped
 from qexp.reports import plots
 from qexp.reports.blocks import Figure
 from qexp.reports.captions import sample_note, subject
-from qexp.reports.cells import Cell, best_of
+from qexp.reports.cells import Cell
 from qexp.reports.lines import Line, Panel
-from qexp.reports.naming import grouped
 from qexp.reports.run_figures import roc_line
 
 _FAMILIES, _LINES, _ROC_LINES, _POINTS = 5, 8, 4, 100

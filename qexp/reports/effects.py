@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.verdict.differences import Difference, compare, holm
+from qexp.grouping import grouped
 from qexp.reports.blocks import ReportTable, Value, text
 from qexp.reports.captions import UNPAIRED_NOTE
 from qexp.reports.cells import Cell, trusted
-from qexp.reports.naming import grouped
-from qexp.reports.statistics import Difference, compare, holm
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
 from qexp.wording import counted
 
 
@@ -29,7 +30,7 @@ class Effect:
     @property
     def is_worse(self) -> bool:
         """Whether the change clearly does harm."""
-        return self.difference.sign == (1 if self.metric == "false_alarm_rate" else -1)
+        return self.difference.sign == -METRICS[self.metric].sign
 
 
 def effects(pairs: Iterable[tuple[str, Cell, Cell]], metric: str | None = None) -> list[Effect]:
@@ -50,7 +51,7 @@ def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str], no
     """A row for each effect; `sides` names the base's score and the changed one."""
     rows: list[list[Value]] = [
         [
-            *(e.cell.data, e.cell.protocol, e.name, METRICS[e.metric]),
+            *(e.cell.data, e.cell.protocol, e.name, HEADINGS[e.metric]),
             *(e.base.scores[e.metric], e.cell.scores[e.metric]),
             *(e.difference.change, e.difference.p, e.difference.verdict),
         ]
@@ -70,7 +71,7 @@ def sound(found: Sequence[Effect]) -> list[Effect]:
 def tally(found: Sequence[Effect]) -> str:
     """`F1 is clearly lower in 2 of 9 cases (...). In the rest it moves by ...`."""
     found = sound(found)
-    metric = " or ".join(dict.fromkeys(METRICS[effect.metric] for effect in found))
+    metric = " or ".join(dict.fromkeys(HEADINGS[effect.metric] for effect in found))
     signs, clauses = grouped(found, lambda effect: effect.difference.sign), []
     for sign, word in ((1, "higher"), (-1, "lower")):
         if clear := signs.get(sign):

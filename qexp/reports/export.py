@@ -6,7 +6,8 @@ from itertools import groupby
 
 import pandas as pd
 
-from qexp.reports.blocks import ReportTable, Score
+from qexp.evaluation.scores.values import Score
+from qexp.reports.blocks import ReportTable
 from qexp.reports.style import LEAK_WARNING
 from qexp.spreadsheet import inert
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby, takewhile
 
-from qexp.reports.blocks import ReportTable, Score, Value, text
+from qexp.evaluation.scores.values import Score
+from qexp.reports.blocks import ReportTable, Value, text
 from qexp.reports.export import textual
 from qexp.reports.style import LEAK_WARNING, one_line
 
@@ -171,7 +172,7 @@ class _Layout:
 
 def _lines(value: Value, limit: int) -> list[str]:
     if isinstance(value, Score):
-        return [text(value.mean), "[" + re.sub(r"\b0\.", ".", value.interval).replace(" to ", ", ") + "]"]
+        return [text(value.mean), re.sub(r"\b0\.", ".", value.interval)]
     return _wrapped(text(value), limit)
 
 

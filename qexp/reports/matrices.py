@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from qexp.arrays import Floats
-from qexp.reports.blocks import Score
+from qexp.evaluation.scores.values import Score
 from qexp.reports.canvas import LETTER, WIDTH, grid
 from qexp.reports.lines import heading
 from qexp.reports.style import INK, MUTED, one_line

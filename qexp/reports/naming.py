@@ -1,27 +1,17 @@
 """Short names that still tell any two data sets, protocols or models of a report apart."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import TypeVar
 
+from qexp.grouping import grouped
 from qexp.reports.settings import order, typed
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 Params = Mapping[str, str]
 
 NEUTRAL = {"control": "none", "engine.shots": "null", "engine.device": "null", "training.noise": "none"}
 _UNSAID = NEUTRAL | {"protocol.train_rows": "null"}
 _SHORT = {"model.timesteps": "T", "model.layers": "L", "engine.shots": "shots", "engine.device": "device"}
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """The items by key, in their order."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 def under(key: str, names: Iterable[str]) -> bool:
@@ -97,13 +87,3 @@ def group_names(group: str, settings: Sequence[Params]) -> list[str]:
         for place, digest in zip(places, hashes, strict=True):
             names[place] = name if len(places) == 1 else f"{name} (version {digest[:length]})"
     return names
-
-
-def listing(names: Iterable[str], limit: int = 6) -> str:
-    """`a, b and c`, or the first few and how many more."""
-    names = list(dict.fromkeys(names))
-    if len(names) > limit + 1:
-        names = [*names[:limit], f"{len(names) - limit} more"]
-    if len(names) > 1:
-        return f"{', '.join(names[:-1])} and {names[-1]}"
-    return names[0] if names else "none"

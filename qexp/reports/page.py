@@ -10,8 +10,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qexp.atomic import atomic
+from qexp.evaluation.scores.values import Score
 from qexp.reports import export
-from qexp.reports.blocks import MISSING, Figure, Leaking, ReportTable, Score, Section, text
+from qexp.reports.blocks import MISSING, Figure, Leaking, ReportTable, Section, text
 from qexp.reports.latex import to_latex
 from qexp.reports.style import LEAK_WARNING
 from qexp.wording import counted

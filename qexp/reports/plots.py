@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from qexp.evaluation.scores.metrics import METRICS
 from qexp.reports.canvas import LETTER, drawn, grid
 from qexp.reports.cells import Cell
 from qexp.reports.lines import keyed_panel_grid, panel_grid
 from qexp.reports.matrices import confusion_grid, heat_map_grid
 from qexp.reports.statistics import Friedman
-from qexp.reports.style import COLOURS, INK, METRICS, MUTED, one_line
+from qexp.reports.style import COLOURS, HEADINGS, INK, MUTED, one_line
 
 _GREY = "#aab2bd"
 
@@ -46,7 +47,12 @@ def bars(cells: Sequence[Cell], chances: Mapping[str, float | None]) -> Figure:
         ax.hlines(places, low, high, INK, linewidth=1)
         if chance is not None:
             ax.axvline(chance, color=COLOURS[1], linestyle="--", linewidth=1.2)
-        ax.set(title=METRICS[metric], xlim=(0, 1.005), ylim=(len(cells) - 0.3, -0.7), yticks=[])
+        ax.set(
+            title=HEADINGS[metric],
+            xlim=(METRICS[metric].least, 1.005),
+            ylim=(len(cells) - 0.3, -0.7),
+            yticks=[],
+        )
         ax.grid(axis="x")
     for place, name in enumerate(names):
         axes[0].text(-0.015, place, name, ha="right", va="center")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from qexp.evaluation.summary import Curves, Estimate, Summary
-from qexp.evaluation.verdict import best_reference, reference_name
+from qexp.evaluation.verdict.contenders import Contender, reference_name
 from qexp.reports.canvas import png, styled
 from qexp.reports.lines import Line, Panel, panel_grid
 from qexp.reports.matrices import confusion_grid
-from qexp.reports.style import METRICS, NOISE_PLACES
+from qexp.reports.style import HEADINGS, NOISE_PLACES
 from qexp.spreadsheet import inert_table
 
 
@@ -109,12 +109,12 @@ def _noise_panel(summary: Summary, placement: str | None) -> Panel:
         return Line(name, list(curve), *ends)
 
     strengths, baseline = [point.strength for point in summary.noise], None
-    if metric == "f1" and (best := best_reference(summary, metric)):
-        level = summary.references[best].metrics[metric]
-        baseline = line(reference_name(best), dict.fromkeys([min(strengths), max(strengths)], level))
-    title = f"{METRICS[metric]} under noise {NOISE_PLACES.get(placement or '', '')}".strip()
+    if metric == "f1" and (best := Contender.of(summary).baseline(metric)):
+        level = best.cards[0].metrics[metric]
+        baseline = line(best.called(), dict.fromkeys([min(strengths), max(strengths)], level))
+    title = f"{HEADINGS[metric]} under noise {NOISE_PLACES.get(placement or '', '')}".strip()
     lines = [line(channel, curve) for channel, curve in curves.items()]
-    return Panel([title, "with 95 % intervals"], "Noise strength", METRICS[metric], lines, baseline=baseline)
+    return Panel([title, "with 95 % intervals"], "Noise strength", HEADINGS[metric], lines, baseline=baseline)
 
 
 def _noise_table(summary: Summary) -> bytes:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from qexp.errors import require, unknown
+from qexp.evaluation.scores.metrics import METRICS
 from qexp.evaluation.summary import Record
+from qexp.grouping import grouped
 from qexp.reports import published
 from qexp.reports.blocks import Leaking
 from qexp.reports.cells import Cell, families
-from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, grouped, under
+from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, under
 from qexp.reports.plan import Axes, missing
 from qexp.reports.settings import identity, order, setting
-from qexp.wording import METRIC_LABELS
 
 NOISE = ("noise", "training.noise")
 _FIRST = ("model.timesteps", "model.layers", "resampling")
@@ -42,8 +43,8 @@ class Study:
         cls, records: Sequence[Record], planned: Axes | Sequence[Axes], *, metric: str | None = None
     ) -> "Study":
         """Sort records into cells, which are judged by `metric` where they define it."""
-        if metric is not None and metric not in METRIC_LABELS:
-            raise unknown("metric", metric, METRIC_LABELS)
+        if metric is not None and metric not in METRICS:
+            raise unknown("metric", metric, METRICS)
         by_age = sorted(records, key=lambda record: (record.current, record.started, record.run_id))
         attempts = grouped(by_age, lambda record: (_key(record.params), identity(record.job)))
         failed = [tries[-1] for tries in attempts.values() if not tries[-1].summary]
@@ -105,13 +106,13 @@ def _cells(records: Sequence[Record], metric: str | None) -> list[Cell]:
     protocols = [_key(dict(params), "protocol") for params, _ in pools]
     cells = [
         Cell(
-            dict(params),
-            runs,
-            [run.model for run in runs],
-            dict(params)["model"],
-            runs[0].quantum,
-            data_name,
-            Leaking(f"{protocol} (leaking)") if runs[0].leaking else protocol,
+            params=dict(params),
+            runs=runs,
+            cards=[run.model for run in runs],
+            model=dict(params)["model"],
+            quantum=runs[0].quantum,
+            data=data_name,
+            protocol=Leaking(f"{protocol} (leaking)") if runs[0].leaking else protocol,
             job=pooled[params, digest][0].job,
             chosen_metric=metric,
         )

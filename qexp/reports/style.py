@@ -2,13 +2,13 @@
 
 import re
 
-from qexp.wording import METRIC_LABELS
+from qexp.evaluation.scores.metrics import METRICS
 
 INK, MUTED, GRID, LEAK = "#1c2430", "#66707e", "#e3e7ec", "#a34a00"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and a violet.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5b3f9e", "#333333")
 
-METRICS = {name: label[0].upper() + label[1:] for name, label in METRIC_LABELS.items()}
+HEADINGS = {name: metric.label[0].upper() + metric.label[1:] for name, metric in METRICS.items()}
 """Each metric's label as it heads a column or an axis."""
 
 NOISE_PLACES = {"readout": "before read-out", "gate": "after every gate"}

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from qexp.detector.thresholds import best_f1, within_budget
-from qexp.evaluation.scores.intervals import corrected_interval, wilson_interval
+from qexp.evaluation.scores.intervals import corrected_interval, wilson_bounds
 from qexp.evaluation.scores.metrics import FoldMetrics
 from qexp.evaluation.scores.scorecards import curves, scorecard
 
@@ -69,7 +69,7 @@ def test_intervals_against_scipy():
     values = np.array([0.7, 0.8, 0.85, 0.9, 0.75])
     wanted = stats.t.interval(0.95, 4, values.mean(), stats.sem(values) * np.sqrt(1 + 5 * 0.25))
     assert corrected_interval(values, 0.25) == pytest.approx(wanted)
-    assert wilson_interval(0.3, 20) == pytest.approx(
+    assert wilson_bounds(0.3, 20) == pytest.approx(
         tuple(stats.binomtest(6, 20).proportion_ci(method="wilson"))
     )
 

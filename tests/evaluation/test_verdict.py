@@ -77,6 +77,7 @@ def card(value, spread=0.003, seed=0, **means):
 def said(model, rows=200, task="classification", **fields):
     evidence = Evidence(split="", unit="row", units=[1000, rows], rows=[1000, rows])
     known = {"quantum": True, "leaking": False, "classes": ["ok", "worn"], "references": {}}
+    known |= {"split_hash": "", "test_train_ratio": 0.25}
     summary = Summary.model_construct(model=model, task=task, evidence=evidence, **(known | fields))
     return " ".join(verdict(summary))
 
@@ -92,7 +93,7 @@ def said(model, rows=200, task="classification", **fields):
 )
 def test_the_model_is_set_against_the_best_classical_reference(own, words):
     references = {"constant": card(0.5), "logistic": card(0.7), "boosting": card(0.9), "untrained": card(1)}
-    assert f"quantum model {words} the best classical reference, gradient boosting" in said(
+    assert f"The model {words} the best classical reference, gradient boosting" in said(
         own, references=references
     )
 
@@ -106,6 +107,7 @@ def test_the_reduction_is_blamed_only_for_what_it_costs():
     assert "The reduction lost the fault" in with_reduced(0.47, 0.48)
     assert "The reduction limits the model" in with_reduced(0.8, 0.85)
     assert "reduction" not in with_reduced(0.47, 1)
+    assert "reduction" not in with_reduced(1, 0.6)
 
 
 @pytest.mark.parametrize(("whole", "reduced"), [(0.5, 0.5), (0.45, 0.3)])
@@ -127,7 +129,7 @@ def test_a_fault_that_shows_more_in_some_periods_than_in_others_is_detected_and_
     summary = judged(values, labels, "model=logistic", "dataset.time=row")
     assert summary.model.metrics["roc_auc"].low < 0.5
     assert summary.verdict[0].startswith("Faults are detected")
-    assert any(line.startswith("Detection is uneven") for line in summary.verdict)
+    assert "Detection is uneven" in summary.verdict[0]
 
 
 def test_few_faults_a_missed_false_alarm_rate_and_a_leak_are_named():

@@ -7,7 +7,8 @@ from io import StringIO
 
 import pytest
 
-from qexp.reports.blocks import Change, Leaking, ReportTable, Score
+from qexp.evaluation.scores.values import Change, Score
+from qexp.reports.blocks import Leaking, ReportTable
 from qexp.reports.export import to_csv
 from qexp.reports.latex import to_latex
 

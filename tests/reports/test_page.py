@@ -66,7 +66,7 @@ def test_any_single_run_or_none_gives_a_page(record, unlabelled, tmp_path):
     cases = {
         "No run has finished": [],
         "It broke": [broken],
-        "detection is untested": [unlabelled],
+        "detection is not measured": [unlabelled],
         "two intervals alone": [record(params={"protocol": "holdout"})],
         "constant": [record("constant")],
     }
@@ -75,8 +75,8 @@ def test_any_single_run_or_none_gives_a_page(record, unlabelled, tmp_path):
 
 
 def test_the_report_of_one_run_opens_with_its_verdict(record, tmp_path):
-    page = write_report("t", [record(verdict=["It is so."])], tmp_path, planned={})[0].read_text("utf-8")
-    assert page.index("<h2>Verdict") < page.index("It is so.") < page.index("<h2>Scores")
+    page = write_report("t", [record()], tmp_path, planned={})[0].read_text("utf-8")
+    assert page.index("<h2>Verdict") < page.index("Faults are detected") < page.index("<h2>Scores")
 
 
 def test_a_large_sweep_has_a_bounded_page_and_whole_files(record, tmp_path):
@@ -101,7 +101,7 @@ def test_in_a_browser(report):
         assert [url for url in requests if not url.startswith("data:")] == [report[0].as_uri()]
         assert not errors
         assert page.locator("h1").text_content() == ODD
-        assert "Beat the constant predictor" in page.locator("section").first.inner_text()
+        assert "Models that beat that score" in page.locator("section").first.inner_text()
         titles = page.locator("h2").all_inner_texts()
         assert titles[:2] == ["Verdict", "Findings"]
         assert len(titles) >= 13

@@ -1,6 +1,7 @@
 import pytest
 
 from qexp.errors import UserError
+from qexp.evaluation.verdict import verdict
 from qexp.reports import published
 from qexp.reports.blocks import ReportTable
 from qexp.reports.sections import (
@@ -38,26 +39,40 @@ def test_findings_say_who_beats_whom(record):
     scores = {"qnn": 0.95, "qcnn": 0.94, "qsvm": 0.34, "svm": 0.8}
     said, _ = read(results, [record(model, f1) for model, f1 in scores.items()])
     assert said.startswith("Faults are detected")
-    assert "by qnn. Cannot be told apart from it: qcnn." in said
-    assert "Beat the constant predictor (0.333): qnn, qcnn and svm." in said
-    assert "The best quantum model, qnn, beats the best classical one, svm: F1 0.950 against 0.800" in said
-    assert "Quantum models that beat it: qnn and qcnn. Clearly behind it: qsvm." in said
+    assert "qnn is best, with F1 0.95 [0.90, 1.00]. These cannot be told apart from qnn: qcnn." in said
+    assert "has F1 0.333. Models that beat that score: qnn, qcnn and svm." in said
+    assert "The best quantum model, qnn, beats the best classical model, svm: F1 0.950 against 0.800" in said
+    assert "that beat svm: qnn and qcnn. Quantum models that fall behind svm: qsvm." in said
+
+
+def test_the_report_of_one_run_says_what_the_run_said(record):
+    run = record("qnn", 0.6, references={"boosting": 0.97})
+    told = " ".join(verdict(run.summary))
+    assert read(results, [run])[0] == told.replace("the model", "qnn").replace("The model", "qnn")
+
+
+def test_variants_are_named(record):
+    scores = {"1": 0.5, "2": 0.5, "4": 0.9, "8": 0.9}
+    said, _ = read(results, [record("qnn", auc=auc, params={"model.layers": n}) for n, auc in scores.items()])
+    assert "Not clearly above chance: qnn (L=1) and qnn (L=2)." in said
 
 
 def test_no_model_is_called_the_best_above_a_higher_reference(record):
     runs = [record("qnn", 0.6, references={"boosting": 0.97}), record("svm", 0.85)]
     said, tables = read(results, runs)
-    assert "by boosting (reference). It beats every other model and reference." in said
-    assert "qnn falls behind the best classical one, boosting (reference)" in said
+    assert "boosting on all inputs is best, with F1 0.97 [0.92, 1.00]. It beats all the others." in said
+    assert "qnn falls behind the best classical reference, gradient boosting" in said
     row = tables["cwru, cv: tests of F1"][0]
     assert len({value for name, value in row.items() if name.endswith("Holm p") and "best" in name}) == 1
 
 
 def test_the_reader_can_choose_the_metric(record):
     runs = [record("qnn", 0.95, auc=0.75), record("svm", 0.8, auc=0.9)]
-    assert "qnn beats the best classical one, svm: F1" in read(results, runs)[0]
-    assert "qnn falls behind the best classical one, svm: ROC AUC" in read(results, runs, metric="roc_auc")[0]
-    assert "Best false alarms of all" in read(results, runs, metric="false_alarm_rate")[0]
+    assert "qnn beats the best classical model, svm: F1" in read(results, runs)[0]
+    assert (
+        "qnn falls behind the best classical model, svm: ROC AUC" in read(results, runs, metric="roc_auc")[0]
+    )
+    assert "is best, with false alarms 0.05" in read(results, runs, metric="false_alarm_rate")[0]
     with pytest.raises(UserError, match="roc_auc"):
         read(results, runs, metric="roc")
 
@@ -100,7 +115,7 @@ def test_timesteps_by_layers_make_a_heat_map_unless_they_move_together(record):
 @pytest.mark.parametrize(("auc", "chance"), [(0.51, True), (0.8, False)])
 def test_chance_is_judged_by_roc_auc_too(record, auc, chance):
     said, _ = read(results, [record(model, 0.33, auc=auc) for model in ("qnn", "svm")])
-    assert ("every model and reference is at chance" in said) == chance
+    assert said.startswith("Nothing is detected") == chance
 
 
 def test_a_high_score_on_few_rows_is_not_called_chance(record):
@@ -120,13 +135,14 @@ def test_a_run_that_is_barely_above_chance_is_neither_confirmed_nor_denied_among
 
 def test_leaking_scores_make_no_finding_where_sound_ones_exist(record):
     said, _ = read(results, [record(f1=0.33, auc=0.5), record(f1=0.99, params={"protocol": "paper"})])
-    assert "at chance" in said
+    assert said.startswith("Nothing is detected")
     assert "0.99" not in said
 
 
 def test_a_supervised_model_is_no_rival_to_an_anomaly_model(record):
     said, _ = read(results, [record("pqae1", 0.85, task="anomaly"), record("nn", 0.97)])
-    assert "pqae1 beats the best classical one, mahalanobis (reference): ROC AUC 0.850 against 0.700" in said
+    assert "pqae1 beats the best classical reference, the Mahalanobis distance" in said
+    assert "ROC AUC 0.850 against 0.700" in said
 
 
 def test_a_missing_cell_has_a_row_among_the_scores_of_its_own_data(record):
@@ -138,7 +154,7 @@ def test_a_missing_cell_has_a_row_among_the_scores_of_its_own_data(record):
 
 def test_unlabelled_data_claims_no_detection(unlabelled):
     said, tables = read(results, [unlabelled])
-    assert "detection is untested" in said
+    assert "detection is not measured" in said
     assert list(tables["cwru, cv: scores"][0]) == ["Model", "Encoding", "Seeds", "False alarms"]
 
 
@@ -200,7 +216,7 @@ def test_the_ablation_has_the_papers_row_and_shows_gaps(record):
     ]
     said, tables = read(sweeps, runs, {"model.timesteps": ["1", "2", "4"]})
     theirs, ours = tables["F1 by model.timesteps, beside the paper"]
-    assert list(theirs.values())[4:] == [0.9677, 0.9663, 0.9670, 0.9474]
+    assert list(theirs.values())[4:] == [0.9677, 0.9663, 0.9670]  # the paper has T=8 too
     assert ours["model.timesteps: 2"] == "missing"
     assert "clearly higher for qsvm_rqnn_v1 at T=4 against 1 on cwru: +0.300" in said
 
@@ -245,10 +261,8 @@ def test_shots_and_devices_stand_beside_the_exact_model(record):
     assert "On fake_manila: F1 is clearly lower" in said
 
 
-@pytest.mark.parametrize(
-    ("shuffled", "verdict"), [(0.5, "chance, as it must be"), (0.8, "points to leakage")]
-)
-def test_each_control_is_explained(record, shuffled, verdict):
+@pytest.mark.parametrize(("shuffled", "words"), [(0.5, "chance, as it must be"), (0.8, "points to leakage")])
+def test_each_control_is_explained(record, shuffled, words):
     scores = {"none": 0.9, "no_entanglement": 0.9, "untrained": 0.6, "shuffled_labels": shuffled}
     runs = [record(f1=f1, params={"control": control}) for control, f1 in scores.items()]
     runs += [record(f1=0.7, params={"resampling": method}) for method in ("qsmote", "smote")]
@@ -257,7 +271,7 @@ def test_each_control_is_explained(record, shuffled, verdict):
     assert "training the weights helps qsvm_rqnn_v1" in said
     assert "QSMOTE against class weights alone: F1 is clearly lower" in said
     assert "QSMOTE against SMOTE: F1 moves by +0.000" in said
-    assert verdict in said
+    assert words in said
 
 
 def test_autoencoders_stand_beside_untrained_selves_random_flags_and_the_paper(record):

@@ -6,11 +6,12 @@ from statsmodels.stats.multitest import multipletests
 
 from qexp.data.dataset import Dataset
 from qexp.evaluation.scores.scorecards import scorecard
+from qexp.evaluation.scores.values import Score
 from qexp.evaluation.splitting.evidence import evidence_of
+from qexp.evaluation.verdict.differences import Difference, compare, holm, unpaired
 from qexp.reports import published
-from qexp.reports.blocks import Score
 from qexp.reports.sections.ranks import published_test
-from qexp.reports.statistics import Difference, compare, friedman, holm, unpaired
+from qexp.reports.statistics import friedman
 from qexp.reports.study import Study
 
 A, B = np.array([0.9, 0.8, 0.85, 0.95, 0.7]), np.array([0.8, 0.78, 0.7, 0.9, 0.68])

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 
 from qexp.cli.scoring.alarm_table import ALWAYS, show_alarms
 from qexp.cli.terminal import errors, output, say, show_table
+from qexp.evaluation.scores.metrics import METRICS
 from qexp.evaluation.summary import Scorecard, Summary
-from qexp.evaluation.verdict import classical_references, confounding, is_detected
+from qexp.evaluation.verdict import confounding, is_detected
+from qexp.evaluation.verdict.contenders import Contender
 from qexp.tracking.outcome import Outcome
-from qexp.wording import METRIC_LABELS, counted
+from qexp.wording import counted
 
 MOST_ROWS, MOST_INPUTS = 40, 30
 
@@ -28,10 +30,10 @@ def show_run(outcome: Outcome, run_id: str | None) -> None:
     say("")
     _paragraphs(f"{outcome.name}: {', '.join(counts)}", *_setting(summary))
     say("")
-    names = [name for name in METRIC_LABELS if summary.positives or name in summary.model.metrics]
+    names = [name for name in METRICS if name in summary.model.metrics]
     show_table(
         ["", f"{outcome.params['model']} [95 %]"],
-        [[METRIC_LABELS[name], _estimate(summary.model, name)] for name in names],
+        [[METRICS[name].label, _estimate(summary.model, name)] for name in names],
     )
     _show_references(summary, [name for name in _COMPARED if name in names])
     if summary.alarms:
@@ -118,19 +120,17 @@ def _show_references(summary: Summary, metrics: list[str]) -> None:
         rows.append([*named, *(_mean(card, metric) for metric in metrics)])
     if rows:
         say("")
-        show_table(["reference", "sees", *(METRIC_LABELS[metric] for metric in metrics)], rows)
+        show_table(["reference", "sees", *(METRICS[metric].label for metric in metrics)], rows)
 
 
 def _sweep_row(name: str, summary: Summary) -> list[str]:
-    rivals = [
-        card.metrics["f1"].mean for card in classical_references(summary).values() if "f1" in card.metrics
-    ]
+    rival = Contender.of(summary).baseline("f1")
     detected = "no verdict"
     if not summary.leaking and "roc_auc" in summary.model.metrics:
         detected = "yes" if is_detected(summary) else "no"
         if confounding(summary):
             detected = "unclear"
-    best = f"{max(rivals):.3f}" if rivals else "undefined"
+    best = f"{rival.mean('f1'):.3f}" if rival else "undefined"
     return [name, _estimate(summary.model, "f1"), _mean(summary.model, "roc_auc"), best, detected]
 
 
@@ -142,7 +142,7 @@ def _show_noise(summary: Summary, placement: str) -> None:
         say("")
         strengths = dict.fromkeys(f"{point.strength:g}" for point in summary.noise)
         show_table(
-            [f"{METRIC_LABELS[metric]}, {placement} noise", *strengths],
+            [f"{METRICS[metric].label}, {placement} noise", *strengths],
             [[name, *row] for name, row in rows.items()],
         )
 

@@ -32,16 +32,8 @@ def corrected_interval(values: Floats, test_train_ratio: float) -> tuple[float, 
     return float(values.mean() - half), float(values.mean() + half)
 
 
-def wilson_interval(share: float, count: float) -> tuple[float, float]:
-    """The 95 % interval of a share of `count` independent trials."""
-    if count <= 0:
-        return 0.0, 1.0
-    low, high = wilson_bounds(np.float64(min(max(share, 0), 1)), count)
-    return float(low), float(high)
-
-
 def wilson_bounds(shares: Floats | np.float64, counts: Floats | float) -> tuple[Floats, Floats]:
-    """`wilson_interval` for arrays, with counts above 0."""
+    """The 95 % interval of each share of so many independent trials, which must be above 0."""
     spread = ndtri(0.975) ** 2 / counts
     centre, half = shares + spread / 2, np.sqrt(spread * shares * (1 - shares) + spread**2 / 4)
     return (centre - half) / (1 + spread), (centre + half) / (1 + spread)
@@ -73,12 +65,12 @@ class Gap:
     p: float
 
     @classmethod
-    def of(cls, mean: float, variance: float, freedom: float) -> "Gap":
-        """By Student's t distribution."""
+    def of(cls, mean: float, variance: float, freedom: float, span: float = 1) -> "Gap":
+        """By Student's t distribution. No gap can be wider than `span`."""
         error = np.sqrt(variance)
         half = stdtrit(freedom, 0.975) * error
         p = 2 * stdtr(freedom, -abs(mean) / error)
-        return cls(mean, max(float(mean - half), -1), min(float(mean + half), 1), float(p))
+        return cls(mean, max(float(mean - half), -span), min(float(mean + half), span), float(p))
 
 
 def can_pair(estimates: Sequence[Estimate]) -> bool:
@@ -86,7 +78,7 @@ def can_pair(estimates: Sequence[Estimate]) -> bool:
     return len({len(estimate.influence) for estimate in estimates}) == 1 and bool(estimates[0].influence)
 
 
-def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Gap:
+def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]], span: float = 1) -> Gap:
     """The first of each pair less the second, over one or more pairs of runs on one data set.
 
     Two things could make the difference come out otherwise: other test rows, and other fits. The first is
@@ -107,12 +99,12 @@ def paired_difference(pairs: Sequence[tuple[Estimate, Estimate]]) -> Gap:
     if all(len(first.folds) == len(second.folds) > 1 for first, second in pairs):
         gaps = np.concatenate([np.subtract(first.folds, second.folds) for first, second in pairs])
     if len(gaps) < 2:
-        return Gap.of(float(means.mean()), sampling, freedom)
+        return Gap.of(float(means.mean()), sampling, freedom, span)
     # Several runs test the same rows, so their mean lessens the fits' variance but not the rows'.
     fitting = max(np.var(gaps, ddof=1) / len(gaps) - sampling / len(pairs), 0)
     total = sampling + fitting
     satterthwaite = total**2 / (sampling**2 / freedom + fitting**2 / (len(gaps) - 1))
-    return Gap.of(float(means.mean()), total, min(satterthwaite, freedom))
+    return Gap.of(float(means.mean()), total, min(satterthwaite, freedom), span)
 
 
 def chance_p(mean: float, low: float, areas: Sequence[Estimate]) -> float:

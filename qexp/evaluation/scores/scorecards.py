@@ -3,21 +3,20 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 from qexp.evaluation.scores.intervals import (
     SHARED_TRAINING,
     corrected_error,
     corrected_interval,
     sampling_variance,
     wilson_bounds,
-    wilson_interval,
 )
 from qexp.evaluation.scores.metrics import (
+    METRICS,
     FoldMetrics,
     FoldScores,
-    class_metrics,
+    Trials,
     joined,
-    judged_classes,
     lopsided,
     score_column,
 )
@@ -51,15 +50,16 @@ def scorecard(
     pooled, everything = lopsided(folds), joined(folds)
     parts = [FoldMetrics(fold, classes) for fold in ([everything] if pooled else folds)]
     total, metrics = np.sum([part.counts for part in parts], axis=0), {}
-    trials = _Trials(everything, total, overlap, units)
-    for name in parts[0].values if total[1:].any() else ["false_alarm_rate"]:
+    trials, held = _independent(everything, total, overlap, units)
+    for name in [name for name in parts[0].values if all(name in part.values for part in parts)]:
         each = np.array([part.values[name] for part in parts])
         mean = float(each.mean())
-        below, above = trials.wilson_widths(name, mean, parts)
-        bounds, influence, fewest = [mean - below, mean + above], np.empty(0), trials.fewest_units(name)
+        below, above = METRICS[name].widths(parts, trials)
+        bounds, influence = [mean - below, mean + above], np.empty(0)
+        fewest = int(held[0] if name == "false_alarm_rate" else held[held > 0].min())
         if len(each) > 1:
             bounds += corrected_interval(each, test_train_ratio)
-        if units is not None:
+        if units is not None and name in parts[0].influence:
             influence = np.concatenate([_by_slice(name, mean, parts, way) for way in units.ways])
             variance, freedom = sampling_variance(influence, fewest)
             # Folds that are scored as one have no interval of their own to allow for shared training rows.
@@ -67,7 +67,7 @@ def scorecard(
             bounds += [mean - half, mean + half]
         metrics[name] = Estimate(
             mean=mean,
-            low=max(min(bounds), 0),
+            low=max(min(bounds), METRICS[name].least),
             high=min(max(bounds), 1),
             folds=[] if pooled else each.tolist(),
             influence=influence.round(6).tolist(),
@@ -114,74 +114,19 @@ def _by_slice(name: str, mean: float, parts: list[FoldMetrics], units: Units) ->
     return influence
 
 
-class _Trials:
-    """How many independent trials stand behind each metric.
-
-    Attributes:
-        counts: The confusion matrix of one repeat.
-        effective: (classes,) how many independent rows each class is worth.
-        units: (classes,) how many units hold each class.
-    """
-
-    def __init__(self, scores: FoldScores, total: np.ndarray, overlap: int, units: Units | None) -> None:
-        self.counts = total / (scores["repeat"][-1] + 1)
-        self.effective = self.counts.sum(axis=1) / (overlap + 1)
-        self.units = np.ceil(self.effective).astype(int)
-        if units is None:
-            return
-        for label in np.flatnonzero(self.effective).tolist():
+def _independent(
+    scores: FoldScores, total: np.ndarray, overlap: int, units: Units | None
+) -> tuple[Trials, Ints]:
+    """How many independent trials the rows are worth, and (classes,) how many units hold each class."""
+    counts = total / (scores["repeat"][-1] + 1)
+    effective = counts.sum(axis=1) / (overlap + 1)
+    held = np.ceil(effective).astype(int)
+    if units is not None:
+        for label in np.flatnonzero(effective).tolist():
             own = scores["label"] == label
             own &= scores["repeat"] == scores["repeat"][own][0]  # a holdout may lack the class in some
             rows, values = scores["row"][own], scores[score_column(label, len(total))][own]
-            effective = min(way.effective(rows, values) for way in units.ways)
-            self.effective[label] = min(self.effective[label], max(effective, 1))
-            self.units[label] = min(len(np.unique(way.codes[rows])) for way in units.ways)
-
-    def fewest_units(self, name: str) -> int:
-        """The units of the rarest class that this metric depends on."""
-        if name == "false_alarm_rate":
-            return int(self.units[0])
-        return int(self.units[self.effective > 0].min())
-
-    def wilson_widths(self, name: str, mean: float, parts: list[FoldMetrics]) -> tuple[float, float]:
-        """How far Wilson's interval reaches below and above the mean.
-
-        A mean over classes combines the widths of the classes' own intervals, as Zou and Donner's MOVER
-        method does, so the rarest class sets most of it.
-        """
-        rows = self.counts.sum(axis=1)
-        if name in ("accuracy", "false_alarm_rate"):
-            trials = self._trials(rows) if name == "accuracy" else self.effective[0]
-            low, high = wilson_interval(mean, trials)
-            return mean - low, high - mean
-        labels = np.flatnonzero(judged_classes(self.counts)).tolist()
-        if len(labels) == 1:
-            values = np.array([mean])
-        elif name in parts[0].areas:
-            values = np.mean([part.areas[name] for part in parts], axis=0)
-        else:
-            values = class_metrics(self.counts)[name][labels]
-        ends = np.array([self._interval(name, *pair) for pair in zip(labels, values, strict=True)])
-        below, above = np.sqrt(((ends - values[:, None]) ** 2).sum(axis=0)) / len(labels)
-        return below, above
-
-    def _interval(self, name: str, label: int, value: float) -> tuple[float, float]:
-        """Of one class against the rest."""
-        rows, flagged = self.counts.sum(axis=1), self.counts[:, label]
-        own = np.arange(len(rows)) == label
-        if name == "f1":  # F1 = 2J / (1 + J), and J is the hits' share of the rows that are faults or flagged
-            low, high = wilson_interval(value / (2 - value), self._trials(np.where(own, rows, flagged)))
-            return 2 * low / (1 + low), 2 * high / (1 + high)
-        if name == "roc_auc":  # as many trials as have Newcombe's variance of the Mann-Whitney statistic
-            faults, others = self.effective[label], self._trials(np.where(own, 0, rows))
-            overlap = (1 - value) / (2 - value) + value / (1 + value)
-            return wilson_interval(value, faults * others / (1 + max((faults + others) / 2 - 1, 0) * overlap))
-        return wilson_interval(value, self._trials(flagged) if name == "precision" else self.effective[label])
-
-    def _trials(self, rows: Floats) -> float:
-        """How many independent rows a set with this many rows of each class is worth."""
-        present = rows > 0
-        if not present.any():
-            return 0.0
-        repetition = self.counts.sum(axis=1)[present] / self.effective[present]
-        return float(rows.sum() ** 2 / (rows[present] @ np.minimum(repetition, np.maximum(rows[present], 1))))
+            worth = min(way.effective(rows, values) for way in units.ways)
+            effective[label] = min(effective[label], max(worth, 1))
+            held[label] = min(len(np.unique(way.codes[rows])) for way in units.ways)
+    return Trials(counts, effective), held

@@ -16,7 +16,7 @@ from qexp.detector.thresholds import HeldOut
 from qexp.engines import BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
-from qexp.evaluation.scores.metrics import confusion, counted_metrics
+from qexp.evaluation.scores.metrics import confusion, f1
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.folds import Fold, Folds, Preparation, Rows
@@ -148,13 +148,13 @@ def merit(scores: Floats, labels: Ints) -> tuple[float, float]:
         labels: (rows,) of at least two classes.
     """
     if scores.shape[1] > 2:
-        f1 = counted_metrics(confusion(labels, scores.argmax(axis=1), scores.shape[1]))["f1"]
+        best = f1(confusion(labels, scores.argmax(axis=1), scores.shape[1]).astype(float))
     else:
-        f1 = Ranking.of(labels == 1, fault_scores(scores)).f1.max()
+        best = Ranking.of(labels == 1, fault_scores(scores)).f1.max()
     if scores.shape[1] == 1:
-        return float(f1), Ranking.of(labels == 1, scores[:, 0]).roc_auc()
+        return float(best), Ranking.of(labels == 1, scores[:, 0]).roc_auc()
     likelihoods = scores[np.arange(len(scores)), labels] + 1e-12
-    return float(f1), float(np.log(likelihoods) @ (1 / np.bincount(labels).clip(1))[labels])
+    return float(best), float(np.log(likelihoods) @ (1 / np.bincount(labels).clip(1))[labels])
 
 
 def _validation_merit(fit: Fit) -> tuple[float, float]:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from functools import partial
 
+from qexp.evaluation.verdict.contenders import who
+from qexp.grouping import grouped
 from qexp.reports import plots, published
 from qexp.reports.blocks import Figure, Finding, ReportTable, Section, Value
-from qexp.reports.captions import UNPAIRED_NOTE, positive_share, sample_note, subject, who
+from qexp.reports.captions import UNPAIRED_NOTE, positive_share, sample_note, subject
 from qexp.reports.cells import Cell, boards, trusted
 from qexp.reports.curves import family, loss_figures, roc_figures
 from qexp.reports.effects import effects
-from qexp.reports.naming import grouped
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
 
 _METRICS = ("accuracy", "precision", "recall", "f1", "false_alarm_rate")
 _PLAIN = {"untrained": "its untrained self", "mean_square": "the plain score mean(x²)"}
@@ -114,7 +115,7 @@ def _percentiles(cells: Sequence[Cell]) -> ReportTable:
     columns = [
         "Model",
         "Percentile",
-        *(METRICS[metric] for metric in metrics),
+        *(HEADINGS[metric] for metric in metrics),
         "Faults found",
         "Rows wrongly flagged",
     ]

@@ -8,14 +8,17 @@ import numpy as np
 
 from qexp.arrays import Floats
 from qexp.data.builtin.adbench import DESIGN_TABLES
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.scores.values import Change, Probability, Score
+from qexp.evaluation.verdict.differences import Difference, holm
+from qexp.grouping import grouped
 from qexp.reports import plots
-from qexp.reports.blocks import Change, Figure, Finding, Probability, ReportTable, Score, Section, Value, text
+from qexp.reports.blocks import Figure, Finding, ReportTable, Section, Value, text
 from qexp.reports.cells import Cell
-from qexp.reports.naming import grouped, listing
-from qexp.reports.statistics import Difference, friedman, holm
+from qexp.reports.statistics import friedman
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
-from qexp.wording import METRIC_LABELS
+from qexp.reports.style import HEADINGS
+from qexp.wording import listing
 
 _TWINS = {"qae_density": "gaussian_density", "qkernel_adaptive": "gaussian_adaptive"}
 _TASKS = {"anomaly": ("Normal rows only", "roc_auc"), "classification": ("Labelled rows", "pr_auc")}
@@ -59,12 +62,12 @@ def section(study: Study) -> Section:
     groups = grouped(cells, lambda cell: (cell.summary.task, cell.protocol))
     for (task, protocol), group in groups.items():
         subject, metric = _TASKS[task][0], group[0].metric_or(_TASKS[task][1])
-        if metric == "false_alarm_rate" or not (grid := _grid(group, metric)):
+        if METRICS[metric].lower_is_better or not (grid := _grid(group, metric)):
             continue
         if len({protocol for _, protocol in groups}) > 1:
             subject += f", {protocol}"
         test = friedman(grid.scores)
-        title = f"{subject}: {METRIC_LABELS[metric]}"
+        title = f"{subject}: {METRICS[metric].label}"
         note = f"Friedman statistic {test.statistic:.3f}, p {text(Probability(test.p))}."
         if grid.omitted:
             note += f" Left out for missing cells: {listing(grid.omitted)}."
@@ -72,9 +75,9 @@ def section(study: Study) -> Section:
         if len(grid.models) > 2:
             draw = partial(plots.critical_difference, grid.names, test, leaking=False)
             caption = "A bar joins models that Nemenyi's test cannot tell apart."
-            result.blocks.append(Figure(f"{subject}: mean rank by {METRIC_LABELS[metric]}", draw, caption))
+            result.blocks.append(Figure(f"{subject}: mean rank by {METRICS[metric].label}", draw, caption))
         sentences = [
-            f"{grid.names[0]} has the best mean {METRIC_LABELS[metric]} over {len(grid.tables)} tables, "
+            f"{grid.names[0]} has the best mean {METRICS[metric].label} over {len(grid.tables)} tables, "
             f"{grid.scores[:, 0].mean():.3f}."
         ]
         for place, cell in enumerate(grid.models):
@@ -145,7 +148,7 @@ def _contests(grid: _Grid, place: int, differences: dict[int, Difference], metri
         rows.append([grid.names[other], difference.change, *counts, difference.p, difference.verdict])
     return ReportTable(
         f"{grid.names[place]} against each other model",
-        ["Against", f"{METRICS[metric]} difference", "Tables won", "Tables lost", "p", "Verdict"],
+        ["Against", f"{HEADINGS[metric]} difference", "Tables won", "Tables lost", "p", "Verdict"],
         rows,
         "Wilcoxon's signed-rank test over the tables, with Holm's adjustment.",
     )

@@ -1,10 +1,11 @@
 """The size of each circuit, beside the QSVM-RQNN paper's Table VII."""
 
+from qexp.grouping import grouped
 from qexp.reports import published
 from qexp.reports.blocks import ReportTable, Section, Value
 from qexp.reports.cells import Cell
-from qexp.reports.naming import grouped, listing
 from qexp.reports.study import Study
+from qexp.wording import listing
 
 _COUNTS = {
     "qubits": "Qubits",

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from qexp.evaluation.verdict.differences import Difference, above_chance, holm
+from qexp.grouping import grouped
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.cells import Cell, boards, contrasts
 from qexp.reports.effects import Effect, effect_table, effects, sound, tally
-from qexp.reports.naming import grouped, listing
-from qexp.reports.statistics import Difference, above_chance, holm
 from qexp.reports.study import Study
-from qexp.wording import counted
+from qexp.wording import counted, listing
 
 _CONTROLS = {
     "no_entanglement": ("Without entangling gates", "entanglement"),

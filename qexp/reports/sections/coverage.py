@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from qexp.evaluation.summary import Record
+from qexp.grouping import grouped
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
-from qexp.reports.naming import distinctions, grouped, listing
+from qexp.reports.naming import distinctions
 from qexp.reports.plan import missing
 from qexp.reports.study import Study
-from qexp.wording import counted
+from qexp.wording import counted, listing
 
 
 def section(study: Study) -> Section:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from qexp.reports.blocks import Change, Finding, Leaking, ReportTable, Section, Value, text
+from qexp.evaluation.scores.values import Change
+from qexp.grouping import grouped
+from qexp.reports.blocks import Finding, Leaking, ReportTable, Section, Value, text
 from qexp.reports.cells import Cell, families
-from qexp.reports.naming import grouped, listing, phrase
+from qexp.reports.naming import phrase
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
+from qexp.wording import listing
 
 _METRICS = ("accuracy", "precision", "recall", "f1", "roc_auc")
 _CHANGE = Leaking("Inflation (leaking minus sound)")
@@ -45,7 +48,7 @@ def section(study: Study) -> Section:
         versus = " against ".join(protocols)
         means.append([data, versus, how, len(models), *changes.values(), _inflation(constants, "f1")])
         said.setdefault(how, []).append(f"{data} {text(changes['f1'])} ({text(changes['roc_auc'])})")
-    inflations = [(_CHANGE, METRICS[metric]) for metric in _METRICS]
+    inflations = [(_CHANGE, HEADINGS[metric]) for metric in _METRICS]
     columns: list = ["Data", "Protocols", "Resampling", "Models", *inflations, (_CHANGE, "Constant's F1")]
     result.blocks.append(ReportTable("Mean inflation over models", columns, means))
     rows: list[list[Value]] = [

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from qexp.grouping import grouped
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.captions import baseline_line, constant_line, line_figures, score_line
 from qexp.reports.cells import Cell, families
 from qexp.reports.effects import effects, tally
 from qexp.reports.lines import Panel
-from qexp.reports.naming import grouped
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
 
 KEY = "protocol.train_rows"
 _LINES = 8
@@ -33,7 +33,7 @@ def section(study: Study) -> Section:
             Panel(
                 [data, protocol],
                 "Training rows (log scale)",
-                METRICS[metric],
+                HEADINGS[metric],
                 [score_line(name, curve, metric) for name, curve in zip(names, drawn[:_LINES], strict=False)],
                 baseline=baseline_line(columns, metric),
                 chance=constant_line(own[0][0], sizes, metric),
@@ -46,7 +46,7 @@ def section(study: Study) -> Section:
         ]
         heads: list = ["Model", *(("Training rows", f"{size:,}") for size in sizes)]
         result.blocks.append(
-            ReportTable(f"{data}, {protocol}: {METRICS[metric]} by training rows", heads, rows)
+            ReportTable(f"{data}, {protocol}: {HEADINGS[metric]} by training rows", heads, rows)
         )
         steps = [(f"{c[0].name()} from {_rows(c[-2]):,} to {_rows(c[-1]):,} rows", c[-1], c[-2]) for c in own]
         sentences.append(f"On {data}, at the last step: {tally(effects(steps, metric))}")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from qexp.evaluation.summary import AlarmScores
+from qexp.grouping import grouped
 from qexp.reports import published
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.cells import Cell, families
 from qexp.reports.effects import effects, tally
-from qexp.reports.naming import grouped
 from qexp.reports.study import Study
 
 _COLUMNS = {

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.verdict.differences import above_chance
+from qexp.grouping import grouped
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.captions import baseline_line, constant_line, line_figures, score_line
 from qexp.reports.cells import Cell, contrasts, trusted
 from qexp.reports.lines import Line, Panel
-from qexp.reports.naming import grouped, listing
-from qexp.reports.statistics import above_chance
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS, NOISE_PLACES, READOUT_NOTE
-from qexp.wording import METRIC_LABELS
+from qexp.reports.style import HEADINGS, NOISE_PLACES, READOUT_NOTE
+from qexp.wording import listing
 
 _DROP = 0.05
 
@@ -80,7 +81,7 @@ def noise_panel(cell: Cell, title: Sequence[str], lines: Sequence[Line]) -> Pane
     weakest = min((strength for strength in strengths if strength), default=1)
     log_from = weakest if place(cell) == NOISE_PLACES["gate"] and max(strengths) >= 25 * weakest else None
     label = "Noise strength (log scale)" if log_from else "Noise strength"
-    return Panel(title, label, METRICS[metric], lines, baseline=baseline, chance=chance, log_from=log_from)
+    return Panel(title, label, HEADINGS[metric], lines, baseline=baseline, chance=chance, log_from=log_from)
 
 
 def _name(cell: Cell) -> str:
@@ -91,7 +92,7 @@ def _table(title: str, cells: Sequence[Cell], note: str) -> ReportTable:
     strengths = sorted({point.strength for point in cells[0].summary.noise})
     rows: list[list[Value]] = [
         [
-            *(cell.data, _name(cell), channel, METRICS[noise_metric(cell)]),
+            *(cell.data, _name(cell), channel, HEADINGS[noise_metric(cell)]),
             *(curve[s].scores[noise_metric(cell)] if s in curve else None for s in strengths),
         ]
         for cell in cells
@@ -105,7 +106,7 @@ def _sentences(cells: Sequence[Cell]) -> list[str]:
     """For each data set, the weakest noise that costs each model a noticeable amount."""
     said = []
     for (data, metric), group in grouped(cells, lambda cell: (cell.data, noise_metric(cell))).items():
-        parts, way = [], -1 if metric == "false_alarm_rate" else 1
+        parts, way = [], METRICS[metric].sign
         for cell in group:
             clean = cell.scores[metric].mean
             harms = [
@@ -120,6 +121,6 @@ def _sentences(cells: Sequence[Cell]) -> list[str]:
             else:
                 parts.append(f"{_name(cell)} at no strength tried")
         said.append(
-            f"On {data}, noise first costs over {_DROP} in {METRIC_LABELS[metric]} for {listing(parts, 3)}."
+            f"On {data}, noise first costs over {_DROP} in {METRICS[metric].label} for {listing(parts, 3)}."
         )
     return said

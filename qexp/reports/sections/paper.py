@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from qexp.evaluation.scores.values import Change
+from qexp.grouping import grouped
 from qexp.reports import published
-from qexp.reports.blocks import MISSING, Change, Leaking, ReportTable, Section, Value
+from qexp.reports.blocks import MISSING, Leaking, ReportTable, Section, Value
 from qexp.reports.cells import Cell, contrasts, families
-from qexp.reports.naming import grouped
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
 
 _METRICS = ("accuracy", "precision", "recall", "f1")
 _GAINS = ("F1 gain", "Recall gain", "FN cut", "F1 / weight", "F1 / qubit")
@@ -76,7 +77,7 @@ def _scores(title: str, dataset: str, resampling: str, cells: Sequence[Cell]) ->
     note = f"The paper's Table {number}. {published.CWRU_NOTE if dataset == 'cwru' else ''}".strip()
     folded = resampling == "none" and len(cells) > 6
     return _side_by_side(
-        title, ["Encoding", *(METRICS[name] for name in _METRICS)], ours, theirs, note, folded=folded
+        title, ["Encoding", *(HEADINGS[name] for name in _METRICS)], ours, theirs, note, folded=folded
     )
 
 

@@ -7,14 +7,18 @@ from functools import partial
 import numpy as np
 
 from qexp.evaluation.scores.intervals import LEVEL
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.scores.values import Probability
+from qexp.grouping import grouped
 from qexp.reports import plots, published
-from qexp.reports.blocks import Figure, Finding, Leaking, Probability, ReportTable, Section, Value, text
+from qexp.reports.blocks import Figure, Finding, Leaking, ReportTable, Section, Value, text
 from qexp.reports.captions import KINDS
 from qexp.reports.cells import Cell
-from qexp.reports.naming import grouped, listing, phrase
+from qexp.reports.naming import phrase
 from qexp.reports.statistics import Friedman, friedman
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
+from qexp.wording import listing
 
 _MOST = 40
 
@@ -45,7 +49,7 @@ def section(study: Study) -> Section:
     )
     # The constant predictor would come last everywhere, and so pass for a difference between models.
     cells = [cell for cell in study.clean if cell.control == "none" and cell.model != "constant"]
-    cells = [cell for cell in cells if cell.metric != "false_alarm_rate"]
+    cells = [cell for cell in cells if not METRICS[cell.metric].lower_is_better]
     # The benchmark's section ranks its own tables.
     ranked = [cell for cell in cells if cell.params["dataset"] != "adbench"]
     tasks = {cell.summary.task for cell in ranked}
@@ -58,7 +62,7 @@ def section(study: Study) -> Section:
         if not ranking or len({cell.model for cell in group}) < 3:
             continue
         test, leaking = ranking.test, group[0].leaking
-        title = f"Mean rank by {METRICS[metric]}, {protocol}"
+        title = f"Mean rank by {HEADINGS[metric]}, {protocol}"
         if len(tasks) > 1:
             title += f", {KINDS[task]}"
         if resampling:

@@ -3,17 +3,20 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.verdict.comparison import Comparison, compared
+from qexp.evaluation.verdict.contenders import metric_name
+from qexp.evaluation.verdict.sentences import sentences
+from qexp.grouping import grouped
 from qexp.reports import plots
 from qexp.reports.blocks import MISSING, Figure, Finding, ReportTable, Section, Value
-from qexp.reports.captions import KINDS, UNPAIRED_NOTE, metric_name, sample_note, subject
+from qexp.reports.captions import KINDS, UNPAIRED_NOTE, sample_note, subject
 from qexp.reports.cells import Cell, boards, trusted
-from qexp.reports.comparison import Comparison, comparisons
 from qexp.reports.curves import roc_figures
-from qexp.reports.naming import Params, describe, grouped, under
+from qexp.reports.naming import Params, describe, under
 from qexp.reports.sections import learning
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
-from qexp.wording import METRIC_LABELS
+from qexp.reports.style import HEADINGS
 
 _BARS, _CLASSES, _MOST_BOARDS_WITH_CURVES = 40, 20, 3
 
@@ -32,7 +35,7 @@ def section(study: Study) -> Section:
     gaps = grouped(study.gaps, lambda gap: gap.get("dataset"))
     shown = sum(board[0] in sound for board in boards(study.clean))
     for board in boards(study.clean):
-        held, main = comparisons(board), board[0] in sound
+        held, main = _comparisons(board), board[0] in sound
         if main:
             result.blocks.extend(_figures(board, held, curves=shown <= _MOST_BOARDS_WITH_CURVES))
         result.blocks.append(_scores(board, held, _absent(board[0], gaps), folded=not main))
@@ -42,7 +45,7 @@ def section(study: Study) -> Section:
             if comparison.chance:
                 result.blocks.append(_tests(name, comparison))
             if main:
-                result.findings.append(Finding(name, comparison.sentences(), board[0].leaking))
+                result.findings.append(Finding(name, sentences(comparison), board[0].leaking))
         if main and not held and board[0].summary.verdict:  # nothing but controls, or the constant predictor
             result.findings.append(
                 Finding(f"{subject(board[0])}, {board[0].name()}", board[0].summary.verdict)
@@ -50,23 +53,36 @@ def section(study: Study) -> Section:
     return result
 
 
-def _figures(board: Sequence[Cell], held: Sequence[Comparison], *, curves: bool) -> list[Figure]:
+def _comparisons(board: Sequence[Cell]) -> list[Comparison[Cell]]:
+    """A model that sees fault labels is no fair rival to one that does not."""
+    models = [cell for cell in board if cell.control == "none" and cell.model != "constant"]
+    # A reference on all inputs repeats a model of its name, unless that was given only components.
+    run = {cell.model for cell in board if cell.control == "none" and cell.summary.directions is None}
+    kinds = grouped(models, lambda cell: (cell.summary.task, cell.metric))
+    return [
+        compared(cells, metric, run if len(models) > 1 else ())
+        for (_, metric), cells in kinds.items()
+        if metric in cells[0].scores
+    ]
+
+
+def _figures(board: Sequence[Cell], held: Sequence[Comparison[Cell]], *, curves: bool) -> list[Figure]:
     first = board[0]
     anomaly = any(cell.summary.task == "anomaly" for cell in board)
     metric = first.metric_or("roc_auc" if anomaly else "f1")
     constant = first.references.get("constant")
     chances = {
-        name: constant.mean(name) if constant and name != "false_alarm_rate" else None
+        name: constant.mean(name) if constant and not METRICS[name].lower_is_better else None
         for name in (metric, "pr_auc" if metric == "roc_auc" else "roc_auc")
         if name == metric or name in first.scores
     }
     models = [cell for cell in board if cell.control == "none" and cell.model != "constant"] or list(board)
     ranked = [*models, *(cell for cell in _references(held) if cell.model != "constant")]
     for cells in (models, ranked):
-        cells.sort(key=lambda cell: cell.mean(metric) or 0, reverse=metric != "false_alarm_rate")
+        cells.sort(key=lambda cell: cell.mean(metric) or 0, reverse=not METRICS[metric].lower_is_better)
     note = f"The best {_BARS} of {len(ranked):,} are drawn." if len(ranked) > _BARS else ""
     draw = partial(plots.bars, ranked[:_BARS], chances)
-    figures = [Figure(f"{subject(first)}: models by {METRIC_LABELS[metric]}", draw, note, first.leaking)]
+    figures = [Figure(f"{subject(first)}: models by {METRICS[metric].label}", draw, note, first.leaking)]
     if curves and not anomaly:  # the section on anomaly detection has the others
         figures += roc_figures(models)
     size = len(first.confusion)
@@ -80,7 +96,7 @@ def _figures(board: Sequence[Cell], held: Sequence[Comparison], *, curves: bool)
     return figures
 
 
-def _references(held: Sequence[Comparison]) -> list[Cell]:
+def _references(held: Sequence[Comparison[Cell]]) -> list[Cell]:
     return list({cell.model: cell for comparison in held for cell in comparison.references}.values())
 
 
@@ -102,9 +118,9 @@ def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Params]]) -> list[str
 
 
 def _scores(
-    board: Sequence[Cell], held: Sequence[Comparison], absent: Sequence[str], *, folded: bool
+    board: Sequence[Cell], held: Sequence[Comparison[Cell]], absent: Sequence[str], *, folded: bool
 ) -> ReportTable:
-    metrics = [metric for metric in METRICS if any(metric in cell.scores for cell in board)]
+    metrics = [metric for metric in HEADINGS if any(metric in cell.scores for cell in board)]
     references = _references(held)
     rows: list[list[Value]] = [
         [
@@ -123,13 +139,13 @@ def _scores(
         note += " A reference was scored beside a model, on its folds."
     if any(cell.model.endswith("_reduced") for cell in references):
         note += " One whose name ends in _reduced saw the model's components in place of all inputs."
-    columns = ["Model", "Encoding", "Seeds", *(METRICS[metric] for metric in metrics)]
+    columns = ["Model", "Encoding", "Seeds", *(HEADINGS[metric] for metric in metrics)]
     return ReportTable(
         f"{subject(board[0])}: scores", columns, rows, note, board[0].leaking, folded or len(rows) > 15
     )
 
 
-def _tests(name: str, comparison: Comparison) -> ReportTable:
+def _tests(name: str, comparison: Comparison[Cell]) -> ReportTable:
     questions = {
         "Against the constant predictor": comparison.over_constant,
         f"Against the best classical: {comparison.rival and comparison.rival.name()}": comparison.over_rival,

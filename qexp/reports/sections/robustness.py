@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from qexp.grouping import grouped
 from qexp.reports.blocks import Finding, Section
 from qexp.reports.captions import line_figures
 from qexp.reports.cells import Cell, contrasts, families
 from qexp.reports.effects import effect_table, effects, tally
 from qexp.reports.lines import Panel
-from qexp.reports.naming import grouped, natural
+from qexp.reports.naming import natural
 from qexp.reports.sections.noise import noise_line, noise_metric, noise_panel, place, points
 from qexp.reports.sections.sweeps import sweep_blocks, sweeps
 from qexp.reports.study import Study

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from statistics import fmean
 
+from qexp.evaluation.scores.values import Change
 from qexp.reports import published
-from qexp.reports.blocks import Change, Finding, ReportTable, Section, Value
+from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.cells import Cell
 from qexp.reports.study import Study
 from qexp.wording import counted

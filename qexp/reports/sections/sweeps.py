@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
+from qexp.evaluation.scores.values import Score
+from qexp.evaluation.verdict.contenders import best_of
+from qexp.grouping import grouped
 from qexp.reports import plots, published
-from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, ReportTable, Score, Section, Value
+from qexp.reports.blocks import MISSING, Figure, Finding, Leaking, ReportTable, Section, Value
 from qexp.reports.captions import baseline_line, constant_line, line_figures
-from qexp.reports.cells import Cell, best_of, families, trusted
+from qexp.reports.cells import Cell, families, trusted
 from qexp.reports.effects import effect_table, effects, tally
 from qexp.reports.lines import Line, Panel
 from qexp.reports.matrices import HeatMap
-from qexp.reports.naming import NEUTRAL, grouped, natural, phrase, under
+from qexp.reports.naming import NEUTRAL, natural, phrase, under
 from qexp.reports.settings import order
 from qexp.reports.study import Study
-from qexp.reports.style import METRICS
+from qexp.reports.style import HEADINGS
 
 _ELSEWHERE = ("resampling", *NEUTRAL)
 _VALUES, _LINES, _MAPS, _PAIRS = 12, 10, 12, 3
@@ -72,13 +75,14 @@ def sweeps(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
 def sweep_blocks(swept: Sequence[Sequence[Cell]], key: str, planned: set[str]) -> list[ReportTable | Figure]:
     """Figures with a panel for each data set and model, and tables with a column for each value."""
     rows, stated = [], []
+    asked = planned | {cell.params[key] for family in swept for cell in family}
     for twins in grouped(swept, lambda family: (family[0].data, family[0].name(key))).values():
         own = [_measured(family, key) for family in reversed(twins)]
-        if row := _published(twins[0][0], key):
+        if row := _published(twins[0][0], key, asked):
             own.insert(0, row)
             stated += own
         rows += own
-    values = sorted({value for row in rows for value in row.values} | planned, key=natural)
+    values = sorted(asked, key=natural)
     few, numeric = len(values) <= _VALUES, not natural(values[-1])[0]
     blocks: list[ReportTable | Figure] = []
     if few or numeric:
@@ -117,7 +121,7 @@ def _measured(family: Sequence[Cell], key: str) -> _Row:
 def _table(title: str, rows: Sequence[_Row], key: str, values: Sequence[str], note: str) -> ReportTable:
     body: list[list[Value]] = [
         [
-            *(row.data, row.name, row.source, METRICS[row.metric]),
+            *(row.data, row.name, row.source, HEADINGS[row.metric]),
             *(row.values.get(value, None if row.source == published.SOURCE else MISSING) for value in values),
         ]
         for row in rows
@@ -130,8 +134,8 @@ def _change(key: str, first: Cell, cell: Cell) -> str:
     return f"{phrase(key, cell.params[key])} against {first.params[key]}"
 
 
-def _published(cell: Cell, key: str) -> _Row | None:
-    """The paper's F1 for each value of the setting, if it has the cell's other settings."""
+def _published(cell: Cell, key: str, asked: set[str]) -> _Row | None:
+    """The paper's F1 for these values of the setting, if it has the cell's other settings."""
     if key not in published.SHAPE or cell.params.get("resampling") != "qsmote":
         return None
     (held,) = set(published.SHAPE) - {key}
@@ -142,6 +146,7 @@ def _published(cell: Cell, key: str) -> _Row | None:
         for row in published.ABLATION.values()
         if (row["model"], row["dataset"]) == (cell.model, published.dataset_of(cell.params))
         and row[held.removeprefix("model.")] == published.SHAPE[held]
+        and row[key.removeprefix("model.")] in asked
     }
     return (
         _Row(cell.data, cell.model, cell.name(key), Leaking(published.SOURCE), "f1", values)
@@ -164,7 +169,7 @@ def _panel(rows: Sequence[_Row], key: str, places: Mapping[str, float], ticks: S
     by_value = grouped(sound, lambda cell: places[cell.params[key]])
     baseline = baseline_line(dict(sorted(by_value.items())), metric)
     chance = constant_line(sound[0], list(by_value), metric) if sound else None
-    return Panel([rows[0].data, rows[0].model], _axis(key), METRICS[metric], lines, ticks, baseline, chance)
+    return Panel([rows[0].data, rows[0].model], _axis(key), HEADINGS[metric], lines, ticks, baseline, chance)
 
 
 def _heat_maps(cells: Sequence[Cell], across: str, upwards: str) -> list[Figure]:
@@ -191,7 +196,7 @@ def _heat_maps(cells: Sequence[Cell], across: str, upwards: str) -> list[Figure]
             note += f" These are the first {_MAPS} of {len(own)} maps."
         draw = partial(plots.heat_maps, own[:_MAPS], (_axis(across), _axis(upwards)), leaking=leaking)
         figures.append(
-            Figure(f"{METRICS[metric]} by {across} and {upwards}, {protocol}", draw, note, leaking)
+            Figure(f"{HEADINGS[metric]} by {across} and {upwards}, {protocol}", draw, note, leaking)
         )
     return figures
 
