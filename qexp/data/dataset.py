@@ -45,7 +45,6 @@ class Dataset:
         overlap: How many of the following rows of its recording share samples with a row.
         ages: (rows,) for a log, how many rows came before each since the last gap or restart.
         machines: (rows,) a code for each row's machine: in a log, or where they are too few for `groups`.
-        readings: (rows, sensors) for a log, the readings that `X` was made from.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         left_out: Each column that is not an input, with the reason.
         aside: (rows, columns) that are not inputs and have no other role. One may still name machines.
@@ -73,7 +72,6 @@ class Dataset:
     overlap: int = 0
     ages: Ints | None = None
     machines: Ints | None = None
-    readings: Floats | None = None
     test_rows: Ints | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     aside: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -113,7 +111,7 @@ class Dataset:
         for name in "X", "ids", "aside":
             if len(table := getattr(self, name)):
                 changes[name] = table.iloc[rows].reset_index(drop=True)
-        for name in "signals", "y", "groups", "time", "recording", "ages", "machines", "readings":
+        for name in "signals", "y", "groups", "time", "recording", "ages", "machines":
             if (array := getattr(self, name)) is not None:
                 changes[name] = array[rows]
         if self.test_rows is not None:

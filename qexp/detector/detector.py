@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,18 @@ from qexp.detector.persistence import RecentScores
 from qexp.engines import BatchedEngine
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.features import row_features
+from qexp.preprocessing.history import RecentRows, level_table
 from qexp.preprocessing.preprocessor import Preprocessor
 from qexp.storable import Storable
 
 _ENGINE = BatchedEngine()
+
+
+class Memory(NamedTuple):
+    """What a detector keeps from one chunk of a log to the next. Its last `past_rows` rows rebuild it."""
+
+    rows: RecentRows
+    scores: RecentScores
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -78,7 +86,7 @@ class Detector(Storable):
         if not isinstance(data, Dataset):
             rows = self.reader.from_frame(data)
             return _indexed_like(data, rows, self.predict(rows))
-        return self.predict_next(data, self.recent_scores())
+        return self.predict_next(data, self.memory())
 
     @property
     def follows_a_log(self) -> bool:
@@ -94,20 +102,34 @@ class Detector(Storable):
         """For rows that arrive a few at a time. Its `predict` remembers the rows of earlier calls."""
         return Live(self)
 
-    def recent_scores(self) -> RecentScores:
-        """The empty memory that `predict_next` needs."""
-        return RecentScores(self.decision.persistence, self.decision.typical)
+    @property
+    def past_rows(self) -> int:
+        """How many earlier rows of its machine can affect a row's score."""
+        if not isinstance(self.reader, LogReader):
+            return 0
+        return self.reader.past.reach + self.decision.persistence - 1
 
-    def predict_next(self, data: Dataset, recent: RecentScores) -> pd.DataFrame:
+    def memory(self) -> Memory:
+        """The empty memory that `predict_next` needs."""
+        return Memory(
+            RecentRows(self.past_rows), RecentScores(self.decision.persistence, self.decision.typical)
+        )
+
+    def inputs(self, data: Dataset, memory: Memory) -> pd.DataFrame:
+        """The (rows, inputs) that the `transform` takes, for the next chunk."""
+        if self.follows_a_log:
+            return level_table(data, memory.rows.history(data))
+        return row_features(data, self.features, columns=list(self.transform.columns.owners()))
+
+    def predict_next(self, data: Dataset, memory: Memory) -> pd.DataFrame:
         """As `predict`, for the next chunk that the reader gives."""
         columns = self.transform.columns
         names, starts = list(columns.owners()), columns.starts()
-        table = row_features(data, self.features, columns=names)
+        table = self.inputs(data, memory)[names]
         values = columns.matrix(table)
         over_time = None
         if data.ages is not None:
-            machines = np.zeros_like(data.ages) if data.groups is None else data.groups
-            over_time = partial(recent.lasting, ages=data.ages, machines=machines)
+            over_time = partial(memory.scores.lasting, ages=data.ages, machines=data.machines)
         scores, classes = self.judge(values, over_time)
         missing = np.isnan(values[:, np.intersect1d(starts, self.transform.used)])
         blank = missing.all(axis=1)
@@ -175,7 +197,7 @@ class Live:
     """Scores rows as they arrive, and gives them the scores that they would get in one table."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detector, self._recent = detector, detector.recent_scores()
+        self._detector, self._memory = detector, detector.memory()
         self._follower = Follower(detector.reader) if isinstance(detector.reader, LogReader) else None
 
     def predict(self, data: Any) -> pd.DataFrame:
@@ -183,7 +205,7 @@ class Live:
         if self._follower is None:
             return self._detector.predict(data)
         rows = self._follower.rows(self._follower.reader.frame_cells(data))
-        return _indexed_like(data, rows, self._detector.predict_next(rows, self._recent))
+        return _indexed_like(data, rows, self._detector.predict_next(rows, self._memory))
 
 
 def _indexed_like(given: Any, rows: Dataset, table: pd.DataFrame) -> pd.DataFrame:

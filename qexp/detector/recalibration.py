@@ -12,7 +12,6 @@ from qexp.detector.persistence import past_among
 from qexp.detector.thresholds import HeldOut, Threshold, periods
 from qexp.engines import BatchedEngine
 from qexp.errors import require
-from qexp.preprocessing.features import row_features
 
 DEFAULT_RATE, FEWEST_ROWS = 0.05, 20
 
@@ -34,10 +33,9 @@ def recalibrated(
         "A detector of over two classes predicts the likeliest, and has no threshold.",
     )
     transform, parts, ages, machines = detector.transform, [], [], []
+    memory = detector.memory()
     for chunk in healthy:
-        values = transform.columns.matrix(
-            row_features(chunk, detector.features, columns=list(transform.columns.owners()))
-        )
+        values = transform.columns.matrix(detector.inputs(chunk, memory))
         kept = np.flatnonzero(~np.isnan(values[:, transform.used]).all(axis=1))
         if not len(kept):
             continue

@@ -1,4 +1,4 @@
-"""Features that depend on one row alone, and so may be computed before any split."""
+"""Features that learn nothing from other rows, and so may be computed before any split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from qexp.data import statistics
 from qexp.data.dataset import Dataset
 from qexp.data.lengths import of_one_length
 from qexp.errors import UserError, require, unknown
+from qexp.preprocessing.history import History, level_table
 from qexp.storable import Storable
 
 
@@ -140,7 +141,8 @@ def row_features(
     """
     features = resolve(dataset, features)
     if dataset.signals is None:
-        return dataset.X if columns is None else _pick(dataset.X, columns)
+        table = dataset.X if dataset.ages is None else level_table(dataset, History.of(dataset))
+        return table if columns is None else _pick(table, columns)
     kind = features if isinstance(features, Features) else NAMED[features]
     parts = []
     for index in range(dataset.signals.shape[1]):

@@ -5,6 +5,7 @@ import pytest
 from qexp.data.sources.logs import Log
 from qexp.errors import UserError
 from qexp.preprocessing.drift import wandering
+from qexp.preprocessing.features import row_features
 
 rng = np.random.default_rng(0)
 WIDE = pd.DataFrame({"time": pd.date_range("2024-10-27", periods=300, freq="min")})
@@ -22,9 +23,10 @@ def read(tmp_path):
 
 def test_inputs_are_trailing_means_and_their_changes(read):
     data, means = read(WIDE, steps=2), WIDE["flow"].rolling(3).mean()
-    np.testing.assert_allclose(data.X["flow"][2:], means[2:], atol=1e-12)
-    np.testing.assert_allclose(data.X["flow (3 back)"][5:], means.shift(3)[5:], atol=1e-12)
-    np.testing.assert_allclose(data.X["flow (change)"][32:], means.diff(30)[32:], atol=1e-12)
+    inputs = row_features(data, "auto")
+    np.testing.assert_allclose(inputs["flow"][2:], means[2:], atol=1e-12)
+    np.testing.assert_allclose(inputs["flow (3 back)"][5:], means.shift(3)[5:], atol=1e-12)
+    np.testing.assert_allclose(inputs["flow (change)"][32:], means.diff(30)[32:], atol=1e-12)
     assert data.reader.interval == 60
 
 
@@ -64,7 +66,7 @@ def test_machines_in_one_file_or_in_files_of_one_period_each_keep_their_own_past
         np.testing.assert_allclose(data.X["flow"][300:], alone["flow"] + 100)
 
 
-def test_labels_come_from_time_ranges_and_unlabelled_rows_still_serve_as_the_past(read, tmp_path):
+def test_labels_come_from_time_ranges_and_unlabelled_rows_are_left_out(read, tmp_path):
     (tmp_path / "repairs.csv").write_text(
         "Start,End,cause\n2024-10-27 01:00,2024-10-27 01:09,leak\n2024-10-27 04:50,,wear\n"
     )

@@ -60,7 +60,7 @@ def evaluate(reference: str, words: Sequence[str], *, as_json: bool) -> None:
     where = call(LabelOptions, {key: settings.pop(key) for key in _LABEL_KEYS if key in settings}, "dataset.")
     options = file_options(detector.reader, settings)
     labels = _Labels(where, detector, detector.reader.options.adding(options))
-    recent, sequences, parts = detector.recent_scores(), Sequences(), []
+    recent, sequences, parts = detector.memory(), Sequences(), []
     with progress.display(terminal.errors), progress.bar("Rows", None) as advance:
         for chunk in new_chunks(detector.reader, input_files(detector.reader, paths, options), options):
             table, (positions, begins) = detector.predict_next(chunk.rows, recent), sequences.of(chunk.rows)

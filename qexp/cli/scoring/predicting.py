@@ -50,7 +50,7 @@ def predict(
         options = file_options(detector.reader, parsed_settings(settings))
         files = input_files(detector.reader, paths, options)
         check_outputs(outputs, [*(file.path for file in files), folder, DATABASE], detector.reader)
-    counts, recent, sequences = Counter[str](), detector.recent_scores(), Sequences()
+    counts, recent, sequences = Counter[str](), detector.memory(), Sequences()
     finder = EventFinder(lull_for(detector.decision.persistence), _sensors(detector))
     with ExitStack() as stack:
         # A stream may never end, so its rows cannot wait for a whole file.

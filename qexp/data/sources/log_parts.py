@@ -23,7 +23,7 @@ def concatenated(parts: Sequence[Dataset]) -> Dataset:
     X = X.astype(dict.fromkeys(parts[0].X.select_dtypes("category"), "category"))
     ids = pd.concat([part.ids.reindex(range(len(part))) for part in parts], ignore_index=True)
     arrays: dict[str, Floats | None] = {}
-    for name in "ages", "groups", "machines", "readings", "time":
+    for name in "ages", "groups", "machines", "time":
         columns = [getattr(part, name) for part in parts]
         arrays[name] = None if any(column is None for column in columns) else np.concatenate(columns)
     return replace(parts[0], X=X, ids=ids, y=None, **arrays)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Reads a log a chunk at a time, keeping each machine's recent rows from one chunk to the next."""
+"""Reads a log a chunk at a time, following each machine's clock from one chunk to the next."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +24,7 @@ GAP_INTERVALS = 10
 
 @dataclass(frozen=True, kw_only=True)
 class LogReader(TableReader):
-    """Reads a table whose rows follow one another in time, and gives each row its recent past.
+    """Reads a table whose rows follow one another in time.
 
     Attributes:
         persistence: An alarm needs most of this many latest rows to score above the threshold.
@@ -132,26 +132,24 @@ class _Machine:
     """What is kept of one machine between chunks."""
 
     code: int
-    readings: Floats
-    ages: Ints
+    age: int = -1
     time: float = np.nan
     step: float = np.nan
 
 
 class Follower:
-    """Turns successive chunks of one log into rows with their past."""
+    """Turns successive chunks of one log into rows that know their machine and their age."""
 
     def __init__(self, reader: LogReader) -> None:
         self.reader = reader
         self._machines: dict[str, _Machine] = {}
-        self._names = [column.name for column in reader.past_columns()]
         self._matched: tuple[list[str], dict[str, str]] = [], {}
 
     def begin_file(self) -> None:
         """A new file continues the last one only if its clock says so."""
         for machine in self._machines.values():
             if np.isnan(machine.time):
-                machine.readings, machine.ages = machine.readings[:0], machine.ages[:0]
+                machine.age = -1
 
     def rows(self, cells: Cells) -> Dataset:
         """The chunk's rows, with their `ages`, their machines as `groups`, and their `time` as written."""
@@ -159,35 +157,27 @@ class Follower:
         if self._matched[0] != cells.names:
             self._matched = cells.names, reader.match(cells)
         plain, times = reader.rows(cells, self._matched[1]), reader.times(cells)
-        readings = np.ascontiguousarray(plain.X[reader.sensors].to_numpy(float))
-        inputs, ages = np.empty((len(cells), len(self._names))), np.empty(len(cells), np.int64)
+        ages = np.empty(len(cells), np.int64)
         (codes, names), groups = reader.machines(cells), np.empty(len(cells), np.int64)
         for code, rows in positions_by(codes).items():
-            new = _Machine(len(self._machines), readings[:0], ages[:0])
-            state = self._machines.setdefault(names[code], new)
+            state = self._machines.setdefault(names[code], _Machine(len(self._machines)))
             own = None if times is None else times[rows]
             if own is not None and has_open_order(cells, cells.find(reader.clock[0])):
                 state.time = _read_alike(state.time, own[0])
-            inputs[rows], ages[rows] = self._continue(state, readings[rows], own)
+            ages[rows] = self._continue(state, len(ages[rows]), own)
             groups[rows] = state.code
-        X = pd.DataFrame(inputs, columns=self._names, copy=False)
-        for name in reader.categories:
-            X[name] = plain.X[name]
-        return replace(plain, X=X, ages=ages, groups=groups, machines=groups, readings=readings, time=times)
+        return replace(plain, ages=ages, groups=groups, machines=groups, time=times)
 
-    def _continue(self, state: _Machine, readings: Floats, times: Floats | None) -> tuple[Floats, Ints]:
-        rows, known, past = np.arange(len(readings)), len(state.ages), self.reader.past
-        begins = np.zeros(len(rows), bool)
+    def _continue(self, state: _Machine, count: int, times: Floats | None) -> Ints:
+        rows, begins = np.arange(count), np.zeros(count, bool)
         if times is not None and self.reader.tick:
             steps = np.diff(times, prepend=state.time)
             begins = breaks(steps, self.reader.tick, before=np.append(state.step, steps[:-1]))
             state.step = steps[-1]
         state.time = np.nan if times is None else times[-1]
-        first = -1 - state.ages[-1] if known else 0
-        ages = rows - np.maximum.accumulate(np.where(begins, rows, first))
-        readings, every = np.vstack([state.readings, readings]), np.append(state.ages, ages)
-        state.readings, state.ages = readings[-past.reach :].copy(), every[-past.reach :].copy()
-        return past.inputs(readings, every)[known:], ages
+        ages = rows - np.maximum.accumulate(np.where(begins, rows, -1 - state.age))
+        state.age = int(ages[-1])
+        return ages
 
 
 def breaks(steps: Floats, tick: float, *, before: Floats) -> np.ndarray:

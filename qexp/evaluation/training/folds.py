@@ -136,8 +136,10 @@ class Folds:
         data, labels, normal_only = self.problem.data, self.problem.labels, self.problem.normal_only
         if settings.wild_cells != "mend":
             return self.table(settings.features).iloc[rows], []
-        if data.readings is not None:
-            return without_wild_readings(data, rows, labels, normal_only=normal_only)
+        if data.ages is not None:
+            return without_wild_readings(
+                data, self.table(settings.features), rows, labels, normal_only=normal_only
+            )
         return mend_wild_cells(
             self.table(settings.features).iloc[rows], labels[rows], normal_only=normal_only
         )

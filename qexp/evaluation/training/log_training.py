@@ -7,32 +7,34 @@ from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.data.sources.log_reader import LogReader
 from qexp.errors import require
+from qexp.preprocessing.history import History
 from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
 
 
 def without_wild_readings(
-    data: Dataset, rows: Ints, labels: Ints, *, normal_only: bool
+    data: Dataset, table: pd.DataFrame, rows: Ints, labels: Ints, *, normal_only: bool
 ) -> tuple[pd.DataFrame, list[WildCell]]:
     """These rows' inputs, made again from readings that were mended before any mean could spread them.
 
     Args:
         data: A log.
+        table: The inputs of all its rows.
         rows: The positions of the rows that a model will learn from or be tuned on.
         labels: Those of all the log's rows.
         normal_only: See `mend_wild_cells`.
     """
-    assert isinstance(data.reader, LogReader) and data.readings is not None and data.ages is not None
-    sensors, past = data.reader.sensors, data.reader.past
-    table, readings = data.X.iloc[rows], pd.DataFrame(data.readings[rows], columns=sensors)
+    assert isinstance(data.reader, LogReader)
+    sensors, past, history = data.reader.sensors, data.reader.past, History.of(data)
+    table, readings = table.iloc[rows], pd.DataFrame(history.readings[rows], columns=sensors)
     mended, wild = mend_wild_cells(readings, labels[rows], normal_only=normal_only)
     for sensor in dict.fromkeys(cell.column for cell in wild):
-        raw = data.readings[:, [sensors.index(sensor)]]
+        raw = history.readings[:, [sensors.index(sensor)]]
         # The same code in an earlier row that is not among these would reach them too.
         tame = np.where(np.isin(raw, [cell.value for cell in wild if cell.column == sensor]), np.nan, raw)
         tame[rows, 0] = mended[sensor]
         names = [column.name for column in past.columns([sensor])]
         table = table.copy(deep=False)
-        table[names] = past.inputs(tame, data.ages)[rows]
+        table[names] = past.inputs(tame, history.ages)[rows]
     return table, wild
 
 

@@ -63,14 +63,14 @@ def _overhead(model: str) -> Figures:
     """What a log adds to a table: its clock and past, persistence, and gathering the events."""
     detector, frame = load_detector(_detector(model)), _log(3000, 100_000)
     rows = detector.reader.from_frame(frame)
-    table, components = detector.predict(rows), detector.transform(rows.X)
+    table, components = detector.predict(rows), detector.transform(detector.inputs(rows, detector.memory()))
     assert rows.ages is not None and rows.groups is not None
 
     start = perf_counter()
     scores = detector.scorer.scores(components, BatchedEngine())[:, 0]
     own, start = perf_counter() - start, perf_counter()
-    detector.reader.from_frame(frame)
-    detector.recent_scores().lasting(scores, rows.ages, rows.groups)
+    detector.inputs(detector.reader.from_frame(frame), detector.memory())
+    detector.memory().scores.lasting(scores, rows.ages, rows.groups)
     machines, begins = Sequences().of(rows)
     events = EventFinder(lull_for(detector.decision.persistence), {}).add(
         table, detector.alarms(table), begins, machines
