@@ -8,6 +8,7 @@ backend: null       # the back end to transpile for, as a nested `_target_`; giv
 pass_manager: null  # transpiles in place of Qiskit's preset, as a nested `_target_`
 mode: null          # for an IBM back end given alone: batch (if null), session or job
 mitigate_readout: false  # undo the read-out error that the device or back end reports
+zne: null           # odd factors by which to fold gates for zero-noise extrapolation, such as [1,3,5]
 budget: null        # the most shots that the whole command may submit
 batch: 300          # the most circuits in one call
 retries: 3          # further attempts at a call that failed

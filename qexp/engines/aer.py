@@ -17,6 +17,7 @@ from qexp.circuits.channels import Noise
 from qexp.circuits.limits import check_qubits
 from qexp.engines import aer_runs
 from qexp.engines.base import NO_STATES, Engine, Program, States
+from qexp.engines.extrapolation import extrapolating
 from qexp.engines.hardware import devices
 from qexp.engines.hardware.readout_errors import check_mitigation, misread, mitigated
 from qexp.engines.reading.gates import Angle, Gate
@@ -82,7 +83,8 @@ class AerEngine(Engine):
         method = "density_matrix" if mixed else self.options.get("method", "statevector")
         # A device has gates of its own, which its transpiler makes from plain rotations.
         native = _native_gates(method) if self.device is None else frozenset()
-        return as_written(parsed, lambda gates: ShiftProgram(gates, partial(_Runner, self), native=native))
+        prepare = partial(ShiftProgram, runner_for=partial(_Runner, self), native=native)
+        return as_written(parsed, extrapolating(self, prepare, transpiled=self.device is not None))
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates` on the device; empty with none."""

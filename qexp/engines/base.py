@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ States = NDArray[np.complex128]
 Gradients = Callable[[Floats], tuple[Floats, Floats]]
 """A pullback: from a cotangent to the (weights,) and (rows, inputs) gradients."""
 
+MOST_FOLDS = 25
 NO_STATES = (
     "State vectors need an exact simulator: use engine=batched or aer, with no shots, noise or device."
 )
@@ -132,14 +134,31 @@ class Engine(ABC):
         noise: The channel to apply, if any.
         shots: Estimate each circuit's probabilities from this many samples; None gives exact ones.
         seed: Seeds the samples. Each call draws new ones.
+        zne: Odd factors, such as (1, 3, 5), for zero-noise extrapolation. Each circuit runs once for each,
+            with its gates folded to that many times their errors, and the results are extrapolated to 0.
     """
 
     noise: Noise | None = None
     shots: int | None = None
     seed: int | None = None
+    zne: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         require(self.shots is None or self.shots >= 1, f"engine.shots={self.shots}: give 1 or more, or null.")
+        if self.zne is not None:
+            factors = tuple(self.zne) if np.iterable(self.zne) else ()
+            odd = all(isinstance(factor, Integral) and factor > 0 and factor % 2 for factor in factors)
+            require(
+                odd and len(set(factors)) == len(factors) > 1 and max(factors) <= MOST_FOLDS,
+                f"engine.zne={self.zne}: give two or more different odd factors up to {MOST_FOLDS}, such as "
+                "[1,3,5], or null.",
+            )
+            object.__setattr__(self, "zne", factors)
+
+    @property
+    def folds(self) -> tuple[int, ...]:
+        """The factors at which it runs each circuit. An exact engine has no errors to amplify."""
+        return (1,) if self.zne is None or self.exact else self.zne
 
     @property
     def exact(self) -> bool:
@@ -167,5 +186,5 @@ class Engine(ABC):
         return {}
 
     def announce(self, circuits: int) -> str | None:
-        """Say what running this many circuits will cost, or refuse them; None where they are free."""
+        """Say what so many circuits cost at all their `folds`, or refuse them; None where they are free."""
         return None

@@ -11,6 +11,8 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qexp.engines import ibm
 from qexp.engines.aer import check_width
 from qexp.engines.base import Engine, Program
+from qexp.engines.extrapolation import extrapolating
+from qexp.engines.folding import folded_on_device
 from qexp.engines.hardware import devices, qiskit_samplers
 from qexp.engines.hardware.ledger import Ledger, cost
 from qexp.engines.hardware.sampler_runners import LocalRunner, PaidRunner
@@ -142,9 +144,9 @@ class SamplerEngine(Engine):
             circuit, inputs, weights, check_width=partial(check_width, density=self.noise is not None)
         )
         runner = LocalRunner if self.local else PaidRunner
-        return as_written(
-            parsed, lambda gates: ShiftProgram(gates, lambda slots: runner(self, slots.skeleton))
-        )
+        prepare = partial(ShiftProgram, runner_for=lambda slots: runner(self, slots.skeleton))
+        transpiled = any(part is not None for part in (self.device, self.target_backend, self.pass_manager))
+        return as_written(parsed, extrapolating(self, prepare, transpiled=transpiled))
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates`; empty with nothing to transpile for."""
@@ -153,6 +155,7 @@ class SamplerEngine(Engine):
 
     def announce(self, circuits: int) -> str:
         """State the circuits and shots, and refuse them if they need a budget that they do not have."""
+        circuits *= len(self.folds)
         self.afford(circuits)
         where = self.device or getattr(self.target_backend, "name", None) or type(self.sampler).__name__
         where = "a local sampler" if self.local and self.device is None else where
@@ -178,4 +181,4 @@ class SamplerEngine(Engine):
 
 @lru_cache(maxsize=64)
 def _managed(skeleton: Skeleton, pass_manager: Any) -> QuantumCircuit:
-    return pass_manager.run(skeleton.circuit(range(skeleton.qubits)))
+    return folded_on_device(pass_manager.run(skeleton.circuit(range(skeleton.qubits))), skeleton.folds)

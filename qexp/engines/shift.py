@@ -17,22 +17,23 @@ from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, Quan
 from qexp.arrays import Floats, Ints
 from qexp.engines.base import NO_STATES, Batch, States
 from qexp.engines.observables import Observables
-from qexp.engines.reading.gates import STANDARD, Angle, Gate, GateList, checked, decompose, lost_phase
+from qexp.engines.reading.gates import NOISE, STANDARD, Angle, Gate, GateList, checked, decompose, lost_phase
 from qexp.errors import UserError
-
-NOISE = "noise"
-"""The name of a marker, not a gate: it stands on each qubit of a user's gate, after its last piece."""
 
 # Each angle of these turns about one Pauli string, so that the shift rule holds for the gate as it is.
 _SHIFTABLE = frozenset(["rx", "ry", "rz", "p", "u", "u1", "u2", "u3", "rxx", "ryy", "rzz", "rzx"])
 
 
 class Skeleton(NamedTuple):
-    """Decomposed gates and `NOISE` markers, in which an angle is a constant or one whole slot."""
+    """Decomposed gates and `NOISE` markers, in which an angle is a constant or one whole slot.
+
+    A marker stands on each qubit of a user's gate, after its last piece. `folds` is as in `GateList`.
+    """
 
     qubits: int
     slots: int
     gates: tuple[Gate, ...]
+    folds: int = 1
 
     def unmeasured(self, after: Mapping[tuple[str, tuple[int, ...]], Instruction]) -> QuantumCircuit:
         """The Qiskit circuit, with `after[name, qubits]` following each such gate or marker.
@@ -120,7 +121,7 @@ def slotted(source: GateList, native: frozenset[str] = frozenset()) -> Slots:
         gates += [Gate(NOISE, (qubit,)) for qubit in gate.qubits]
     gates += source.basis
     offset, slope, parameter = np.array(free, dtype=float).reshape(-1, 3).T
-    skeleton = Skeleton(source.qubits, len(free), tuple(gates))
+    skeleton = Skeleton(source.qubits, len(free), tuple(gates), source.folds)
     return Slots(source, skeleton, offset, slope, parameter.astype(np.int64), tuple(phases))
 
 

@@ -15,7 +15,16 @@ from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
 from qexp.engines.batched.plan import CHANNEL, PHASES, ROW_PHASES, SHRINK, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Operation, Schedule, Twisted
-from qexp.engines.reading.gates import ROTATIONS, STANDARD, Angle, Gate, GateList, decompose, lost_phase
+from qexp.engines.reading.gates import (
+    NOISE,
+    ROTATIONS,
+    STANDARD,
+    Angle,
+    Gate,
+    GateList,
+    decompose,
+    lost_phase,
+)
 
 # A plan's phases are tabulated for each address, so past this many they would crowd the memory.
 _MOST_PHASES = 2**22
@@ -30,9 +39,11 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
     qubits, inputs = circuit.qubits, circuit.inputs
     operations: list[Local | CX] = []
     noisy = noise is not None and noise.placement == "gate"
+    marked = any(gate.name == NOISE for gate in circuit.gates)
     for gate in circuit.gates:
-        operations += _operations(gate)
-        if noisy and gate.name != "barrier":
+        if gate.name != NOISE:
+            operations += _operations(gate)
+        if gate.name == NOISE or (noisy and not marked and gate.name != "barrier"):
             operations += [Local(qubit, Factor(CHANNEL)) for qubit in gate.qubits]
     for gate in circuit.basis:
         operations += _operations(gate)

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.circuits.limits import check_qubits
 from qexp.engines.base import Engine, Program
 from qexp.engines.batched.batches import BatchedProgram, is_mixed
+from qexp.engines.batched.sampled import SampledProgram
+from qexp.engines.extrapolation import Prepare, extrapolating
+from qexp.engines.reading.gates import GateList
 from qexp.engines.reading.parsing import parse
 from qexp.engines.reading.written import as_written
 from qexp.engines.shots import Shots
@@ -22,7 +25,7 @@ class BatchedEngine(Engine):
     """An exact simulator, vectorised over rows, with adjoint gradients.
 
     It takes 20 qubits, or 10 with noise after every gate. With `shots` the probabilities are sampled,
-    and the gradient remains that of the exact ones.
+    and gradients come from sampled circuits by parameter shift, as on a device.
 
     Example:
         >>> from qiskit.circuit import Parameter, QuantumCircuit
@@ -40,10 +43,15 @@ class BatchedEngine(Engine):
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
     ) -> Program:
-        parsed = parse(
-            circuit, inputs, weights, check_width=self._check_width, loads=not is_mixed(self.noise)
-        )
-        return as_written(parsed, lambda gates: BatchedProgram(gates, self.noise, self._shots))
+        loads = not is_mixed(self.noise) and self.shots is None
+        parsed = parse(circuit, inputs, weights, check_width=self._check_width, loads=loads)
+        prepare: Prepare = self._program
+        if self.shots is not None:
+            prepare = partial(SampledProgram, prepare=prepare, gate_noise=is_mixed(self.noise))
+        return as_written(parsed, extrapolating(self, prepare, transpiled=False))
+
+    def _program(self, gates: GateList) -> Program:
+        return BatchedProgram(gates, self.noise, self._shots)
 
     def _check_width(self, qubits: int) -> None:
         check_qubits(qubits)

@@ -17,6 +17,7 @@ from qiskit_aer.noise.device import basic_device_gate_errors
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines import ibm
+from qexp.engines.folding import folded_on_device
 from qexp.engines.hardware.readout_errors import reported_confusion
 from qexp.engines.reading.gates import Angle, Gate
 from qexp.engines.reading.parsing import parse
@@ -103,7 +104,7 @@ def transpiled(skeleton: Skeleton, backend: BackendV2, layout: Layout) -> Quantu
             backend.name,
             ", ".join("-".join(map(str, qubits)) for qubits in sorted(broken)),
         )
-    return physical
+    return folded_on_device(physical, skeleton.folds)
 
 
 def _transpile(circuit: QuantumCircuit, backend: BackendV2, **options: Any) -> QuantumCircuit:

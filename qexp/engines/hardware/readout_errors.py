@@ -10,6 +10,7 @@ import numpy as np
 from qiskit_aer.noise.device import basic_device_readout_errors
 
 from qexp.arrays import Floats
+from qexp.engines.extrapolation import nearest_distribution
 from qexp.errors import require
 
 # Mitigation divides by this difference, so below it the result would be shot noise alone.
@@ -51,15 +52,11 @@ def check_mitigation(confusion: Floats) -> None:
 def mitigated(frequencies: Floats, confusion: Floats) -> Floats:
     """(circuits, outcomes) probabilities before the misreading.
 
-    Inverting the confusion can leave a sampled outcome below 0. The result is then the nearest distribution
-    in Euclidean distance (Smolin, Gambetta and Smith, Phys. Rev. Lett. 108, 070502).
+    Inverting the confusion can leave a sampled outcome below 0. The result is then the nearest distribution.
 
     Example:
         >>> mitigated(np.array([[0.55, 0.45], [0.95, 0.05]]), np.array([[[0.9, 0.1], [0.2, 0.8]]])).round(3)
         array([[0.5, 0.5],
                [1. , 0. ]])
     """
-    inverted = misread(frequencies, np.linalg.inv(confusion).astype(float))
-    largest_first = -np.sort(-inverted, axis=1)
-    excess = (largest_first.cumsum(axis=1) - 1) / np.arange(1, inverted.shape[1] + 1)
-    return np.maximum(inverted - excess.max(axis=1, keepdims=True), 0)
+    return nearest_distribution(misread(frequencies, np.linalg.inv(confusion).astype(float)))

@@ -15,8 +15,8 @@ from qexp.engines import ibm
 from qexp.engines.hardware import devices, qiskit_samplers
 from qexp.engines.hardware.readout_errors import check_mitigation, mitigated, reported_confusion
 from qexp.engines.hardware.submission import Submission
-from qexp.engines.reading.gates import Gate
-from qexp.engines.shift import NOISE, Runner, Skeleton
+from qexp.engines.reading.gates import NOISE, Gate
+from qexp.engines.shift import Runner, Skeleton
 from qexp.environment import cores
 from qexp.progress import bar
 

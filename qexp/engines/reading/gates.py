@@ -15,6 +15,9 @@ from qexp.errors import UserError
 
 ROTATIONS = ("rx", "ry", "rz")
 
+NOISE = "noise"
+"""The name of a marker, not a gate. In a list that has any, gate noise acts at them, and nowhere else."""
+
 
 class Angle(NamedTuple):
     """`slope * value + offset`. `parameter` indexes the inputs followed by the weights; None if constant."""
@@ -39,6 +42,7 @@ class GateList(NamedTuple):
         phase: The global phase that the gates leave out.
         basis: The turns that change the basis of the measurement. No gate noise follows them.
         loaded: Qubits that start in the state whose real amplitudes are the last 2**len(loaded) inputs.
+        folds: The factor by which a device's gates are folded, once the list is transpiled.
     """
 
     qubits: int
@@ -48,6 +52,7 @@ class GateList(NamedTuple):
     phase: float = 0.0
     basis: tuple[Gate, ...] = ()
     loaded: tuple[int, ...] = ()
+    folds: int = 1
 
     def in_basis(self, basis: str) -> "GateList":
         """The same circuit, with qubit i measured along `basis[i]`, which is X, Y or Z."""

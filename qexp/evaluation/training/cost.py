@@ -15,11 +15,16 @@ from qexp.learning.base import EngineEstimator
 
 
 class Bill(NamedTuple):
-    """The most circuits that a job gives an engine, which it uses for `purpose`."""
+    """The most circuits that a job has `asked` of an engine, which it uses for `purpose`."""
 
     engine: Engine
-    circuits: int
+    asked: int
     purpose: str
+
+    @property
+    def circuits(self) -> int:
+        """Those that the engine runs, which under zero-noise extrapolation are several for each."""
+        return self.asked * len(self.engine.folds)
 
 
 class _Circuits(NamedTuple):
@@ -51,7 +56,7 @@ class Costs:
         """Have each metered engine state and accept its circuits."""
         if self.engine.announce(0) or self.model.engine.announce(0):
             for bill in self.bills():
-                if statement := bill.engine.announce(bill.circuits):
+                if statement := bill.engine.announce(bill.asked):
                     say(statement)
 
     def bills(self) -> list[Bill]:
