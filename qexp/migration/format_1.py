@@ -21,7 +21,7 @@ def to_format_2(part: Any) -> Any:
         case QuantumCircuit():
             return _circuit(part)
         case Stored("Classical", fields):
-            return fields["estimator"].apply(as_arrays)
+            return fields["estimator"].apply(as_arrays) or part
         case Stored("Detector", fields):
             return _detector(SimpleNamespace(**fields))
     return part
