@@ -39,6 +39,7 @@ def test_two_class_metrics_are_scikit_learns(seed):
             "precision": metrics.precision_score(labels, flagged, zero_division=0),
             "recall": metrics.recall_score(labels, flagged),
             "f1": metrics.f1_score(labels, flagged),
+            "mcc": metrics.matthews_corrcoef(labels, flagged),
             "roc_auc": metrics.roc_auc_score(labels, scores),
             "pr_auc": metrics.average_precision_score(labels, scores),
             "false_alarm_rate": flagged[labels == 0].mean(),
@@ -81,6 +82,13 @@ def test_perfect_folds_of_a_few_faults_still_leave_doubt():
     )
 
 
+def test_a_correlation_may_be_negative_and_its_interval_covers_the_truth():
+    rng, labels = np.random.default_rng(0), (np.arange(100) < 10).astype(int)
+    truth = (0.02 * 0.63 - 0.08 * 0.27) / np.sqrt(0.1 * 0.9 * 0.29 * 0.71)  # it flags 20 % and 30 %
+    cards = [scorecard([fold(labels, rng.random(100) - 0.2 - 0.1 * labels)], 2, 0.25) for _ in range(100)]
+    assert sum(card.metrics["mcc"].low < truth < card.metrics["mcc"].high for card in cards) >= 85
+
+
 def test_the_rarest_class_sets_the_width_of_a_macro_mean():
     def lows(rare):
         labels = np.repeat([0, 1, 2], [60, 60, rare])
@@ -105,6 +113,7 @@ def test_a_rows_influence_is_the_derivative_of_scikit_learns_metric_by_its_weigh
         return dict(zip(["precision", "recall", "f1"], counted, strict=False)) | {
             "accuracy": np.average(labels == flagged, weights=weights),
             "false_alarm_rate": np.average(flagged > 0, weights=weights * (labels == 0)),
+            "mcc": metrics.matthews_corrcoef(labels, flagged, sample_weight=weights),
             "roc_auc": metrics.roc_auc_score(truth, scores, sample_weight=weights),
             "pr_auc": metrics.average_precision_score(truth, scores, sample_weight=weights),
         }

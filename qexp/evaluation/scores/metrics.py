@@ -248,6 +248,14 @@ def _false_alarm_rate(counts: Floats) -> Floats:
     return 1 - _share(hits[..., 0], true[..., 0], np.nan)
 
 
+def _matthews(counts: Floats) -> Floats:
+    hits, true, flagged = _margins(counts)
+    rows = true.sum(axis=-1)
+    covariance = hits.sum(axis=-1) * rows - (true * flagged).sum(axis=-1)
+    spreads = [(side * (rows[..., None] - side)).sum(axis=-1) for side in (true, flagged)]
+    return np.where(spreads[0] > 0, _share(covariance, np.sqrt(spreads[0] * spreads[1])), np.nan)
+
+
 def _newcombe_trials(area: float, faults: float, others: float) -> float:
     """As many trials as have Newcombe's variance of the Mann-Whitney statistic."""
     overlap = (1 - area) / (2 - area) + area / (1 + area)
@@ -259,6 +267,7 @@ METRICS: dict[str, Metric] = {
     "precision": Counted(label="precision", function=_precision, macro=True),
     "recall": Counted(label="recall", function=_recall, macro=True),
     "accuracy": Counted(label="accuracy", function=_accuracy),
+    "mcc": Counted(label="Matthews' correlation", function=_matthews, least=-1),
     "roc_auc": Ranked(
         label="ROC AUC", function=Ranking.roc_auc, slopes=Ranking.roc_influence, trials=_newcombe_trials
     ),
