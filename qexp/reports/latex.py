@@ -1,4 +1,4 @@
-"""A table as LaTeX floats that fit the column of a two-column journal."""
+"""A table as LaTeX floats that fit a two-column journal: in one column, or else across both."""
 
 import re
 import textwrap
@@ -14,6 +14,9 @@ from qexp.reports.style import LEAK_WARNING, one_line
 
 # What a column of 8 cm holds at \footnotesize: digits across, and lines down beside a caption.
 DIGITS, LINES = 54, 44
+_ACROSS_BOTH = 2 * DIGITS + 3
+# A table is shrunk to this share of its size rather than cut in two.
+_SMALLEST = 0.85
 # Letters in a line: of a column that names the rows, of a heading at least, of any other cell, and of a word.
 _NAMES, _HEAD, _WORDS, _LONGEST_WORD = 18, 7, 26, 20
 # In digits: the space between two columns, and the widths of narrow and wide characters.
@@ -45,7 +48,7 @@ _OPENING = r"""% Compiles by itself. To \input it, load booktabs and graphicx.
 \providecommand{\qexpfit}[1]{\sbox0{#1}%
 \ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0}
 """
-_FLOAT = r"""\begin{{table}}[htbp]
+_FLOAT = r"""\begin{{{environment}}}[tp]
 \caption{{{caption}}}\label{{{label}}}
 \centering\smallskip\footnotesize\setlength{{\tabcolsep}}{{3pt}}
 \qexpfit{{\begin{{tabular}}{{@{{}}{alignment}@{{}}}}
@@ -55,7 +58,7 @@ _FLOAT = r"""\begin{{table}}[htbp]
 {body}
 \bottomrule
 \end{{tabular}}}}
-\end{{table}}
+\end{{{environment}}}
 """
 
 
@@ -80,6 +83,7 @@ def to_latex(table: ReportTable, label: str) -> bytes:
             warning = rf"\textbf{{{LEAK_WARNING}.}} " if table.leaking else ""
             floats.append(
                 _FLOAT.format(
+                    environment="table" if layout.width(columns) <= DIGITS else "table*",
                     caption=warning + _escape(" ".join(words).strip()),
                     label=f"tab:{label}-{len(floats) + 1}" if floats else f"tab:{label}",
                     alignment="".join(layout.sides[column] for column in columns),
@@ -95,7 +99,7 @@ class _Layout:
     """A table's cells as short lines of text, and where it must be cut.
 
     Attributes:
-        facts: Sentences that stand for the leading columns in which all rows are alike.
+        facts: Sentences that stand for the leading columns, and the counts, in which all rows are alike.
         names: As many of the other leading columns of words as it takes to tell the rows apart.
     """
 
@@ -103,7 +107,10 @@ class _Layout:
         self.table, words = table, textual(table)
         self.sides = ["l" if is_text else "r" for is_text in words]
         leading = list(takewhile(lambda column: words[column], range(min(len(words) - 1, 4))))
-        alike = [c for c in leading if len(table.rows) > 1 and len({row[c] for row in table.rows}) == 1]
+        counts = [c for c, value in enumerate(table.rows[0] if table.rows else ()) if isinstance(value, int)]
+        alike = [
+            c for c in leading + counts if len(table.rows) > 1 and len({row[c] for row in table.rows}) == 1
+        ]
         self.facts = [f"{table.heads[c][1]}: {text(table.rows[0][c])}." for c in alike]
         self.names: list[int] = []
         rest = [column for column in range(len(words)) if column not in alike]
@@ -122,14 +129,16 @@ class _Layout:
 
     def column_parts(self) -> list[list[int]]:
         """The columns of each float. Columns under one heading stay together where they can."""
-        room = DIGITS - self._width(self.names)
+        if self.width(self.names + self.values) * _SMALLEST <= _ACROSS_BOTH:
+            return [self.names + self.values]
+        room = _ACROSS_BOTH - self.width(self.names)
         pieces: list[list[int]] = []
         for group, run in groupby(self.values, lambda column: self.table.heads[column][0]):
             columns = list(run)
-            pieces += [columns] if group and self._width(columns) <= room else [[c] for c in columns]
+            pieces += [columns] if group and self.width(columns) <= room else [[c] for c in columns]
         parts: list[list[int]] = [[]]
         for piece in pieces:
-            if parts[-1] and self._width(parts[-1] + piece) > room:
+            if parts[-1] and self.width(parts[-1] + piece) > room:
                 parts.append([])
             parts[-1] += piece
         return [self.names + part for part in parts]
@@ -152,7 +161,7 @@ class _Layout:
         heads, spans = self.table.heads, []
         for group, run in groupby(columns, lambda column: heads[column][0]):
             own = list(run)
-            words = _stacked(_wrapped(group, int(0.85 * self._width(own))), "c")
+            words = _stacked(_wrapped(group, int(0.85 * self.width(own))), "c")
             spans.append(rf"\multicolumn{{{len(own)}}}{{c}}{{{words}}}")
         names = [
             _stacked(_wrapped(heads[c][1], max(int(0.8 * self.widths[c]), _HEAD)), self.sides[c])
@@ -166,7 +175,8 @@ class _Layout:
         cells = [_stacked(self.cells[row][column], self.sides[column]) for column in columns]
         return " & ".join(cells) + r" \\"
 
-    def _width(self, columns: Sequence[int]) -> float:
+    def width(self, columns: Sequence[int]) -> float:
+        """In digits."""
         return sum(self.widths[column] + _PADDING for column in columns)
 
 

@@ -11,6 +11,7 @@ from qexp.evaluation.scores.values import Change, Score
 from qexp.reports.blocks import Leaking, ReportTable
 from qexp.reports.export import to_csv
 from qexp.reports.latex import to_latex
+from qexp.reports.style import HEADINGS
 
 TEXTS = ["=SUM(A1)", r"[a] 50% & $x_1^2$ #{~} \input{gone}", "*<b>|", 'a,"b"\n\nc', "Température --故障"]
 TABLE = ReportTable(
@@ -35,6 +36,13 @@ def test_latex_escapes_text_and_warns():
     assert r"{[}a] 50\% \& \$x\_1\textasciicircum{}2\$ \#\{\textasciitilde{}\} \textbackslash{}input" in latex
     assert "Température -{}-U+6545U+969C" in latex
     assert r"\caption{\textbf{Leaking" in latex
+
+
+def test_a_table_of_every_metric_is_one_float():
+    scores = [Score(0.9, 0.8, 0.95)] * len(HEADINGS)
+    rows = [[f"qsvm_rqnn_v1 (T={steps}, L=2)", ("arctan", None)[steps % 2], 1, *scores] for steps in range(6)]
+    table = ReportTable("Scores", ["Model", "Encoding", "Seeds", *HEADINGS.values()], rows)
+    assert to_latex(table, "scores").count(rb"\caption") == 1
 
 
 def compiled(folder, name):

@@ -118,3 +118,9 @@ def test_in_a_browser(report):
         assert not runs.locator("table").is_visible()
         runs.get_by_text("All runs").click()
         assert runs.locator("table").is_visible()
+
+        page.set_viewport_size({"width": 390, "height": 800})
+        edges = page.locator("details[open] td").evaluate_all(
+            "all => all.map(td => td.getBoundingClientRect().right)"
+        )
+        assert 0 < max(edges) <= 390

@@ -39,7 +39,7 @@ def test_findings_say_who_beats_whom(record):
     scores = {"qnn": 0.95, "qcnn": 0.94, "qsvm": 0.34, "svm": 0.8}
     said, _ = read(results, [record(model, f1) for model, f1 in scores.items()])
     assert said.startswith("Faults are detected")
-    assert "qnn is best, with F1 0.95 [0.90, 1.00]. These cannot be told apart from qnn: qcnn." in said
+    assert "qnn is best, with F1 0.95 [0.90, 1.00]. It cannot be told apart from qcnn, and beats" in said
     assert "has F1 0.333. Models that beat that score: qnn, qcnn and svm." in said
     assert "The best quantum model, qnn, beats the best classical model, svm: F1 0.950 against 0.800" in said
     assert "that beat svm: qnn and qcnn. Quantum models that fall behind svm: qsvm." in said
@@ -181,6 +181,11 @@ def test_another_circuit_or_a_users_data_gets_no_published_value(record):
         record(params={"dataset": "table", "dataset.path": "cwru"}),
     ]
     assert read(paper, runs)[1] == {}
+
+
+def test_only_a_model_of_the_paper_stands_beside_it(record):
+    tables = read(paper, [record("qnn", params={"resampling": "qsmote"}), record("svm")])[1]
+    assert [row["Model"] for rows in tables.values() for row in rows] == ["qnn"]
 
 
 def test_circuits_are_counted_not_copied(record):

@@ -128,9 +128,16 @@ def _ranking(comparison: Comparison) -> str:
     best, metric = comparison.best, comparison.metric
     score = f"{metric_name(best, metric)} {_shown(best.scores[metric])}"
     said = f"Of all models and references, {best.called()} is best, with {score}."
-    if level := _with(comparison.under_best, 0):
-        return f"{said} These cannot be told apart from {best.called()}: {level}."
-    return f"{said} It beats all the others."
+    tests = comparison.under_best
+    level = [one for one, test in tests.items() if not test.sign]
+    beaten = [one for one in tests if one not in level]
+    if not level:
+        return f"{said} It beats all the others."
+    if not beaten:
+        return f"{said} None of the others can be told apart from it."
+    if len(beaten) < len(level):
+        return f"{said} It beats {who(beaten, list(tests))}, and cannot be told apart from the others."
+    return f"{said} It cannot be told apart from {who(level, list(tests))}, and beats the others."
 
 
 def _constant(comparison: Comparison) -> list[str]:

@@ -24,10 +24,12 @@ def section(study: Study) -> Section:
         "Condition Monitoring and Fault Classification”, beside ours. The paper evidently resampled before "
         "it split, and chose on its test rows. Always answering “fault” scores F1 0.667 on a balanced set.",
     )
-    cells = [cell for cell in study.clean if published.comparable(cell.params)]
+    cells = [
+        cell for cell in study.clean if cell.model in published.MODELS and published.comparable(cell.params)
+    ]
     for data, group in grouped(cells, lambda cell: cell.data).items():
         dataset = published.dataset_of(group[0].params)
-        if dataset not in published.DATASETS or not any(cell.model in published.MODELS for cell in group):
+        if dataset not in published.DATASETS:
             continue
         for resampling, stage in _STAGES.items():
             if staged := [cell for cell in group if cell.params.get("resampling") == resampling]:
@@ -57,7 +59,7 @@ def _side_by_side(
     for family in families(ours, "protocol"):
         values = {cell.protocol: ours[cell] for cell in family}
         row: list[Value] = [family[0].name("resampling", "model.timesteps", "model.layers")]
-        row += theirs.get(family[0].model, blank)
+        row += theirs[family[0].model]
         for protocol in protocols:
             row += values.get(protocol, [MISSING, *blank[1:]])
         rows.append(row)
