@@ -5,12 +5,16 @@ qiskit-ibm-runtime is an optional extra, so it is imported only once one of its 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from math import ceil
 from types import ModuleType
 from typing import Any, Literal
 
 from qexp.errors import UserError
 
 Mode = Literal["batch", "session", "job"]
+
+_CLOCK_SLACK = 5  # seconds by which a batch's time stamps may fall short of its limit
 
 
 def runtime(needed_by: str) -> ModuleType:
@@ -69,7 +73,56 @@ def open_session(device: Any, mode: Mode) -> Any:
 
 def is_closed(session: Any) -> bool:
     """Whether IBM says that a batch or session takes no more jobs."""
-    return session.status() in ("Closed", "In progress, not accepting new jobs")
+    try:
+        return session.status() in ("Closed", "In progress, not accepting new jobs")
+    except Exception:  # There is none, or IBM does not answer.
+        return False
+
+
+def ran_out(session: Any) -> bool:
+    """Whether IBM has closed a batch or session at its time limit, and nobody did so before that."""
+    if not is_closed(session):
+        return False
+    try:
+        details = session.details()
+        if not details["max_time"]:
+            return True
+        started = datetime.fromisoformat(details["started_at"])
+        closed = datetime.fromisoformat(details["closed_at"]) if details["closed_at"] else datetime.now(UTC)
+        return (closed - started).total_seconds() >= details["max_time"] - _CLOCK_SLACK
+    except Exception:  # It never started, or IBM does not answer.
+        return False
+
+
+def never_ran(job: Any) -> bool:
+    """Whether IBM says that a job which has ended took none of the device's time."""
+    try:
+        metrics = job.metrics()
+    except Exception:  # With no answer, it may have.
+        return False
+    charged = (metrics.get("usage") or {}).get("qpu_charge_time_seconds")
+    return not charged and not (metrics.get("timestamps") or {}).get("running")
+
+
+def shots_sent(sampler: Any, shots: int) -> int:
+    """The shots that a sampler runs of a circuit for which it is asked so many.
+
+    With twirling, IBM's runs a whole number of random variants, each with the same number of shots. Where
+    its options give both numbers, it pays no heed to what was asked.
+    """
+    twirling = getattr(getattr(sampler, "options", None), "twirling", None)
+    if not any(getattr(twirling, name, None) for name in ("enable_gates", "enable_measure")):
+        return shots
+    variants = getattr(twirling, "num_randomizations", "auto")
+    each = getattr(twirling, "shots_per_randomization", "auto")
+    if not isinstance(each, int):
+        each = ceil(shots / variants) if isinstance(variants, int) else max(64, ceil(shots / 32))
+    return each * (variants if isinstance(variants, int) else ceil(shots / each))
+
+
+def device_seconds(shots: int, jobs: int) -> float:
+    """About the time that IBM bills for so many shots in all, by the quick formula of its guide to usage."""
+    return 2 * jobs + 0.00035 * shots
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
+from math import ceil
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -126,6 +127,19 @@ class SamplerEngine(Engine):
         """The back end of the user's own that circuits are transpiled for, if any."""
         return qiskit_samplers.backend_of(self.sampler) if self.backend is None else self.backend
 
+    @property
+    def shots_sent(self) -> int:
+        """What each circuit takes from the budget: `shots`, unless the sampler's twirling changes that."""
+        return ibm.shots_sent(self.sampler, self.shots)
+
+    def circuits_per_call(self, qubits: int = 1) -> int:
+        """A call's samples, and their frequencies, must fit in memory and within IBM's limit for a job."""
+        return max(1, min(self.batch, 2**22 // max(self.shots_sent, 2**qubits)))
+
+    def device_seconds(self, circuits: int) -> float:
+        """About the time that an IBM device takes to run so many circuits."""
+        return ibm.device_seconds(circuits * self.shots_sent, ceil(circuits / self.circuits_per_call()))
+
     def next_seed(self) -> int | None:
         """A seed for one call; None for what is not seeded, and for hardware, which cannot be."""
         return None if self._seeds is None else int(self._seeds.integers(2**31))
@@ -160,16 +174,16 @@ class SamplerEngine(Engine):
         where = self.device or getattr(self.target_backend, "name", None) or type(self.sampler).__name__
         where = "a local sampler" if self.local and self.device is None else where
         within = "" if self.budget is None else f", within a budget of {self.budget:,}"
-        return f"{cost(circuits, self.shots)}, on {where}{within}."
+        return f"{cost(circuits, self.shots_sent)}, on {where}{within}."
 
     def afford(self, circuits: int) -> None:
         """Refuse these circuits unless the budget covers them."""
         require(
             self.local or self.budget is not None or not circuits,
-            f"{cost(circuits, self.shots)}. A sampler or back end of your own runs only within a budget: "
+            f"{cost(circuits, self.shots_sent)}. A sampler or back end of your own runs only within a budget: "
             "set engine.budget to the most shots that it may use.",
         )
-        self.ledger.check(circuits, self.shots, self.budget)
+        self.ledger.check(circuits, self.shots_sent, self.budget)
 
     def transpiled(self, skeleton: Skeleton) -> QuantumCircuit | None:
         """The measured circuit in the device's gates; None with nothing to transpile for."""

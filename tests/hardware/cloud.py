@@ -22,6 +22,13 @@ from qexp.engines import BatchedEngine
 INSTANCE = "crn:v1:bluemix:public:quantum-computing:us-east:a/0:0::"
 TOKEN = "a-token-that-must-not-leak"
 STATE = Path("cloud.json")
+# What becomes of the queued jobs, and after how many of the batch's ten minutes.
+_BATCH_ENDINGS = {
+    "time limit fails it": ("Failed", 10),
+    "time limit cancels it": ("Cancelled", 10),
+    "user closes batch": ("Cancelled", 3),
+    "fault closes batch": ("Failed", 3),
+}
 
 
 def state():
@@ -39,7 +46,7 @@ def script(**faults):
 
 
 def submitted():
-    """One text for each circuit that was ever submitted."""
+    """One text for each circuit that was submitted, unless its job ended before it could run."""
     return [circuit for job in state()["jobs"] for circuit in job["circuits"]]
 
 
@@ -68,18 +75,30 @@ def _execute(params):
     converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[params["schema_version"]]
     program, _ = converter.decoder(converter.model.model_validate(params))
     (item,) = program.items
+    if not hasattr(item, "circuit_arguments"):
+        return _twirled(program, item, params)
     circuit, angles = item.circuit, item.circuit_arguments
     probabilities = BatchedEngine().compile(circuit, circuit.parameters, []).bind(angles).probabilities([])
     rng = np.random.default_rng(0)
     outcomes = np.array([rng.choice(len(row), program.shots, p=row / row.sum()) for row in probabilities])
     bits = (outcomes[..., None] >> np.arange(circuit.num_clbits) & 1).astype(bool)
+    return [str(hash(tuple(row))) for row in angles], _answer(bits, params)
+
+
+def _twirled(program, item, params):
+    """One text for each shot, and bits that are all 0."""
+    bits = np.zeros((*item.shape, program.shots, item.circuit.num_clbits), bool)
+    return ["shot"] * bits[..., 0].size, _answer(bits, params)
+
+
+def _answer(bits, params):
     answer = QuantumProgramResultModel(
         data=[{"results": {"meas": CompressedTensorModel.from_numpy(bits)}, "metadata": {}}],
         metadata={"chunk_timing": []},
         passthrough_data=params["quantum_program"]["passthrough_data"],
         semantic_role="sampler_v2",
     )
-    return [str(hash(tuple(row))) for row in angles], answer.model_dump_json()
+    return answer.model_dump_json()
 
 
 class Client:
@@ -103,17 +122,34 @@ class Client:
         return {}
 
     def create_session(self, backend, instance, max_time, mode):
-        sessions = [*state()["sessions"], {"mode": mode, "state": "active", "accepting_jobs": True}]
+        clock = {"max_ttl": 600, "started_at": "2026-01-01T12:00:00Z"}
+        sessions = [*state()["sessions"], {"mode": mode, "state": "active", "accepting_jobs": True, **clock}]
         change(sessions=sessions)
         return {"id": str(len(sessions) - 1)}
 
     def session_details(self, session_id):
         return state()["sessions"][int(session_id)]
 
-    def close_session(self, session_id):
+    def close_session(self, session_id, minutes=1):
         sessions = state()["sessions"]
-        sessions[int(session_id)]["state"] = "closed"
+        sessions[int(session_id)] |= {"state": "closed", "closed_at": f"2026-01-01T12:{minutes:02}:00Z"}
         change(sessions=sessions)
+
+    def _end_batch_before(self, job_id, status, minutes):
+        """Close a job's batch, and end that job and those behind it before they run."""
+        jobs = state()["jobs"]
+        at = [job["id"] for job in jobs].index(job_id)
+        self.close_session(jobs[at]["session_id"], minutes)
+        for job in jobs[at:]:
+            job |= {"state": {"status": status}, "circuits": []}
+        change(jobs=jobs)
+
+    def job_metadata(self, job_id):
+        ran = next(job["circuits"] for job in state()["jobs"] if job["id"] == job_id)
+        return {
+            "timestamps": {"running": "2026-01-01T12:00:00Z" if ran else None},
+            "usage": {"status": "completed", "qpu_charge_time_seconds": 2 if ran else 0},
+        }
 
     def program_run(self, program_id, backend_name, params, session_id, job_tags, **options):
         jobs = state()["jobs"]
@@ -129,6 +165,8 @@ class Client:
         return {"id": job_id, "backend": backend_name}
 
     def job_get(self, job_id, exclude_params=True):
+        if ending := _fault(job_id, *_BATCH_ENDINGS):
+            self._end_batch_before(job_id, *_BATCH_ENDINGS[ending])
         fault = _fault(job_id, "poll fails", "kill", "ctrl-c", "Queued", "Cancelled", "Failed", "too long")
         jobs = state()["jobs"]
         job = next((job for job in jobs if job["id"] == job_id and not job.get("deleted")), None)

@@ -28,7 +28,7 @@ SWEEP = "-m", "seed=0,1"
 @pytest.mark.parametrize("engine", [IBM, OWN_SESSION], ids=["batch", "own session"])
 def test_a_sweep_costs_what_its_dry_run_quoted_in_one_session(qexp, engine):
     quoted = qexp(*SWEEP, *engine, "--dry-run").out
-    assert "80 circuits, 800 shots in all" in quoted
+    assert "80 circuits, 800 shots in all, or about 4 s on an IBM device" in quoted
     assert "engine.budget=800" in quoted
     assert not list(Path().glob("[!c]*"))
     assert "raise it to 800" in qexp(*SWEEP, *engine, "engine.budget=799", status=2).err
@@ -74,6 +74,12 @@ def test_a_retry_in_one_job_leaves_less_for_the_next(qexp):
     shown = qexp(*SWEEP, *IBM, "engine.budget=800", status=2)
     assert "of which 600 are spent" in shown.out + shown.err
     assert len(cloud.submitted()) == 60
+
+
+def test_a_dry_run_counts_twirling_and_folds(qexp):
+    twirling = "{enable_gates:true,num_randomizations:32,shots_per_randomization:100}"
+    words = *OWN_SESSION, f"+engine.sampler.options={{twirling:{twirling}}}", "engine.zne=[1,3,5]"
+    assert "120 circuits, 384,000 shots in all, or about 136 s" in qexp(*words, "--dry-run").out
 
 
 def test_parallel_workers_are_refused_a_budget(qexp):

@@ -61,23 +61,23 @@ def test_a_lost_connection_submits_nothing_again(faults):
 
 
 @pytest.mark.parametrize(
-    ("faults", "error", "message"),
+    ("faults", "error", "message", "sent"),
     [
-        ({"job2": ["poll fails"] * 99}, UserError, "job2 gave no answer in 4 attempts"),
-        ({"job2": ["no answer"], "search": ["search fails"] * 99}, UserError, "failed in 4 attempts"),
-        ({"job2": ["ctrl-c"]}, KeyboardInterrupt, None),
-        ({"job2": ["ctrl-c on submission"]}, KeyboardInterrupt, None),
+        ({"job2": ["poll fails"] * 99}, UserError, "job2 gave no answer in 4 attempts", 6),
+        ({"job2": ["no answer"], "search": ["search fails"] * 99}, UserError, "failed in 4 attempts", 4),
+        ({"job2": ["ctrl-c"]}, KeyboardInterrupt, None, 6),
+        ({"job2": ["ctrl-c on submission"]}, KeyboardInterrupt, None, 4),
     ],
 )
-def test_the_next_run_collects_what_was_submitted(faults, error, message):
+def test_the_next_run_collects_what_was_submitted(faults, error, message, sent):
     cloud.script(**faults)
     with pytest.raises(error, match=message):
         job()
-    assert_each_submitted_once(4)
+    assert_each_submitted_once(sent)
     cloud.script()
-    assert job() == 2
+    assert job() == 6 - sent
     assert_each_submitted_once()
-    assert sessions() == [("batch", "closed")] * 2
+    assert set(sessions()) == {("batch", "closed")}
     assert not list(kept_folder().iterdir())
 
 
@@ -89,8 +89,9 @@ def job_in_a_new_process(cache):
     job()
 
 
+@pytest.mark.slow
 def test_the_next_run_collects_what_a_killed_process_submitted():
-    cloud.script(job2=["kill"], job3=["kill on submission"])
+    cloud.script(job2=["kill on submission"], job3=["kill"])
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])  # so that the two processes import the libraries once
     for circuits in 4, 6:
@@ -109,19 +110,78 @@ def test_a_cancelled_job_stops_the_run_and_only_a_new_run_replaces_it(fault, mes
     cloud.script(job2=[fault])
     with pytest.raises(UserError, match=f"Job job2 .*{message}"):
         job(budget=10**6)
-    assert_each_submitted_once(4)
+    assert_each_submitted_once()
+    assert job() == 2
+    assert cloud.submitted()[2:4] == cloud.submitted()[6:]
+
+
+@pytest.mark.parametrize("ending", ["time limit fails it", "time limit cancels it"])
+def test_jobs_that_a_batch_had_no_time_for_are_queued_again_together_at_no_cost(ending):
+    cloud.script(job2=[ending], job4=["ctrl-c"])
+    with pytest.raises(KeyboardInterrupt):
+        job()
+    assert [each["session_id"] for each in cloud.state()["jobs"]] == [*"00011"]
+    assert job() == 0
+
+    cloud.change(jobs=[])
+    cloud.script(job2=[ending], job5=[ending])
+    assert job() == 6
+    assert_each_submitted_once()
+
+
+def test_batches_that_keep_running_out_are_given_up():
+    cloud.script(job1=["time limit fails it"], job4=["time limit fails it"])
+    with pytest.raises(UserError, match="2 batches in a row ran out of time"):
+        job(retries=1)
+
+
+def test_a_batch_that_the_user_closed_is_not_replaced_until_the_next_run():
+    cloud.script(job2=["user closes batch"])
+    with pytest.raises(UserError, match="job2 was cancelled"):
+        job()
+    assert len(cloud.state()["jobs"]) == 3
     assert job() == 4
-    assert cloud.submitted()[2:4] == cloud.submitted()[4:6]
+    assert_each_submitted_once()
+
+
+def test_a_job_that_failed_before_it_ran_is_not_charged():
+    cloud.script(job3=["fault closes batch"])
+    assert job() == 6
+    assert_each_submitted_once()
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {"num_randomizations": 32, "shots_per_randomization": 100},
+        {"num_randomizations": 7},
+        {"shots_per_randomization": 30},
+        {},
+    ],
+    ids=str,
+)
+def test_the_budget_counts_the_shots_that_twirling_sends(sizes):
+    sampler = SamplerV2(mode=cloud.backend(), options={"twirling": {"enable_gates": True, **sizes}})
+    with pytest.raises(UserError, match=r"engine\.budget is 600"):
+        run(SamplerEngine(sampler=sampler, shots=100, budget=600), MODEL, X, W)
+    assert not cloud.submitted()
+    with SamplerEngine(sampler=sampler, shots=100, budget=19_200, retries=0) as engine:
+        run(engine, MODEL, X, W)
+    assert engine.ledger.spent == len(cloud.submitted())
+
+
+def test_folded_circuits_are_accepted_by_ibms_sampler_and_charged():
+    assert job(zne=(1, 3), budget=12 * SHOTS) == len(cloud.submitted()) == 12
 
 
 def test_a_job_that_the_account_no_longer_has_stops_the_run_once():
     cloud.script(job1=["ctrl-c"])
     with pytest.raises(KeyboardInterrupt):
         job()
-    cloud.change(jobs=[each | {"deleted": True} for each in cloud.state()["jobs"]])
+    cloud.change(jobs=[each | {"deleted": each["id"] == "job1"} for each in cloud.state()["jobs"]])
     with pytest.raises(UserError, match="job1 is not in this IBM account"):
         job()
-    assert job() == 6
+    assert job() == 2
 
 
 def test_a_job_that_ended_in_an_error_is_submitted_again_within_the_budget():

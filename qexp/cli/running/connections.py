@@ -1,8 +1,9 @@
 """What the jobs of one command share at a provider: the objects that reach it, and one budget."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from qexp.cli import terminal
@@ -22,7 +23,14 @@ _NEEDS_A_CONNECTION = ("sampler", "backend", "pass_manager", "layout", "mode", "
 
 
 class UnconnectedSampler:
-    """Stands for the user's sampler or back end while a job is planned and its circuits are counted."""
+    """Stands for the user's sampler or back end while a job is planned and its circuits are counted.
+
+    Args:
+        twirling: The options of that name that the settings give the sampler, which decide its shots.
+    """
+
+    def __init__(self, twirling: Mapping[str, Any] | None = None) -> None:
+        self.options = SimpleNamespace(twirling=SimpleNamespace(**twirling or {}))
 
     def run(self, *pubs: Any, **options: Any) -> NoReturn:
         """Fail, so that no simulated result can pass for a device's."""
@@ -132,4 +140,9 @@ def _stand_in(engine: Settings) -> Settings:
     if not (inspect.isclass(kind) and issubclass(kind, SamplerEngine) and objects <= {*_NEEDS_A_CONNECTION}):
         return _SIMULATOR
     kept = {name: value for name, value in engine.items() if name not in _NEEDS_A_CONNECTION}
+    options = engine["sampler"].get("options") if "sampler" in objects else None
+    twirling = options.get("twirling") if isinstance(options, dict) else None
+    if isinstance(twirling, dict):
+        twirling = {name: value for name, value in twirling.items() if name not in ("_target_", *HYDRA_KEYS)}
+        return kept | {"sampler": _UNCONNECTED_SAMPLER | {"twirling": twirling}}
     return kept | {"sampler": _UNCONNECTED_SAMPLER}

@@ -30,7 +30,17 @@ class Quote(NamedTuple):
 
     @property
     def shots(self) -> int:
-        return self.bill.circuits * (self.bill.engine.shots or 0)
+        return self.bill.circuits * self.shots_each
+
+    @property
+    def shots_each(self) -> int:
+        engine = self.bill.engine
+        return engine.shots_sent if isinstance(engine, SamplerEngine) else engine.shots or 0
+
+    @property
+    def device_seconds(self) -> float:
+        engine = self.bill.engine
+        return engine.device_seconds(self.bill.circuits) if isinstance(engine, SamplerEngine) else 0
 
     @property
     def budget(self) -> int | None:
@@ -78,7 +88,7 @@ def dry_run(request: Request) -> None:
         quotes = [quote for planned in jobs for quote in _quotes(planned, runner)]
     errors = dict.fromkeys(planned.outcome.error for planned in jobs if planned.outcome.error)
     require(not errors, "\n".join(errors))
-    # The batched engine differentiates without the shifted circuits that the counts are made of.
+    # An exact fit may differentiate without the shifted circuits that the counts are made of.
     shown = [quote for quote in quotes if quote.shots or quote.bill.purpose != "fitting"]
     if shown:
         terminal.show_table(["job", "for", "circuits", "shots each", "shots"], map(_row, shown))
@@ -121,14 +131,16 @@ def _quotes(planned: PlannedJob, runner: Runner) -> list[Quote]:
 
 
 def _row(quote: Quote) -> list[str]:
-    each = quote.bill.engine.shots
+    each = quote.shots_each
     shots = [f"{each:,}", f"{quote.shots:,}"] if each else ["exact", "none"]
     return [quote.job, quote.bill.purpose, f"{quote.bill.circuits:,}", *shots]
 
 
 def _total(quotes: Sequence[Quote]) -> str:
     circuits = counted(sum(quote.bill.circuits for quote in quotes), "circuit")
-    return f"This command needs {circuits}, {counted(sum(quote.shots for quote in quotes), 'shot')} in all."
+    shots = counted(sum(quote.shots for quote in quotes), "shot")
+    seconds = sum(quote.device_seconds for quote in quotes)
+    return f"This command needs {circuits}, {shots} in all, or about {seconds:,.0f} s on an IBM device."
 
 
 def _shortfall(quotes: Sequence[Quote], spent: int) -> str:

@@ -81,6 +81,11 @@ class Ledger:
         self.journal.end(finished=finished)
         self.journal, self.job_ids = Journal(), []
 
+    def forget_session(self, session: Any) -> None:
+        """Let go of a batch or session that the provider has closed, so that the next call opens another."""
+        for key in [key for key, known in self.sessions.items() if known is session]:
+            del self.sessions[key]
+
     def close(self) -> None:
         """Close each batch and session. Jobs that wait in one still run."""
         _close(self.sessions, self.say)

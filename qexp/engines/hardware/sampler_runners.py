@@ -1,7 +1,7 @@
 """Runs one circuit at many angles for `SamplerEngine`: on Aer's sampler here, or on one that costs money."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +13,9 @@ from qexp.arrays import Floats
 from qexp.cache import content_key
 from qexp.engines import ibm
 from qexp.engines.hardware import devices, qiskit_samplers
+from qexp.engines.hardware.journal import Call
 from qexp.engines.hardware.readout_errors import check_mitigation, mitigated, reported_confusion
-from qexp.engines.hardware.submission import Submission
+from qexp.engines.hardware.submission import Submission, queued_together
 from qexp.engines.reading.gates import NOISE, Gate
 from qexp.engines.shift import Runner, Skeleton
 from qexp.environment import cores
@@ -29,8 +30,7 @@ class _SamplerRunner(Runner):
         self, engine: "SamplerEngine", qubits: int, circuit: QuantumCircuit, confusion: Floats | None
     ) -> None:
         self._engine, self._circuit, self._confusion = engine, circuit, confusion
-        # A call's samples, and their frequencies, must fit in memory and within IBM's limit for a job.
-        self.chunk = max(1, min(engine.batch, 2**22 // max(engine.shots, 2**qubits)))
+        self.chunk = engine.circuits_per_call(qubits)
         # Transpiling drops rotations that cannot change an outcome, and their slots with them.
         self._columns = [slot.index for slot in circuit.parameters]
         if confusion is not None:
@@ -81,6 +81,7 @@ class PaidRunner(_SamplerRunner):
 
     def __init__(self, engine: "SamplerEngine", skeleton: Skeleton) -> None:
         backend = self._backend = engine.target_backend
+        self._service = ibm.service_of(backend)
         self._sampler = qiskit_samplers.sampler_for(backend) if engine.sampler is None else engine.sampler
         circuit = engine.transpiled(skeleton) or skeleton.circuit(range(skeleton.qubits))
         confusion = None
@@ -100,37 +101,42 @@ class PaidRunner(_SamplerRunner):
         engine, journal = self._engine, self._engine.ledger.journal
         engine.afford(max(0, circuits - journal.paid_circuits))
         with journal.request() as call_for, bar("Sampling circuits", circuits) as advance:
-            for angles in chunks:
-                call = call_for(content_key(b"%b %d %b" % (self._identity, len(angles), angles.tobytes())))
-                # Drawn for a kept call too, so that a resumed run goes on as an unbroken one would.
-                seed = engine.next_seed()
+            # Only IBM's jobs can be found again after a crash, so no others are left waiting in a queue.
+            for group in ([chunk] for chunk in chunks) if self._service is None else [chunks]:
                 with ExitStack() as lent:
-                    submission = Submission(
-                        call=call,
-                        ledger=engine.ledger,
-                        submit=partial(self._submit_as, angles, seed, lent),
-                        read=partial(_frequencies, len(angles)),
-                        service=ibm.service_of(self._backend),
-                        confusion=self._confusion,
-                        circuits=len(angles),
-                        shots=engine.shots,
-                        budget=engine.budget,
-                        retries=engine.retries,
-                        retry_wait=engine.retry_wait,
-                    )
-                    frequencies = submission.frequencies()
-                yield _corrected(frequencies, call.confusion)
-                advance(len(angles))
+                    submissions = [self._submission(angles, call_for, lent) for angles in group]
+                    results = queued_together(submissions, advance)
+                for submission, frequencies in zip(submissions, results, strict=True):
+                    yield _corrected(frequencies, submission.call.confusion)
 
-    def _submit_as(self, angles: Floats, seed: int | None, lent: ExitStack, tag: str) -> Any:
+    def _submission(self, angles: Floats, call_for: Callable[[str], Call], lent: ExitStack) -> Submission:
+        engine = self._engine
+        # The seed is drawn for a kept call too, so that a resumed run goes on as an unbroken one would.
+        return Submission(
+            call=call_for(content_key(b"%b %d %b" % (self._identity, len(angles), angles.tobytes()))),
+            ledger=engine.ledger,
+            submit=partial(self._submit_as, angles, engine.next_seed(), lent),
+            read=partial(_frequencies, len(angles)),
+            service=self._service,
+            confusion=self._confusion,
+            circuits=len(angles),
+            shots=engine.shots_sent,
+            budget=engine.budget,
+            retries=engine.retries,
+            retry_wait=engine.retry_wait,
+        )
+
+    def _submit_as(self, angles: Floats, seed: int | None, lent: ExitStack, tag: str) -> tuple[Any, Any]:
         sampler = self._sampler_in_session()
+        session = sampler.mode if ibm.is_ibms(sampler) else None
         # A simulator reads its seed on another thread, so the seed stays until the result is in.
         lent.enter_context(qiskit_samplers.seeded(sampler, seed))
         with ibm.tagged(sampler, tag):
             try:
-                return self._submit(sampler, angles)
+                return self._submit(sampler, angles), session
             except Exception:
-                self._drop_closed_session()
+                if ibm.is_closed(session):
+                    self._engine.ledger.forget_session(session)
                 raise
 
     @property
@@ -150,13 +156,6 @@ class PaidRunner(_SamplerRunner):
         if key not in sessions:
             sessions[key] = ibm.open_session(self._backend, key[1])
         return ibm.sampler_on(sessions[key])
-
-    def _drop_closed_session(self) -> None:
-        """IBM closes a batch or session at its time limit, and the next attempt then needs a new one."""
-        key, sessions = self._session_key, self._engine.ledger.sessions
-        with suppress(Exception):
-            if key is not None and ibm.is_closed(sessions[key]):
-                del sessions[key]
 
 
 def _frequencies(circuits: int, job: Any) -> Floats:
