@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from qiskit.circuit import Parameter, QuantumCircuit
+from torch.autograd import forward_ad
 
 from qexp.arrays import Floats
 from qexp.engines.base import Engine
@@ -60,6 +61,13 @@ class TorchLayer(torch.nn.Module):
         """(..., observables) for (..., inputs). A circuit with no inputs needs no argument."""
         function, weight = self._function, self.weight
         rows = weight.new_empty(0) if rows is None else rows
+        # Either would take the result of the NumPy call below for a constant, and say nothing.
+        if torch.jit.is_tracing():
+            raise UserError("torch.jit.trace cannot record a TorchLayer: call the model as it is.")
+        if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in (rows, weight)):
+            raise UserError(
+                "TorchLayer has no forward-mode derivative: use backward() in place of forward_ad."
+            )
         function.check(rows.shape, weight.shape)
         if torch.is_grad_enabled() and (rows.requires_grad or weight.requires_grad):
             return _Expectations.apply(function, rows, weight)

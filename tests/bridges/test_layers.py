@@ -72,6 +72,18 @@ def test_a_second_derivative_in_torch_is_an_error_and_not_zero(torch):
         torch.autograd.grad(values, rows, create_graph=True)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("recording", [True, False])
+def test_forward_mode_and_tracing_are_errors_and_not_constants(torch, recording):
+    layer, rows = layers.TorchLayer(*model(), OBSERVABLES), torch.tensor(ROWS)
+    forward_ad = torch.autograd.forward_ad
+    with torch.set_grad_enabled(recording):
+        with forward_ad.dual_level(), pytest.raises(UserError, match="forward-mode"):
+            layer(forward_ad.make_dual(rows, torch.ones_like(rows)))
+        with pytest.raises(UserError, match=r"torch\.jit\.trace"):
+            torch.jit.trace(layer, rows)
+
+
 def test_a_jax_function_has_exact_values_and_gradients_under_jit_and_vmap(jax):
     function = layers.jax_function(*model(), OBSERVABLES)
     for each in function, jax.vmap(function, (0, None)):
