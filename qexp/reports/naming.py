@@ -9,7 +9,14 @@ from qexp.reports.settings import order, typed
 
 Params = Mapping[str, str]
 
-NEUTRAL = {"control": "none", "engine.shots": "null", "engine.device": "null", "training.noise": "none"}
+NEUTRAL = {
+    "control": "none",
+    "engine.shots": "null",
+    "engine.device": "null",
+    "engine.mitigate_readout": "false",
+    "engine.zne": "null",
+    "training.noise": "none",
+}
 _UNSAID = NEUTRAL | {"protocol.train_rows": "null"}
 _SHORT = {"model.timesteps": "T", "model.layers": "L", "engine.shots": "shots", "engine.device": "device"}
 

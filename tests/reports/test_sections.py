@@ -266,6 +266,17 @@ def test_shots_and_devices_stand_beside_the_exact_model(record):
     assert "On fake_manila: F1 is clearly lower" in said
 
 
+def test_mitigation_is_judged_at_the_same_total_shots(record):
+    cases = [("48", "null", 0.5), ("192", "null", 0.6), ("16", "[1, 3, 5]", 0.3), ("64", "[1, 3, 5]", 0.9)]
+    runs = [record(f1=f1, params={"engine.shots": n, "engine.zne": zne}) for n, zne, f1 in cases]
+    (panel,) = robustness.section(Study.of(runs, {})).blocks[0].draw.args[0]
+    drawn = {line.series: (line.x, line.y) for line in panel.lines}
+    assert drawn["no mitigation"] == ([48, 192], pytest.approx([0.5, 0.6]))
+    assert drawn["extrapolation"] == ([48, 192], pytest.approx([0.3, 0.9]))
+    rows = read(robustness, runs)[1]["Mitigation against none, with the same total shots"]
+    assert sorted(row["Change"].mean for row in rows) == pytest.approx([-0.2, 0.3])
+
+
 @pytest.mark.parametrize(("shuffled", "words"), [(0.5, "chance, as it must be"), (0.8, "points to leakage")])
 def test_each_control_is_explained(record, shuffled, words):
     scores = {"none": 0.9, "no_entanglement": 0.9, "untrained": 0.6, "shuffled_labels": shuffled}

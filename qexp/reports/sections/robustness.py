@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from qexp.grouping import grouped
 from qexp.reports.blocks import Finding, Section
-from qexp.reports.captions import line_figures
+from qexp.reports.captions import baseline_line, line_figures, score_line
 from qexp.reports.cells import Cell, contrasts, families
 from qexp.reports.effects import effect_table, effects, tally
 from qexp.reports.lines import Panel
@@ -12,12 +12,14 @@ from qexp.reports.naming import natural
 from qexp.reports.sections.noise import noise_line, noise_metric, noise_panel, place, points
 from qexp.reports.sections.sweeps import sweep_blocks, sweeps
 from qexp.reports.study import Study
+from qexp.reports.style import HEADINGS
 
 _TRAINING = {
     "none": "fitted clean",
     "threshold": "threshold chosen under noise",
     "weights": "trained under noise",
 }
+_MITIGATIONS = {"engine.mitigate_readout": "read-out mitigation", "engine.zne": "extrapolation"}
 _GAINS = (("weights", "none"), ("threshold", "none"), ("weights", "threshold"))
 
 
@@ -28,17 +30,20 @@ def section(study: Study) -> Section:
         "Each row sets a model beside its twin on the same folds: with exact probabilities, without a "
         "device's noise, or fitted without the noise that it is scored under.",
     )
-    _shots(study, result)
+    alike = families(study.clean, "engine.shots", *_MITIGATIONS)
+    mitigated = [family for family in alike if any(map(_mitigations, family))]
+    _shots([cell for family in alike if family not in mitigated for cell in family], result)
     _devices(study.clean, result)
+    _mitigation(mitigated, result)
     _training([cell for cell in study.cells if cell.summary.noise], result)
     return result
 
 
-def _shots(study: Study, result: Section) -> None:
+def _shots(cells: Sequence[Cell], result: Section) -> None:
     key = "engine.shots"
-    if swept := sweeps(study.clean, key):
+    if swept := sweeps(cells, key):
         result.blocks.extend(sweep_blocks(swept, key, set()))
-    pairs = contrasts(study.clean, key, "null")
+    pairs = contrasts(cells, key, "null")
     if found := effects((cell.name(), cell, base) for cell, base in pairs):
         result.blocks.append(effect_table("Shots against exact probabilities", found, ("Exact", "Sampled")))
         counts = grouped(found, lambda effect: effect.cell.params[key])
@@ -54,6 +59,59 @@ def _devices(cells: Sequence[Cell], result: Section) -> None:
         result.findings.append(
             Finding("Devices", [f"On {name}: {tally(own)}" for name, own in devices.items()])
         )
+
+
+def _mitigation(alike: Sequence[Sequence[Cell]], result: Section) -> None:
+    """Each family's cells differ in their shots and their mitigation alone."""
+    panels: dict[tuple[str, bool], list[Panel]] = {}
+    pairs = []
+    for family in alike:
+        first, plain = family[0], {_total_shots(cell): cell for cell in family if not _mitigations(cell)}
+        for cell in filter(_mitigations, family):
+            if base := plain.get(_total_shots(cell)):
+                pairs.append((cell.name(), cell, base))
+        if any(map(_total_shots, family)):
+            panels.setdefault((first.protocol, first.leaking), []).append(_shots_panel(family))
+    for (protocol, leaking), own in panels.items():
+        note = "Extrapolation runs a circuit once for each factor, and all count. Bands are 95 % intervals."
+        title = f"Score against total shots, with and without mitigation, {protocol}"
+        result.blocks.extend(line_figures(title, own, note, leaking=leaking))
+    if found := effects(pairs):
+        title = "Mitigation against none, with the same total shots"
+        result.blocks.append(effect_table(title, found, ("Without", "With")))
+        by_way = grouped(found, lambda effect: _mitigated_by(effect.cell))
+        sentences = [f"With {way}, and the same total shots: {tally(own)}" for way, own in by_way.items()]
+        result.findings.append(Finding("Mitigation", sentences))
+
+
+def _mitigations(cell: Cell) -> list[str]:
+    return [name for key, name in _MITIGATIONS.items() if cell.value(key)]
+
+
+def _mitigated_by(cell: Cell) -> str:
+    return " and ".join(_mitigations(cell)) or "no mitigation"
+
+
+def _total_shots(cell: Cell) -> int:
+    """For one circuit, over all its factors of folding; 0 with exact probabilities."""
+    return (cell.value("engine.shots") or 0) * len(cell.value("engine.zne") or [1])
+
+
+def _shots_panel(family: Sequence[Cell]) -> Panel:
+    first, sampled = family[0], sorted(filter(_total_shots, family), key=_total_shots)
+    lines = [
+        score_line(way, {_total_shots(cell): cell for cell in own}, first.metric)
+        for way, own in grouped(sampled, _mitigated_by).items()
+    ]
+    by_total = grouped(sampled, _total_shots)
+    return Panel(
+        [first.data, first.name("engine.shots", *_MITIGATIONS)],
+        "Total shots for each circuit",
+        HEADINGS[first.metric],
+        lines,
+        baseline=baseline_line(by_total, first.metric),
+        log_ticks=list(by_total),
+    )
 
 
 def _training(cells: Sequence[Cell], result: Section) -> None:
