@@ -46,10 +46,10 @@ grids: # for each model and data set, the settings that the paper's search chose
   - { model: iqp_variational, dataset.name: hidden_manifold_4d, optimizer.learning_rate: 0.01, model.layers: 10, model.repeats: 1 }
   - { model: iqp_variational, dataset.name: hidden_manifold_6d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 1 }
   - { model: iqp_variational, dataset.name: hidden_manifold_10d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 1 }
-  - { model: iqp_variational, dataset.name: two_curves_2d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 10 }
-  - { model: iqp_variational, dataset.name: two_curves_4d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 5 }
-  - { model: iqp_variational, dataset.name: two_curves_6d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 5 }
-  - { model: iqp_variational, dataset.name: two_curves_10d, optimizer.learning_rate: 0.01, model.layers: 10, model.repeats: 5 }
+  - { model: iqp_variational, dataset.name: two_curves_2d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 10, model.zz: first }
+  - { model: iqp_variational, dataset.name: two_curves_4d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 5, model.zz: first }
+  - { model: iqp_variational, dataset.name: two_curves_6d, optimizer.learning_rate: 0.001, model.layers: 10, model.repeats: 5, model.zz: first }
+  - { model: iqp_variational, dataset.name: two_curves_10d, optimizer.learning_rate: 0.01, model.layers: 10, model.repeats: 5, model.zz: first }
   - { model: circuit_centric, dataset.name: linearly_separable_2d, optimizer.learning_rate: 0.1, model.copies: 1, model.layers: 10 }
   - { model: circuit_centric, dataset.name: linearly_separable_4d, optimizer.learning_rate: 0.001, model.copies: 3, model.layers: 1 }
   - { model: circuit_centric, dataset.name: linearly_separable_6d, optimizer.learning_rate: 0.01, model.copies: 2, model.layers: 10 }
@@ -68,11 +68,11 @@ grids: # for each model and data set, the settings that the paper's search chose
   - { model: iqp_kernel, dataset.name: linearly_separable_10d, model.C: 10.0, model.repeats: 1 }
   - { model: iqp_kernel, dataset.name: hidden_manifold_2d, model.C: 1.0, model.repeats: 1 }
   - { model: iqp_kernel, dataset.name: hidden_manifold_4d, model.C: 1.0, model.repeats: 1 }
-  - { model: iqp_kernel, dataset.name: hidden_manifold_6d, model.C: 1.0, model.repeats: 5 }
+  - { model: iqp_kernel, dataset.name: hidden_manifold_6d, model.C: 1.0, model.repeats: 5, model.zz: first }
   - { model: iqp_kernel, dataset.name: hidden_manifold_10d, model.C: 1.0, model.repeats: 1 }
-  - { model: iqp_kernel, dataset.name: two_curves_2d, model.C: 100.0, model.repeats: 10 }
-  - { model: iqp_kernel, dataset.name: two_curves_4d, model.C: 100.0, model.repeats: 5 }
-  - { model: iqp_kernel, dataset.name: two_curves_6d, model.C: 10.0, model.repeats: 5 }
+  - { model: iqp_kernel, dataset.name: two_curves_2d, model.C: 100.0, model.repeats: 10, model.zz: first }
+  - { model: iqp_kernel, dataset.name: two_curves_4d, model.C: 100.0, model.repeats: 5, model.zz: first }
+  - { model: iqp_kernel, dataset.name: two_curves_6d, model.C: 10.0, model.repeats: 5, model.zz: first }
   - { model: iqp_kernel, dataset.name: two_curves_10d, model.C: 10.0, model.repeats: 1 }
   - { model: projected_kernel, dataset.name: linearly_separable_2d, model.C: 100.0, model.gamma_factor: 1.0, model.time: 0.1, model.trotter_steps: 1 }
   - { model: projected_kernel, dataset.name: linearly_separable_4d, model.C: 10.0, model.gamma_factor: 10.0, model.time: 0.01, model.trotter_steps: 1 }

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
-from typing import Literal
+from typing import Literal, get_args
 
 from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
 
 from qexp.circuits.blocks import Angles
+from qexp.errors import unknown
+
+Repeated = Literal["every", "first"]
 
 
 def rot(circuit: QuantumCircuit, angles: Sequence[ParameterExpression | float], qubit: int) -> None:
@@ -34,15 +37,21 @@ def entangling_layers(
                 getattr(circuit, gate)(qubit, (qubit + distance) % qubits)
 
 
-def iqp_map(circuit: QuantumCircuit, inputs: Angles, repeats: int) -> None:
-    """H and RZ of its input on each qubit, then RZZ of the inputs' product on each pair; so many times."""
+def iqp_map(circuit: QuantumCircuit, inputs: Angles, repeats: int, zz: Repeated = "every") -> None:
+    """H and RZ of its input on each qubit, then RZZ of the inputs' product on each pair; so many times.
+
+    With `zz="first"` the later repeats have no RZZ, as in the `IQPEmbedding` of PennyLane 0.31 and 0.32.
+    """
+    if zz not in get_args(Repeated):
+        raise unknown("model.zz", zz, get_args(Repeated))
     products = {pair: inputs[pair[0]] * inputs[pair[1]] for pair in combinations(range(len(inputs)), 2)}
-    for _ in range(repeats):
+    for repeat in range(repeats):
         for qubit, angle in enumerate(inputs):
             circuit.h(qubit)
             circuit.rz(angle, qubit)
-        for pair, product in products.items():
-            circuit.rzz(product, *pair)
+        if repeat == 0 or zz == "every":
+            for pair, product in products.items():
+                circuit.rzz(product, *pair)
 
 
 def heisenberg_chain(circuit: QuantumCircuit, inputs: Angles, time: float, steps: int) -> None:

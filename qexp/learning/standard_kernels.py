@@ -10,7 +10,7 @@ from qiskit.circuit import ParameterVector, QuantumCircuit
 from qexp.architectures.feeds import ByRange
 from qexp.arrays import Floats
 from qexp.circuits.limits import check_qubits
-from qexp.circuits.standard_blocks import heisenberg_chain, iqp_map, rot
+from qexp.circuits.standard_blocks import Repeated, heisenberg_chain, iqp_map, rot
 from qexp.engines.base import Engine
 from qexp.errors import require
 from qexp.learning.kernels.feature_maps import Embedding, FeatureMap
@@ -25,20 +25,21 @@ class Iqp(FeatureMap):
     """The IQP map, `repeats` times, of the rows scaled to [-pi/2, pi/2]."""
 
     repeats: int = 1
+    zz: Repeated = "every"
 
     def __post_init__(self) -> None:
         require(self.repeats >= 1, f"model.repeats={self.repeats}: give 1 or more.")
 
     def embed(self, rows: Floats, generator: np.random.Generator) -> Embedding:
-        return _iqp_embedding(rows.shape[1], self.repeats).with_feed(ByRange().fitted_to(rows))
+        return _iqp_embedding(rows.shape[1], self.repeats, self.zz).with_feed(ByRange().fitted_to(rows))
 
 
 # Building and compiling a circuit takes longer than a small fit, and a job asks for this one on every fold.
 @lru_cache(maxsize=16)
-def _iqp_embedding(columns: int, repeats: int) -> Embedding:
+def _iqp_embedding(columns: int, repeats: int, zz: Repeated) -> Embedding:
     check_qubits(columns)
     circuit, inputs = QuantumCircuit(columns), ParameterVector("x", columns)
-    iqp_map(circuit, inputs, repeats)
+    iqp_map(circuit, inputs, repeats, zz)
     return Embedding.of(circuit, list(inputs))
 
 
@@ -81,6 +82,7 @@ class IqpKernelSvm(KernelSvm):
         self,
         *,
         repeats: int = 1,
+        zz: Repeated = "every",
         C: float = 1.0,
         class_weight: str | None = "balanced",
         landmarks: int | None = None,
@@ -89,7 +91,8 @@ class IqpKernelSvm(KernelSvm):
         engine: Engine | None = None,
         random_state: Any = None,
     ) -> None:
-        self.repeats, self.C, self.class_weight, self.landmarks = repeats, C, class_weight, landmarks
+        self.repeats, self.zz = repeats, zz
+        self.C, self.class_weight, self.landmarks = C, class_weight, landmarks
         self.entangle, self.train, self.engine, self.random_state = entangle, train, engine, random_state
 
     def components_needed(self) -> int:
@@ -97,7 +100,7 @@ class IqpKernelSvm(KernelSvm):
         return _COMPONENTS
 
     def _feature_map(self) -> Iqp:
-        return Iqp(repeats=self.repeats)
+        return Iqp(repeats=self.repeats, zz=self.zz)
 
 
 class ProjectedKernelSvm(KernelSvm):

@@ -12,7 +12,7 @@ from qexp.architectures.pauli_readout import PauliReadout, z_label
 from qexp.architectures.standard.base import Layered, any_angles
 from qexp.arrays import Floats
 from qexp.circuits.limits import check_qubits
-from qexp.circuits.standard_blocks import entangling_layers, iqp_map
+from qexp.circuits.standard_blocks import Repeated, entangling_layers, iqp_map
 from qexp.errors import require
 
 
@@ -26,6 +26,7 @@ class IqpVariational(Layered):
     """
 
     repeats: int = 1
+    zz: Repeated = "every"
     loss = "linear"
 
     def __post_init__(self) -> None:
@@ -39,7 +40,7 @@ class IqpVariational(Layered):
         check_qubits(components)
         inputs, weights = ParameterVector("x", components), ParameterVector("w", 3 * self.layers * components)
         circuit = QuantumCircuit(components)
-        iqp_map(circuit, inputs, self.repeats)
+        iqp_map(circuit, inputs, self.repeats, self.zz)
         entangling_layers(circuit, iter(weights), self.layers, "cz")
         return Blueprint(circuit, inputs, weights, PauliReadout(z_label(components, 0, 1)), ByRange())
 
