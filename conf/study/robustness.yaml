@@ -11,10 +11,10 @@ hydra:
 grids: # each is crossed with the axes above
   - engine.shots: "null, 16, 64, 256, 1024, 4096"
   - engine.device: fake_manila
-    engine.shots: "null, 48, 192, 768, 3072"
+    engine.shots: "null, 192, 768, 3072, 12288, 49152"
     engine.mitigate_readout: "false, true"
   - engine.device: fake_manila # three circuits for each, and so the same shots in all
-    engine.shots: "null, 16, 64, 256, 1024"
+    engine.shots: "null, 64, 256, 1024, 4096, 16384"
     engine.mitigate_readout: true
     engine.zne: "[1, 3, 5]"
   - noise: depolarizing, amplitude_damping

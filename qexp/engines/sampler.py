@@ -180,8 +180,8 @@ class SamplerEngine(Engine):
         """Refuse these circuits unless the budget covers them."""
         require(
             self.local or self.budget is not None or not circuits,
-            f"{cost(circuits, self.shots_sent)}. A sampler or back end of your own runs only within a budget: "
-            "set engine.budget to the most shots that it may use.",
+            f"{cost(circuits, self.shots_sent)}. A sampler or back end of your own runs only within a "
+            "budget: set engine.budget to the most shots that it may use.",
         )
         self.ledger.check(circuits, self.shots_sent, self.budget)
 

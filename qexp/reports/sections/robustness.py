@@ -98,7 +98,10 @@ def _total_shots(cell: Cell) -> int:
 
 
 def _shots_panel(family: Sequence[Cell]) -> Panel:
-    first, sampled = family[0], sorted(filter(_total_shots, family), key=_total_shots)
+    first = family[0]
+    sampled = sorted(
+        filter(_total_shots, family), key=lambda cell: (_total_shots(cell), len(_mitigations(cell)))
+    )
     lines = [
         score_line(way, {_total_shots(cell): cell for cell in own}, first.metric)
         for way, own in grouped(sampled, _mitigated_by).items()
