@@ -20,7 +20,7 @@ resample: null # samples a second to bring every file to
 mixed_rates: false # accept files whose sampling rates differ
 
 # Each of these is worked out from the file; set it where a message asks for it.
-format: null # mat, wav, npy, npz, hdf5, tdms, lvm, rigol, tektronix, or a format of dataset=table
+format: null # such as csv, mat, wav or tdms; the manual lists the formats
 sheet: null # of a workbook, by name or by index from 0
 header: null # the row of the column names, counted from 1; 0 for none
 separator: null # one character, or tab, space, comma, semicolon
@@ -29,4 +29,5 @@ dayfirst: null # true or false: settles dates such as 01/02/2024
 date_format: null # such as '%d %m %Y %H:%M', for dates that are not understood
 encoding: null # such as utf-8 or cp1252
 transpose: null # true for a table that has a channel in each row
+raw: null # true takes HDF5's numbers as stored, without their scale_factor and _FillValue
 gaps: [] # more spellings of a missing value, such as -999

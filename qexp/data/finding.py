@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from qexp.data.formats.registry import FORMATS
 from qexp.data.tabular.names import some
 from qexp.errors import UserError, require
 
 MAX_FILES = 1_000_000
 TABLE_SUFFIXES = frozenset(
-    {".csv", ".tsv", ".gz", ".bz2", ".xz", ".xlsx", ".xls", ".parquet", ".arff", ".jsonl"}
+    suffix for form in FORMATS if form.rows and not form.recording for suffix in form.suffixes
 )
 _TEXT_SUFFIXES = frozenset({".txt", ".dat", ".asc"})
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|@eaDir$|Thumbs\.db$|desktop\.ini$", re.IGNORECASE)

@@ -31,6 +31,7 @@ class StoredOptions(FileOptions, Storable):
             date_format=options.date_format,
             gaps=listed(options.gaps),
             transpose=options.transpose,
+            raw=options.raw,
         )
 
     def adding(self, given: FileOptions | None) -> FileOptions:

@@ -21,6 +21,8 @@ def _to_format_3(part: Any) -> Any:
     match part:
         case Stored("KernelExpansion", fields):
             return _kernel_machine(**fields)
+        case Stored("StoredOptions", fields):  # HDF5's numbers were taken as they are stored
+            return Stored("StoredOptions", fields | {"raw": True})
     return part
 
 

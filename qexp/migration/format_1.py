@@ -91,10 +91,20 @@ def _reader(old: dict[str, Any]) -> Stored:
         case "recordings":
             own = {"options": _options(old.get("options", {}), "dayfirst"), "roles": old.get("columns", {})}
             shared = kept("channels", "window", "step", "rate", "named", "width", "format")
+            if old.get("columns", {}).get("clock") and _may_count_days(old.get("rate")):
+                shared["rate"] = None
             return Stored("RecordingReader", shared | own)
         case "images":
             return Stored("ImageReader", kept("model"))
     raise unknown("kind of data in the detector", old["kind"], ("table", "series", "recordings", "images"))
+
+
+def _may_count_days(rate: float | None) -> bool:
+    """Format 1 could take a clock's day numbers for seconds. No new file is held to a rate that came so."""
+    from qexp.data.recordings.clocks import FASTEST, is_logging_interval
+    from qexp.data.tabular.clocks import DAY
+
+    return rate is not None and (rate > FASTEST or is_logging_interval(DAY / rate))
 
 
 def _options(old: dict[str, Any], *more: str) -> Stored:

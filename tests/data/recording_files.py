@@ -65,6 +65,11 @@ def load(path, **options):
     return Recordings(path=str(path), **{"window": 50} | options).load()
 
 
+def key(dataset):
+    (codes,) = dataset.keys.values()
+    return codes
+
+
 def streamed(dataset, path, options=None):
     chunks = list(dataset.reader.stream(path, options))
     return np.concatenate([c.signals for c in chunks]), pd.concat([c.ids for c in chunks], ignore_index=True)

@@ -211,9 +211,10 @@ def test_missing_file_and_folder(tmp_path):
 @pytest.mark.parametrize(
     "wrong", [{"format": "xml"}, {"decimal": ";"}, {"header": -1}, {"encoding": "klingon"}]
 )
-def test_wrong_options(wrong):
+def test_wrong_options(tmp_path, wrong):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n")
     with pytest.raises(UserError, match=f"dataset.{next(iter(wrong))}"):
-        FileOptions(**wrong)
+        read_table(tmp_path / "a.csv", FileOptions(**wrong))
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20))

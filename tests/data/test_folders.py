@@ -4,7 +4,8 @@ import pytest
 
 from qexp.data.finding import find_files
 from qexp.errors import UserError
-from tests.data.recording_files import by_hand, load, noise, streamed, write
+from qexp.questions import OpenQuestions
+from tests.data.recording_files import by_hand, key, load, noise, streamed, write
 
 MACHINES, STATES = ("id_00", "id_02", "id_04"), ("normal", "abnormal")
 
@@ -13,6 +14,14 @@ def folder(root, names):
     for seed, name in enumerate(names):
         write(root / f"{name}.npy", noise(50, seed=seed))
     return root
+
+
+def answered(path, words, **options):
+    """The options that the first answer with these words gives to the question about a folder."""
+    with pytest.raises(OpenQuestions) as stop:
+        load(path, **options)
+    answer = next(answer for answer in stop.value.questions[0].answers if words in answer.when)
+    return dict(word.removeprefix("dataset.").split("=") for word in answer.settings)
 
 
 def by_file(data):
@@ -38,11 +47,14 @@ def test_classes_and_machines_are_found_wherever_they_are_written(tmp_path, layo
         for state in STATES
         for n in range(2)
     }
-    data = load(folder(tmp_path, truth))
+    in_names = "{state}" in layout.rpartition("/")[2]
+    folder(tmp_path, truth)
+    options = answered(tmp_path, "normal") if in_names else {}
+    data = load(tmp_path, **options)
     states, machines = zip(*(truth[name.removesuffix(".npy")] for name in data.ids["file"]), strict=True)
     assert (data.classes, tuple(data.classes[y] for y in data.y)) == (STATES, states)
-    assert len(set(data.groups)) == len(set(zip(data.groups, machines, strict=True))) == 3
-    assert load(tmp_path, group="none").groups is None
+    assert len(set(key(data))) == len(set(zip(key(data), machines, strict=True))) == 3
+    assert load(tmp_path, group="none", **options).keys == {}
     assert load(tmp_path, unlabelled=True).y is None
 
 
@@ -50,19 +62,29 @@ def test_classes_and_machines_are_found_wherever_they_are_written(tmp_path, layo
     ("names", "options", "classes"),
     [
         (["a_1", "a_2_fault", "b_1"], {"label_from": "name"}, ["normal", "fault", "normal"]),
-        (["fault_1", "fault_free_1", "no_fault_2"], {}, ["fault", "no fault", "no fault"]),
-        (["inner_1", "inner_2", "normal_1", "normal_2"], {}, ["inner", "inner", "normal", "normal"]),
-        (["healthybearing0", "faultybearing0"], {}, ["healthy", "faulty"]),
-        (["rig_1", "rig_crack_1", "rig_2"], {"label_from": "name"}, ["normal", "crack", "normal"]),
-        (["York/ball/a", "York/inner/a", "Hull/ball/a", "Hull/inner/a"], {}, ["ball", "inner"] * 2),
-        (["ball/York/a", "inner/York/a", "ball/Hull/a", "inner/Hull/a"], {}, ["ball", "inner"] * 2),
-        (["York/normal_1", "York/leak_1", "Hull/normal_1", "Hull/leak_1"], {}, ["normal", "leak"] * 2),
+        (
+            ["fault_1", "fault_free_1", "no_fault_2"],
+            {"label_from": "name"},
+            ["fault", "fault free", "no fault"],
+        ),
+        (["inner_1", "inner_2", "normal_1"], {"label_from": "name"}, ["inner", "inner", "normal"]),
+        (["rig_1", "rig_crack_1", "rig_2"], {"positive": "crack"}, ["other", "crack", "other"]),
+        (
+            ["York/ball/a", "York/inner/a", "Hull/ball/a", "Hull/inner/a"],
+            {"label_from": 2},
+            ["ball", "inner"] * 2,
+        ),
+        (
+            ["York/normal_1", "York/leak_1", "Hull/normal_1"],
+            {"negative": "normal"},
+            ["normal", "leak", "normal"],
+        ),
+        (["m1/normal/a", "m1/worn/a", "m2/normal/a", "m2/worn/a"], {}, ["normal", "worn"] * 2),
+        (["dull/dull_1", "dull/dull_2", "sharp/sharp_1"], {}, ["dull", "dull", "sharp"]),
         (["dull_1", "sharp_1"], {"label_from": "name"}, ["dull", "sharp"]),
         (["K001_1", "KA01_1", "KA01_2"], {"negative": "K001", "positive": "KA01"}, ["K001", "KA01", "KA01"]),
-        (["m1/dull/a", "m1/sharp/a", "m2/dull/a", "m2/sharp/a"], {}, ["dull", "sharp"] * 2),
         (["east/dull/a", "east/sharp/a", "west/sharp/a"], {"positive": "dull"}, ["dull", "sharp", "sharp"]),
         (["east/dull/a", "west/sharp/a"], {"label_from": -1}, ["dull", "sharp"]),
-        (["inner/normal_load", "outer/normal_load", "outer/high_load"], {}, ["inner", "outer", "outer"]),
     ],
 )
 def test_other_ways_to_write_a_class(tmp_path, names, options, classes):
@@ -70,65 +92,77 @@ def test_other_ways_to_write_a_class(tmp_path, names, options, classes):
     assert [found[f"{name}.npy"] for name in names] == classes
 
 
-def test_names_that_may_be_classes_stop_the_run(tmp_path):
-    with pytest.raises(UserError, match=r"label_from=name .* dataset\.unlabelled=true"):
-        load(folder(tmp_path, ["baseline", "monday", "tuesday"]))
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["high_speed_1", "normal_speed_1"],
+        ["baseline", "monday", "tuesday"],
+        ["IR007_0", "IR007_1", "OR007_0", "B007_0"],
+        ["gesund1", "gesund2", "kaputt1"],
+        ["正常_1", "正常_2", "故障_1"],
+        ["healthybearing0", "faultybearing0"],
+        ["York/dull/a", "York/sharp/a", "Hull/dull/a", "Hull/sharp/a"],
+        ["inner/normal_load", "outer/normal_load", "outer/high_load"],
+    ],
+)
+def test_names_that_fall_in_groups_get_a_question(tmp_path, names):
+    assert answered(folder(tmp_path, names), "healthy") and load(tmp_path, unlabelled=True).y is None
 
 
-def test_kinds_of_fault_in_names_do_not_pass_for_health(tmp_path):
-    with pytest.raises(UserError, match="label_from=name"):
-        load(folder(tmp_path, ["IR007_0", "IR007_1", "OR007_0", "B007_0"]))
-    assert set(load(tmp_path, label_from="name").classes) == {"ir", "or", "b"}
-
-
-@pytest.mark.parametrize("form", ["{state}30hz{load}", "rig_{state}_{load}", "{month}{load}-{state}"])
-def test_names_that_fall_in_groups_do_not_pass_for_health(tmp_path, form):
-    months = {0: "Jan", 10: "Jan", 90: "Feb"}
-    states = {form.format(state=s, load=n, month=month): s for s in "hb" for n, month in months.items()}
-    with pytest.raises(UserError, match=r"classes \(b, h\).*label_from=name.*negative.*unlabelled=true"):
-        load(folder(tmp_path, states))
-    data = load(tmp_path, label_from="name", negative="h")
+@pytest.mark.parametrize(
+    "form", ["{state}30hz{load}", "rig_{state}_{load}", "{load}-{state}", "{load}/{state}/a"]
+)
+def test_the_answer_gives_each_file_its_class(tmp_path, form):
+    states = {form.format(state=state, load=n): state for state in "hb" for n in (0, 10, 90)}
+    data = load(tmp_path, **answered(folder(tmp_path, states), "If h is normal"))
     assert data.classes == ("h", "b")
     assert by_file(data) == {f"{name}.npy": state for name, state in states.items()}
-    assert set(load(tmp_path, label_from="name").classes) == {"h", "b"}
-    assert load(tmp_path, unlabelled=True).y is None
 
 
 @pytest.mark.parametrize(
     "names",
     [
-        ["run1", "run2", "Run 3", "run1 - Copy", "run2 - Copy"],
+        ["run1", "run2", "Run 3"],
         ["2024-01-30T10", "2024-01-31T10", "2024-02-01T10", "2024-02-02T10"],
-        ["Tue 30 Jan 9am", "Tue 30 Jan 2pm", "Thu 1st Feb 9am", "Thu 1st Feb 2pm"],
-        ["north", "south", "east", "west"],
-        ["pumpA_1", "pumpA_2", "pumpB_1", "pumpB_2"],
-        [f"rec_{number:04x}" for number in range(40)],
+        ["train_1", "train_2", "test_1"],
     ],
 )
 def test_numbered_or_dated_names_are_healthy_files(tmp_path, names):
     assert load(folder(tmp_path, names)).y is None
 
 
-def test_two_levels_that_could_each_be_the_classes_stop_the_run(tmp_path):
-    with pytest.raises(UserError, match=r"Hull, York or dull, sharp.*label_from=2"):
-        load(folder(tmp_path, ["York/dull/a", "York/sharp/a", "Hull/dull/a", "Hull/sharp/a"]))
-    assert set(load(tmp_path, label_from=2).classes) == {"dull", "sharp"}
+def test_a_folder_streams_in_the_order_of_its_numbers(tmp_path):
+    data = load(folder(tmp_path, [f"acc_{number}" for number in range(12)]))
+    assert streamed(data, tmp_path)[1]["file"].tolist() == [f"acc_{number}.npy" for number in range(12)]
 
 
-def test_a_word_that_a_hash_spells_is_no_class(tmp_path):
-    assert load(folder(tmp_path, ["run.3bad71c09e5f", "run.77c1bad90e5f", "run.9c01e3a7f5d2"])).y is None
+def test_machines_in_names_are_found_in_any_language(tmp_path):
+    machines = {f"{state}/bomba{n}_{take}": n for state in STATES for n in range(3) for take in range(2)}
+    data = load(folder(tmp_path, machines))
+    assert key(data).tolist() == [machines[name.removesuffix(".npy")] for name in data.ids["file"]]
+    assert load(folder(tmp_path / "takes", [f"{s}/toma{n}" for s in STATES for n in range(6)])).keys == {}
+
+
+@pytest.mark.parametrize("values", [list("abcd"), [1.5, 7.5, 2.5, 9.5]])
+def test_a_column_whose_values_each_have_one_class_gets_a_question(tmp_path, values):
+    path = write(
+        tmp_path / "a.csv", noise(800), puesto=np.repeat(values * 2, 100), y=np.repeat([0, 1] * 4, 100)
+    )
+    data = load(path, label="y", **answered(path, "machines", label="y"))
+    assert len(set(data.keys["puesto"])) == 4
+    assert load(path, label="y", drop="puesto").keys == {}
 
 
 def test_a_class_from_one_machine_cannot_be_split_by_machine(tmp_path):
-    with pytest.raises(UserError, match=r"only one of pump3, pump1, pump2.*group=none.*group=folder"):
+    with pytest.raises(UserError, match=r"(?s)only one of pump3, pump1, pump2.*group=none.*group=folder"):
         load(folder(tmp_path, ["good/pump1/a", "good/pump2/a", "bad/pump3/a"]))
-    assert load(tmp_path, group="none").groups is None
+    assert load(tmp_path, group="none").keys == {}
 
 
 def test_test_path_gives_the_test_rows_even_inside_the_path(tmp_path):
     folder(tmp_path, ["train/normal_1", "train/normal_2", "test/normal_1", "test/anomaly_1"])
     for path in tmp_path, tmp_path / "train":
-        data = load(path, test_path=str(tmp_path / "test"))
+        data = load(path, test_path=str(tmp_path / "test"), label_from="name")
         assert (data.y.tolist(), data.test_rows.tolist()) == ([0, 0, 1, 0], [2, 3])
 
 
@@ -173,11 +207,12 @@ def test_a_column_of_machines_is_found(tmp_path, interleaved):
     order = np.argsort(np.arange(400) % 100, kind="stable") if interleaved else np.arange(400)
     table.iloc[order].to_csv(path := tmp_path / "a.csv", index=False)
     data = load(path, label="state")
-    assert (data.channels, data.groups.tolist()) == (("x",), [0, 0, 1, 1, 2, 2, 3, 3])
+    assert (data.channels, key(data).tolist()) == (("x",), [0, 0, 1, 1, 2, 2, 3, 3])
     np.testing.assert_array_equal(data.signals, by_hand(samples, 50, 50))
     np.testing.assert_array_equal(streamed(data, path)[0], data.signals)
 
 
+@pytest.mark.slow
 def test_labels_that_only_follow_the_machines_are_not_detected(tmp_path, summary_of):
     """Each pump has its own loudness, and faulty pumps alternate with healthy ones along it."""
     for pump in range(12):

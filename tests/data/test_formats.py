@@ -138,7 +138,7 @@ def test_a_wide_file_is_offered_the_option_and_arrays_refuse_those_of_text(tmp_p
     np.savetxt(tmp_path / "a.dat", X.T)
     assert "dataset.transpose=true" in Table(path=str(tmp_path / "a.dat")).load().notes[0]
     npz(tmp_path / "a.npz", X=X)
-    with pytest.raises(UserError, match="do not apply"):
+    with pytest.raises(UserError, match="does not apply"):
         read_table(tmp_path / "a.npz", FileOptions(header=1))
 
 

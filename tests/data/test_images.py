@@ -61,7 +61,7 @@ def test_classes_strays_and_duplicates(album):
     notes = " ".join(data.notes)
     assert "not images: ok/notes.txt." in notes
     assert "cracked/old/2.png = ok/a.jpeg" in notes
-    assert Images(path=str(album / "ok")).load().y is None
+    assert Images(path=str(album / "ok"), unlabelled=True).load().y is None
 
 
 def test_stream_gives_a_row_for_each_image(album):

@@ -5,8 +5,8 @@ import pytest
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
+from qexp.data.formats import registry
 from qexp.data.recordings.reader import RecordingReader
-from qexp.data.sources import arrays
 from qexp.errors import UserError
 from tests.data.recording_files import by_hand, load, noise, streamed, write
 
@@ -167,7 +167,7 @@ def test_compressed_arrays_are_measured_before_they_are_unpacked(tmp_path, monke
     monkeypatch.setattr("qexp.data.tabular.options.MAX_CELLS", 40_000)
     with pytest.raises(UserError, match="past the limit of 40,000 cells"):
         load(tmp_path / f"a{suffix}")
-    monkeypatch.setattr(arrays, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(registry, "MAX_BYTES", 100_000)
     with pytest.raises(UserError, match="unpacks past the limit"):
         load(tmp_path / f"a{suffix}")
 

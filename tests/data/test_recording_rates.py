@@ -6,6 +6,7 @@ import pytest
 
 from qexp.data.recordings.reader import RecordingOptions
 from qexp.errors import UserError
+from qexp.migration import format_1
 from tests.data.recording_files import load, noise, streamed, write
 
 
@@ -44,9 +45,12 @@ def test_day_numbers_and_seconds_since_midnight_are_told_apart(tmp_path, start, 
     table.to_csv(tmp_path / "a.csv", index=False, float_format="%.6f")
     data = load(tmp_path)
     assert data.rate == pytest.approx(rate, rel=1e-3)
-    if rate < 1:  # as a detector that 0.2.0 saved has it
-        older = replace(data, reader=replace(data.reader, rate=1 / step))
-        np.testing.assert_array_equal(streamed(older, tmp_path)[0], data.signals)
+    # The first release took either clock for seconds, and its detectors hold the rate that came of that.
+    old = {"kind": "recordings", "channels": ["x"], "window": 50, "step": 50, "columns": {"clock": "time"}}
+    held = format_1._reader(old | {"rate": 1 / step}).fields["rate"]
+    assert held == (None if rate < 1 else pytest.approx(rate))
+    older = replace(data, reader=replace(data.reader, rate=held))
+    np.testing.assert_array_equal(streamed(older, tmp_path)[0], data.signals)
 
 
 @pytest.mark.parametrize("rate", [24, 48, 96])

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qexp.data.formats import array_channels
 from qexp.data.recordings.reader import RecordingOptions
-from qexp.data.sources import signal_files
 from qexp.errors import UserError
 from tests.data.recording_files import by_hand, load, noise, streamed, write
 
@@ -14,14 +14,14 @@ from tests.data.recording_files import by_hand, load, noise, streamed, write
 def test_stream_is_the_same_however_the_file_is_chunked(tmp_path, monkeypatch, step):
     np.save(path := tmp_path / "a.npy", samples := noise(1000))
     data = load(path, step=step)
-    monkeypatch.setattr(signal_files, "_BLOCK", 2 * 37)
+    monkeypatch.setattr(array_channels, "_BLOCK", 2 * 37)
     signals, ids = streamed(data, path)
     np.testing.assert_array_equal(signals, by_hand(samples, 50, step))
     assert ids["start"].tolist() == list(range(0, 951, step))
 
 
 def test_stream_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(signal_files, "_BLOCK", 40_000)
+    monkeypatch.setattr(array_channels, "_BLOCK", 40_000)
     peaks = []
     for samples in 80_000, 800_000:
         np.save(path := tmp_path / "a.npy", noise(samples))

@@ -4,7 +4,7 @@ import pytest
 
 from qexp.data.recordings import windows
 from qexp.errors import UserError
-from tests.data.recording_files import by_hand, load, noise, streamed, write
+from tests.data.recording_files import by_hand, key, load, noise, streamed, write
 
 
 def test_windows_never_span_a_change_of_label(tmp_path):
@@ -23,7 +23,7 @@ def test_interleaved_machines_newest_first(tmp_path):
     pd.concat(parts).sort_values(["at", "pump"], ascending=[False, True]).to_csv(path := tmp_path / "a.csv")
     data = load(path, group="pump", time="at")
     np.testing.assert_array_equal(data.signals, by_hand(np.concatenate([first, second]), 50, 50))
-    assert (data.groups.tolist(), (data.time - data.time[0]).tolist()) == ([0, 0, 1, 1], [0, 50, 0, 50])
+    assert (key(data).tolist(), (data.time - data.time[0]).tolist()) == ([0, 0, 1, 1], [0, 50, 0, 50])
     signals, ids = streamed(data, path)
     np.testing.assert_array_equal(signals, data.signals)
     pd.testing.assert_frame_equal(ids, data.ids)
@@ -33,8 +33,8 @@ def test_groups_by_folder_and_a_clock_that_restarts(tmp_path):
     for name in "train/good/pump1/a", "train/good/pump2/a", "test/bad/pump1/a":
         write(tmp_path / f"{name}.csv", noise(60))
     data = load(tmp_path, group="folder", time="time (s)")
-    assert (data.classes, data.groups.tolist(), data.time) == (("good", "bad"), [0, 0, 1], None)
-    assert load(tmp_path, group="file").groups.tolist() == [0, 1, 2]
+    assert (data.classes, key(data).tolist(), data.time) == (("good", "bad"), [0, 0, 1], None)
+    assert key(load(tmp_path, group="file")).tolist() == [0, 1, 2]
     assert load(tmp_path, unlabelled=True).y is None
 
 

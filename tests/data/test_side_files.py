@@ -60,15 +60,17 @@ def test_an_oscilloscope_export_gives_its_one_channel_at_its_rate(tmp_path, abov
 
 
 def test_groups_for_each_run_are_not_taken_for_channels(tmp_path):
-    def load(group):
+    def load(group, **options):
         with h5py.File(tmp_path / "rig.h5", "w") as file:
             for number in range(3):
                 file[f"{group}{number}/acc"] = RNG.normal(size=640)
-        return Recordings(path=str(tmp_path / "rig.h5"), window=32).load()
+        return Recordings(path=str(tmp_path / "rig.h5"), window=32, **options).load()
 
-    assert load("sensor").signals.shape[1] == 3
-    with pytest.raises(UserError, match="several runs"):
-        load("run")
+    with pytest.raises(
+        UserError, match=r'(?s)several runs.*channels=\["lauf0.acc","lauf1.acc","lauf2.acc"\]'
+    ):
+        load("lauf")
+    assert load("sensor", channels=("sensor0.acc", "sensor1.acc", "sensor2.acc")).signals.shape[1] == 3
 
 
 @pytest.mark.parametrize("orient", ["index", "values", "columns"])

@@ -1,15 +1,17 @@
 """Windows of the raw recordings of the Case Western Reserve University Bearing Data Center."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from qexp.data.builtin.downloads import Download
 from qexp.data.dataset import Dataset
+from qexp.data.formats.registry import named
+from qexp.data.recordings.files import read_recording
 from qexp.data.recordings.reader import RecordingReader
 from qexp.data.recordings.windows import Stretch, Windowing
-from qexp.data.sources.signal_files import Signal
+from qexp.data.tabular.options import FileOptions
 from qexp.errors import require, unknown
 
 RATE = 12_000
@@ -75,23 +77,15 @@ class CwruRaw(Windowing):
             self.window <= (shortest := min(len(stretch.samples) for stretch in stretches)),
             f"dataset.window is {self.window:,}; the shortest recording has {shortest:,} samples.",
         )
-        signals, ids, recording = self.cut(stretches)
-        return Dataset(
-            X=pd.DataFrame(index=ids.index),
-            signals=signals,
-            channels=(CHANNEL,),
-            y=(recording > 0).astype(np.int64),
-            ids=ids,
-            recording=recording,
-            overlap=self.neighbours,
-            rate=RATE,
-            reader=RecordingReader(channels=[CHANNEL], window=self.window, step=self.stride, rate=RATE),
+        data = RecordingReader(channels=[CHANNEL], window=self.window, step=self.stride, rate=RATE).rows(
+            stretches
         )
+        return replace(data, y=(np.asarray(data.recording) > 0).astype(np.int64))
 
 
 def _stretch(number: int) -> Stretch:
     path = FILES[number].fetch()
-    samples = Signal(path, wanted=[CHANNEL]).whole().numbers(CHANNEL)
+    samples = read_recording(path, named("mat"), FileOptions(), [CHANNEL]).numbers(CHANNEL)
     if number == HEALTHY:
         from scipy.signal import decimate
 

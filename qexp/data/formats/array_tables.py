@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from qexp.data.tabular.array_files import ARRAY_OPENERS, Variables, mapped
+from qexp.data.formats.arrays import Arrays
+from qexp.data.formats.hdf5 import mapped
 from qexp.data.tabular.cells import Cells, row_numbers, simple
 from qexp.data.tabular.matrices import MatrixTable, fits_doubles
 from qexp.data.tabular.names import column_names, listed, name_key, some
@@ -17,22 +17,8 @@ from qexp.errors import require, unknown
 from qexp.wording import counted
 
 
-def read_arrays(
-    path: Path,
-    form: str,
-    options: FileOptions,
-    expected: Sequence[str],
-    *,
-    as_matrix: bool = False,
-    as_series: bool = False,
-) -> Iterator[Cells]:
-    """A file that one of `ARRAY_OPENERS` opens. See `read_cells` for the arguments."""
-    with ARRAY_OPENERS[form](path) as variables:
-        yield from _tables(variables, path.name, options, expected, as_matrix=as_matrix, as_series=as_series)
-
-
-def _tables(
-    variables: Variables,
+def array_table(
+    arrays: Arrays,
     origin: str,
     options: FileOptions,
     expected: Sequence[str],
@@ -40,7 +26,20 @@ def _tables(
     as_matrix: bool,
     as_series: bool,
 ) -> Iterator[Cells]:
-    """The largest array side by side with those that have as many rows, a block of rows at a time."""
+    """The largest array side by side with those that have as many rows, a block of rows at a time.
+
+    See `read_cells` for the arguments.
+    """
+    require(
+        not arrays.has_objects,
+        f"{origin} holds a MATLAB table, string or other object, which only MATLAB reads. "
+        "Save it with writetable, or as plain arrays.",
+    )
+    variables = {each.name: each.values for each in arrays.variables if not each.in_cell}
+    require(
+        variables or not arrays.variables,
+        f"{origin} keeps its arrays in cells, which are not read as a table. Join them into one matrix.",
+    )
     chosen = _chosen({name: array for name, array in variables.items() if array.shape}, origin, options.sheet)
     require(chosen, f"{origin} holds no array, so it is no table.")
     if len(chosen) == 1 and len(expected) > 1:
@@ -49,7 +48,7 @@ def _tables(
             n: a[:].reshape(1, -1) if a.shape == (len(expected),) and not a.dtype.names else a
             for n, a in chosen.items()
         }
-    title, main = max(chosen.items(), key=lambda item: (item[1].dtype.kind in "biufV", item[1].size))
+    title, main = max(chosen.items(), key=lambda item: (item[1].dtype.kind in "biufcV", item[1].size))
     channels, layout = None, []
     if as_series and main.ndim == 3:
         check_size(origin, cells=main.size)
@@ -121,7 +120,9 @@ def _by_moment(array: np.ndarray, vector_lengths: set[int]) -> np.ndarray:
     return array.swapaxes(1, 2) if array.shape[1] <= array.shape[2] else array
 
 
-def _matrix_table(arrays: Variables, axes: Mapping[str, int], main: str, names: list[str]) -> MatrixTable:
+def _matrix_table(
+    arrays: Mapping[str, Any], axes: Mapping[str, int], main: str, names: list[str]
+) -> MatrixTable:
     matrix = mapped(arrays[main]).T if axes[main] else mapped(arrays[main])
     columns: list[np.ndarray | None] = []
     for name, array in arrays.items():

@@ -7,7 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from qexp.data.formats.arrays import same_rate
 from qexp.data.recordings.windows import Stretch
+from qexp.data.tabular.names import some
 from qexp.data.tabular.options import check_size
 from qexp.errors import require
 
@@ -39,9 +41,21 @@ def given_rate(rates: Rates, name: str) -> float | None:
     return next((rate for key, rate in rates.items() if any(fnmatchcase(p, str(key)) for p in parts)), None)
 
 
-def same_rate(first: float | None, second: float | None) -> bool:
-    """Whether two rates agree within 2 %, or cannot be compared."""
-    return first is None or second is None or abs(first - second) <= 0.02 * first
+def common_rate(rates: Mapping[str, float | None], *, mixed: bool) -> tuple[float | None, list[str]]:
+    """The rate that these files agree on, if any, and notes. Unless they may be `mixed`, they must agree."""
+    stated = sorted((rate, name) for name, rate in rates.items() if rate)
+    notes = []
+    if len(rates) > max(1, len(stated)):
+        silent = some((name for name, rate in rates.items() if not rate), 3)
+        notes.append(f"No sampling rate is stated by {silent}. If they differ, set dataset.rate.")
+    if not stated or same_rate(stated[0][0], stated[-1][0]):
+        return stated[len(stated) // 2][0] if stated else None, notes
+    (low, slow), (high, fast) = stated[0], stated[-1]
+    warning = (
+        f"{slow} is sampled at {low:.6g} Hz and {fast} at {high:.6g} Hz, so a model could learn the rate."
+    )
+    require(mixed, f"{warning} Set dataset.resample={low:.6g}, or dataset.mixed_rates=true.")
+    return None, [*notes, warning]
 
 
 def resampling_factor(name: str, rate: float | None, target: float | None) -> Fraction:

@@ -1,26 +1,24 @@
-"""Cuts new recordings into windows as a detector's were cut, a bounded amount at a time."""
+"""Cuts recordings into a detector's windows. New ones are read a bounded amount at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from fractions import Fraction
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
-from qexp.data.finding import TABLE_SUFFIXES
+from qexp.data.formats.arrays import same_rate
 from qexp.data.reader import Reader
 from qexp.data.recordings import channels
-from qexp.data.recordings.rates import Rates, check_rates, given_rate, resampled, resampling_factor, same_rate
+from qexp.data.recordings.clocks import in_file_order, machine_rows, sampling_rate
+from qexp.data.recordings.files import format_of, read_recording, recording_chunks, recording_files
+from qexp.data.recordings.rates import Rates, check_rates, given_rate, resampling_factor
+from qexp.data.recordings.stretches import Layout, stretches
 from qexp.data.recordings.windows import Stretch, Windowing
-from qexp.data.sources.recording_file import whole_stretch
-from qexp.data.sources.signal_files import SUFFIXES, Signal, recording_files, split_format
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.clocks import DAY
 from qexp.data.tabular.frames import frame_cells
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions
@@ -32,7 +30,7 @@ _BATCH = 1_000_000  # values in the windows of one chunk
 
 @dataclass(frozen=True, kw_only=True)
 class RecordingOptions(FileOptions):
-    """What a recording may leave open. `format` may also be one of the formats of signals.
+    """What a recording may leave open.
 
     Attributes:
         rate: Samples a second of the files that state none: one number, or one for each pattern of names.
@@ -41,27 +39,8 @@ class RecordingOptions(FileOptions):
     rate: float | dict[str, float] | None = None
 
     def __post_init__(self) -> None:
-        self.table_options()
+        FileOptions.__post_init__(self)
         check_rates("dataset.rate", self.rate)
-
-    @property
-    def signal_format(self) -> str | None:
-        """`format`, if it is no format of tables."""
-        return split_format(self.format)[0]
-
-    def table_options(self) -> FileOptions:
-        """The options for a recording that is a table."""
-        options = {option.name: getattr(self, option.name) for option in fields(FileOptions)}
-        options["format"] = split_format(self.format)[1]
-        return FileOptions(**options)
-
-
-class _Found(NamedTuple):
-    """A new file's name for each channel and for each role that it has, and by how much to resample it."""
-
-    channels: list[str]
-    roles: dict[str, str]
-    factor: Fraction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,41 +83,54 @@ class RecordingReader(Reader):
     format: str | None = None
     odd_shapes: Sequence[Sequence[str]] = ()
 
-    def stream(self, path: str | Path, options: FileOptions | None = None) -> Iterator[Dataset]:
-        """See `Reader.stream`. The last chunk's notes name the files that are of another kind."""
-        given = (
-            options
-            if isinstance(options, RecordingOptions)
-            else RecordingOptions(**vars(options or FileOptions()))
+    def rows(self, parts: Sequence[Stretch]) -> Dataset:
+        """A row for each window of these stretches. Training, testing and scoring all get theirs here."""
+        windowing = Windowing(window=self.window, step=self.step)
+        signals, ids, recording = windowing.cut(parts)
+        return Dataset(
+            X=pd.DataFrame(index=ids.index),
+            signals=signals,
+            channels=tuple(self.channels),
+            rate=self.rate,
+            ids=ids,
+            recording=recording,
+            overlap=windowing.neighbours,
+            reader=self,
         )
-        opening = self.options.adding(given.table_options())
-        entries, _ = recording_files(path, given.signal_format or opening.format or self.format)
+
+    def stream(self, path: str | Path, options: FileOptions | None = None) -> Iterator[Dataset]:
+        """See `Reader.stream`. Files come in the order of their names, with `2.wav` before `10.wav`.
+
+        The last chunk's notes name the files that are of another kind.
+        """
+        opening = self.options.adding(options)
+        rates = options.rate if isinstance(options, RecordingOptions) else None
+        entries, _ = recording_files(path, opening.format or self.format)
         odd_shapes, odd, held = {tuple(shape) for shape in self.odd_shapes}, [], None
         for entry in entries:
-            telling = entry.path.suffix.lower() in {*SUFFIXES, *TABLE_SUFFIXES}
-            form = given.signal_format or (
-                None if telling or opening.format else split_format(self.format)[0]
-            )
-            signal = Signal(entry.path, opening, form, wanted=self.channels)
-            chunks = signal.chunks()
+            form = format_of(entry.path, opening, self.format)
+            chunks = recording_chunks(entry.path, form, opening, self.channels)
             first = next(chunks)
             if tuple(sorted(first.names)) in odd_shapes:
                 odd.append(entry.name)
                 continue
-            found = self._match(first, signal, entry.name, given_rate(given.rate, entry.name))
+            names, roles = self._columns(first, sound=form.name == "wav")
+            machines = machine_rows(first, roles.get("group"), roles.get("time"))
+            rate = sampling_rate(first, roles.get("clock"), next(iter(machines.values())))
+            layout = self._layout(entry.name, names, roles, rate or given_rate(rates, entry.name))
             # Sorting and resampling both need a machine's samples all at once.
-            in_pieces = found.factor == 1 and _in_order(self._machines(first, found))
-            pieces = chain([first], chunks) if in_pieces else [signal.whole()]
-            for chunk in self._windows(
-                self._parts(pieces, found, entry.name, whole=not in_pieces), entry.name
-            ):
+            whole = layout.factor != 1 or not all(map(in_file_order, machines.values()))
+            pieces = (
+                [read_recording(entry.path, form, opening, self.channels)]
+                if whole
+                else chain([first], chunks)
+            )
+            for chunk in self._windows(pieces, layout, roles, whole=whole):
                 if held is not None:
                     yield held
                 held = chunk
-        require(
-            held is not None, f"The columns of {some(odd, 5)} are not those of the detector's recordings."
-        )
-        assert held is not None
+        if held is None:
+            raise UserError(f"The columns of {some(odd, 5)} are not those of the detector's recordings.")
         yield replace(held, notes=(f"Files left out as unlike the others: {some(odd, 5)}.",)) if odd else held
 
     def from_frame(self, frame: object) -> Dataset:
@@ -156,9 +148,13 @@ class RecordingReader(Reader):
             frame = table if name in table else table.assign(**{str(name): index})
         cells = frame_cells(frame, self.options)
         require(len(cells) > 1, self._too_short(cells.origin.capitalize(), len(cells)))
+        names, roles = self._columns(cells, sound=False)
+        first = next(iter(machine_rows(cells, roles.get("group"), roles.get("time")).values()))
         assumed = self.given_rates if isinstance(self.given_rates, int | float) else self.rate
-        found = self._match(cells, Signal(Path(), FileOptions(format="csv")), cells.origin, assumed)
-        chunks = list(self._windows(self._parts([cells], found, cells.origin, whole=True), "The table"))
+        layout = self._layout(
+            "The table", names, roles, sampling_rate(cells, roles.get("clock"), first) or assumed
+        )
+        chunks = list(self._windows([cells], layout, roles, whole=True))
         ids = pd.concat([chunk.ids for chunk in chunks], ignore_index=True).drop(columns="file")
         return replace(
             chunks[0],
@@ -180,34 +176,32 @@ class RecordingReader(Reader):
         """See `Reader.seconds_apart`."""
         return self.step / self.rate if self.rate else None
 
-    def _windows(self, parts: Iterable[tuple[str, Stretch]], name: str) -> Iterator[Dataset]:
+    def _windows(
+        self, pieces: Iterable[Cells], layout: Layout, roles: Mapping[str, str], *, whole: bool
+    ) -> Iterator[Dataset]:
+        """The windows of a file that comes in pieces, or `whole`. A window may span several pieces."""
         windowing = Windowing(window=self.window, step=self.step)
         most = max(1, _BATCH // (self.window * len(self.channels)))
         # For each machine: the samples that await their window, and how many to skip before the next one.
         waiting: dict[str, tuple[list[Stretch], int]] = {}
-        windows = longest = 0
-        for machine, part in parts:
-            before, skip = waiting.get(machine, ([], 0))
-            stretch = Stretch.join([*before, part])
-            longest = max(longest, len(stretch.samples))
-            while count := min(most, windowing.count(len(stretch.samples) - skip)):
-                end = skip + (count - 1) * self.step + self.window
-                signals, ids, recording = windowing.cut([stretch.take(slice(skip, end))])
-                yield Dataset(
-                    X=pd.DataFrame(index=ids.index),
-                    signals=signals,
-                    channels=tuple(self.channels),
-                    rate=self.rate,
-                    ids=ids,
-                    recording=recording,
-                    overlap=windowing.neighbours,
-                    reader=self,
-                )
-                skip += count * self.step
-                windows += count
-            rest = stretch.take(np.arange(skip, len(stretch.samples)))
-            waiting[machine] = [rest], max(0, skip - len(stretch.samples))
-        require(windows, self._too_short(name, longest))
+        start = longest = 0
+        for cells in pieces:
+            machines = machine_rows(cells, roles.get("group"), roles.get("time"))
+            require(
+                whole or all(map(in_file_order, machines.values())),
+                f"{layout.file} is not in the order of '{roles.get('time')}'. Sort it by that column.",
+            )
+            for machine, part in stretches(cells, layout, machines, start=start).items():
+                before, skip = waiting.get(machine, ([], 0))
+                stretch = Stretch.join([*before, part])
+                longest = max(longest, len(stretch.samples))
+                while count := min(most, windowing.count(len(stretch.samples) - skip)):
+                    yield self.rows([stretch.take(slice(skip, skip + (count - 1) * self.step + self.window))])
+                    skip += count * self.step
+                rest = stretch.take(np.arange(skip, len(stretch.samples)))
+                waiting[machine] = [rest], max(0, skip - len(stretch.samples))
+            start += len(cells)
+        require(longest >= self.window, self._too_short(layout.file, longest))
 
     def _too_short(self, name: str, samples: int) -> str:
         return (
@@ -215,55 +209,26 @@ class RecordingReader(Reader):
             f"{self.window:,}. Give a longer recording, with one sample in each row."
         )
 
-    def _parts(
-        self, pieces: Iterable[Cells], found: _Found, name: str, *, whole: bool
-    ) -> Iterator[tuple[str, Stretch]]:
-        """Each machine's samples in each piece of a file."""
-        shown = {own: found.roles.get(role) for role in ("group", "clock") if (own := self.roles.get(role))}
-        start = 0
-        for cells in pieces:
-            machines = self._machines(cells, found)
-            require(
-                whole or _in_order(machines),
-                f"{name} is not in the order of '{found.roles.get('time')}'. Sort it by that column.",
-            )
-            texts = {own: cells.text(column) if column else "" for own, column in shown.items()}
-            ids = pd.DataFrame(texts, index=range(len(cells)))
-            stretch = whole_stretch(cells, found.channels, name, ids, start=start)
-            start += len(cells)
-            for machine, rows in machines.items():
-                untouched = len(machines) == 1 and not whole
-                yield machine, resampled(stretch if untouched else stretch.take(rows), found.factor)
-
-    @staticmethod
-    def _machines(cells: Cells, found: _Found) -> dict[str, Ints]:
-        return channels.machines(cells, found.roles.get("group"), found.roles.get("time"))
-
-    def _match(self, cells: Cells, signal: Signal, name: str, given: float | None) -> _Found:
-        """Find the columns in a file's first cells, and check its rate; `given` is the user's for it."""
-        found = _Found(*self._columns(cells, signal), Fraction(1))
-        rows = next(iter(self._machines(cells, found).values()))
-        rate = signal.rate or channels.sampling_rate(cells, found.roles.get("clock"), rows)
-        rate = rate or given or given_rate(self.given_rates, name)
-        if rate and self.rate and same_rate(self.rate, rate * DAY):
-            rate *= DAY  # qexp 0.2.0 took day numbers for seconds, and its detectors hold that rate
-        if self.resample:
-            return found._replace(factor=resampling_factor(name, rate, self.rate))
+    def _layout(self, file: str, names: list[str], roles: Mapping[str, str], rate: float | None) -> Layout:
+        """How to read a file with these columns, if its rate is the detector's or can be made so."""
+        rate = rate or given_rate(self.given_rates, file)
         require(
-            same_rate(self.rate, rate),
-            f"{name} is sampled at {rate or 0:.6g} Hz and the detector's recordings at {self.rate or 0:.6g} "
+            self.resample or same_rate(self.rate, rate),
+            f"{file} is sampled at {rate or 0:.6g} Hz and the detector's recordings at {self.rate or 0:.6g} "
             f"Hz. A detector that is fitted with dataset.resample={self.rate or 0:.6g} reads any rate.",
         )
-        return found
+        ids = {shown: roles.get(role) for role in ("group", "clock") if (shown := self.roles.get(role))}
+        return Layout(file, names, ids, resampling_factor(file, rate, self.rate if self.resample else None))
 
-    def _columns(self, cells: Cells, signal: Signal) -> tuple[list[str], dict[str, str]]:
+    def _columns(self, cells: Cells, *, sound: bool) -> tuple[list[str], dict[str, str]]:
+        """A new file's column for each channel, and for each role that it has."""
         # A bare index means the same column only in a file of the same shape.
         comparable = len(cells.names) == self.width and not cells.named
 
         def find(name: str | None) -> str | None:
             if not name or (name.isdecimal() and not comparable and not cells.named):
                 return None
-            return cells.match(signal.aliases.get(name, name))
+            return cells.match(cells.aliases.get(name, name))
 
         roles = {role: match for role, name in self.roles.items() if (match := find(name))}
         names = [match for name in self.channels if (match := find(name))]
@@ -285,7 +250,7 @@ class RecordingReader(Reader):
                 f"{cells.origin} has {len(cells.names)} columns and no header, but the training files had "
                 f"{self.width}. Give it the same columns, or choose files with a pattern.",
             )
-            names, others = channels.survey(cells, taken, sound=signal.form == "wav")
+            names, others = channels.survey(cells, taken, sound=sound)
             require(
                 len(names) == len(self.channels),
                 f"{cells.origin} has {counted(len(names), 'channel')} and the detector needs "
@@ -295,7 +260,3 @@ class RecordingReader(Reader):
         if clock := roles.get("clock") or channels.clock(others):
             roles["clock"] = clock
         return names, roles
-
-
-def _in_order(machines: Mapping[str, Ints]) -> bool:
-    return all((np.diff(rows) > 0).all() for rows in machines.values())

@@ -50,6 +50,7 @@ def encode_labels(
     gaps: Iterable[str] = (),
     where: Callable[[int], str] | None = None,
     deciding: int | None = None,
+    exact: bool = False,
 ) -> Labels:
     """Decide the classes.
 
@@ -62,6 +63,7 @@ def encode_labels(
         gaps: More spellings of a missing label.
         where: Describes the cell at a position, for messages.
         deciding: How many of the first rows decide which class is normal; by default all.
+        exact: Whether labels that differ only in case are different classes.
 
     Example:
         >>> labels = encode_labels(["OK", "leak", "ok ", "OK"])
@@ -74,7 +76,7 @@ def encode_labels(
         text = spellings_of(pd.Series(raw if hasattr(raw, "__len__") else list(raw)).astype("str"))
     where = where or (lambda position: f"Row {position + 1}, '{name}': '{text[position]}'")
     _refuse_continuous(text, name)
-    labels = in_use(categorise(text, gaps=list(gaps)))
+    labels = in_use(categorise(text, gaps=list(gaps), exact=exact))
     dashes = [category for category in labels.categories if value_key(category) in GAPS]
     if dashes and sum(map(is_number, labels.categories)) >= max(2, len(labels.categories) - 2):
         labels = labels.remove_categories(dashes)
@@ -140,7 +142,7 @@ def _chosen(option: str | Iterable[str] | None, names: list[str], what: str) -> 
     for value in listed(option):
         if value_key(value) not in position:
             raise unknown(what, value, map(shorten, names))
-    return sorted({position[value_key(value)] for value in listed(option)})
+    return sorted({names.index(v) if v in names else position[value_key(v)] for v in listed(option)})
 
 
 def _refuse_continuous(text: pd.Categorical, name: str) -> None:

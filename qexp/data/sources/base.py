@@ -52,6 +52,7 @@ class FileSource(FileOptions):
             positive=self.positive,
             negative=self.negative,
             name=name,
+            exact=name in cells.exact,
             gaps=listed(self.gaps),
             where=lambda position: cells.where(name, position),
         )

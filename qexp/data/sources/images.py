@@ -12,8 +12,9 @@ from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.data.embeddings import MODEL, WIDTH, embed
 from qexp.data.finding import FoundFile, find_files, strays
+from qexp.data.folders.classes import LabelledFiles
+from qexp.data.folders.machines import folder_groups, found_machines, machine_names
 from qexp.data.reader import Reader
-from qexp.data.roles.folders import LabelledFiles, folder_groups, found_groups, machine_names
 from qexp.data.tabular.names import some
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require, unknown
@@ -69,7 +70,7 @@ class Images(LabelledFiles):
     def load(self) -> Dataset:
         """Embed the pictures."""
         files, tests, notes = self._files(_pictures)
-        labels, place = self._file_labels(files) or (None, None)
+        labels, place = self._file_labels(files)
         if labels is not None:
             files = [files[index] for index in labels.kept]
             notes += labels.notes
@@ -79,17 +80,17 @@ class Images(LabelledFiles):
         )
         tested = [file in tests for file in files]
         require(any(tested) or not tests, "No picture of dataset.test_path is of the chosen classes.")
-        groups = folder_groups(files, place) if self.group == "folder" else None
         y = None if labels is None else labels.y
+        apart = {"folder": folder_groups(files, place)} if self.group == "folder" else {}
         if self.group is None:
-            groups, said = found_groups(machine_names(files, place), y, tested)
-            notes += said
+            apart = found_machines(machine_names(files, place), y, tested, notes)
         rows, keys = ImageReader().rows(files)
         return replace(
             rows,
             y=y,
             classes=Dataset.classes if labels is None else labels.classes,
-            groups=groups,
+            keys=apart,
+            ungrouped=self.group == "none",
             test_rows=np.flatnonzero(tested) if tests else None,
             notes=(*notes, *_duplicates(files, keys, y)),
         )

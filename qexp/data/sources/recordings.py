@@ -1,6 +1,6 @@
 """`dataset=recordings`: long signals of one or more channels, cut into windows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,21 +9,24 @@ from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile
+from qexp.data.folders.classes import LabelledFiles, Place
+from qexp.data.folders.machines import ask_about_column, codes, folder_groups, found_machines, machine_names
+from qexp.data.formats.arrays import same_rate
 from qexp.data.reader import StoredOptions
+from qexp.data.recordings.alike import Attempt, odd_files, shared_channels
 from qexp.data.recordings.channels import LIKE_LABEL
-from qexp.data.recordings.rates import check_rates, given_rate, same_rate
+from qexp.data.recordings.files import format_of, read_recording, recording_files
+from qexp.data.recordings.rates import check_rates, common_rate, given_rate
 from qexp.data.recordings.reader import RecordingOptions, RecordingReader
+from qexp.data.recordings.survey import Recording, Request, Segment, survey
 from qexp.data.recordings.windows import Windowing
-from qexp.data.roles.folders import LabelledFiles, codes, folder_groups, found_groups, machine_names
 from qexp.data.roles.labels import Labels, encode_labels
-from qexp.data.sources.arrays import OPENERS
 from qexp.data.sources.base import NONE, ROW, Names, label_hint
-from qexp.data.sources.recording_file import Recording, Request, Segment
-from qexp.data.sources.recording_folder import Attempt, odd_files, shared_channels
-from qexp.data.sources.signal_files import Signal, recording_files
+from qexp.data.tabular.dates import check_date_format
 from qexp.data.tabular.names import listed, some
 from qexp.data.tabular.options import check_size
 from qexp.errors import UserError, require
+from qexp.questions import OpenQuestions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,59 +65,55 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
 
     def load(self) -> Dataset:
         """Read the files."""
-        entries, tests, notes = self._files(
-            lambda path: recording_files(path, self.format and self.format.lower())
-        )
-        labels, place = (self.label is None and self._file_labels(entries)) or (None, None)
-        classes = (
-            {} if labels is None else dict(zip([entries[i] for i in labels.kept], labels.y, strict=True))
-        )
-        files, odd = self._read(list(classes) or entries, notes)
-        files = self._long_enough(files, notes)
-        rate = self._rate(files, notes)
+        entries, tests, notes = self._files(lambda path: recording_files(path, self.format))
+        read = None
+        try:
+            labels, place = (None, None) if self.label else self._file_labels(entries)
+        except OpenQuestions:
+            # The names may only set apart files of another kind, such as `temp_1` among `acc_1` and `acc_2`.
+            read = self._read(entries, notes)
+            labels, place = self._file_labels(entries := [file.entry for file in read[0]])
+        classes = {entries[i]: y for i, y in zip(labels.kept, labels.y, strict=True)} if labels else {}
+        files, odd = read or self._read(list(classes) or entries, notes)
+        files = self._long_enough([file for file in files if file.entry in classes or not classes], notes)
         names, segments, left_out = shared_channels(files)
-        source = np.repeat(np.arange(len(files)), [len(file.segments) for file in files])
         y = None
         if self.label is not None:
             labels = self._segment_labels(segments, short=any(file.short for file in files))
-            y, segments, source = labels.y, [segments[index] for index in labels.kept], source[labels.kept]
+            y, segments = labels.y, [segments[index] for index in labels.kept]
         elif labels is not None:
-            y = np.array([classes[file.entry] for file in files])[source]
+            y = np.array([classes[segment.source] for segment in segments])
             lost = some(name for index, name in enumerate(labels.classes) if index not in y)
             require(
                 not lost, f"No file of '{lost}' gives a window. Check its columns, or lower dataset.window."
             )
-        notes += labels.notes if labels else label_hint([n for n in left_out if left_out[n] == LIKE_LABEL])
-        homes = [files[index].entry for index in source]
-        tested = np.array([home in tests for home in homes])
+        tested = np.array([segment.source in tests for segment in segments])
         require(
             not tests or 0 < tested.sum() < len(tested),
             "dataset.path and dataset.test_path must both give windows.",
         )
-        groups = self._groups(segments, homes, place, y, tested, notes)
+        reader = self._reader(names, files[0], self._rate(files, notes), odd)
+        notes += labels.notes if labels else label_hint([n for n in left_out if left_out[n] == LIKE_LABEL])
+        keys = self._keys(segments, reader.roles.get("group"), place, y, tested, notes)
 
-        signals, ids, segment = self.cut([segment.stretch for segment in segments])
-        if not listed(self.channels) and (varies := _varying(signals)).any() and not varies.all():
-            # A setting, or a label kept in a column, would tell the files apart without being a signal.
-            left_out |= dict.fromkeys(np.array(names)[~varies].tolist(), "constant within every window")
-            names, signals = [name for name in names if name not in left_out], signals[:, varies]
-        return Dataset(
-            X=pd.DataFrame(index=ids.index),
-            signals=signals,
-            channels=tuple(names),
-            rate=rate,
+        data = reader.rows([segment.stretch for segment in segments])
+        segment = np.asarray(data.recording)
+        data, settings = (data, {}) if listed(self.channels) else _without_settings(data, reader)
+        if y is not None and self.group is None and not keys and not tests:
+            for name, values in (settings | _texts(files, data.ids)).items():
+                ask_about_column(name, values, y[segment])
+        time = self._window_times(segments, notes)
+        return replace(
+            data,
             y=None if y is None else y[segment],
             classes=Dataset.classes if labels is None else labels.classes,
-            ids=ids,
-            groups=None if groups is None else groups[segment],
-            time=self._window_times(segments, source, notes),
+            keys={name: key[segment] for name, key in keys.items()},
+            ungrouped=self.group == NONE,
+            time=time,
             ordered=False if self.time == NONE else None,
-            recording=segment,
-            overlap=self.neighbours,
             test_rows=np.flatnonzero(tested[segment]) if tests else None,
-            left_out=left_out,
+            left_out=left_out | dict.fromkeys(settings, "constant within every window"),
             notes=tuple(notes),
-            reader=self._reader(names, files[0], rate, odd),
         )
 
     def _read(self, entries: list[FoundFile], notes: list[str]) -> tuple[list[Recording], list[Attempt]]:
@@ -125,31 +124,31 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
             "group": None if self.group in ("file", "folder", NONE) else self.group,
             "time": None if self.time in (NONE, ROW) else self.time,
         }
-        chosen = listed(self.channels)
         request = Request(
-            chosen=chosen,
+            chosen=listed(self.channels),
             drop=listed(self.drop),
             roles=roles,
             find_machines=self.group is None,
             window=self.window,
+            rates=self.rate,
             resample=self.resample,
         )
         attempts, size, tables = [], 0, 0
         with progress.bar("Reading recordings", len(entries)) as advance:
             for entry in entries:
-                signal = Signal(entry.path, self.table_options(), self.signal_format, wanted=chosen)
-                cells = signal.whole()
+                form = format_of(entry.path, self)
+                cells = read_recording(entry.path, form, self, request.chosen)
                 result: Recording | UserError
                 try:
-                    result = Recording(entry, signal, cells, request, rate=given_rate(self.rate, entry.name))
+                    check_date_format(cells)
+                    result = survey(entry, cells, request, sound=form.name == "wav")
                     size += sum(segment.stretch.samples.size for segment in result.segments)
                 except UserError as error:  # which is none if the file turns out to be of another kind
-                    result = UserError(str(error))
+                    result = error.with_traceback(None)  # that would hold on to its cells
                 check_size(f"'{self.path}'", cells=size)
-                attempts.append(
-                    Attempt(entry, tuple(sorted(cells.names)), not (cells.named or signal.form), result)
-                )
-                tables += signal.form not in OPENERS
+                headless = not (cells.named or form.arrays)
+                attempts.append(Attempt(entry, tuple(sorted(cells.names)), headless, result))
+                tables += not form.arrays
                 advance(1)
         for option in "sheet", "header", "separator", "decimal", "transpose":
             require(
@@ -192,19 +191,9 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
                 )
         if self.resample is not None:
             return self.resample
-        stated = sorted((file.rate, file.entry.name) for file in files if file.rate)
-        if len(files) > max(1, len(stated)):
-            silent = some((file.entry.name for file in files if not file.rate), 3)
-            notes.append(f"No sampling rate is stated by {silent}. If they differ, set dataset.rate.")
-        if not stated or same_rate(stated[0][0], stated[-1][0]):
-            return stated[len(stated) // 2][0] if stated else None
-        (low, slow), (high, fast) = stated[0], stated[-1]
-        mixed = (
-            f"{slow} is sampled at {low:.6g} Hz and {fast} at {high:.6g} Hz, so a model could learn the rate."
-        )
-        require(self.mixed_rates, f"{mixed} Set dataset.resample={low:.6g}, or dataset.mixed_rates=true.")
-        notes.append(mixed)
-        return None
+        rate, said = common_rate({file.entry.name: file.rate for file in files}, mixed=self.mixed_rates)
+        notes += said
+        return rate
 
     def _segment_labels(self, segments: list[Segment], *, short: bool) -> Labels:
         """Classes are weighed by their windows, so that the rarer one is the one seen for less time."""
@@ -228,31 +217,30 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
         notes = tuple(note.replace("Rows left out", "Windows left out") for note in labels.notes)
         return Labels(labels.y[first], labels.classes, kept, notes)
 
-    def _groups(
+    def _keys(
         self,
         segments: list[Segment],
-        homes: list[FoundFile],
-        place: int | str | None,
+        column: str | None,
+        place: Place | None,
         y: Ints | None,
         tested: np.ndarray,
         notes: list[str],
-    ) -> Ints | None:
-        """(segments,) codes; `homes` has each segment's file."""
+    ) -> dict[str, Ints]:
+        """(segments,) codes that no split may divide; `column` is the one that names the machines."""
+        files, written = [segment.source for segment in segments], [segment.machine for segment in segments]
         if self.group == NONE:
-            return None
-        if self.group is None:
-            written = [segment.group for segment in segments]
-            names = written if all(written) and len(set(written)) > 1 else machine_names(homes, place)
-            groups, said = found_groups(names, y, tested.tolist())
-            notes += said
-            return groups
+            return {}
         if self.group == "folder":
-            return folder_groups(homes, place)
-        return codes(
-            [segment.stretch.file if self.group == "file" else segment.group for segment in segments]
-        )
+            return {"folder": folder_groups(files, place)}
+        if self.group == "file":
+            return {"file": codes([file.name for file in files])}
+        if self.group is not None:
+            return {str(column): codes(written)}
+        if all(written) and len(set(written)) > 1:
+            return found_machines(written, y, tested.tolist(), notes, column=column)
+        return found_machines(machine_names(files, place), y, tested.tolist(), notes)
 
-    def _window_times(self, segments: list[Segment], source: Ints, notes: list[str]) -> Floats | None:
+    def _window_times(self, segments: list[Segment], notes: list[str]) -> Floats | None:
         if self.time in (None, NONE):
             return None
         if self.time == ROW:
@@ -260,7 +248,7 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
         ends = [np.asarray(segment.time)[self.window - 1 :: self.stride] for segment in segments]
         spans = (
             pd.DataFrame([(times[0], times[-1]) for times in (np.asarray(each.time) for each in segments)])
-            .groupby(source)
+            .groupby(codes([segment.source.name for segment in segments]))
             .agg({0: "min", 1: "max"})
         )
         # Times since 1970 are far from zero, and those since the start of a recording are not.
@@ -284,17 +272,36 @@ class Recordings(LabelledFiles, RecordingOptions, Windowing):
             resample=self.resample is not None,
             named=first.named,
             width=first.width,
-            roles=first.columns,
+            roles=first.roles,
             dropped=listed(self.drop),
-            format=self.signal_format or (self.format and self.format.lower()),
+            format=self.format and self.format.lower(),
             odd_shapes=sorted({attempt.shape for attempt in odd}),
         )
 
 
-def _varying(signals: Floats) -> np.ndarray:
-    """(channels,) whether each changes within some window. The first window nearly always settles it."""
-    for part in signals[:1], signals:
+def _without_settings(data: Dataset, reader: RecordingReader) -> tuple[Dataset, dict[str, np.ndarray]]:
+    """The data without the channels that change within no window, and their (windows,) values.
+
+    A setting, or a label kept in a column, would tell the files apart without being a signal.
+    """
+    assert data.signals is not None
+    for part in data.signals[:1], data.signals:  # the first window nearly always settles it
         varies = (np.fmax.reduce(part, axis=2) > np.fmin.reduce(part, axis=2)).any(axis=0)
         if varies.all():
             break
-    return varies
+    if varies.all() or not varies.any():
+        return data, {}
+    settings = {name: data.signals[:, i, 0] for i, name in enumerate(data.channels) if not varies[i]}
+    names = [name for name in data.channels if name not in settings]
+    reader = replace(reader, channels=names)
+    return replace(data, signals=data.signals[:, varies], channels=tuple(names), reader=reader), settings
+
+
+def _texts(files: list[Recording], ids: pd.DataFrame) -> dict[str, np.ndarray]:
+    """For each column of text that all the files have, the (windows,) value at each window's end."""
+    names = [name for name in files[0].texts if all(name in file.texts for file in files)]
+    if not names:
+        return {}
+    texts = {file.entry.name: file.texts for file in files}
+    ends = [(texts[str(file)], end.to_numpy()) for file, end in ids.groupby("file", sort=False)["end"]]
+    return {name: np.concatenate([np.asarray(own[name][end]) for own, end in ends]) for name in names}

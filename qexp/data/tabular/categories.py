@@ -1,6 +1,6 @@
 """Columns of categories: their spellings, and the codes that stand for them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,21 +16,28 @@ def spellings_of(text: pd.Series) -> pd.Categorical:
 
 
 def categorise(
-    text: pd.Series | pd.Categorical, *, known: Sequence[str] = (), gaps: Sequence[str] = ()
+    text: pd.Series | pd.Categorical,
+    *,
+    known: Sequence[str] = (),
+    gaps: Sequence[str] = (),
+    exact: bool = False,
 ) -> pd.Categorical:
     """Merge the spellings of each value, under the `known` one or else the commonest.
 
-    Categories are the known ones followed by the rest, sorted with numbers first.
+    Categories are the known ones followed by the rest, sorted with numbers first. With `exact`, each
+    spelling is a value of its own.
     """
     written = text if isinstance(text, pd.Categorical) else spellings_of(text)
     codes, distinct = written.codes, written.categories
     spellings = [tidy(value) for value in distinct.tolist()]
-    keys = [value_key(value) for value in spellings]
+    key_of = tidy if exact else value_key
+    keys = [key_of(value) for value in spellings]
     missing = numerals.TEXT_GAPS | {value_key(gap) for gap in gaps}
-    shown = {value_key(value): value for value in known}
+    shown = {key_of(value): value for value in known}
     counts = np.zeros(len(keys)) if len(set(keys)) == len(keys) else count_codes(codes, len(keys))
     for index in np.argsort(-counts, kind="stable"):
-        if (key := keys[index]) not in missing:
+        key = keys[index]
+        if (value_key(key) if exact else key) not in missing:
             shown.setdefault(key, key if numerals.is_number(spellings[index]) else spellings[index])
     order = list(shown)
     order[len(known) :] = sorted(order[len(known) :], key=_rank)
@@ -38,6 +45,11 @@ def categorise(
     recoded = np.array([*(position.get(key, -1) for key in keys), -1], np.min_scalar_type(-len(order) - 1))
     categories = pd.Index([shown[key] for key in order], dtype="str")
     return pd.Categorical.from_codes(recode(codes, recoded), categories, validate=False)
+
+
+def alike_but_for_case(values: Collection[str]) -> bool:
+    """Whether some of these distinct values would be merged, as `Ab` and `AB` would."""
+    return len({value.casefold() for value in values}) < len(values)
 
 
 def in_use(column: pd.Categorical) -> pd.Categorical:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 
 from qexp.arrays import Floats, Ints
 from qexp.data.tabular import numerals
-from qexp.data.tabular.categories import categorise, spellings_of
+from qexp.data.tabular.categories import alike_but_for_case, categorise, spellings_of
 from qexp.data.tabular.matrices import MatrixTable
 from qexp.data.tabular.names import listed, name_key, shorten, some, tidy
 from qexp.data.tabular.options import FileOptions
@@ -35,6 +36,7 @@ class Cells:
         decimal: The decimal mark, where the options or the first rows settle it.
         plain: Whether 1.234 is a little over one where nothing says otherwise.
         nominal: Columns that the file declares to be categories.
+        exact: Those of them that are declared to have values which differ only in case.
         units: What stands under each column's name, where the file has a row of units.
         short: Numbers of the rows that end before the header does.
         written: How many cells the first row was written with, empty ones at its end included.
@@ -43,6 +45,9 @@ class Cells:
             of the whole file.
         from_sheet: Whether `options.sheet` chose these cells.
         channels: Where the format says so, of how many channels each row holds each moment's samples in turn.
+        rate: Samples a second, where the file is a recording that states it.
+        aliases: The names of a recording's channels by their other names, such as their full paths.
+        unread: The arrays of a recording that cannot stand beside these columns, each with the reason.
         notes: What was skipped, for the data summary.
     """
 
@@ -54,6 +59,7 @@ class Cells:
     decimal: str | None = None
     plain: bool = True
     nominal: frozenset[str] = frozenset()
+    exact: frozenset[str] = frozenset()
     units: Mapping[str, str] = field(default_factory=dict)
     short: tuple[int, ...] = ()
     written: int = 0
@@ -61,6 +67,9 @@ class Cells:
     text_sizes: Callable[[], Iterable[int]] | None = None
     from_sheet: bool = False
     channels: int | None = None
+    rate: float | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    unread: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -201,7 +210,8 @@ class Cells:
 
     def categories(self, name: str, known: Sequence[str] = ()) -> pd.Categorical:
         """A column as categories; see `categorise`."""
-        return categorise(self.spellings(name), known=known, gaps=listed(self.options.gaps))
+        exact = alike_but_for_case(known) if len(known) else name in self.exact
+        return categorise(self.spellings(name), known=known, gaps=listed(self.options.gaps), exact=exact)
 
     def _is_wordy(self, name: str) -> bool:
         """Whether no cell has a digit, and some are neither a gap nor a word such as `yes`."""
@@ -250,7 +260,10 @@ def simple(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     kind = column.type
     if pa.types.is_duration(kind):
         return pa.array(column.to_pandas().dt.total_seconds())
-    if pa.types.is_nested(kind) or pa.types.is_binary(kind) or isinstance(kind, pa.BaseExtensionType):
-        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
     numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    return column if numeric or pa.types.is_temporal(kind) else column.cast(pa.string())
+    if numeric or pa.types.is_temporal(kind):
+        return column
+    if not pa.types.is_nested(kind) and not isinstance(kind, pa.BaseExtensionType):
+        with suppress(pa.ArrowInvalid):  # bytes that are no text
+            return column.cast(pa.string())
+    return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())

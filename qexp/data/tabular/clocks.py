@@ -8,6 +8,17 @@ from qexp.data.tabular.names import some
 from qexp.errors import require
 
 HOUR, DAY = 3600.0, 86_400.0
+SECONDS_IN = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "\u03bcs": 1e-6,
+    "ms": 1e-3,
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "seconds": 1,
+}
+SECONDS_IN |= {"min": 60, "minutes": 60, "h": HOUR, "hours": HOUR, "d": DAY, "days": DAY}
 # Hours ahead of UTC. A name that several zones share has the meaning that goes with a summer time.
 _ZONES = {
     -9: "AKST",

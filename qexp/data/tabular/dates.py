@@ -11,11 +11,11 @@ from pandas.tseries.api import guess_datetime_format
 
 from qexp.arrays import Floats
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.clocks import unwind, without_zone_names
+from qexp.data.tabular.clocks import DAY, unwind, without_zone_names
 from qexp.errors import UserError, require
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_CLOCK = r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$"
+_CLOCK = r"(\d{1,3}:\d\d|\d+:\d\d:\d\d)([.,]\d+)?( ?[ap]m)?$"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))($|[ t_,.])|\d{8}[t_ ]\d\d:?\d\d|\d{4}年\d"
     r"|(\d\d? \d\d? \d{4}|\d{4} \d\d? \d\d?),? +\d\d?:\d\d|[0-3]\d [0-3]\d (19|20)\d\d$"
@@ -66,7 +66,7 @@ def _fits_format(cells: Cells, name: str) -> bool:
     if cells.options.date_format is None or name in cells.in_matrix:
         return False
     seconds = _formatted(pd.Series(_sample(cells.table[name]), dtype="str"), cells.options.date_format)
-    return 2 * np.count_nonzero(~np.isnan(seconds)) > len(seconds)
+    return bool(2 * np.isnan(seconds).sum() < len(seconds))
 
 
 def _formatted(text: pd.Series, form: str | None) -> Floats:
@@ -135,7 +135,19 @@ def _dates(cells: Cells, name: str) -> Floats:
     text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     text = text.str.replace(r"^(\d{4}) (\d\d?) (\d\d?)\b", r"\1-\2-\3", regex=True)
     text, offsets = without_zone_names(text, cells.origin)
-    return _parse(cells, name, text) - offsets
+    text, days = _within_a_day(text)
+    return _parse(cells, name, text) + DAY * days - offsets
+
+
+def _within_a_day(text: pd.Series) -> tuple[pd.Series, Floats]:
+    """With a duration such as `26:00:00` as `2:00:00`, and the (rows,) whole days that were taken off."""
+    long = text.str.match(r"(2[4-9]|[3-9]\d|\d{3,}):\d\d:\d\d").to_numpy()
+    days = np.zeros(len(text))
+    if not long.any():
+        return text, days
+    parts = text[long].str.partition(":")
+    days[long], hours = divmod(parts[0].astype(int), 24)
+    return text.mask(long, hours.astype("str") + ":" + parts[2]), days
 
 
 def _parse(cells: Cells, name: str, text: pd.Series) -> Floats:

@@ -1,4 +1,4 @@
-"""Reads any tabular file, whole or in chunks."""
+"""Reads a file in any format as a table, whole or in chunks."""
 
 import re
 import zipfile
@@ -8,17 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
-from qexp.data.formats.array_tables import read_arrays
-from qexp.data.formats.json_tables import read_json
-from qexp.data.tabular import formats
-from qexp.data.tabular.array_files import ARRAY_OPENERS
+from qexp.data.formats.array_tables import array_table
+from qexp.data.formats.registry import ZIP, Format, detect, is_text, named, open_arrays
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.names import shorten, some
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.opening import existing, explained
 from qexp.data.tabular.options import MAX_BYTES, FileOptions
-from qexp.data.tabular.signatures import detect, is_text
 from qexp.errors import UserError, require, unknown
 
 _BESIDE_DATA = re.compile(
@@ -47,11 +44,12 @@ def read_cells(
     """
     if options is not None and (options.header or options.separator):
         with explained(existing(path)):
-            form = (options.format or detect(existing(path))).lower()
-        require(
-            form not in ("json", "jsonl", *ARRAY_OPENERS),
-            f"dataset.header and dataset.separator do not apply to {Path(path).name}, which is {form}.",
-        )
+            form = _format(existing(path), options)
+        for option in "header", "separator":
+            require(
+                option in form.takes or not getattr(options, option),
+                f"dataset.{option} does not apply to {Path(path).name}, which is {form.name}. Leave it out.",
+            )
     coming = read_chunks(path, options, expected=expected, as_matrix=as_matrix, as_series=as_series)
     return join_chunks(path, coming, numeric=numeric)
 
@@ -67,25 +65,34 @@ def read_chunks(
     """A file in chunks of bounded size, none of them empty. See `read_cells` for the arguments."""
     path, options = existing(path), options or FileOptions()
     with explained(path):
-        form = (options.format or detect(path)).lower()
-        if form in ("csv", "tsv", "arff") and zipfile.is_zipfile(path):  # the format is that of its content
-            form = "zip"
+        form = _format(path, options)
         yield from _chunks(path, form, options, expected, as_matrix=as_matrix, as_series=as_series)
 
 
+def _format(path: Path, options: FileOptions) -> Format:
+    if options.format is None:
+        return detect(path)
+    form = named(options.format)
+    return ZIP if form.text and zipfile.is_zipfile(path) else form  # the format is that of its content
+
+
 def _chunks(
-    path: Path, form: str, options: FileOptions, expected: Sequence[str], **for_arrays: bool
+    path: Path, form: Format, options: FileOptions, expected: Sequence[str], **for_arrays: bool
 ) -> Iterator[Cells]:
     require(
-        not options.transpose or form not in ("parquet", "arff", "json", "jsonl"),
+        not form.recording,
+        f"{path.name} is {form.recording}, which is not read as a table. dataset=recordings reads it.",
+    )
+    require(
+        not options.transpose or "transpose" in form.takes,
         f"{path.name} names its columns itself, so dataset.transpose does not apply. Leave it out.",
     )
-    if form in ARRAY_OPENERS:
-        coming = read_arrays(path, form, options, expected, **for_arrays)
-    elif form == "zip":
+    if form.rows is not None:
+        coming = form.rows(path, options, expected)
+    elif form is ZIP:
         coming = _read_zip(path, options, expected, **for_arrays)
     else:
-        coming = _READERS[form](path, options, expected)
+        coming = _read_arrays(path, form, options, expected, **for_arrays)
     found = False
     for cells in filter(len, coming):
         if not found and len(cells.names) == 1 and _is_whole_row(str(cells.table[cells.names[0]][0])):
@@ -93,6 +100,13 @@ def _chunks(
         found = True
         yield cells
     require(found, f"{path.name} has no rows of data. Export it again.")
+
+
+def _read_arrays(
+    path: Path, form: Format, options: FileOptions, expected: Sequence[str], **for_arrays: bool
+) -> Iterator[Cells]:
+    with open_arrays(form, path, options, fitting=True) as arrays:
+        yield from array_table(arrays, path.name, options, expected, **for_arrays)
 
 
 def _read_zip(
@@ -119,27 +133,16 @@ def _read_zip(
             entry.file_size <= MAX_BYTES,
             f"{path.name} unzips past the limit of {MAX_BYTES / 1e9:g} GB. Unzip it, and fit on a part.",
         )
-        options = replace(options, format=None if str(options.format).lower() == "zip" else options.format)
+        given = None if options.format is None or named(options.format) is ZIP else named(options.format)
         with TemporaryDirectory() as folder:
             # Text is read where it lies, so that a long one is counted and refused before it is unpacked.
             inner = cast(Path, zipfile.Path(archive, entry.filename))
-            if str(options.format).lower() in (*ARRAY_OPENERS, "excel", "parquet") or not is_text(inner):
+            if (given and not given.text) or not is_text(inner):
                 inner = Path(archive.extract(entry, folder))
-            form = (options.format or detect(inner)).lower()
-            require(form != "zip", f"{path.name} holds another zip. Unzip it first.")
+            form = given or detect(inner)
+            require(form is not ZIP, f"{path.name} holds another zip. Unzip it first.")
             for cells in _chunks(inner, form, options, expected, **for_arrays):
                 yield replace(cells, from_sheet=from_sheet or cells.from_sheet)
-
-
-_READERS = {
-    "csv": formats.read_csv,
-    "tsv": formats.read_csv,
-    "excel": formats.read_excel,
-    "parquet": formats.read_parquet,
-    "arff": formats.read_arff,
-    "json": read_json,
-    "jsonl": read_json,
-}
 
 
 def one_column(cells: Cells) -> str:

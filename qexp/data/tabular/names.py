@@ -79,5 +79,10 @@ def typed(name: str) -> str:
     return name if name.replace("_", "").isalnum() else f'"{name}"'
 
 
+def setting(key: str, value: str | list[str]) -> str:
+    """An option with a name or a list of names, as it is typed on the command line."""
+    return f"{key}={typed(value)}" if isinstance(value, str) else f"{key}=[{','.join(map(typed, value))}]"
+
+
 def _folded(text: object) -> str:
     return tidy(unicodedata.normalize("NFKC", str(text))).casefold()

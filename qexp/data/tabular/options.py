@@ -11,11 +11,9 @@ import pyarrow as pa
 from qexp.arrays import Ints
 from qexp.errors import UserError, require, unknown
 
-FORMATS = ("csv", "tsv", "excel", "parquet", "arff", "json", "jsonl", "mat", "npz", "npy", "hdf5", "zip")
 MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000  # of a file that is read whole; a stream has no limit on rows
 MAX_BYTES = 4_000_000_000  # likewise, after decompression
-MAX_WORKBOOK_BYTES = 2_000_000_000  # unzipped
 MAX_LINE = 20_000_000
 CHUNK_CELLS = 500_000
 
@@ -25,7 +23,7 @@ class FileOptions:
     """What a file may leave open. Each is worked out from the file unless it is given.
 
     Attributes:
-        format: One of `FORMATS`.
+        format: The name of an entry in `qexp.data.formats.registry`.
         sheet: A workbook's sheet, by name or by index from 0; a file in a zip; or, of arrays, the part of
             their names that chooses some, such as `train`.
         header: The row that holds the column names, counted from 1; 0 where there is none.
@@ -36,6 +34,7 @@ class FileOptions:
         encoding: The text encoding.
         gaps: More spellings of a missing value, such as -999.
         transpose: Whether the file has an example in each column, and an input in each row.
+        raw: Whether to take HDF5's numbers as stored, without the scale and the gaps that it declares.
     """
 
     format: str | None = None
@@ -48,10 +47,9 @@ class FileOptions:
     encoding: str | None = None
     gaps: str | tuple[str, ...] | None = ()
     transpose: bool | None = None
+    raw: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.format is not None and self.format.lower() not in FORMATS:
-            raise unknown("dataset.format", self.format, FORMATS)
         if self.decimal not in (None, "point", "comma", ".", ","):
             raise unknown("dataset.decimal", self.decimal, ("point", "comma"))
         require(

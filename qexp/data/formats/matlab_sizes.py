@@ -1,60 +1,18 @@
-"""How much an NPZ or MAT file holds, found from its headers without unpacking it."""
+"""How much a MAT file holds, found from its headers without unpacking it."""
 
 import math
 import struct
-import zipfile
 import zlib
 from collections.abc import Iterator
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
+from qexp.data.formats.arrays import Size
 from qexp.data.tabular import options
 
 _HEADER, _MATRIX, _COMPRESSED = 128, 14, 15
 _TAG, _PIECE = 8, 4096  # bytes; a piece unpacks to a few MB at most
-_WIDTHS = {
-    3: 2,
-    4: 2,
-    5: 4,
-    6: 4,
-    7: 4,
-    9: 8,
-    12: 8,
-    13: 8,
-    17: 2,
-    18: 4,
-}  # of MAT's types that exceed a byte
-
-
-class Size(NamedTuple):
-    """The values in a file's arrays, and their bytes once they are decompressed."""
-
-    values: int
-    bytes: int
-
-
-def npz_headers(path: Path) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
-    """Each array's shape and type, by its name."""
-    headers = {}
-    with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            with archive.open(name) as file:
-                if np.lib.format.read_magic(file)[0] == 1:
-                    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-                else:
-                    shape, _, dtype = np.lib.format.read_array_header_2_0(file)
-            headers[name.removesuffix(".npy")] = shape, dtype
-    return headers
-
-
-def npz_size(path: Path) -> Size:
-    """The size of all the arrays."""
-    values = sum(math.prod(shape) * len(dtype.names or [None]) for shape, dtype in npz_headers(path).values())
-    with zipfile.ZipFile(path) as archive:
-        return Size(values, sum(member.file_size for member in archive.infolist()))
+_WIDTHS = {3: 2, 4: 2, 5: 4, 6: 4, 7: 4, 9: 8, 12: 8, 13: 8, 17: 2, 18: 4}  # bytes, by MAT's type code
 
 
 def mat_size(path: Path) -> Size:

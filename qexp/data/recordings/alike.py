@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from qexp.data.finding import FoundFile
-from qexp.data.sources.recording_file import Recording, Segment
+from qexp.data.recordings.survey import Recording, Segment
 from qexp.data.tabular.names import name_key, some
 from qexp.errors import UserError, require
 from qexp.wording import counted
