@@ -57,6 +57,7 @@ nav:
       - mlflow.md
   - Data:
       - your-files.md
+      - formats.md
       - recordings-and-images.md
       - datasets.md
       - preprocessing.md
