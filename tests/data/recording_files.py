@@ -45,6 +45,8 @@ def write(path, samples, rate=1000, **columns):
                             for n, x in named.items()
                         ]
                     )
+        case ".feather":
+            pd.DataFrame(named).to_feather(path)
         case ".lvm":  # with decimal commas, and the settings again before the second segment
             names = "\t".join(named)
             settings = (

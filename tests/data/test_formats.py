@@ -56,6 +56,7 @@ WRITERS = {
     "NPZ with pickled settings": lambda path: npz(path, X=X, y=Y, settings={"rpm": 900}),
     "MAT 4": lambda path: savemat(path, {"X": X, "y": Y * 1.0}, format="4"),
     "zip": lambda path: zipped(path, {"d/t.csv": CSV, "__MACOSX/d/._t.csv": "x", "README.txt": "Hello"}),
+    "Feather": lambda path: FRAME.to_feather(path, chunksize=7),
     "zip of Parquet": lambda path: zipped(path, {"../t.parquet": FRAME.to_parquet()}),
 }
 
@@ -170,7 +171,7 @@ def pandas_store(path):
     ("write", "message"),
     [
         (database, "an SQLite database"),
-        (FRAME.to_feather, "Feather"),
+        (lambda path: path.write_bytes(b"FEA1" + bytes(50)), "Feather file of version 1"),
         (FRAME.to_html, "HTML"),
         (lambda path: FRAME.to_stata(path, version=118), "Stata"),
         (lambda path: path.write_bytes(pickle.dumps(FRAME)), "pickle"),

@@ -12,7 +12,7 @@ from tests.data.recording_files import by_hand, load, noise, streamed, write
 
 
 @pytest.mark.parametrize(
-    "suffix", [".csv", ".csv.gz", ".mat", ".wav", ".npy", ".npz", ".h5", ".tdms", ".lvm"]
+    "suffix", [".csv", ".csv.gz", ".mat", ".wav", ".npy", ".npz", ".h5", ".tdms", ".lvm", ".feather"]
 )
 def test_every_format_gives_the_same_windows(tmp_path, suffix):
     for seed, name in enumerate(["broken/a", "healthy/b10", "healthy/b2"]):

@@ -22,7 +22,7 @@ from qexp.data.formats.workbooks import read_excel
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.delimited import DECOMPRESSORS, open_bytes
 from qexp.data.tabular.names import shorten
-from qexp.data.tabular.options import MAX_BYTES, FileOptions, check_size
+from qexp.data.tabular.options import MAX_BYTES, FileOptions, check_size, chunk_rows
 from qexp.errors import UserError, require, unknown
 
 
@@ -51,6 +51,14 @@ class Format:
     takes: tuple[str, ...] = ()
     text: bool = False
     recording: str | None = None
+
+
+def _read_feather(path: Path, options: FileOptions, expected: Sequence[str]) -> Iterator[Cells]:
+    from pyarrow.dataset import dataset
+
+    file = dataset(path, format="feather")
+    batches = file.to_batches(batch_size=chunk_rows(len(file.schema)), use_threads=False, batch_readahead=0)
+    return columnar.typed_cells(batches, path.name, options, total=file.count_rows())
 
 
 _GRID, _MATRIX = ("header", "separator", "transpose"), ("transpose",)
@@ -85,6 +93,7 @@ FORMATS = (
     Format("tsv", (".tsv",), rows=read_csv, takes=_GRID, text=True),
     Format("excel", (".xlsx", ".xls"), rb"\xd0\xcf\x11\xe0", rows=read_excel, takes=_GRID),
     Format("parquet", (".parquet",), rb"PAR1(?![\w,;|\t])", rows=columnar.read_parquet),
+    Format("feather", (".feather", ".arrow"), rb"ARROW1\0", rows=_read_feather),
     Format("arff", (".arff",), rows=read_arff, takes=("separator",), text=True),
     Format("json", (), _JSON, rows=read_json, text=True),
     Format("jsonl", (".jsonl",), rows=read_json, text=True),
@@ -117,7 +126,7 @@ _NOT_READ = {
     rb"(?i:(\s*[#%][^\n]*\n)*\s*@problemName)": ("a .ts file of series", "dataset=series reads it"),
     rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*": ("a picture", "dataset=images reads a folder of them"),
     rb"SQLite format 3": ("an SQLite database", _EXPORT),
-    rb"ARROW1\0|FEA1\0": ("an Arrow or Feather file", _EXPORT),
+    rb"FEA1\0": ("a Feather file of version 1", _EXPORT),
     rb"Obj\x01": ("an Avro file", _EXPORT),
     rb"CDF[\x01\x02\x05]": ("a classic NetCDF file", _EXPORT),
     rb"MDF {5}|UnFinMF": ("an ASAM MDF recording", _EXPORT),
