@@ -46,7 +46,7 @@ def write(path, samples, rate=1000, **columns):
                         ]
                     )
         case ".feather":
-            pd.DataFrame(named).to_feather(path)
+            pd.DataFrame(named).to_feather(path, chunksize=37)
         case ".lvm":  # with decimal commas, and the settings again before the second segment
             names = "\t".join(named)
             settings = (

@@ -56,7 +56,7 @@ WRITERS = {
     "NPZ with pickled settings": lambda path: npz(path, X=X, y=Y, settings={"rpm": 900}),
     "MAT 4": lambda path: savemat(path, {"X": X, "y": Y * 1.0}, format="4"),
     "zip": lambda path: zipped(path, {"d/t.csv": CSV, "__MACOSX/d/._t.csv": "x", "README.txt": "Hello"}),
-    "Feather": lambda path: FRAME.to_feather(path, chunksize=7),
+    "Feather": FRAME.to_feather,
     "zip of Parquet": lambda path: zipped(path, {"../t.parquet": FRAME.to_parquet()}),
 }
 
