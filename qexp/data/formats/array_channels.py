@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from qexp.data.formats.arrays import Arrays, Variable, same_rate, stated_rate
+from qexp.data.formats.arrays import Arrays, Lazy, Variable, same_rate, stated_rate
 from qexp.data.tabular.cells import Cells, row_numbers
 from qexp.data.tabular.names import column_names, name_key, some
 from qexp.data.tabular.options import FileOptions, check_size
-from qexp.errors import require
+from qexp.errors import UserError, require
 
 MAX_CHANNELS = 1000
 _BLOCK = 250_000  # values in a chunk
@@ -53,12 +53,12 @@ def array_channels(
     variables = _own_variables(arrays.variables, PurePath(origin).stem)
     aliases = _shown_names(variables)
     signals = [signal for each in variables if (signal := _signal(aliases[each.name], each))]
-    held = some(f"{each.name or 'one'} of shape {each.values.shape}" for each in variables)
-    require(
-        signals,
-        f"{origin} holds no array of samples, only {held or 'a header'}. Save real numbers as (samples,) or "
-        f"(samples, channels), with at most {MAX_CHANNELS:,} channels; only MATLAB reads its own objects.",
-    )
+    if not signals:
+        held = some(f"{each.name or 'one'} of shape {each.values.shape}" for each in variables) or "a header"
+        raise UserError(
+            f"{origin} holds no array of samples, only {held}. Save real numbers as (samples,) or (samples, "
+            f"channels), with at most {MAX_CHANNELS:,} channels; only MATLAB reads its own objects."
+        )
     by_key = {name_key(name): signal for signal in signals for name in signal.names}
     keys = (name_key(each) for name in wanted for each in spellings(name, aliases))
     longest = max(signals, key=lambda signal: signal.length)
@@ -135,9 +135,10 @@ def _signal(name: str, variable: Variable) -> _Signal | None:
         return None
     axis = max(sides, key=lambda axis: values.shape[axis])
     count = values.size // max(values.shape[axis], 1)
+    readable = values.dtype.kind in "biufcUM" or isinstance(values, Lazy)  # TDMS gives text as objects
     if values.dtype.names and count == 1:
         names = [f"{name}.{field}".lstrip(".") for field in _single_fields(values.dtype)]
-    elif (values.dtype.kind in "biufcUM" or variable.title) and len(sides) <= 2 and 0 < count <= MAX_CHANNELS:
+    elif readable and len(sides) <= 2 and 0 < count <= MAX_CHANNELS:
         names = [f"{name}.{index}".lstrip(".") for index in range(count)] if count > 1 else [name or "0"]
     else:
         return None

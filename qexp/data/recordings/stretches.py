@@ -9,7 +9,7 @@ import pandas as pd
 
 from qexp.data.recordings.clocks import Rows
 from qexp.data.recordings.rates import resampled
-from qexp.data.recordings.windows import Stretch
+from qexp.data.recordings.windows import NO_IDS, Stretch
 from qexp.data.tabular.cells import Cells
 
 
@@ -36,6 +36,6 @@ def stretches(
     columns = [cells.numbers(name) for name in layout.channels]
     samples = np.array(columns).T if len(columns) > 1 else columns[0][:, None]
     texts = {shown: cells.text(column) if column else "" for shown, column in layout.ids.items()}
-    ids = pd.DataFrame(texts, index=pd.RangeIndex(len(cells))) if texts else pd.DataFrame()
+    ids = pd.DataFrame(texts, index=pd.RangeIndex(len(cells))) if texts else NO_IDS
     whole = Stretch(samples, layout.file, pd.RangeIndex(start, start + len(cells)), ids)
     return {machine: resampled(whole.take(rows), layout.factor) for machine, rows in machines.items()}

@@ -13,6 +13,7 @@ from qexp.data.tabular.options import MAX_CELLS
 from qexp.errors import require
 
 MAX_WINDOW = 10_000_000
+NO_IDS = pd.DataFrame()  # made once, since making a table takes as long as reading a short file
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Stretch:
     samples: Floats
     file: str
     positions: pd.Index
-    ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+    ids: pd.DataFrame = field(default_factory=lambda: NO_IDS)
 
     def take(self, rows: slice | Ints) -> "Stretch":
         """These samples only."""
@@ -43,7 +44,7 @@ class Stretch:
             return parts[0]
         samples = np.concatenate([part.samples for part in parts])
         positions = parts[0].positions.append([part.positions for part in parts[1:]])
-        ids = pd.concat([part.ids for part in parts]) if parts[0].ids.shape[1] else pd.DataFrame()
+        ids = pd.concat([part.ids for part in parts]) if parts[0].ids.shape[1] else NO_IDS
         return Stretch(samples, parts[0].file, positions, ids)
 
 
