@@ -9,4 +9,5 @@ model:
   stages: 0
 
 preprocessing:
+  series: plain
   scale: range

@@ -8,4 +8,5 @@ model:
   latent: 1
 
 preprocessing:
+  series: plain
   scale: range

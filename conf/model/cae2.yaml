@@ -8,4 +8,5 @@ model:
   latent: 2
 
 preprocessing:
+  series: plain
   scale: range

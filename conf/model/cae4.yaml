@@ -8,4 +8,5 @@ model:
   latent: 4
 
 preprocessing:
+  series: plain
   scale: range

@@ -8,4 +8,5 @@ model:
   latent: 8
 
 preprocessing:
+  series: plain
   scale: range

@@ -8,4 +8,5 @@ model:
   hidden: [8, 8]
 
 preprocessing:
+  series: plain
   scale: range

@@ -9,4 +9,5 @@ model:
   stages: 3
 
 preprocessing:
+  series: plain
   scale: range

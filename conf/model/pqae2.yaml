@@ -9,4 +9,5 @@ model:
   stages: 2
 
 preprocessing:
+  series: plain
   scale: range

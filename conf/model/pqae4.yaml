@@ -9,4 +9,5 @@ model:
   stages: 1
 
 preprocessing:
+  series: plain
   scale: range

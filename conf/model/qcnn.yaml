@@ -5,3 +5,6 @@ defaults:
 
 model:
   _target_: qexp.architectures.Qcnn
+
+preprocessing:
+  series: plain

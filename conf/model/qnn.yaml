@@ -6,3 +6,6 @@ defaults:
 model:
   _target_: qexp.architectures.Qnn
   layers: 2
+
+preprocessing:
+  series: plain

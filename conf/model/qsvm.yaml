@@ -5,3 +5,6 @@ defaults:
 
 model:
   _target_: qexp.architectures.Qsvm
+
+preprocessing:
+  series: plain

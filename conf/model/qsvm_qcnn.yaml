@@ -6,3 +6,6 @@ defaults:
 model:
   _target_: qexp.architectures.Qcnn
   similarity: true
+
+preprocessing:
+  series: plain

@@ -7,3 +7,6 @@ model:
   _target_: qexp.architectures.Qnn
   similarity: true
   layers: 2
+
+preprocessing:
+  series: plain

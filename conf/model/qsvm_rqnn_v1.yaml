@@ -8,3 +8,6 @@ model:
   timesteps: 4 # T, which must divide the components
   layers: 2 # L
   gate_order: listed # or product: the paper's equations read as operator products
+
+preprocessing:
+  series: plain

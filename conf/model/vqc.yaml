@@ -8,4 +8,5 @@ model:
   _target_: qexp.architectures.Vqc
 
 preprocessing:
+  series: plain
   scale: range

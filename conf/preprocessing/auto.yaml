@@ -1,6 +1,7 @@
 # Impute and standardise; then PCA to 8 for a circuit of fixed width, and every input for other models.
 _target_: qexp.preprocessing.pipeline.Preprocessing
-features: auto # of a series or window: auto, samples, statistics or tsfresh
+features: auto # of a series or window: auto, rocket, samples, statistics, plain or tsfresh
+series: rocket # what auto gives for series; plain is their samples, or their statistics if lengths differ
 wild_cells: mend # or keep: training cells that lie absurdly far from the rest of their column
 fit_on: normal # for an anomaly model: fit these steps on the normal training rows, or on all
 least_variance: 0 # an input whose variance is at most this does not reach the model

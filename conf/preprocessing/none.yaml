@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 reducer: none
+series: plain

@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 reducer: pca
+series: plain

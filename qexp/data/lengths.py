@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
 
 
 def of_one_length(signals: Floats) -> bool:
@@ -13,7 +13,26 @@ def of_one_length(signals: Floats) -> bool:
     """
     if not np.isnan(signals[:, :, -1]).any():
         return True
-    present = np.count_nonzero(~np.isnan(signals), axis=1) > 0
-    lengths = signals.shape[2] - present[:, ::-1].argmax(axis=1)
+    lengths = lengths_of(signals)
     usual = np.median(lengths)
     return bool(np.mean(np.abs(lengths - usual) <= max(1, 0.05 * usual)) >= 0.8)
+
+
+def lengths_of(signals: Floats) -> Ints:
+    """(rows,) the samples of each series up to its last reading."""
+    present = np.count_nonzero(~np.isnan(signals), axis=1) > 0
+    return signals.shape[2] - present[:, ::-1].argmax(axis=1)
+
+
+def stretch(signals: Floats, length: int) -> Floats:
+    """Each series at this length, with straight lines between its readings.
+
+    Example:
+        >>> stretch(np.array([[[0.0, 4, np.nan]]]), 5)
+        array([[[0., 1., 2., 3., 4.]]])
+    """
+    stretched = np.full((*signals.shape[:2], length), np.nan)
+    for place in np.ndindex(signals.shape[:2]):
+        if len(known := np.flatnonzero(np.isfinite(signals[place]))):
+            stretched[place] = np.interp(np.linspace(0, known[-1], length), known, signals[place][known])
+    return stretched

@@ -48,7 +48,8 @@ class Threshold:
     """How the threshold is chosen.
 
     Attributes:
-        method: `auto` is `best_f1` for a classifier and `percentile` for an anomaly model. `fixed` is 0.5.
+        method: `fixed` is 0.5. `auto` is `percentile` for an anomaly model. For a classifier it is
+            `best_f1` where the held-out rows support that threshold, and otherwise `fixed`.
         false_alarm_rate: The share of normal rows that may raise an alarm. It overrides `method`.
         fail_safe: A row far outside all training rows raises an alarm, whatever the model says.
     """
@@ -113,7 +114,9 @@ class Threshold:
             return replace(decision, threshold=0.5), notes
         if rate is None:
             if held.labels.sum() >= FEWEST_POSITIVES and normal.any():
-                return replace(decision, threshold=best_f1(scores, held.labels)), notes
+                tuned = best_f1(scores, held.labels)
+                trusted = self.method == "best_f1" or _is_supported(tuned, scores, held.labels == 1)
+                return replace(decision, threshold=tuned if trusted else 0.5), notes
             too_few = (
                 f"With under {FEWEST_POSITIVES} faults or no normal row to validate on, the threshold is"
             )
@@ -141,6 +144,22 @@ def best_f1(scores: Floats, labels: Ints) -> float:
     f1 = np.where(ranking.scores - below > 1e-13, ranking.f1, -1)
     ties = np.flatnonzero(f1 >= f1.max() - 1e-12)
     return float((ranking.scores + below)[ties[len(ties) // 2]] / 2)
+
+
+def _is_supported(threshold: float, scores: Floats, faults: np.ndarray) -> bool:
+    """Whether a tuned threshold's F1 beats that of 0.5 by a standard error, and always alarming by two."""
+    tuned, tuned_rows = _f1_and_influence(scores > threshold, faults)
+    for rival, errors in (scores > 0.5, 1), (np.ones_like(faults), 2):
+        other, other_rows = _f1_and_influence(rival, faults)
+        if tuned - other <= errors * np.linalg.norm(tuned_rows - other_rows):
+            return False
+    return True
+
+
+def _f1_and_influence(alarms: np.ndarray, faults: np.ndarray) -> tuple[float, Floats]:
+    hits, sizes = 2.0 * (alarms & faults), 1.0 * alarms + faults
+    f1 = hits.sum() / sizes.sum()
+    return f1, (hits - f1 * sizes) / sizes.sum()
 
 
 def within_budget(normal: Floats, rate: float) -> tuple[float, list[str]]:

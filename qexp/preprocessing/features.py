@@ -1,7 +1,7 @@
 """Features that learn nothing from other rows, and so may be computed before any split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,9 +9,10 @@ import pandas as pd
 
 from qexp.data import statistics
 from qexp.data.dataset import Dataset
-from qexp.data.lengths import of_one_length
+from qexp.data.lengths import lengths_of, of_one_length, stretch
 from qexp.errors import UserError, require, unknown
 from qexp.preprocessing.history import History, level_table
+from qexp.preprocessing.rocket import SHORTEST
 from qexp.storable import Storable
 
 
@@ -60,6 +61,37 @@ class Samples(Features):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Rocket(Samples):
+    """The samples for MiniRocket, whose kernels `Preprocessing.fit` learns from the training rows.
+
+    Attributes:
+        length: Of a series.
+        stretched: The series differ in length, and each is stretched or squeezed to that one.
+        reduced: A model is given principal components, and not the 10,000 features themselves.
+    """
+
+    length: int = 0
+    stretched: bool = False
+    reduced: bool = True
+
+    def resolved(self, dataset: Dataset) -> Self:
+        """See `Features.resolved`."""
+        if self.length:
+            return self
+        assert dataset.signals is not None
+        stretched = not of_one_length(dataset.signals)
+        length = int(np.median(lengths_of(dataset.signals))) if stretched else dataset.signals.shape[2]
+        return replace(self, length=max(length, SHORTEST), stretched=stretched or length < SHORTEST)
+
+    def compute(self, dataset: Dataset, channel: int, wanted: Sequence[str] | None) -> pd.DataFrame:
+        """See `Features.compute`."""
+        assert dataset.signals is not None
+        if self.stretched:
+            dataset = replace(dataset, signals=stretch(dataset.signals[:, [channel]], self.length))
+        return super().compute(dataset, 0 if self.stretched else channel, wanted)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Statistics(Features):
     """The nine statistics of `qexp.data.statistics`, which also explains `rectified`."""
 
@@ -101,17 +133,18 @@ def resolve(dataset: Dataset, features: str | Features) -> str | Features:
 
     Args:
         dataset: A table or signals.
-        features: `auto`, a key of `NAMED`, or any `Features`.
+        features: `rocket`, a key of `NAMED`, or any `Features`. `plain` is the samples of series of one
+            length, and otherwise the statistics. `auto` is `rocket` for series, and else `plain`.
 
     Returns:
         `columns` for a table; else a key of `NAMED`, or the resolved `Features`.
     """
-    if not isinstance(features, Features) and features not in ("auto", "columns", *NAMED):
-        raise unknown("kind of features", features, ("auto", *NAMED))
+    if not isinstance(features, Features) and features not in ("auto", "plain", "rocket", "columns", *NAMED):
+        raise unknown("kind of features", features, ("auto", "plain", "rocket", *NAMED))
     if dataset.signals is None:
         name = type(features).__name__.lower() if isinstance(features, Features) else features
         require(
-            features in ("auto", "columns"),
+            features in ("auto", "plain", "columns"),
             f"'{name}' features are computed from signals, and this data set is a table. Use "
             "preprocessing=pca, or read signals with dataset=series or dataset=recordings.",
         )
@@ -119,7 +152,9 @@ def resolve(dataset: Dataset, features: str | Features) -> str | Features:
     if isinstance(features, Features):
         return features.resolved(dataset)
     require(features != "columns", "This data set holds signals, not columns. Leave the features at 'auto'.")
-    if features != "auto":
+    if features == "rocket" or (features == "auto" and dataset.recording is None):
+        return Rocket().resolved(dataset)
+    if features not in ("auto", "plain"):
         return features
     # A window starts at an arbitrary phase, so its samples mean nothing by position.
     return "samples" if dataset.recording is None and of_one_length(dataset.signals) else "statistics"

@@ -15,8 +15,9 @@ from qexp.data.sources.past import PastColumn
 from qexp.errors import require
 from qexp.preprocessing.boundary import Boundary, varies
 from qexp.preprocessing.columns import Columns
-from qexp.preprocessing.features import Features
+from qexp.preprocessing.features import Features, Rocket
 from qexp.preprocessing.preprocessor import Preprocessor, Residual
+from qexp.preprocessing.rocket import Convolutions
 from qexp.preprocessing.seeding import seeded
 from qexp.preprocessing.steps import Fill, FillByRegression, Project, Scale, Step, Transformed
 
@@ -30,6 +31,7 @@ class Preprocessing:
 
     Attributes:
         features: What is computed from each series or window; see `qexp.preprocessing.features`.
+        series: What `features=auto` gives for series: `rocket`, or `plain` as for the papers' models.
         wild_cells: Whether to `mend` or `keep` training cells that lie absurdly far from their column.
         fit_on: For an anomaly model: fit the steps on the `normal` training rows, or on `all` of them.
         least_variance: An input whose variance, before scaling, is at most this does not reach the model.
@@ -54,6 +56,7 @@ class Preprocessing:
     """
 
     features: str | Features = "auto"
+    series: Literal["rocket", "plain"] = "rocket"
     wild_cells: Literal["mend", "keep"] = "mend"
     fit_on: Literal["normal", "all"] = "normal"
     least_variance: float = 0.0
@@ -81,6 +84,8 @@ class Preprocessing:
         require(
             0 < self.fdr_level < 1, f"preprocessing.fdr_level={self.fdr_level}: give a share from 0 to 1."
         )
+        if self.features == "auto" and self.series == "plain":
+            object.__setattr__(self, "features", "plain")
         named = (self.imputer, self.scaler, self.reducer)
         for step in [*self.steps, *(step for step in named if not isinstance(step, str))]:
             require(
@@ -123,6 +128,7 @@ class Preprocessing:
         seed: int = 0,
         boundary_parts: Sequence[tuple[Ints, Ints]] | None = None,
         moments: Sequence[PastColumn] = (),
+        features: str | Features = "columns",
     ) -> tuple[Preprocessor, list[str]]:
         """Fit every step on the training rows.
 
@@ -133,6 +139,7 @@ class Preprocessing:
             seed: For the transformers that draw random numbers.
             boundary_parts: (fitted, held-out) positions of rows, to learn a `Boundary` from.
             moments: For a log, the step in time of each input. With several, PCA keeps them apart.
+            features: What the table holds, from `features.resolve`.
 
         Returns:
             The transform, and notes for the user.
@@ -145,6 +152,12 @@ class Preprocessing:
         if self.least_variance:
             used = used[np.nanvar(values[basis][:, used], axis=0) > self.least_variance]
         require(len(used), "No input varies over the training rows, so there is nothing to learn from.")
+        if isinstance(features, Rocket):
+            require(
+                not self.select and not self.least_variance,
+                "MiniRocket needs every sample. To select among them, add preprocessing.features=plain.",
+            )
+            used = np.arange(values.shape[1])
         if self.select:
             if labels.min() < labels.max():
                 used = used[self._relevant(values[:, used], columns.take(used), labels, basis, notes)]
@@ -152,7 +165,15 @@ class Preprocessing:
 
         rows = _Rows(values[basis][:, used], labels[basis], seed)
         self._impute(rows, columns.take(used), normal_only)
-        self._scale_inputs(rows)
+        if isinstance(features, Rocket):
+            kernels = Convolutions.of(rows.values, length=features.length, seed=seed)
+            if features.reduced:
+                rows.add(kernels.reduced(rows.values, normal_only=normal_only))
+            else:
+                rows.add(kernels.standardised(rows.values))
+        # MiniRocket's features are standardised before they are reduced. Doing so again would whiten them.
+        if not isinstance(features, Rocket) or self.scaler != "standard":
+            self._scale_inputs(rows)
         prepared, preparation = rows.values, list(rows.steps)
         for transformer in self.steps:
             rows.add_transformer(transformer)
@@ -308,7 +329,8 @@ def _medians(values: Floats, columns: Columns) -> Floats:
     """Each number's median and each category's share."""
     medians = np.median(values, axis=0)
     for index in np.flatnonzero(np.isnan(medians)):
-        medians[index] = np.nanmedian(values[:, index])
+        known = values[~np.isnan(values[:, index]), index]
+        medians[index] = np.median(known) if len(known) else 0
     medians[columns.categorical()] = np.nanmean(values[:, columns.categorical()], axis=0)
     return medians
 

@@ -11,6 +11,7 @@ from qexp.arrays import Floats, Ints
 from qexp.preprocessing.boundary import Boundary
 from qexp.preprocessing.columns import Columns
 from qexp.preprocessing.ellipsoid import Ellipsoid
+from qexp.preprocessing.rocket import Convolutions
 from qexp.preprocessing.steps import FillByRegression, Step, run_steps
 from qexp.storable import Storable
 
@@ -113,7 +114,10 @@ class Preprocessor(Storable):
         return isinstance(self.preparation[0], FillByRegression)
 
     def inputs(self) -> list[str]:
-        """The table columns that reach the model."""
+        """The table columns that reach the model, or what MiniRocket makes of them."""
+        for step in self.preparation:
+            if isinstance(step, Convolutions) and step.axes is not None:
+                return [f"minirocket_{number}" for number in range(step.axes.shape[1] + step.with_rest)]
         return list(self.columns.take(self.used).owners())
 
     def _view(self, values: Floats) -> Processed:

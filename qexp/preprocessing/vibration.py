@@ -41,7 +41,7 @@ def _set_features(preprocessing: Preprocessing, features: Features) -> None:
     name = type(features).__name__.lower()
     # A copy with other settings still holds the features of its original.
     require(
-        preprocessing.features == "auto" or isinstance(preprocessing.features, type(features)),
+        preprocessing.features in ("auto", "plain") or isinstance(preprocessing.features, type(features)),
         f"preprocessing={name} computes its own features. Leave preprocessing.features out.",
     )
     object.__setattr__(preprocessing, "features", features)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from qexp.detector.thresholds import best_f1, within_budget
+from qexp.detector.thresholds import HeldOut, Threshold, best_f1, within_budget
 from qexp.evaluation.scores.intervals import corrected_interval, wilson_bounds
 from qexp.evaluation.scores.metrics import FoldMetrics
 from qexp.evaluation.scores.scorecards import curves, scorecard
@@ -143,3 +143,16 @@ def test_a_false_alarm_budget_holds_on_new_rows():
     rates = [1 - within_budget(rng.random(199), 0.01)[0] for _ in range(2000)]
     assert np.mean(rates) == pytest.approx(0.01, abs=5e-4)
     assert "needs 99 held-out normal" in within_budget(rng.random(50), 0.01)[1][0]
+
+
+def test_a_tuned_threshold_is_used_only_where_the_rows_support_it():
+    def chosen(scores, labels, method="auto"):
+        scores, labels = np.asarray(scores), np.asarray(labels)
+        held = HeldOut(np.column_stack([1 - scores, scores]), 0 * scores, labels, np.arange(len(labels)))
+        return Threshold(method=method).decide(held)[0].threshold
+
+    no_better = [0.02, 0.04, 0.06, 0.1, 0.1, 0.1, 0.6, 0.9, 0.9, 0.9, 0.9, 0.95], [0] * 6 + [1] * 6
+    assert (chosen(*no_better), chosen(*no_better, "best_f1")) == (0.5, 0.35)
+    labels = (np.arange(100) % 4 == 0).astype(int)
+    assert chosen(0.1 + 0.2 * labels, labels) == pytest.approx(0.2)
+    assert chosen(np.linspace(0, 0.4, 100), labels) == 0.5  # the best F1 here is that of always alarming

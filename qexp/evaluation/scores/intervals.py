@@ -36,7 +36,7 @@ def wilson_bounds(shares: Floats | np.float64, counts: Floats | float) -> tuple[
     """The 95 % interval of each share of so many independent trials, which must be above 0."""
     spread = ndtri(0.975) ** 2 / counts
     centre, half = shares + spread / 2, np.sqrt(spread * shares * (1 - shares) + spread**2 / 4)
-    return (centre - half) / (1 + spread), (centre + half) / (1 + spread)
+    return np.maximum((centre - half) / (1 + spread), 0), np.minimum((centre + half) / (1 + spread), 1)
 
 
 def sampling_variance(influence: Floats, units: int) -> tuple[float, float]:

@@ -252,7 +252,7 @@ def _matthews(counts: Floats) -> Floats:
     hits, true, flagged = _margins(counts)
     rows = true.sum(axis=-1)
     covariance = hits.sum(axis=-1) * rows - (true * flagged).sum(axis=-1)
-    spreads = [(side * (rows[..., None] - side)).sum(axis=-1) for side in (true, flagged)]
+    spreads = [(side * (side.sum(axis=-1, keepdims=True) - side)).sum(axis=-1) for side in (true, flagged)]
     return np.where(spreads[0] > 0, _share(covariance, np.sqrt(spreads[0] * spreads[1])), np.nan)
 
 

@@ -19,7 +19,7 @@ from qexp.evaluation.splitting.protocols import Protocol
 from qexp.evaluation.splitting.splits import Problem, Split, inner_splits
 from qexp.evaluation.training.log_training import aftermath, without_wild_readings
 from qexp.preprocessing.drift import Drift
-from qexp.preprocessing.features import row_features
+from qexp.preprocessing.features import resolve, row_features
 from qexp.preprocessing.pipeline import Preprocessing
 from qexp.preprocessing.preprocessor import Preprocessor, Processed
 from qexp.preprocessing.seeding import seeded
@@ -201,6 +201,7 @@ class Folds:
             seed=derive(self.problem.seed, "preprocessing", *split.place),
             boundary_parts=self._boundary_parts(split) if preparation.bounded else None,
             moments=moments,
+            features=resolve(data, settings.features),
         )
 
         train = Rows(Processed.of(transform(training)), taught, split.train)

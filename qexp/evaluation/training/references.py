@@ -6,6 +6,7 @@ from dataclasses import replace
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import RidgeClassifierCV
 
 from qexp.arrays import Floats
 from qexp.detector.decisions import Decision
@@ -17,6 +18,8 @@ from qexp.evaluation.training.calibration import calibration_fits, decide
 from qexp.evaluation.training.fitting import Candidate, Fit, Model
 from qexp.evaluation.training.folds import Folds, Preparation
 from qexp.learning.estimators import NetworkEstimator
+from qexp.preprocessing.features import Rocket
+from qexp.preprocessing.pipeline import Preprocessing
 from qexp.preprocessing.preprocessor import Processed
 
 # The baseline that is also run on the model's own components, to show what the reduction costs.
@@ -72,6 +75,11 @@ def reference_scores(
         )
     }
     scores |= {name: tested(baseline, everything) for name, baseline in baselines.items()}
+    data = folds.problem.data
+    if model.task == "classification" and data.signals is not None and data.recording is None:
+        series = Preparation(Preprocessing(features=Rocket(reduced=False), components=None), resampler, False)
+        ridge = RidgeClassifierCV(alphas=np.logspace(-3, 3, 10))
+        scores["minirocket"] = tested(Model([Candidate(ridge, series)]), series)
     if (linear := _LINEAR[model.task]) in baselines and own.preprocessing.reduces():
         scores[f"{linear}_reduced"] = tested(baselines[linear], components_alone)
     if model.task == "anomaly" and isinstance(model.first, NetworkEstimator):

@@ -26,6 +26,11 @@ METHODS = {
 }
 
 
+_OTHERS = {
+    "mean_square": "the mean square of the components",
+    "minirocket": "MiniRocket with a ridge classifier",
+}
+
 C = TypeVar("C", bound="Contender")
 
 
@@ -152,7 +157,7 @@ def reference_name(name: str) -> str:
     """
     method = name.removesuffix("_reduced")
     if method not in METHODS:
-        return {"mean_square": "the mean square of the components"}.get(name, name)
+        return _OTHERS.get(name, name)
     return f"{METHODS[method]} on {'all inputs' if method == name else 'the same components'}"
 
 
