@@ -58,6 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(f"qexp: {visible(str(error))}", file=sys.stderr)
         return 2
+    except MemoryError:
+        print("qexp: out of memory. Give it more, or fewer rows or columns (dataset.drop).", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("qexp: stopped. Finished jobs are kept; run a sweep again to resume it.", file=sys.stderr)
         return 130

@@ -93,7 +93,7 @@ class Detector(Storable):
         """Whether a row's score depends on the rows before it."""
         return isinstance(self.reader, LogReader)
 
-    def alarms(self, table: pd.DataFrame) -> np.ndarray:
+    def alarms(self, table: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
         """(rows,) which rows of a table from `predict` raise an alarm."""
         normal = 0 if len(self.classes) == 2 else self.classes[0]
         return (table["prediction"].fillna(normal) != normal).to_numpy(bool)

@@ -20,6 +20,7 @@ from qiskit import qasm3, qpy
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from qexp.circuits.amplitudes import is_amplitude_encoding, storable
+from qexp.data.sources.past import MOST_ROWS_BACK
 from qexp.detector.detector import Detector
 from qexp.errors import UserError, require
 from qexp.isolation import IsolatedEstimator, dump_estimator
@@ -169,6 +170,8 @@ def _try_out(detector: Detector) -> None:
     columns = len(detector.transform.columns.sources)
     tables = detector.low, detector.high, detector.typical, detector.influence
     require(all(table.shape == (columns,) for table in tables), "its tables do not match its columns")
+    whole = isinstance(detector.past_rows, int) and isinstance(detector.decision.persistence, int)
+    require(whole and 1 <= detector.decision.persistence <= MOST_ROWS_BACK, "it counts its past rows wrongly")
     scores, classes = detector.judge(detector.typical[None])
     detector.drivers(np.array([detector.typical, np.full(columns, np.nan)]))
     threshold = 0 if len(detector.classes) > 2 else detector.threshold
@@ -185,7 +188,7 @@ def _verified(folder: Path) -> tuple[int, dict[str, bytes]]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         version, checksums = int(manifest["format_version"]), dict(manifest["sha256"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError):
         raise UserError(damaged.replace("{}", f"{MANIFEST} is unreadable")) from None
     require(
         version <= FORMAT,

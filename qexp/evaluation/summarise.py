@@ -4,10 +4,12 @@ import hashlib
 
 import numpy as np
 
+from qexp.arrays import Floats
 from qexp.data.sources.log_reader import LogReader
+from qexp.detector.events import Hysteresis
 from qexp.detector.persistence import past_among
 from qexp.evaluation.result import Result
-from qexp.evaluation.scores.events import alarm_scores, lull_for
+from qexp.evaluation.scores.events import alarm_scores
 from qexp.evaluation.scores.metrics import FoldScores, joined, lopsided
 from qexp.evaluation.scores.scorecards import curves, scorecard
 from qexp.evaluation.splitting.evidence import evidence_of
@@ -85,6 +87,18 @@ def _alarms(result: Result) -> dict[str, AlarmScores]:
         order = order[np.argsort(tested["row"][order])]
         faults, alarms = tested["label"][order] > 0, tested["prediction"][order] > 0
         begins = past_among(tested["row"][order], data.ages) == 0
-        lull = lull_for(data.persistence)
-        scores[name] = alarm_scores(faults, alarms, begins, lull=lull, interval=data.reader.interval)
+        rule = Hysteresis.of(data.persistence, typical=0, threshold=1)
+        events = rule.spans(alarms, begins, np.concatenate([_heights(fold) for fold in folds])[order])
+        echo = result.detector.past_rows if result.detector else rule.lull
+        scores[name] = alarm_scores(
+            faults, alarms, begins, events, lull=rule.lull, echo=echo, interval=data.reader.interval
+        )
     return scores
+
+
+def _heights(fold: FoldScores) -> Floats:
+    """(rows,) the scores, on a scale from 0 for the fold's typical quiet row to 1 for its threshold."""
+    scores = fold.get("score", np.zeros(len(fold["row"])))
+    quiet = scores[fold["prediction"] == 0]
+    typical, highest = np.percentile(quiet, [50, 100]) if len(quiet) else (0, 0)
+    return (scores - typical) / (highest - typical or 1)

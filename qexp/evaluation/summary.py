@@ -85,8 +85,9 @@ class AlarmScores(BaseModel):
     Attributes:
         faults: Unbroken runs of faulty rows. One is caught if any of its rows raises an alarm.
         delay_rows: The median, over those caught, from a fault's first row to its first alarm.
-        events: Runs of alarms. A false one has no alarm on a faulty row.
+        events: Runs of alarms. A false one has no alarm on a faulty row, or rings on through healthy ones.
         false_events_a_day: For each day of healthy rows.
+        false_alarm_seconds: The time in alarm on healthy rows.
     """
 
     f1: float | None
@@ -99,6 +100,7 @@ class AlarmScores(BaseModel):
     events: int
     false_events: int
     false_events_a_day: float | None
+    false_alarm_seconds: float | None = None
 
 
 class Summary(BaseModel):

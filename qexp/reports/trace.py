@@ -1,96 +1,141 @@
 """The scores and readings behind `qexp predict --plot`, kept on disk so that a log may be of any length."""
 
-from collections.abc import Iterator
-from tempfile import TemporaryFile
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats, Ints
-from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader
+from qexp.arrays import Floats
+from qexp.data.tabular.clocks import HOUR, without_zone_names
+from qexp.data.tabular.dates import is_date
 from qexp.detector.detector import Detector
-from qexp.evaluation.scores.events import Event
+from qexp.detector.events import Scored
 
-PLACE, MACHINE, SCORE = range(3)
-_BLOCK_VALUES, _MOST_SENSORS = 2**21, 200
+ROW, TIME, MACHINE, SCORE, CURVES = range(5)
+EXPECTED = " (expected)"
+_BLOCK_VALUES, _MOST_CURVES = 2**21, 200
 
 
 class Trace:
-    """A table with a row for each scored row: its `PLACE` in time, `MACHINE` and `SCORE`, then the sensors.
+    """A table with a row for each scored row: its `ROW`, `TIME`, `MACHINE` and `SCORE`, then the `CURVES`.
 
-    Attributes:
-        dated: Whether a place is a time in seconds since 1970. Otherwise it is the row's number.
-        span: The least and the greatest place.
+    Args:
+        detector: The one that scores.
+        file: Holds the table.
+        rows: How many rows have been scored so far.
+        first: The first row that it holds. This and the rest are from `state`, to carry on from another.
+        curves: The sensors, and the readings that are expected of them.
+        machines: The name of each, in the order of their codes.
+        dated: Whether the clock is written as dates, whose `TIME` is in seconds since 1970.
     """
 
-    def __init__(self, detector: Detector) -> None:
-        self.detector, self.rows, self.dated, self.span = detector, 0, False, (np.inf, -np.inf)
-        self.events: list[Event] = []
-        self.sensors: list[str] = []
-        self._file = TemporaryFile()  # noqa: SIM115
-
-    def add(self, chunk: Dataset, table: pd.DataFrame, machines: dict[int, Ints | slice]) -> None:
-        """Append a chunk, and what the detector gave for it."""
-        times, reader = chunk.time, self.detector.reader
-        if not self.rows:
-            names = (
-                reader.sensors if isinstance(reader, LogReader) else chunk.X.select_dtypes("number").columns
-            )
-            self.sensors = list(names) if len(names) <= _MOST_SENSORS else []
-            # A clock that starts again, or has no date, would draw one run over another.
-            self.dated = times is not None and bool(9e8 < np.nanmedian(times) < 4e9)
-        block = np.empty((len(table), 3 + len(self.sensors)))
-        block[:, PLACE] = self.rows + np.arange(len(table))
-        if self.dated:
-            block[:, PLACE] = np.nan if times is None else times
-        for machine, rows in machines.items():
-            block[rows, MACHINE] = machine
-        block[:, SCORE], block[:, 3:] = table["score"], chunk.X.reindex(columns=self.sensors)
-        places = block[:, PLACE]
-        self.span = np.fmin.reduce(places, initial=self.span[0]), np.fmax.reduce(places, initial=self.span[1])
-        self._file.seek(0, 2)
-        self._file.write(block.data)
-        self.rows += len(block)
-
-    def blocks(self, first: int, stop: int) -> Iterator[Floats]:
-        """The rows from `first` up to `stop`, some at a time."""
-        width = 3 + len(self.sensors)
-        for start in range(max(first, 0), min(stop, self.rows), step := _BLOCK_VALUES // width):
-            self._file.seek(8 * width * start)
-            count = min(step, stop - start, self.rows - start)
-            yield np.frombuffer(self._file.read(8 * width * count)).reshape(count, width)
-
-    def place(self, row: int) -> float:
-        """Where one row lies in time."""
-        return float(next(self.blocks(row, row + 1))[0, PLACE])
-
-    def envelope(
+    def __init__(
         self,
-        columns: list[int],
-        rows: tuple[int, int],
-        span: tuple[float, float],
-        bins: int,
-        machine: int | None,
-    ) -> tuple[Floats, Floats, Floats]:
-        """The rows of one machine, or of all, in equal bins of time, so that no peak is lost.
+        detector: Detector,
+        file: BinaryIO,
+        rows: int,
+        first: int | None = None,
+        curves: list[str] | None = None,
+        machines: Sequence[str] = (),
+        dated: bool = False,
+    ) -> None:
+        self.detector, self.file, self.rows, self.dated = detector, file, rows, dated
+        self.first, self.curves, self.machines = rows if first is None else first, curves, list(machines)
 
-        Returns:
-            (bins,) each one's first place, and (bins, columns) its extremes. An empty bin is NaN.
+    def state(self) -> dict[str, Any]:
+        """The arguments with which another carries on."""
+        return {"first": self.first, "curves": self.curves, "machines": self.machines, "dated": self.dated}
+
+    def add(self, scored: Scored) -> None:
+        """Append a chunk."""
+        expected = {name + EXPECTED: values for name, values in scored.expected.items()}
+        if self.curves is None:
+            names = [*scored.readings.select_dtypes("number").columns, *expected]
+            self.curves = names if len(names) <= _MOST_CURVES else []
+        count, named = len(scored.alarms), scored.ids.get(self.detector.reader.machine_column() or "")
+        block = np.empty((count, self._width))
+        block[:, ROW], block[:, TIME] = self.rows + np.arange(count), self._as_written(scored)
+        block[:, SCORE] = scored.results["score"]
+        for machine, rows in scored.machines.items():
+            block[rows, MACHINE] = machine
+            self.machines += [""] * (machine + 1 - len(self.machines))
+            if named is not None and not self.machines[machine]:
+                self.machines[machine] = str(named[rows][0])
+        for index, name in enumerate(self.curves, CURVES):
+            block[:, index] = expected[name] if name in expected else scored.readings.get(name, np.nan)
+        self.file.seek(8 * self._width * (self.rows - self.first))
+        self.file.write(block.data)
+        self.file.flush()
+        self.rows += count
+
+    def blocks(self) -> Iterator[Floats]:
+        """All the rows, some at a time."""
+        step = _BLOCK_VALUES // self._width
+        return (
+            self._read(start, min(step, self.rows - start)) for start in range(self.first, self.rows, step)
+        )
+
+    def at(self, row: int, column: int) -> float:
+        """One cell."""
+        return float(self._read(min(max(row, self.first), self.rows - 1), 1)[0, column])
+
+    def runs_forward(self) -> bool:
+        """Whether there is a clock that never starts again, which would draw one run over another."""
+        latest = pd.Series(dtype=float)
+        for block in self.blocks():
+            times = pd.concat([latest, pd.Series(block[:, TIME], index=block[:, MACHINE])]).dropna()
+            by_machine = times.groupby(level=0)
+            # Summer time takes a clock of dates back by an hour.
+            if (by_machine.diff() < (-HOUR if self.dated else 0)).any():
+                return False
+            latest = by_machine.last()
+        return not latest.empty
+
+    def thinned(self, columns: Sequence[int], most: int) -> tuple[Floats, int]:
+        """These columns of up to about `most` rows, and how many scored rows each pair of those stands for.
+
+        Where there are more rows, each few of a machine become two: their least and their greatest values.
         """
-        low, high = (np.full((bins, 1 + len(columns)), np.nan) for _ in range(2))
-        for block in self.blocks(*rows):
-            inside = (block[:, PLACE] >= span[0]) & (block[:, PLACE] <= span[1])
-            block = block[inside if machine is None else inside & (block[:, MACHINE] == machine)]
-            where = ((block[:, PLACE] - span[0]) / (span[1] - span[0] or 1) * (bins - 1)).astype(int)
-            grouped = pd.DataFrame(block[:, [PLACE, *columns]]).groupby(where)
-            least, most = grouped.min(), grouped.max()
-            low[least.index], high[most.index] = (
-                np.fmin(low[least.index], least),
-                np.fmax(high[most.index], most),
-            )
-        return low[:, 0], low[:, 1:], high[:, 1:]
+        size = 2 * -(-(self.rows - self.first) // most)
+        if size == 2:
+            return np.concatenate([block[:, columns] for block in self.blocks()]), 1
+        parts = []
+        for block in self.blocks():
+            for machine in np.unique(block[:, MACHINE]):
+                own = block[:, columns][block[:, MACHINE] == machine]
+                starts = np.arange(0, len(own), size)
+                ends = np.fmin.reduceat(own, starts), np.fmax.reduceat(own, starts)
+                parts.append(np.stack(ends, axis=1).reshape(-1, len(columns)))
+        return np.concatenate(parts), size
 
-    def close(self) -> None:
-        """Remove the file."""
-        self._file.close()
+    @property
+    def _width(self) -> int:
+        return CURVES + len(self.curves or ())
+
+    def _read(self, start: int, count: int) -> Floats:
+        self.file.seek(8 * self._width * (start - self.first))
+        return np.frombuffer(self.file.read(8 * self._width * count)).reshape(count, self._width)
+
+    def _as_written(self, scored: Scored) -> Floats | float:
+        """(rows,) the clock in the zone that each row's own stamp gives."""
+        clock = [name for name in self.detector.reader.clock_columns() if name in scored.ids]
+        if scored.time is None or not clock:
+            return np.nan if scored.time is None else scored.time
+        sample = str(scored.ids[clock[-1]][0])
+        self.dated = self.dated or is_date(sample)
+        if not re.search(r":\d\d.*[A-Z+-]", sample):
+            return scored.time
+        stamps, offsets = without_zone_names(
+            pd.Series(scored.ids[clock[-1]], dtype="str").fillna(""), "The log"
+        )
+        numbered = stamps.str.contains(r":\d\d.*[+-]\d\d(?::?\d\d)?\s*$")
+        if numbered.any():
+            codes, zones = pd.factorize(
+                stamps.where(numbered, "+00").str.replace(r"^.*([+-])", r"\1", regex=True)
+            )
+            digits = [zone.strip().replace(":", "").ljust(5, "0") for zone in zones]
+            hours = [int(zone[:3]) + int(zone[0] + zone[3:]) / 60 for zone in digits]
+            offsets = offsets + HOUR * np.array(hours)[codes]
+        return scored.time + offsets

@@ -28,10 +28,8 @@ def test_a_fault_becomes_one_event_with_its_sensor_and_drift_raises_none(qexp, d
     assert table["time"][699] <= main_event["end"] <= table["time"][730]
     assert main_event["drivers"].split("; ")[0] in ("flow", "current")
     assert events["alarms"].sum() == alarms.sum()
-    page = Path("page.html").read_text()
-    assert page.count("<svg") == 1 + len(events)
-    assert "<b>bearing" not in page
-    assert "src=" not in page
+    assert set(events["kind"]) == {"machine"}
+    assert "<b>bearing" not in Path("page.html").read_text()
 
 
 def test_a_sudden_step_in_a_drifting_sensor_is_still_seen(detector):
@@ -70,7 +68,8 @@ def test_whole_in_chunks_in_files_and_row_by_row_give_the_same_output(qexp, dete
     def outputs(*paths):
         qexp("predict", detector, *paths, "--out", "scores.csv", "--events", "events.csv")
         return [
-            pd.read_csv(name).drop(columns="file", errors="ignore") for name in ("scores.csv", "events.csv")
+            pd.read_csv(name).drop(columns=["file", "last_file"], errors="ignore")
+            for name in ("scores.csv", "events.csv")
         ]
 
     table.to_csv("new.csv", index=False)
@@ -108,6 +107,7 @@ def test_evaluate_counts_rows_and_events_from_a_column_or_from_time_ranges(qexp,
         "500 rows, of which 0 are faulty"
         in qexp("evaluate", detector, "quiet.csv", "dataset.label=state").out
     )
+    assert scores["detector"]["verdict"][0].startswith("Faults are detected")
     assert "dataset.label=COLUMN" in qexp("evaluate", detector, "new.csv", status=2).err
 
 

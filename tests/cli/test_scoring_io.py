@@ -1,6 +1,7 @@
 """What the scoring commands read and write: standard input, output files, pipes and imported code."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -159,3 +160,54 @@ def test_the_other_commands_import_a_file_too(qexp, detector, command):
     }
     qexp(command, detector, *words[command], "--import", f"for_{command}.py")
     assert Path("imported").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "edit"),
+    [
+        ("detector.json", r'"persistence": 9\}', '"persistence": 1e9}'),
+        ("detector.json", r'"persistence": 9\}', '"persistence": 1000000000}'),
+        (MANIFEST, r'"format_version": \d+', '"format_version": Infinity'),
+    ],
+)
+def test_an_edited_number_in_a_detector_gets_a_message(qexp, detector, name, pattern, edit):
+    shutil.copytree(detector, "mine")
+    stored, manifest = Path("mine", name).read_bytes(), Path("mine", MANIFEST)
+    Path("mine", name).write_bytes(edited := re.sub(pattern, edit, stored.decode()).encode())
+    manifest.write_text(manifest.read_text().replace(sha256(stored).hexdigest(), sha256(edited).hexdigest()))
+    later()[:20].to_csv("new.csv", index=False)
+    assert "The detector in mine" in qexp("predict", "mine", "new.csv", "--out", "s.csv", status=2).err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_write_that_fails_names_its_file(qexp, detector):
+    later()[:20].to_csv("new.csv", index=False)
+    said = qexp("predict", detector, "new.csv", "--out", "s.csv", "--events", "/dev/full", status=2).err
+    assert "/dev/full could not be written: No space" in said
+    assert not Path("s.csv").exists()
+
+
+def test_escape_codes_in_a_name_reach_the_screen_as_text(qexp):
+    names = {"flow": "flow\x1b[2J", "time": "time\x1b]0;x\x07"}
+    plant(0, 300).rename(columns=names).to_csv("healthy.csv", index=False)
+    plant(300, 30).assign(flow=90).rename(columns=names).to_csv("new.csv", index=False)
+    qexp("dataset=log", "dataset.path=healthy.csv", "model=mahalanobis")
+    shown = qexp("predict", "latest", "new.csv", "--out", "-").out
+    assert "flow\\x1b[2J" in shown and "\x1b" not in shown and "\x07" not in shown
+
+
+def test_snapshots_form_one_trend_and_other_recordings_do_not(qexp):
+    rng = np.random.default_rng(0)
+    for folder, numbers in ("healthy", range(1, 61)), ("later", range(61, 181)):
+        Path(folder).mkdir()
+        for number in numbers:
+            np.save(
+                f"{folder}/acc_{number}.npy",
+                rng.normal(size=300) * (1 + 2 * (number > 160 and number != 170)),
+            )
+    qexp("dataset=recordings", "dataset.path=healthy", "dataset.window=256", "model=mahalanobis")
+    qexp("predict", "latest", "later", "--events", "events.csv")
+    (event,) = pd.read_csv("events.csv").to_dict("records")
+    assert event["file"] in ("acc_160.npy", "acc_161.npy") and event["last_file"] == "acc_180.npy"
+    qexp("predict", "latest", "later/acc_17[1-3].npy", "--events", "events.csv")
+    assert len(pd.read_csv("events.csv")) == 3

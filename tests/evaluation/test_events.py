@@ -1,20 +1,40 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from qexp.detector.events import Hysteresis
 from qexp.detector.persistence import lasting
-from qexp.evaluation.scores.events import EventFinder, alarm_scores, spans
+from qexp.evaluation.scores.events import alarm_scores
+from qexp.evaluation.verdict.alarms import alarm_verdict
 
 
 def marks(text):
     return np.array([mark == "x" for mark in text])
 
 
+def judged(faults, alarms):
+    begins = np.arange(len(faults)) == 0
+    events = Hysteresis(lull=1).spans(alarms, begins)
+    return alarm_scores(faults, alarms, begins, events, lull=1, echo=3, interval=3600)
+
+
+def test_an_alarm_that_is_stuck_on_is_false_but_the_echo_of_a_fault_is_not():
+    faults = marks("." * 30 + "xxxxx" + "." * 40)
+    stuck, echoing = judged(faults, np.ones(75, bool)), judged(faults, marks("." * 31 + "x" * 6 + "." * 38))
+    assert (stuck.false_events, stuck.false_alarm_seconds) == (1, 70 * 3600)
+    assert (echoing.false_events, echoing.false_alarm_seconds) == (0, 2 * 3600)
+    flood, detection = alarm_verdict(stuck, stuck, 0.01)
+    assert "too many false alarms" in flood and "100 %" in flood
+    assert "not told from health" in detection
+    assert alarm_verdict(echoing, stuck, 0.01)[0].startswith("Faults are detected")
+    assert alarm_verdict(judged(faults, np.zeros(75, bool)), stuck, 0.01)[0].startswith(
+        "Faults are not detected"
+    )
+
+
 def test_alarms_are_counted_by_row_and_by_event_with_no_point_adjustment():
     faults, alarms = marks("..xxxx....xx........"), marks("....x..........x.x..")
-    scores = alarm_scores(faults, alarms, np.arange(20) == 0, lull=1, interval=3600)
+    scores = judged(faults, alarms)
     assert (scores.f1, scores.missed_alarm_rate, scores.false_alarm_rate) == pytest.approx(
         (2 / 9, 5 / 6, 2 / 14)
     )
@@ -27,17 +47,6 @@ def test_persistence_is_a_trailing_median():
     np.testing.assert_array_equal(
         lasting(scores, np.arange(200), 9, 0)[8:], pd.Series(scores).rolling(9).median()[8:]
     )
-
-
-@given(st.integers(0, 10**6), st.integers(1, 9), st.integers(0, 4))
-def test_events_do_not_depend_on_the_chunks(seed, size, lull):
-    rng = np.random.default_rng(seed)
-    alarms, begins = rng.random(60) < 0.3, rng.random(60) < 0.1
-    table, finder, events = pd.DataFrame({"score": rng.random(60), "drivers": "a"}), EventFinder(lull, {}), []
-    for part in (slice(start, start + size) for start in range(0, 60, size)):
-        events += finder.add(table[part], alarms[part], begins[part], {0: slice(None)})
-    found = [(event.first, event.last) for event in events + finder.close()]
-    assert found == list(zip(*spans(alarms, begins, lull), strict=True))
 
 
 def test_tennessee_eastmans_faults_are_found_at_the_false_alarm_rate_asked_for(result_of, real_data):
@@ -63,6 +72,6 @@ def test_a_recurrent_model_gets_the_same_components_of_each_step_in_time(result_
     table.to_csv(tmp_path / "log.csv", index=False)
     log = "dataset=log", f"dataset.path={tmp_path / 'log.csv'}", "dataset.label=fault", "dataset.steps=4"
     result = result_of(*log, "engine=batched", "protocol=holdout", "optimizer.evaluations=15")
-    components = result.detector.transform(result.data.X)
+    components = result.detector.transform(result.detector.inputs(result.data, result.detector.memory()))
     # Each step's inputs are standardised on their own, over nearly the same rows.
     np.testing.assert_allclose(components[20:, 4:6], components[17:-3, 6:8], atol=0.1)

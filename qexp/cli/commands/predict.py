@@ -1,5 +1,6 @@
 """`qexp predict`."""
 
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -12,7 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="CSV", help="gets a row for each row or window; - is the screen"
     )
-    parser.add_argument("--events", type=Path, metavar="CSV", help="gets a row for each run of alarms")
+    parser.add_argument(
+        "--events", type=Path, metavar="CSV", help="gets a row for each event, of the machine or of the data"
+    )
     parser.add_argument("--plot", type=Path, metavar="HTML", help="gets a page with the score and the events")
 
 
@@ -23,10 +26,16 @@ def run(
     events: Path | None,
     plot: Path | None,
     imports: list[str],
-) -> None:
+) -> int:
     """Score new data with a run's detector or an exported one."""
     from qexp.cli.scoring.detectors import import_user_code
     from qexp.cli.scoring.predicting import predict
 
     import_user_code(imports)
-    predict(detector, words, out=out, events=events, plot=plot)
+    try:
+        predict(detector, words, out=out, events=events, plot=plot)
+    except KeyboardInterrupt:
+        resumes = " The same command carries on from here." if "-" in words else ""
+        print(f"qexp: stopped.{resumes}", file=sys.stderr)
+        return 130
+    return 0

@@ -23,12 +23,14 @@ def _cells(scores: AlarmScores) -> dict[str, str]:
     def shown(value: float | None, form: str) -> str:
         return "" if value is None else format(value, form)
 
+    ringing = scores.false_alarm_seconds
     delay = "" if scores.delay_rows is None else counted(round(scores.delay_rows), "row")
     if scores.delay_seconds is not None:
         delay += f" ({duration(scores.delay_seconds)})"
     return {
         "F1": shown(scores.f1, ".3f"),
         "false alarms": shown(scores.false_alarm_rate, ".1%"),
+        "time in false alarm": "" if ringing is None else duration(ringing),
         "missed alarms": shown(scores.missed_alarm_rate, ".1%"),
         "faults caught": f"{scores.faults_caught:,} of {scores.faults:,}" if scores.faults else "",
         "median delay": delay,

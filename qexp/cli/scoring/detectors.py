@@ -3,12 +3,13 @@
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from qexp.atomic import atomic_output
 from qexp.cli import terminal
+from qexp.cli.scoring.score_files import Sink
 from qexp.detector.files import MANIFEST, circuits_as_qasm, load_detector, to_files
 from qexp.errors import UserError, require
 
@@ -93,7 +94,8 @@ def _require_free(out: Path) -> None:
 
 def _write(files: Mapping[str, bytes], folder: Path) -> None:
     for name, content in files.items():
-        (folder / name).write_bytes(content)
+        with closing(Sink((folder / name).open("wb"), name)) as sink:
+            sink.write(content)
 
 
 @contextmanager

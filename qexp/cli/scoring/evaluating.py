@@ -1,7 +1,8 @@
 """`qexp evaluate`: a saved detector's alarms against the labels of later data."""
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from qexp import progress
+from qexp.arrays import Ints
 from qexp.cli import terminal
 from qexp.cli.parts.objects import call
 from qexp.cli.scoring.alarm_table import ALWAYS, show_alarms
@@ -21,6 +23,8 @@ from qexp.cli.scoring.new_data import (
     parsed_settings,
     split_words,
 )
+from qexp.cli.scoring.outputs import count_data_faults, warn_of_data_faults
+from qexp.data.dataset import Dataset
 from qexp.data.roles.labels import encode_labels, leaning
 from qexp.data.sources.base import Names
 from qexp.data.sources.label_file import rows_by_keys
@@ -32,10 +36,13 @@ from qexp.data.tabular.names import listed, some, value_key
 from qexp.data.tabular.numerals import GAPS
 from qexp.data.tabular.options import FileOptions
 from qexp.detector.detector import Detector
+from qexp.detector.events import Hysteresis
 from qexp.detector.files import load_detector
-from qexp.detector.sequences import Sequences
+from qexp.detector.watch import Watch
 from qexp.errors import UserError, require, unknown
-from qexp.evaluation.scores.events import alarm_scores, lull_for
+from qexp.evaluation.scores.events import alarm_scores
+from qexp.evaluation.summary import AlarmScores
+from qexp.evaluation.verdict.alarms import alarm_verdict
 from qexp.wording import counted
 
 _LABEL_KEYS = "label", "label_path", "positive", "negative"
@@ -52,7 +59,7 @@ class LabelOptions:
 
 
 def evaluate(reference: str, words: Sequence[str], *, as_json: bool) -> None:
-    """Score the data, and show how the alarms match its labels, beside always alarming."""
+    """Score the data, and show how the alarms match its labels, beside always alarming, with a verdict."""
     paths, given = split_words(words)
     with detector_folder(reference) as folder:
         detector = load_detector(folder)
@@ -60,33 +67,67 @@ def evaluate(reference: str, words: Sequence[str], *, as_json: bool) -> None:
     where = call(LabelOptions, {key: settings.pop(key) for key in _LABEL_KEYS if key in settings}, "dataset.")
     options = file_options(detector.reader, settings)
     labels = _Labels(where, detector, detector.reader.options.adding(options))
-    recent, sequences, parts = detector.memory(), Sequences(), []
-    with progress.display(terminal.errors), progress.bar("Rows", None) as advance:
-        for chunk in new_chunks(detector.reader, input_files(detector.reader, paths, options), options):
-            table, (positions, begins) = detector.predict_next(chunk.rows, recent), sequences.of(chunk.rows)
-            machines = np.empty(len(table), np.int32)
-            for machine, rows in positions.items():
-                machines[rows] = machine
-            parts.append((labels.codes(chunk), detector.alarms(table), begins, machines))
-            advance(len(table))
-    codes, alarms, begins, machines = map(np.concatenate, zip(*parts, strict=True))
-    faulty, known = labels.meanings(codes)
-    order = np.argsort(machines, kind="stable")
-    stretches = np.cumsum(begins[order])
-    order, stretches = order[known[order]], stretches[known[order]]
-    require(len(order), "No row has a label. Check dataset.label, dataset.positive and dataset.negative.")
-    faulty, begins = faulty[order], np.diff(stretches, prepend=-1) != 0
-    rule = {"lull": lull_for(detector.decision.persistence), "interval": detector.reader.seconds_apart()}
+    written: list[Ints] = []
+
+    def labelled(chunk: Chunk) -> Dataset:
+        written.append(labels.codes(chunk))
+        return chunk.rows
+
+    chunks = new_chunks(detector.reader, input_files(detector.reader, paths, options), options)
+    rows, rule, counts = _scored_rows(detector, map(labelled, chunks))
+    rows["faulty"], known = labels.meanings(np.concatenate(written))
+    rows = rows.sort_values("machine", kind="stable")
+    rows = rows.assign(stretch=rows["begins"].cumsum())[known[rows.index]]
+    require(len(rows), "No row has a label. Check dataset.label, dataset.positive and dataset.negative.")
     scores = {
-        "detector": alarm_scores(faulty, alarms[order], begins, **rule),  # type: ignore[arg-type]
-        ALWAYS: alarm_scores(faulty, np.ones_like(faulty), begins, **rule),  # type: ignore[arg-type]
+        "detector": _judged(rows, rule, detector),
+        ALWAYS: _judged(rows.assign(alarm=True, raised=True), rule, detector),
     }
+    verdict = alarm_verdict(scores["detector"], scores[ALWAYS], detector.decision.rate)
+    warn_of_data_faults(counts)
     if as_json:
-        print(json.dumps({name: each.model_dump() for name, each in scores.items()}, indent=2))
+        figures = {name: each.model_dump() for name, each in scores.items()}
+        figures["detector"]["verdict"] = verdict
+        print(json.dumps(figures, indent=2))
         return
-    unlabelled = f" Left out for having no label: {len(known) - len(order):,}." if not known.all() else ""
-    terminal.say(f"{counted(len(order), 'row')}, of which {faulty.sum():,} are faulty.{unlabelled}", "")
+    unlabelled = f" Left out for having no label: {len(known) - len(rows):,}." if not known.all() else ""
+    terminal.say(
+        f"{counted(len(rows), 'row')}, of which {rows['faulty'].sum():,} are faulty.{unlabelled}", ""
+    )
     show_alarms(scores)
+    terminal.say("", "Verdict", *(f"- {sentence}" for sentence in verdict))
+
+
+def _scored_rows(
+    detector: Detector, chunks: Iterable[Dataset]
+) -> tuple[pd.DataFrame, Hysteresis, Counter[str]]:
+    """What judging needs of each row, the rule that ends an event, and the faults of the data."""
+    parts, counts = [], Counter[str]()
+    with progress.display(terminal.errors), progress.bar("Rows", None) as advance:
+        for scored in Watch(detector).follow(chunks):
+            machines = np.empty(len(scored.alarms), np.int32)
+            for machine, rows in scored.machines.items():
+                machines[rows] = machine
+            columns = {"score": scored.results["score"], "alarm": detector.alarms(scored.results)}
+            columns |= {"raised": scored.alarms, "begins": scored.begins, "machine": machines}
+            parts.append(pd.DataFrame(columns))
+            count_data_faults(counts, scored)
+            advance(len(machines))
+    require(parts, "There are no rows to score.")
+    return pd.concat(parts, ignore_index=True), scored.hysteresis, counts
+
+
+def _judged(rows: pd.DataFrame, rule: Hysteresis, detector: Detector) -> AlarmScores:
+    begins = np.diff(rows["stretch"], prepend=-1) != 0
+    return alarm_scores(
+        rows["faulty"].to_numpy(),
+        rows["alarm"].to_numpy(),
+        begins,
+        rule.spans(rows["raised"].to_numpy(), begins, rows["score"].to_numpy()),
+        lull=rule.lull,
+        echo=detector.past_rows,
+        interval=detector.reader.seconds_apart(),
+    )
 
 
 class _Labels:

@@ -1,185 +1,282 @@
-"""Reads the rows of standard input as they arrive."""
+"""Reads the rows of standard input as they arrive. No single bad line ends it."""
 
-import os
+import csv
 import re
-import sys
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from statistics import median_high
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from qexp.cli import terminal
+from qexp.cli.scoring.lines import STANDARD_INPUT, input_blocks, records_of, warn_of
+from qexp.data.dataset import Dataset
 from qexp.data.sources.log_reader import LogReader
 from qexp.data.sources.row_reader import RowReader, TableReader
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.dates import holds_dates, is_date
-from qexp.data.tabular.delimited import UNPAIRED, find_separator
-from qexp.data.tabular.names import some
-from qexp.data.tabular.options import MAX_LINE, BadRowsError, FileOptions
-from qexp.errors import UserError, require
+from qexp.data.tabular.delimited import UNPAIRED, find_separator, open_text
+from qexp.data.tabular.names import column_names, name_key
+from qexp.data.tabular.numerals import decimal_marks
+from qexp.data.tabular.options import BadRowsError, FileOptions
+from qexp.errors import UserError
 
-_BLOCK_BYTES = 4_000_000
 _MOST_RECORDS_WAITING = 50  # before the layout must be clear
-_MOST_LINES_IN_CELL = 1000
-_SAMPLE_RECORDS = 5
-_CELL_START = rb"(?:^|(?<=[,;|\t ]))"
-_OPEN_QUOTE = re.compile(_CELL_START + b'"')
-_QUOTED_CELL = re.compile(_CELL_START + rb'"(?:[^"]|"")*+"(?![^,;|\s])')
+_UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?([^\0]\0){3}")
+
+Row = list[str]
 
 
-def input_blocks() -> Iterator[bytes]:
-    """The bytes that have arrived, without waiting for more."""
-    while block := os.read(sys.stdin.fileno(), _BLOCK_BYTES):
-        yield block
+@dataclass(kw_only=True)
+class Layout:
+    """What a stream's first lines have settled. It is kept for a restart, which may bring no header.
 
-
-def live_cells(reader: RowReader, options: FileOptions, scratch: Path) -> Iterator[Cells]:
-    """Standard input's rows as they come. UTF-16, and a log that is newest first, are read to their end."""
-    path, blocks = scratch / "standard input", input_blocks()
-    first = next(blocks, b"")
-    if first.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in first:
-        with path.open("wb") as copy:
-            copy.writelines(chain([first], blocks))
-        yield from reader.chunks(path, options)
-        return
-    batches, waiting = _records(chain([first], blocks)), list[bytes]()
-    chunks: list[Cells] = []
-    for records in batches:
-        waiting += records
-        if chunks := _first_rows(reader, options, path, waiting):
-            break
-    warned: set[str] = set()
-    if not chunks or (
-        isinstance(reader, LogReader) and not reader.in_order(_mended(reader, chunks[0], warned))
-    ):
-        with path.open("wb") as copy:
-            copy.writelines(chain(waiting, chain.from_iterable(batches)))
-        yield from reader.chunks(path, options)
-        return
-    yield from (_mended(reader, cells, warned) for cells in chunks)
-    # Each later batch is read under the stream's first lines, as it would be in one file with them.
-    start = int(chunks[0].rows[0]) - 1
-    above, opening, done = set(waiting[:start]), waiting[: start + _SAMPLE_RECORDS], len(waiting)
-    options = replace(options, decimal=options.decimal or chunks[0].decimal)
-    for records in batches:
-        batch = opening + [b"\n" if record in above else record for record in records]
-        for cells in _read(reader, options, path, batch, offset=done - len(opening), most=len(records)):
-            cells = _mended(reader, replace(cells, rows=cells.rows + np.int64(done - len(opening))), warned)
-            if len(new := np.flatnonzero(cells.rows > done)):
-                yield cells.take(new)
-        done += len(records)
-
-
-def _first_rows(reader: RowReader, options: FileOptions, path: Path, records: list[bytes]) -> list[Cells]:
-    """The first chunks; none while there may be only a title or units, or the decimal mark is in doubt."""
-    patient = len(records) < _MOST_RECORDS_WAITING
-    try:
-        # If many rows are too long, it is the header that is wrong, or that has yet to come.
-        chunks = _read(reader, options, path, records, offset=0, most=len(records) // 4)
-        found = reader.match(chunks[0])
-    except UserError:
-        if patient and (reader.named or not b"".join(records).strip()):
-            return []
-        raise
-    numbers = [chunks[0].parse(found[name]) for name in _numeric(reader) if name in found]
-    units = numbers and all(np.isnan(parsed.values[0]) for parsed in numbers)
-    if patient and (units or any(parsed.ambiguous is not None for parsed in numbers)):
-        return []
-    return chunks
-
-
-def _read(
-    reader: RowReader, options: FileOptions, path: Path, records: list[bytes], *, offset: int, most: int
-) -> list[Cells]:
-    """The records' cells. Up to `most` bad ones are emptied in `records`, with a warning.
-
-    A record's number here plus `offset` is its number in the stream.
+    Attributes:
+        names: The columns of the first header. Every row is given in their order.
+        header: The columns of the latest one.
+        above: The cells of the titles and units round the first header, which are passed over if they recur.
+        encoding: None until a line has had more than ASCII in it.
+        decimal: See `Cells`, also for `named`, `plain` and `written`.
     """
-    while True:
-        path.write_bytes(b"".join(records))
-        try:
-            return list(RowReader.chunks(reader, path, options))
-        except BadRowsError as error:
-            if (most := most - len(error.rows)) < 0:
-                raise
-            for row in error.rows:
-                records[row - 1] = b"\n"
-            _warn_of([row + offset for row in error.rows], error.flaw)
+
+    names: list[str]
+    header: list[str]
+    above: list[Row]
+    separator: str
+    encoding: str | None
+    decimal: str | None
+    named: bool
+    plain: bool
+    written: int
 
 
-def _warn_of(rows: Sequence[int], flaw: str) -> None:
-    terminal.warn(f"Not scored, for having {flaw}: standard input, row {some(rows)}.")
+class LiveInput:
+    """Standard input, under the layout that its first lines show or that an earlier start found."""
 
+    def __init__(self, reader: RowReader, options: FileOptions, scratch: Path) -> None:
+        self.reader, self.options, self.path = reader, options, scratch / STANDARD_INPUT
+        self._known: Layout | None = None
+        self._warned = set[str]()
+        self._batches: Iterator[list[bytes]] = iter(())
+        self._done = 0
 
-def _numeric(reader: RowReader) -> list[str]:
-    if not isinstance(reader, TableReader):
-        return []
-    return [name for name in reader.columns if name not in reader.categories]
+    @property
+    def layout(self) -> Layout:
+        """It is known once `begin` has returned True."""
+        assert self._known is not None
+        return self._known
 
+    def begin(self, layout: Layout | None = None) -> bool:
+        """Wait until the layout is clear, unless it is given.
 
-def _mended(reader: RowReader, cells: Cells, warned: set[str]) -> Cells:
-    """With a gap for each cell that is no number or time, since a monitor that stops protects nothing."""
-    found = reader.match(cells)
-    bad = {found[name]: cells.parse(found[name]).bad for name in _numeric(reader) if name in found}
-    for name in map(cells.match, reader.clock_columns()):
-        if name and holds_dates(cells, name):
-            bad[name] = ~cells.text(name).map(is_date, na_action="ignore").to_numpy(bool, na_value=True)
-    table = cells.table
-    for name, wrong in bad.items():
-        if wrong is None or not wrong.any():
-            continue
-        if name not in warned:
-            warned.add(name)
-            place = cells.where(name, int(wrong.argmax()))
-            terminal.warn(f"{place} cannot be read. It counts as a gap, as will any others in that column.")
-        emptied = pc.if_else(wrong, pa.scalar(None, pa.string()), table[name])
-        table = table.set_column(cells.names.index(name), name, emptied)
-    return replace(cells, table=table)
-
-
-def _records(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
-    """The rows that have arrived whole: lines, joined where a quoted cell runs over several.
-
-    A line whose quote is never closed becomes an empty row, with a warning.
-    """
-    rest, begun, done = b"", list[bytes](), 0
-    latest = deque[bytes](maxlen=_SAMPLE_RECORDS)
-    for block in chain(blocks, [b""]):
-        whole, end, rest = (rest + block).rpartition(b"\n") if block else (rest, b"", b"")
-        require(len(rest) < MAX_LINE, f"Standard input has a line past the limit of {MAX_LINE:,} characters.")
-        records, lines = [], deque((whole + end).splitlines(keepends=True))
-        while lines or (begun and not block):
-            begun += [lines.popleft()] if lines else []
-            if not _inside_quotes(begun):
-                records.append(b"".join(begun))
-                latest.append(records[-1])
-                begun = []
-            elif not (block or lines) or _runs_into_rows(begun, latest):
-                records.append(b"\n")
-                _warn_of([done + len(records)], UNPAIRED)
-                lines.extendleft(reversed(begun[1:]))
-                begun = []
-        done += len(records)
-        if records:
-            yield records
-
-
-def _inside_quotes(lines: Sequence[bytes]) -> bool:
-    if len(lines) == 1 and not lines[0].count(b'"') % 2:
-        return False
-    return bool(_OPEN_QUOTE.search(_QUOTED_CELL.sub(b"", b"".join(lines))))  # an inch mark opens nothing
-
-
-def _runs_into_rows(lines: Sequence[bytes], latest: Sequence[bytes]) -> bool:
-    """Whether the last of these lines, which lies inside a quoted cell, is as wide as the latest rows."""
-    if len(lines) > _MOST_LINES_IN_CELL:
+        Returns:
+            Whether the rows can be taken as they come. UTF-16, and a log that is newest first, cannot,
+            and have then been copied to `path`.
+        """
+        if layout is not None:
+            self._known, self._batches = layout, records_of(input_blocks())
+            return True
+        blocks = input_blocks()
+        first = next(blocks, b"")
+        if _UTF_16.match(first):
+            return self._copy(chain([first], blocks))
+        batches, waiting, cells = records_of(chain([first], blocks)), list[bytes](), None
+        for records in batches:
+            waiting += records
+            if cells := self._first_rows(waiting):
+                break
+        if cells is None or not self._oldest_first(cells):
+            return self._copy(chain(waiting, chain.from_iterable(batches)))
+        self._done = int(cells.rows[0]) - 1
+        self._known = self._layout_of(cells, waiting)
+        self._batches = chain([waiting[self._done :]], batches)
         return True
-    if len(lines) == 1 or not latest:
+
+    def batches(self) -> Iterator[tuple[list[Row], list[int]]]:
+        """The rows that arrive together, and their numbers in the stream."""
+        layout = self.layout
+        keys = {name_key(name) for name in layout.names} if layout.named else set()
+        # A quick test for a header, which spares the rows the slow one.
+        spellings = {spelt for name in layout.names for spelt in (name, name.lower(), name.upper())}
+        for records in self._batches:
+            rows, numbers = [], []
+            for number, record in enumerate(records, self._done + 1):
+                row = self._split(record, number)
+                if not any(row) or row in layout.above:
+                    continue
+                if (
+                    not spellings.isdisjoint(row)
+                    and 2 * len(keys.intersection(map(name_key, row))) > len(keys) > 0
+                ):
+                    layout.header = self._as_first_spelt(column_names(row))
+                elif row := self._in_first_order(row, number):
+                    rows.append(row)
+                    numbers.append(number)
+            self._done += len(records)
+            if layout.decimal is None and len(marks := decimal_marks(chain(*rows[:100]))) == 1:
+                layout.decimal = marks.pop()
+            if rows:
+                yield rows, numbers
+
+    def cells(self, rows: Sequence[Row], numbers: Sequence[int] | None = None) -> Cells:
+        """These rows as a table."""
+        layout = self.layout
+        columns = [
+            pa.array([cell or None for cell in column], pa.string()) for column in zip(*rows, strict=True)
+        ]
+        return Cells(
+            table=pa.table(columns, names=layout.names),
+            rows=np.arange(1, len(rows) + 1) if numbers is None else np.array(numbers),
+            origin=STANDARD_INPUT,
+            options=self.options,
+            named=layout.named,
+            decimal=layout.decimal,
+            plain=layout.plain,
+            written=layout.written,
+        )
+
+    def read(
+        self, rows: list[Row], numbers: list[int], reading: Callable[[Cells], Dataset]
+    ) -> Iterator[tuple[list[Row], Dataset]]:
+        """What `reading` makes of the rows. A cell that is no number is emptied, and a bad row left out."""
+        try:
+            data = reading(self.cells(rows, numbers))
+        except UserError as error:
+            if self._empty_bad_cells(rows, numbers):
+                parts = [slice(None)]
+            elif len(rows) > 1:
+                parts = [slice(len(rows) // 2), slice(len(rows) // 2, None)]
+            else:
+                terminal.warn(f"Not scored: {error}")
+                return
+            for part in parts:
+                yield from self.read(rows[part], numbers[part], reading)
+        else:
+            yield rows, data
+
+    def _copy(self, blocks: Iterable[bytes]) -> bool:
+        with self.path.open("wb") as copy:
+            copy.writelines(blocks)
         return False
-    mark = find_separator(b"".join(latest).decode(errors="replace")).encode()
-    return lines[-1].count(mark) >= max(_QUOTED_CELL.sub(b"", row).count(mark) for row in latest)
+
+    def _first_rows(self, records: list[bytes]) -> Cells | None:
+        """None while there may be only a title or units, or the decimal mark is in doubt."""
+        patient = len(records) < _MOST_RECORDS_WAITING
+        try:
+            cells = self._as_a_file(records)
+            found = self.reader.match(cells)
+        except UserError:
+            if patient and (self.reader.named or not b"".join(records).strip()):
+                return None
+            raise
+        numbers = [cells.parse(found[name]) for name in self._numeric() if name in found]
+        whole = int(np.isin(cells.rows, cells.short).argmin())
+        units = numbers and all(np.isnan(parsed.values[whole]) for parsed in numbers)
+        if patient and (units or any(parsed.ambiguous is not None for parsed in numbers)):
+            return None
+        return cells
+
+    def _as_a_file(self, records: list[bytes]) -> Cells:
+        """The first chunk of a file of these records. Bad ones are emptied in `records`, with a warning."""
+        most = len(records) // 4  # if more rows are too long, it is the header that is wrong, or yet to come
+        mark = (self.options.delimiter or find_separator(b"".join(records[:200]).decode("latin-1"))).encode()
+        marks = median_high([record.count(mark) for record in records if record.strip()] or [0])
+        while True:
+            # A line of noise must not decide the encoding.
+            self.path.write_bytes(
+                b"".join(r if r.isascii() or 2 * r.count(mark) >= marks else b"\n" for r in records)
+            )
+            try:
+                return next(RowReader.chunks(self.reader, self.path, self.options))
+            except BadRowsError as error:
+                if (most := most - len(error.rows)) < 0:
+                    raise
+                for row in error.rows:
+                    records[row - 1] = b"\n"
+                warn_of(error.rows, error.flaw)
+
+    def _oldest_first(self, cells: Cells) -> bool:
+        with suppress(UserError):  # a time that cannot be read is dealt with when its row is
+            return not isinstance(self.reader, LogReader) or self.reader.in_order(cells)
+        return True
+
+    def _layout_of(self, cells: Cells, records: list[bytes]) -> Layout:
+        with open_text(self.path, self.options.encoding) as file:
+            head, encoding = file.read(100_000), file.encoding
+        self._known = layout = Layout(
+            names=cells.names,
+            header=cells.names,
+            above=[],
+            separator=self.options.delimiter or find_separator(head),
+            encoding=self.options.encoding or (None if head.isascii() else encoding),
+            decimal=cells.decimal,
+            named=cells.named,
+            plain=cells.plain,
+            written=cells.written,
+        )
+        above = (self._split(record, number) for number, record in enumerate(records[: self._done], 1))
+        layout.above = [row for row in above if column_names(row)[: len(cells.names)] != cells.names]
+        return layout
+
+    def _split(self, record: bytes, number: int) -> Row:
+        layout = self.layout
+        wide = 2 * record.count(layout.separator.encode()) >= len(layout.header) - 1  # unlike noise
+        if layout.encoding is None and wide and not record.isascii():
+            self.path.write_bytes(record)
+            with open_text(self.path, None) as file:
+                layout.encoding = file.encoding
+        text = record.decode(layout.encoding or "ascii", "replace").removeprefix("\ufeff").rstrip("\r\n")
+        if layout.separator == " ":
+            text = " ".join(text.removeprefix("# ").split())
+        if '"' not in text:
+            return text.split(layout.separator) if text.strip() else []
+        spaced = f'{layout.separator} "' in text
+        try:
+            return next(csv.reader([text], delimiter=layout.separator, skipinitialspace=spaced, strict=True))
+        except csv.Error:
+            warn_of([number], UNPAIRED)
+            return []
+
+    def _as_first_spelt(self, header: list[str]) -> list[str]:
+        names = self.layout.names
+        by_key = {name_key(name): name for name in names}
+        return [name if name in names else by_key.get(name_key(name), name) for name in header]
+
+    def _in_first_order(self, row: Row, number: int) -> Row:
+        """The cells under the first header's names; none if the line is no row."""
+        layout = self.layout
+        width = len(layout.header)
+        if len(row) == width and layout.header == layout.names:
+            return row
+        if "".join(row[width:]).strip() or 2 * len(row) <= width:
+            warn_of([number], f"{'more' if len(row) > width else 'far fewer'} cells than the header")
+            return []
+        cells = dict(zip(layout.header, row, strict=False))
+        return [cells.get(name, "") for name in layout.names]
+
+    def _numeric(self) -> list[str]:
+        if not isinstance(self.reader, TableReader):
+            return []
+        return [name for name in self.reader.columns if name not in self.reader.categories]
+
+    def _empty_bad_cells(self, rows: list[Row], numbers: list[int]) -> bool:
+        """Whether any cell that should hold a number does not. Each such is emptied, in place."""
+        cells = self.cells(rows, numbers)
+        found, emptied = self.reader.match(cells), False
+        for name in (found[name] for name in self._numeric() if name in found):
+            bad, column = cells.parse(name).bad, cells.names.index(name)
+            if bad is None:
+                continue
+            if name not in self._warned:
+                self._warned.add(name)
+                place = cells.where(name, int(bad.argmax()))
+                terminal.warn(
+                    f"{place} cannot be read. It counts as a gap, as will any others in that column."
+                )
+            for row in np.flatnonzero(bad):
+                rows[row][column] = ""
+            emptied = True
+        return emptied

@@ -2,14 +2,13 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from qexp.cli import terminal
-from qexp.cli.scoring.live_input import live_cells
 from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile, data_files
 from qexp.data.reader import Reader
@@ -91,27 +90,18 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
     for file in files:
         with TemporaryDirectory() as scratch:
             path, piped = file.path, file.name == STANDARD_STREAM
-            # A window needs its file's rate, and a long form its last tag, so these are read to their end.
-            whole = (
-                not isinstance(reader, RowReader) or getattr(reader, "long_form", None) or _binary(options)
-            )
-            if piped and whole:
+            if piped:
                 with (path := Path(scratch, "standard input.csv")).open("wb") as copy:
                     shutil.copyfileobj(sys.stdin.buffer, copy)
             if not isinstance(reader, RowReader):
                 yield from (Chunk(rows, None, path) for rows in reader.stream(path, options))
                 continue
             opening, found = reader.options.adding(options), None
-            coming = (
-                live_cells(reader, opening, Path(scratch))
-                if piped and not whole
-                else reader.chunks(path, opening)
-            )
             if follower:
                 follower.begin_file()
             if overlaps:
                 overlaps.begin_file()
-            for cells in coming if piped else ahead(coming):
+            for cells in ahead(reader.chunks(path, opening)):
                 if overlaps and not len(cells := overlaps.new_rows(cells)):
                     continue
                 found = found or reader.match(cells)
@@ -125,5 +115,14 @@ def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions 
         terminal.warn(COPIES_NOTE.format(overlaps.copies))
 
 
-def _binary(options: FileOptions | None) -> bool:
-    return options is not None and (options.format or "csv").lower() not in ("csv", "tsv")
+def comes_row_by_row(reader: Reader, options: FileOptions | None) -> bool:
+    """Whether a stream can be scored as it comes. A window needs its rate, and a long form its last tag."""
+    binary = options is not None and (options.format or "csv").lower() not in ("csv", "tsv")
+    return isinstance(reader, RowReader) and not getattr(reader, "long_form", None) and not binary
+
+
+def reading_of(reader: RowReader) -> Callable[[Cells], Dataset]:
+    """What turns the successive cells of one stream into rows."""
+    if isinstance(reader, LogReader):
+        return Follower(reader).rows
+    return lambda cells: reader.rows(cells, reader.match(cells))

@@ -42,7 +42,7 @@ def open_bytes(path: Path) -> IO[bytes]:
         return DECOMPRESSORS.get(file.read(3), open)(path, "rb")
 
 
-def open_text(path: Path, encoding: str | None) -> IO[str]:
+def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
     """The file's text, with every line end as `\\n`."""
     file = open_bytes(path)
     scanned = None

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from qexp import load_detector
-from qexp.detector.sequences import Sequences
-from qexp.engines import BatchedEngine
-from qexp.evaluation.scores.events import EventFinder, lull_for
+from qexp.detector.events import EventFinder
+from qexp.detector.watch import Watch
 from scripts.bench.harness import Figures, Trial
 from scripts.bench.processes import QEXP, Usage, run
 
@@ -22,7 +21,7 @@ def cases() -> Iterator[Trial]:
     """Memory beside a tenth of the rows, and the cost of the past and the events beside the model's."""
     yield Trial(name=f"Peak memory on a log of {10 * ROWS:,} rows", take=_tenfold, limit=1.2, memory=True)
     for model in "qae_density", "knn":
-        yield Trial(name=f"A log's windows and events, {model}", take=partial(_overhead, model), limit=0.5)
+        yield Trial(name=f"A log's events, {model}", take=partial(_overhead, model), limit=0.5)
 
 
 def _log(first: int, rows: int) -> pd.DataFrame:
@@ -60,19 +59,10 @@ def _tenfold() -> Figures:
 
 
 def _overhead(model: str) -> Figures:
-    """What a log adds to a table: its clock and past, persistence, and gathering the events."""
+    """What gathering the events adds to reading and scoring a log."""
     detector, frame = load_detector(_detector(model)), _log(3000, 100_000)
-    rows = detector.reader.from_frame(frame)
-    table, components = detector.predict(rows), detector.transform(detector.inputs(rows, detector.memory()))
-    assert rows.ages is not None and rows.groups is not None
-
     start = perf_counter()
-    scores = detector.scorer.scores(components, BatchedEngine())[:, 0]
+    scored = Watch(detector).score(detector.reader.from_frame(frame))
     own, start = perf_counter() - start, perf_counter()
-    detector.inputs(detector.reader.from_frame(frame), detector.memory())
-    detector.memory().scores.lasting(scores, rows.ages, rows.groups)
-    machines, begins = Sequences().of(rows)
-    events = EventFinder(lull_for(detector.decision.persistence), {}).add(
-        table, detector.alarms(table), begins, machines
-    )
-    return Figures(perf_counter() - start, {"floor: the model alone": own}, f"{len(events)} events")
+    events = EventFinder().add(scored)
+    return Figures(perf_counter() - start, {"floor: scoring": own}, f"{len(events)} events")
