@@ -14,7 +14,8 @@ from qexp.architectures.pauli_readout import PauliReadout, z_label
 from qexp.architectures.starts import Start, starting_weights
 from qexp.arrays import Floats
 from qexp.circuits.amplitudes import storable
-from qexp.engines.reading.wiring import logical_qubits, measured_qubits
+from qexp.engines.reading.gates import is_dynamic
+from qexp.engines.reading.wiring import logical_qubits, wired
 from qexp.errors import require
 from qexp.wording import counted
 
@@ -76,7 +77,14 @@ class GivenCircuit(Architecture):
             low, high = (float(bound[0]) for bound in readout.ranges())
             require(high > low, "The observable is constant, so it tells no rows apart: give another.")
             return readout.rescaled(low, high - low)
-        qubit = measured_qubits(circuit)[0] if qubit is None else qubit
+        if qubit is None:
+            wiring, steps = wired(circuit)
+            require(
+                wiring.bits or not is_dynamic(steps),
+                "The circuit resets or measures on the way and measures no qubit at its end, so its result "
+                "could be on any qubit: end it with a measurement, or give model.qubit or model.observable.",
+            )
+            qubit = wiring.measured[0]
         require(0 <= qubit < width, f"qubit={qubit} is not one of the circuit's {width} qubits.")
         identity, z = z_label(circuit.num_qubits), z_label(circuit.num_qubits, places[qubit])
         return PauliReadout({identity: 0.5, z: -0.5}, "binary")
@@ -89,8 +97,8 @@ class OwnCircuit(GivenCircuit):
     Attributes:
         inputs: The parameters that take a row's components. Every other parameter is a weight, in the
             order of `circuit.parameters`.
-        qubit: By default the first that the circuit measures, or qubit 0 if it measures none. In a
-            transpiled circuit, qubits keep the numbers that they had before.
+        qubit: By default the first that the circuit measures at its end, or qubit 0 if it measures none. In
+            a transpiled circuit, qubits keep the numbers that they had before.
 
     Example:
         >>> from qexp import QuantumClassifier

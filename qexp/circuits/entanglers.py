@@ -26,14 +26,17 @@ def count_entanglers(circuit: QuantumCircuit) -> int:
         >>> count_entanglers(circuit)
         4
     """
-    return sum(_entangles(piece) for piece in _opened(circuit, circuit.qubits))
+    return sum(
+        sum(map(count_entanglers, piece.operation.blocks)) if piece.is_control_flow() else _entangles(piece)
+        for piece in _opened(circuit, circuit.qubits)
+    )
 
 
 def without_entanglers(circuit: QuantumCircuit) -> QuantumCircuit:
     """The circuit with every gate that can entangle removed, and all else as it was.
 
     A composite gate is opened, so that its one-qubit gates and their weights stay. Swaps, barriers,
-    measurements and amplitude encoding stay too.
+    measurements, conditions and amplitude encoding stay too.
 
     Raises:
         UserError: If a transpiler has routed the circuit, whose CX gates then also move qubits.
@@ -51,7 +54,10 @@ def without_entanglers(circuit: QuantumCircuit) -> QuantumCircuit:
     )
     separable = circuit.copy_empty_like()
     for piece in _opened(circuit, circuit.qubits):
-        if not _entangles(piece):
+        if piece.is_control_flow():
+            blocks = map(without_entanglers, piece.operation.blocks)
+            separable.append(piece.replace(operation=piece.operation.replace_blocks(list(blocks))))
+        elif not _entangles(piece):
             separable.append(piece)
     return separable
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Instruction, Parameter, QuantumCircuit
+from qiskit.circuit import Instruction, Parameter, ParameterVector, QuantumCircuit
 from qiskit.quantum_info import Kraus, SuperOp
 from qiskit.synthesis import OneQubitEulerDecomposer
 from qiskit_aer import AerSimulator
@@ -17,13 +17,14 @@ from qexp.circuits.channels import Noise
 from qexp.circuits.limits import check_qubits
 from qexp.engines import aer_runs
 from qexp.engines.base import NO_STATES, Engine, Program, States
+from qexp.engines.deferring import Applied, Channel, check_wires, deferred
 from qexp.engines.extrapolation import extrapolating
 from qexp.engines.hardware import devices
 from qexp.engines.hardware.readout_errors import check_mitigation, misread, mitigated
 from qexp.engines.reading.gates import Angle, Gate
 from qexp.engines.reading.parsing import parse
 from qexp.engines.reading.written import as_written
-from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, at_markers
+from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, append_gate
 from qexp.engines.shots import Shots
 from qexp.errors import UserError, require
 
@@ -80,6 +81,10 @@ class AerEngine(Engine):
         parsed = parse(
             circuit, inputs, weights, check_width=partial(check_width, density=mixed), bound_by_qiskit=True
         )
+        if parsed.gates.dynamic:
+            aer_runs.check_options(self.options, mixed=True)
+            check_width(parsed.gates.qubits, density=True)
+            mixed = True
         method = "density_matrix" if mixed else self.options.get("method", "statevector")
         # A device has gates of its own, which its transpiler makes from plain rotations.
         native = _native_gates(method) if self.device is None else frozenset()
@@ -88,10 +93,7 @@ class AerEngine(Engine):
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates` on the device; empty with none."""
-        if self.device is None:
-            return {}
-        backend = devices.fake_device(self.device)
-        return devices.footprint(devices.transpiled(devices.skeleton_of(circuit), backend, self.layout))
+        return {} if self.device is None else devices.Device(self.device, self.layout).footprint(circuit)
 
 
 def check_width(qubits: int, *, density: bool) -> None:
@@ -99,8 +101,8 @@ def check_width(qubits: int, *, density: bool) -> None:
     check_qubits(qubits)
     require(
         qubits <= DENSITY_QUBITS or not density,
-        f"The circuit has {qubits} qubits, and this engine's limit is {DENSITY_QUBITS} with this noise: use "
-        "fewer, or read-out noise on engine=aer.",
+        f"The circuit has {qubits} qubits, and this engine's limit is {DENSITY_QUBITS} with this noise, or "
+        "with resets and measurements on the way: use fewer, or read-out noise on engine=aer.",
     )
 
 
@@ -117,7 +119,7 @@ class _Runner(Runner):
         self.chunk = max(1, min(2048, 2**20 // max(2**width, skeleton.slots)))
         self._placed, self._confusion, measured, kraus = None, None, tuple(range(width)), None
         if engine.device is not None:
-            placed = self._placed = devices.place(skeleton, devices.fake_device(engine.device), engine.layout)
+            placed = self._placed = devices.Device(engine.device, engine.layout).place(skeleton)
             skeleton, measured, self._confusion = placed.skeleton, placed.measured, placed.confusion
             if engine.mitigate_readout:
                 check_mitigation(placed.confusion)
@@ -128,9 +130,12 @@ class _Runner(Runner):
             rotations = tuple(Gate("u", (qubit,), basis) for qubit in measured if basis)
             skeleton = skeleton._replace(gates=skeleton.gates + rotations)
             self._confusion = confusion @ (self._placed.confusion if self._placed else [np.eye(2)] * width)
+            if any(gate.name == "measure" for gate in skeleton.gates):
+                skeleton, kraus = skeleton.with_noise_at_measurements(()), noise
         elif noise is not None and np.abs(SuperOp(Kraus(list(noise.kraus))).data - np.eye(4)).max() > 1e-15:
             kraus = noise  # A sweep's strength 0 needs no density matrix.
-        method = "density_matrix" if kraus or self._placed else engine.options.get("method", "statevector")
+        mixed = kraus or self._placed or slots.source.dynamic
+        method = "density_matrix" if mixed else engine.options.get("method", "statevector")
         self._simulation = _Simulation(
             skeleton,
             measured,
@@ -169,7 +174,7 @@ class _Simulation:
 
     skeleton: Skeleton
     measured: tuple[int, ...]
-    gate_noise: Noise | None
+    marked_noise: Noise | None
     placed: devices.Placed | None
     options: tuple[tuple[str, Any], ...]
 
@@ -180,20 +185,25 @@ class _Simulation:
 @lru_cache(maxsize=16)
 def _circuit(simulation: _Simulation, *, state: bool = False) -> QuantumCircuit:
     """Channels are written into the circuit, since a `NoiseModel` is not applied to all that is saved."""
-    skeleton, channels = simulation.skeleton, {}
-    if simulation.placed is not None:
-        channels = {where: _channel(error) for where, error in simulation.placed.errors.items()}
-    elif simulation.gate_noise is not None:
-        channels = at_markers(_channel(Kraus(list(simulation.gate_noise.kraus))), skeleton.qubits)
-    circuit = skeleton.unmeasured(channels)
+    skeleton = simulation.skeleton
+    wires, operations = deferred(skeleton, simulation.marked_noise, simulation.placed)
+    if wires > skeleton.qubits:
+        check_wires(wires, skeleton.qubits, DENSITY_QUBITS)
+    circuit, slots = QuantumCircuit(wires), ParameterVector("slot", skeleton.slots)
+    for operation in operations:
+        if isinstance(operation, Applied):
+            circuit.append(_instruction(operation.channel), operation.qubits, copy=False)
+        else:
+            append_gate(circuit, operation, slots)
     save = SaveStatevector if state else SaveProbabilities
     circuit.append(save(len(simulation.measured), label="saved"), simulation.measured)
     return circuit
 
 
-def _channel(channel: Any) -> Instruction:
+@lru_cache(maxsize=256)
+def _instruction(channel: Channel) -> Instruction:
     """Aer's `superop` instruction. From Kraus operators it would work this matrix out for each row."""
-    return Instruction("superop", channel.num_qubits, 0, [SuperOp(channel).data])
+    return Instruction("superop", channel.map.num_qubits, 0, [channel.map.data])
 
 
 @lru_cache(maxsize=16)

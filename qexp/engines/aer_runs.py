@@ -41,7 +41,7 @@ def check_options(options: Mapping[str, Any], *, mixed: bool) -> None:
             raise unknown("engine.options.method", method, available)
         require(
             method == "density_matrix" or not mixed,
-            f"engine.options.method={method} would follow one random trajectory of the noise: use "
+            f"engine.options.method={method} would follow one random trajectory of the noise or resets: use "
             "density_matrix, or leave it out.",
         )
 

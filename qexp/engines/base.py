@@ -25,6 +25,10 @@ MOST_FOLDS = 25
 NO_STATES = (
     "State vectors need an exact simulator: use engine=batched or aer, with no shots, noise or device."
 )
+NO_MIXED_STATES = (
+    "A circuit that resets, measures or tests a bit on the way has no one state vector: read its "
+    "probabilities or expectations instead."
+)
 
 
 class Batch(Protocol):
@@ -173,10 +177,11 @@ class Engine(ABC):
 
         An angle may be any real formula of the parameters. A transpiled circuit's qubits keep the numbers
         that they had before transpiling. If the circuit ends in measurements, its outcomes are those of
-        the measured bits.
+        their bits. A measurement is in mid-circuit, and no part of the outcome, if its qubit is used again or
+        an `if_test` reads its bit.
 
         Args:
-            circuit: It may measure only at the end, and reset or encode amplitudes only at the start.
+            circuit: Gates, resets, measurements, delays, `if_test` and `for_loop`.
             inputs: The parameters that take the columns of the rows, in order.
             weights: The others.
         """

@@ -6,8 +6,11 @@ circuits with that angle moved by ±π/2, with or without noise; the chain rule 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,13 +18,26 @@ from numpy.typing import NDArray
 from qiskit.circuit import ClassicalRegister, Instruction, ParameterVector, QuantumCircuit
 
 from qexp.arrays import Floats, Ints
-from qexp.engines.base import NO_STATES, Batch, States
+from qexp.engines.base import NO_MIXED_STATES, NO_STATES, Batch, States
 from qexp.engines.observables import Observables
-from qexp.engines.reading.gates import NOISE, STANDARD, Angle, Gate, GateList, checked, decompose, lost_phase
-from qexp.errors import UserError
+from qexp.engines.reading.gates import (
+    NOISE,
+    NOT_GATES,
+    STANDARD,
+    Angle,
+    Gate,
+    GateList,
+    checked,
+    decompose,
+    lost_phase,
+)
+from qexp.errors import UserError, require
 
 # Each angle of these turns about one Pauli string, so that the shift rule holds for the gate as it is.
 _SHIFTABLE = frozenset(["rx", "ry", "rz", "p", "u", "u1", "u2", "u3", "rxx", "ryy", "rzz", "rzx"])
+
+Where = tuple[str, tuple[int, ...]]
+"""The name and the qubits of a gate or a marker."""
 
 
 class Skeleton(NamedTuple):
@@ -35,33 +51,64 @@ class Skeleton(NamedTuple):
     gates: tuple[Gate, ...]
     folds: int = 1
 
-    def unmeasured(self, after: Mapping[tuple[str, tuple[int, ...]], Instruction]) -> QuantumCircuit:
-        """The Qiskit circuit, with `after[name, qubits]` following each such gate or marker.
+    def with_noise_at_measurements(self, measured: Sequence[int]) -> "Skeleton":
+        """The markers of read-out noise: before each measurement in mid-circuit, and on these at the end."""
+        gates = []
+        for gate in self.gates:
+            if gate.name == "measure":
+                gates.append(Gate(NOISE, gate.qubits, when=gate.when))
+            if gate.name != NOISE:
+                gates.append(gate)
+        return self._replace(gates=(*gates, *(Gate(NOISE, (qubit,)) for qubit in measured)))
 
-        Slot i is the parameter whose `index` is i.
+    def circuit(
+        self, measured: Sequence[int], markers: Mapping[Where, Instruction] | None = None
+    ) -> QuantumCircuit:
+        """The Qiskit circuit, in which slot i is the parameter whose `index` is i.
+
+        Args:
+            measured: Read at the end into the register `meas`. Other classical bits are in `mid`.
+            markers: The channels that stand at markers.
         """
         circuit, slots = QuantumCircuit(self.qubits), ParameterVector("slot", self.slots)
-        for name, qubits, angles in self.gates:
-            if name == "barrier":
-                circuit.barrier(qubits)
-            elif name != NOISE:
-                values = [offset if slot is None else slots[slot] for offset, _, slot in angles]
-                circuit.append(STANDARD[name].base_class(*values), qubits, copy=False)
-            if (name, qubits) in after:
-                circuit.append(after[name, qubits], qubits, copy=False)
-        return circuit
-
-    def circuit(self, measured: Sequence[int], noise: Instruction | None = None) -> QuantumCircuit:
-        """The Qiskit circuit, with `noise` at each marker and `measured` read into the register `meas`."""
-        circuit = self.unmeasured({} if noise is None else at_markers(noise, self.qubits))
-        circuit.add_register(ClassicalRegister(len(measured), "meas"))
+        bits = {gate.bit for gate in self.gates if gate.bit is not None}
+        bits.update(bit for gate in self.gates if gate.when is not None for bit in gate.when.bits)
+        final, mid = (
+            ClassicalRegister(len(measured), "meas"),
+            ClassicalRegister(max(bits, default=0) + 1, "mid"),
+        )
+        for register in [final, mid] if bits else [final]:
+            circuit.add_register(register)
+        for when, gates in groupby(self.gates, attrgetter("when")):
+            with nullcontext() if when is None else circuit.if_test(when.expression(mid)):
+                for gate in gates:
+                    if gate.bit is not None:
+                        circuit.measure(gate.qubits[0], mid[gate.bit])
+                    elif markers and (gate.name, gate.qubits) in markers:
+                        circuit.append(markers[gate.name, gate.qubits], gate.qubits, copy=False)
+                    elif gate.name != NOISE:
+                        append_gate(circuit, gate, slots)
         circuit.barrier()
-        circuit.measure(measured, circuit.clbits)
+        circuit.measure(measured, final)
         return circuit
 
 
-def at_markers(noise: Instruction, qubits: int) -> dict[tuple[str, tuple[int, ...]], Instruction]:
-    """What has `Skeleton.unmeasured` put this channel at every `NOISE` marker."""
+def append_gate(circuit: QuantumCircuit, gate: Gate, slots: ParameterVector) -> None:
+    """Append a barrier, a reset, a delay, or a gate whose angles are constants or shares of slots."""
+    values = [
+        offset if slot is None else slots[slot] if slope == 1 else slope * slots[slot]
+        for offset, slope, slot in gate.angles
+    ]
+    if gate.name == "barrier":
+        circuit.barrier(gate.qubits)
+    elif gate.name == "delay":
+        circuit.delay(values[0], gate.qubits, gate.unit)
+    else:
+        circuit.append(STANDARD[gate.name].base_class(*values), gate.qubits, copy=False)
+
+
+def at_markers(noise: Instruction, qubits: int) -> dict[Where, Instruction]:
+    """What has `Skeleton.circuit` put this channel at every `NOISE` marker."""
     return {(NOISE, (qubit,)): noise for qubit in range(qubits)}
 
 
@@ -107,18 +154,19 @@ def slotted(source: GateList, native: frozenset[str] = frozenset()) -> Slots:
         free.append(angle)
         return Angle(0.0, 1.0, len(free) - 1)
 
+    marked = any(gate.name == NOISE for gate in source.gates)
     for gate in source.gates:
-        if gate.name == "barrier":
+        if gate.name in (*NOT_GATES, NOISE):
             gates += [gate] if gate.qubits else []
             continue
-        whole = gate.name in native and (
-            gate.name in _SHIFTABLE or all(angle.parameter is None for angle in gate.angles)
-        )
+        fixed = all(angle.parameter is None for angle in gate.angles)
+        whole = gate.name in native and gate.when is None and (gate.name in _SHIFTABLE or fixed)
         if not whole:
             phases += lost_phase(gate)
-        for name, qubits, angles in [gate] if whole else decompose(gate):
-            gates.append(Gate(name, qubits, tuple(map(slot, angles))))
-        gates += [Gate(NOISE, (qubit,)) for qubit in gate.qubits]
+        for piece in [gate] if whole else decompose(gate):
+            gates.append(piece._replace(angles=tuple(map(slot, piece.angles))))
+        if not marked:
+            gates += [Gate(NOISE, (qubit,), when=gate.when) for qubit in gate.qubits]
     gates += source.basis
     offset, slope, parameter = np.array(free, dtype=float).reshape(-1, 3).T
     skeleton = Skeleton(source.qubits, len(free), tuple(gates), source.folds)
@@ -183,6 +231,7 @@ class ShiftBatch(Batch):
 
     def states(self, weights: Floats) -> States:
         source, weights = self.slots.source, self.slots.source.check_weights(weights)
+        require(not source.dynamic, NO_MIXED_STATES)
         result = np.empty((len(self.X), 2**source.qubits), dtype=complex)
         for part in self._parts(len(self.X)):
             result[part] = self.runner.states(self.slots.angles(self.X[part], weights))

@@ -1,8 +1,8 @@
 """Compiled circuits, remembered by what they hold, since a `QuantumCircuit` can be edited between calls."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
 
 from qiskit.circuit import QuantumCircuit
 from qiskit.primitives import ObservablesArray
@@ -10,10 +10,13 @@ from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from qexp.arrays import Floats
 from qexp.engines import BatchedEngine
-from qexp.engines.base import Batch
+from qexp.engines.base import Batch, Program
 from qexp.engines.observables import Observables
 from qexp.engines.reading.unrolling import unroll
 from qexp.engines.reading.wiring import logical_qubits, wired
+
+if TYPE_CHECKING:
+    from qexp.primitives.trajectories import Trajectories
 
 _KEPT_CIRCUITS, _KEPT_OBSERVABLES = 64, 256
 
@@ -26,14 +29,26 @@ class Compiled:
 
     Attributes:
         measured: The classical bit behind each bit of an outcome, least significant first.
+        records: Whether a measurement in mid-circuit leaves its result in a further bit.
         wires: The qubits that are simulated.
     """
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        self._program = BatchedEngine().compile(circuit, list(circuit.parameters), [])
-        self.measured = sorted({step.clbits[0] for step in unroll(circuit) if step.name == "measure"})
-        self.wires = len(wired(circuit)[0].physical)
+        self._circuit, wiring = circuit.copy(), wired(circuit)[0]
+        self.measured, self.wires = wiring.bits, len(wiring.physical)
+        self.records = any(step.clbits[0] not in wiring.bits for step in unroll(circuit) if step.clbits)
         self.observables = lru_cache(_KEPT_OBSERVABLES)(self._observables)
+
+    @cached_property
+    def _program(self) -> Program:
+        return BatchedEngine().compile(self._circuit, list(self._circuit.parameters), [])
+
+    @cached_property
+    def trajectories(self) -> "Trajectories":
+        """What samples a circuit that `records`."""
+        from qexp.primitives.trajectories import Trajectories  # Aer loads only for such a circuit.
+
+        return Trajectories(self._circuit)
 
     def bind(self, values: Floats) -> Batch:
         """The circuit at (rows, parameters) values, which are in the order of `circuit.parameters`."""
@@ -75,7 +90,7 @@ class _Content:
 
     def __init__(self, circuit: QuantumCircuit) -> None:
         self.circuit = circuit
-        steps = [(name, qubits, tuple(values), clbits) for name, qubits, values, clbits in unroll(circuit)]
+        steps = [(name, qubits, tuple(values), *rest) for name, qubits, values, *rest in unroll(circuit)]
         self._parts: Hashable = circuit.num_qubits, *logical_qubits(circuit), *circuit.parameters, *steps
 
     def __hash__(self) -> int:

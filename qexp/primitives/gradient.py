@@ -73,7 +73,8 @@ class AdjointGradient(BaseEstimatorGradient):
         parameters: Sequence[Chosen],
         **options: Any,
     ) -> EstimatorGradientResult:
-        require(not options, f"AdjointGradient is exact, and takes no {', '.join(options)}: leave that out.")
+        given = [name for name, value in options.items() if name != "precision" or value]  # 0 is exact.
+        require(not given, f"AdjointGradient is exact, and takes no {', '.join(given)}: leave that out.")
         lengths = [len(each) for each in (circuits, observables, parameter_values, parameters)]
         require(
             len(set(lengths)) == 1,

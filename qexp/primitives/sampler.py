@@ -15,6 +15,7 @@ from qiskit.primitives import (
 )
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
+from qexp.arrays import Floats
 from qexp.primitives.compiling import Compiled, Compiler
 from qexp.primitives.finished_job import FinishedJob
 
@@ -22,7 +23,9 @@ _PROBABILITIES_AT_ONCE = 2**22
 
 
 class Sampler(BaseSamplerV2):
-    """Samples of a circuit's final measurements, in place of Qiskit's `StatevectorSampler`.
+    """Samples of a circuit's measurements, in place of Qiskit's `StatevectorSampler`.
+
+    A circuit that keeps the result of a measurement in mid-circuit runs shot by shot on Aer.
 
     Args:
         default_shots: The samples for each circuit where a call names no number.
@@ -50,26 +53,36 @@ class Sampler(BaseSamplerV2):
         return FinishedJob(PrimitiveResult(results, metadata={"version": 2}))
 
     def _result(self, pub: SamplerPub, circuit: Compiled) -> SamplerPubResult:
-        outcomes, registers = self._outcomes(pub, circuit).reshape(*pub.shape, pub.shots), {}
-        for register in pub.circuit.cregs:
-            bits = [pub.circuit.find_bit(bit).index for bit in register]
-            registers[register.name] = _Samples(_packed(bits, circuit.measured)[outcomes], len(bits))
+        places = {each.name: [pub.circuit.find_bit(bit).index for bit in each] for each in pub.circuit.cregs}
+        bindings = pub.parameter_values
+        values = bindings.as_array(pub.circuit.parameters).reshape(pub.size, bindings.num_parameters)
+        if circuit.records:
+            seen = circuit.trajectories.sample(values, pub.shots, self._generator)
+            seen = seen.reshape(*pub.shape, *seen.shape[1:])
+            registers = {
+                name: BitArray.from_bool_array(seen[..., bits], "little") for name, bits in places.items()
+            }
+        else:
+            outcomes = self._outcomes(values, pub.shots, circuit).reshape(*pub.shape, pub.shots)
+            registers = {
+                name: _Samples(_packed(bits, circuit.measured)[outcomes], len(bits))
+                for name, bits in places.items()
+            }
         return SamplerPubResult(
             DataBin(**registers, shape=pub.shape),
             metadata={"shots": pub.shots, "circuit_metadata": pub.circuit.metadata},
         )
 
-    def _outcomes(self, pub: SamplerPub, circuit: Compiled) -> NDArray[np.uint32]:
+    def _outcomes(self, values: Floats, shots: int, circuit: Compiled) -> NDArray[np.uint32]:
         """(rows, shots) outcomes of the measured bits."""
-        bindings, outcomes = pub.parameter_values, np.zeros((pub.size, pub.shots), np.uint32)
+        outcomes = np.zeros((len(values), shots), np.uint32)
         if not circuit.measured:
             return outcomes
-        values = bindings.as_array(pub.circuit.parameters).reshape(pub.size, bindings.num_parameters)
         step = max(1, _PROBABILITIES_AT_ONCE >> circuit.wires)
-        for start in range(0, pub.size, step):
+        for start in range(0, len(values), step):
             probabilities = circuit.bind(values[start : start + step]).probabilities(np.empty(0))
             for row, cumulative in enumerate(probabilities.cumsum(axis=1), start):
-                draws = self._generator.random(pub.shots) * cumulative[-1]
+                draws = self._generator.random(shots) * cumulative[-1]
                 outcomes[row] = cumulative[:-1].searchsorted(draws, side="right")
         return outcomes
 

@@ -189,3 +189,25 @@ def test_a_vqc_learns():
         sampler=Sampler(seed=0),
     )
     assert vqc.fit(rows, np.arange(20) % 2).score(rows, np.arange(20) % 2) >= 0.8
+
+
+def test_a_dynamic_circuit_runs_on_all_three_primitives():
+    circuit, x = QuantumCircuit(2, 14), Parameter("x")
+    for bit in range(1, 13):
+        circuit.reset(0), circuit.ry(x * x, 0), circuit.measure(0, bit)
+    with circuit.if_test((12, 1)):
+        circuit.x(1)
+    assert Estimator().run([(circuit, "ZI", [1.1])]).result()[0].data.evs == pytest.approx(np.cos(1.21))
+    gradient = AdjointGradient().run([circuit], [SparsePauliOp("ZI")], [[1.1]], precision=0.0).result()
+    assert gradient.gradients[0] == pytest.approx(-2.2 * np.sin(1.21))
+
+    circuit.measure(1, 0)
+    bits = (
+        Sampler(seed=0)
+        .run([(circuit, [[0.0], [1.1]])], shots=1000)
+        .result()[0]
+        .data.c.to_bool_array("little")
+    )
+    assert not bits[0].any() and not bits[..., 13].any()
+    np.testing.assert_array_equal(bits[..., 0], bits[..., 12])
+    np.testing.assert_allclose(bits[1, :, :13].mean(axis=0), np.sin(0.605) ** 2, atol=0.07)

@@ -215,14 +215,8 @@ def test_a_wide_circuit():
     check(ring_circuit(13, "ry", layers=1))
 
 
-@pytest.mark.parametrize("states", [1, 3])
-def test_a_tape_too_short_for_the_circuit_gives_the_same_gradient(monkeypatch, states):
-    monkeypatch.setattr(batches, "_TAPE_BYTES", states * 4**3 * 8 * batches.LANES)
-    assert check(ring_circuit(3, "ry"), random_noise(0, "gate")).taped_states == states
-
-
 def test_states_and_gates_too_large_to_keep_are_computed_again(monkeypatch):
-    monkeypatch.setattr(batches, "_KEPT_STATE_BYTES", 0)
+    monkeypatch.setattr(batches, "KEPT_STATE_BYTES", 0)
     monkeypatch.setattr(batches, "_KEPT_GATE_BYTES", 0)
     assert check(recurrent_circuit(0)).plan.fused
     check(ring_circuit(3, "ry"))

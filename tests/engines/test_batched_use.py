@@ -1,5 +1,6 @@
 """The batched engine as its callers meet it: shapes, errors, memory, threads, shots and its disk cache."""
 
+import errno
 import os
 import pickle
 import subprocess
@@ -8,6 +9,7 @@ import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
@@ -152,7 +154,8 @@ def test_compiling_again_shares_the_plan_until_the_circuit_changes():
 @EITHER_STATE
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch, noise):
     whole = everything(program(noise=noise).bind(rows(301)), 301)
-    monkeypatch.setattr(batches, "_CHUNK_COST", 1)
+    monkeypatch.setattr(batches, "CHUNK_COST", 1)
+    monkeypatch.setattr("qexp.engines.batched.mixed.program.CHUNK_COST", 1)
     results = []
     for threads in 1, 3:
         monkeypatch.setenv("QEXP_THREADS", str(threads))
@@ -182,7 +185,7 @@ def test_chunks_run_side_by_side_and_another_threads_error_reaches_the_caller():
             raise MemoryError
 
     with pytest.raises(MemoryError):
-        run_chunks(work, 2, 2)
+        run_chunks(lambda chunk, *_: work(chunk), 2, 1, 2)
 
 
 def test_a_batch_keeps_one_copy_of_its_rows():
@@ -211,6 +214,43 @@ def test_a_kernel_runs_where_no_cache_folder_is_writable():
     namespace = {}
     exec(compile("def twice(x): return 2 * x", "/no/such/folder/kernel.py", "exec"), namespace)
     assert jit.kernel(namespace["twice"])(2) == 4
+
+
+def doubling_kernel(folder):
+    """A kernel as a new process would have it, with its cache in this folder."""
+    if not (source := folder / "doubling.py").exists():
+        source.write_text("def twice(x): return 2 * x")
+    namespace = {"__name__": __name__}
+    exec(compile(source.read_text(), source, "exec"), namespace)
+    return jit.kernel(namespace["twice"])
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_an_empty_file_in_the_cache_is_replaced(tmp_path, monkeypatch, damaged):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    doubling_kernel(tmp_path)(2)
+    (file,) = tmp_path.rglob(damaged)
+    file.write_bytes(b"")
+    compiled, loaded = doubling_kernel(tmp_path), doubling_kernel(tmp_path)
+    assert compiled(2) == loaded(2) == 4
+    assert loaded.stats.cache_hits and not compiled.stats.cache_hits
+
+
+def test_a_kernel_runs_on_a_full_disk(tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    monkeypatch.setattr(os, "replace", full)
+    assert doubling_kernel(tmp_path)(2) == 4
+
+
+def test_two_kinds_of_processor_share_no_file_of_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(jit, "_processor", jit._processor.__wrapped__)
+    for name in "one", "another":
+        monkeypatch.setattr(jit.binding, "get_host_cpu_name", lambda name=name: name)
+        doubling_kernel(tmp_path)(2)
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2
 
 
 def test_a_new_process_loads_the_kernels_from_disk_and_does_not_import_aer():

@@ -158,14 +158,11 @@ def test_a_batch_keeps_its_rows_and_shares_no_result(engine):
 
 def test_bad_circuits_and_values_are_refused(engine):
     a = Parameter("a")
-    inverse, reset = QuantumCircuit(1), QuantumCircuit(1)
+    inverse = QuantumCircuit(1)
     inverse.rx(1 / a, 0)
-    reset.h(0)
-    reset.reset(0)
     X, w = values(MODEL)
     for model, rows, weights, message in [
         ((inverse, [a], []), [[1.0], [0.0]], [], "no finite real value in row 1"),
-        ((reset, [], []), [[]], [], "reset"),
         ((QuantumCircuit(40), [], []), [[]], [], "40"),
         (MODEL, X[:, 1:], w, "shape"),
         (MODEL, X, w[1:], "shape"),

@@ -2,16 +2,18 @@
 
 import pickle
 import sys
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
 from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer import AerSimulator
 
 from qexp.circuits.channels import Noise
-from qexp.engines import AerEngine, SamplerEngine
+from qexp.engines import AerEngine, BatchedEngine, SamplerEngine
 from qexp.engines.hardware import devices
 from qexp.errors import UserError
 from tests.engines.oracle import differences, exact, random_noise, recurrent, run, values
@@ -54,7 +56,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         ({"device": "manila", "noise": Noise.named("bit_flip", 0.1, "gate")}, "does not combine"),
     ],
 )
-@pytest.mark.parametrize("kind", [AerEngine, SamplerEngine])
+@pytest.mark.parametrize("kind", [AerEngine, BatchedEngine, SamplerEngine])
 def test_refusals(kind, options, message):
     with pytest.raises(UserError, match=message):
         kind(**options).compile(*MODEL)
@@ -80,7 +82,7 @@ def test_routing_keeps_the_logical_circuit_and_its_bit_order(device, monkeypatch
     assert 0.005 < np.abs(run(engine, MODEL, X, W) - exact(MODEL, X, W)).max() < 0.3
 
     place = devices.place
-    perfect = {"errors": {}, "confusion": np.array([np.eye(2)] * 3)}
+    perfect = {"errors": {}, "misreading": defaultdict(lambda: np.eye(2))}
     monkeypatch.setattr(devices, "place", lambda *where: replace(place(*where), **perfect))
     np.testing.assert_allclose(run(engine, MODEL, X, W), exact(MODEL, X, W), atol=1e-10)
     sampler = SamplerEngine(device=device, layout=(5, 7, 2), shots=4000, seed=0)
@@ -164,3 +166,46 @@ def test_ibms_sampler_on_a_fake_device_follows_the_engines_seed():
     first = two_calls(engine)
     assert not np.array_equal(*first)
     np.testing.assert_array_equal(two_calls(other), first)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"device": "manila"},
+        {"device": "manila", "layout": (4, 0, 2), "noise": random_noise("readout")},
+        {"device": "sherbrooke", "mitigate_readout": True},
+    ],
+)
+def test_the_batched_engine_has_aers_values_and_gradients(settings):
+    model = recurrent(steps=1)
+    rows, weights = values(model, rows=2)
+    ours, aers = (kind(**settings).compile(*model).bind(rows) for kind in (BatchedEngine, AerEngine))
+    (got, adjoint), (expected, shifted) = ours.vjp_with_inputs(weights), aers.vjp_with_inputs(weights)
+    assert np.abs(expected - exact(model, rows, weights)).max() > 1e-3
+    np.testing.assert_allclose(got, expected, rtol=0, atol=1e-10)
+    for mine, theirs in zip(adjoint(expected), shifted(expected), strict=True):
+        np.testing.assert_allclose(mine, theirs, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(
+        ours.expectations(weights, "XYZ"), aers.expectations(weights, "XYZ"), atol=1e-10
+    )
+    assert BatchedEngine(**settings).footprint(model[0]) == AerEngine(**settings).footprint(model[0])
+
+
+def test_a_dynamic_circuit_has_the_errors_of_the_back_ends_own_noise_model():
+    circuit, x, shots = QuantumCircuit(3, 1), Parameter("x"), 6000
+    circuit.ry(x, 0), circuit.x(1), circuit.measure(0, 0), circuit.reset(0), circuit.delay(40, 1, "us")
+    with circuit.if_test((0, 1)):
+        circuit.ry(2 * x, 2), circuit.cx(2, 1)
+    model, settings = (circuit, [x], []), {"device": "manila", "layout": (2, 1, 0)}
+    got = run(BatchedEngine(**settings), model, [[2.0]], [])
+    assert np.abs(got - run(BatchedEngine(), model, [[2.0]], [])).max() > 0.1
+    np.testing.assert_allclose(run(AerEngine(**settings), model, [[2.0]], []), got, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(
+        run(SamplerEngine(shots=shots, **settings), model, [[2.0]], []), got, atol=0.03
+    )
+
+    backend = devices.fake_device("manila")
+    physical = devices.transpiled(devices.skeleton_of(circuit), backend, settings["layout"])
+    counts = backend.run(physical.assign_parameters([2.0, 4.0]), shots=shots).result().get_counts()
+    sampled = [sum(n for key, n in counts.items() if key.endswith(f"{k:03b}")) / shots for k in range(8)]
+    np.testing.assert_allclose(got[0], sampled, atol=0.03)

@@ -27,9 +27,10 @@ def test_it_removes_most_of_the_bias_of_gate_noise(kind):
     assert bias(kind(noise=WEAK, zne=ZNE)) < 0.05 * bias(kind(noise=WEAK))
 
 
-def test_it_removes_three_quarters_of_a_devices_bias():
+@pytest.mark.parametrize("kind", [BatchedEngine, AerEngine])
+def test_it_removes_three_quarters_of_a_devices_bias(kind):
     pytest.importorskip("qiskit_ibm_runtime")
-    engine = AerEngine(device="fake_manila", mitigate_readout=True)  # The ring of CX gates needs routing.
+    engine = kind(device="fake_manila", mitigate_readout=True)  # The ring of CX gates needs routing.
     assert bias(replace(engine, zne=ZNE)) < 0.25 * bias(engine)
 
 

@@ -16,7 +16,7 @@ x, w = Parameter("x"), Parameter("w")
 
 def operator(gates, qubits, values=()):
     circuit = QuantumCircuit(qubits)
-    for name, wires, angles in gates:
+    for name, wires, angles, *_ in gates:
         numbers = [
             offset + (0 if index is None else slope * values[index]) for offset, slope, index in angles
         ]
@@ -68,20 +68,10 @@ def test_each_standard_gate_decomposes_to_itself(name):
     assert operator(decompose(gate), qubits, values).equiv(operator([gate], qubits, values))
 
 
-def conditional(circuit):
-    with circuit.if_test((0, 1)):
-        circuit.x(0)
-
-
 @pytest.mark.parametrize(
     ("build", "named"),
     [
-        (lambda c: (c.h(0), c.reset(0)), "'reset'"),
-        (lambda c: (c.h(0), c.initialize([0, 1], 0)), "'reset'"),
-        (lambda c: c.delay(10, 0), "'delay'"),
-        (conditional, "'if_else'"),
         (lambda c: c.append(QiskitGate("opaque", 1, []), [0]), "'opaque'"),
-        (lambda c: (c.measure(0, 0), c.h(0)), "'h' follows a 'measure'.*mid-circuit"),
         (lambda c: c.ry(1j * x * w, 0), "not real"),
         (lambda c: (c.h(0), c.append(AmplitudeEncoding([x, w]), [0])), "'amplitude_encoding' comes after"),
         (lambda c: c.ry(x * Parameter("other"), 0), "'other', which is not listed"),

@@ -17,7 +17,7 @@ from qexp.engines.batched.lanes import (
     lane_sum,
     prefetch,
 )
-from qexp.engines.batched.plan import Plan, X, Y
+from qexp.engines.batched.plan import AnyPlan, X, Y
 from qexp.engines.batched.tiles import read_rows
 from qexp.errors import UserError
 
@@ -72,7 +72,7 @@ def _wrapped(angle: float) -> float:
 
 
 @part
-def shared_angle(plan: Plan, index: int, weights: Floats) -> float:
+def shared_angle(plan: AnyPlan, index: int, weights: Floats) -> float:
     """The value of an angle that is the same for all rows."""
     angle = plan.angles[index]
     return _wrapped(angle.offset + (angle.slope * weights[angle.source] if angle.source >= 0 else 0.0))
@@ -103,7 +103,7 @@ def tile_rows(X: Floats, tiles: Floats) -> bool:
 
 
 @part
-def bind_tile(plan: Plan, columns: LanesArray, trig: LanesArray, first: int) -> None:
+def bind_tile(plan: AnyPlan, columns: LanesArray, trig: LanesArray, first: int) -> None:
     """Fill `trig` with the cosines and sines, interleaved, of a tile's own angles from the first on."""
     squares = 0.0
     for index in range(max(first, 0), plan.bound):  # The bound tells LLVM that no index wraps.
@@ -136,7 +136,7 @@ def to_cos_sin(trig: LanesArray, count: int) -> None:
 
 
 @part
-def shared_trig(plan: Plan, weights: Floats, trig: LanesArray) -> None:
+def shared_trig(plan: AnyPlan, weights: Floats, trig: LanesArray) -> None:
     """Set the cosines and sines, interleaved, of the angles after the bound ones, using two more `Lanes`."""
     spare = trig[2 * len(plan.angles) :]
     doubles = as_doubles(spare)
@@ -150,7 +150,7 @@ def shared_trig(plan: Plan, weights: Floats, trig: LanesArray) -> None:
 
 
 @part
-def factor_trig(plan: Plan, factor: int, bound: LanesArray, shared: LanesArray) -> tuple[Lanes, Lanes]:
+def factor_trig(plan: AnyPlan, factor: int, bound: LanesArray, shared: LanesArray) -> tuple[Lanes, Lanes]:
     """A factor's cosine and sine, from a tile's bound table or from `shared_trig`."""
     angle = plan.factors[factor].angle
     trig = bound if angle < plan.bound else shared
@@ -168,7 +168,7 @@ def rotated(axis: int, cos: Lanes, sin: Lanes, x: Lanes, y: Lanes, z: Lanes) -> 
 
 
 @part
-def collect_inputs(plan: Plan, by_angle: LanesArray, by_input: LanesArray) -> None:
+def collect_inputs(plan: AnyPlan, by_angle: LanesArray, by_input: LanesArray) -> None:
     """Turn a tile's gradient in its own angles into that in its inputs."""
     fill(by_input, 0.0)
     for index in range(plan.bound):
@@ -177,7 +177,7 @@ def collect_inputs(plan: Plan, by_angle: LanesArray, by_input: LanesArray) -> No
 
 
 @part
-def collect_weights(plan: Plan, by_angle: LanesArray, gradient: Floats) -> None:
+def collect_weights(plan: AnyPlan, by_angle: LanesArray, gradient: Floats) -> None:
     """Turn the gradient in the shared angles into the (weights,) gradient."""
     for index in range(len(gradient)):
         gradient[index] = 0.0

@@ -1,4 +1,4 @@
-"""Programs and batches: the checks, the memory and the chunks round the kernels."""
+"""Programs and batches of pure states: the checks, the memory and the chunks round the kernels."""
 
 import cmath
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.base import NO_STATES, Batch, Gradients, States
-from qexp.engines.batched import expectations, noisy, pure
+from qexp.engines.batched import expectations, pure
 from qexp.engines.batched.angles import tile_rows
 from qexp.engines.batched.compiler import compile_plan, global_phase
 from qexp.engines.batched.jit import undispatched
@@ -33,24 +33,26 @@ from qexp.engines.shots import Shots
 from qexp.environment import cores
 from qexp.errors import require
 
-_CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
+CHUNK_COST = 2**20  # About half a millisecond, which repays waking a thread.
 _KEPT_GATE_BYTES = (
     2**25
 )  # Cosines, sines and gates that a batch may hold; past this each call works them out.
 _CACHE_BYTES = 2**20  # So many are quicker to keep than to work out twice, even for one gradient.
-_KEPT_STATE_BYTES = 2**26  # Final states that a pullback may hold; past this it computes them again.
-_TAPE_BYTES = 2**28  # Mixed states that one thread may tape for a gradient.
-_SCRATCH_BYTES = 2**31  # The working memory of all threads together.
+KEPT_STATE_BYTES = 2**26  # States that a pullback may hold; past this it computes them again.
+SCRATCH_BYTES = 2**31  # The working memory of all threads together.
 
 _NO_TILES, _NO_TERMS, _NO_ROWS = np.empty((0, 0, LANES)), np.empty(0, TERM), np.empty((0, 0))
 _TILE_ROWS = undispatched(tile_rows)
 _FORWARD, _BACKWARD = undispatched(pure.forward), undispatched(pure.backward)
-_NOISY_FORWARD, _NOISY_BACKWARD = undispatched(noisy.forward), undispatched(noisy.backward)
 
 
-def is_mixed(noise: Noise | None) -> bool:
-    """Whether this noise needs a density matrix."""
-    return noise is not None and noise.placement == "gate"
+def tiled(circuit: GateList, X: Floats) -> tuple[Floats, int]:
+    """The checked (rows, inputs) X as (tiles, inputs, LANES), and how many rows it has."""
+    X = shaped(X, "input angles", (None, circuit.inputs))
+    tiles = np.empty((-(-len(X) // LANES), circuit.inputs, LANES))
+    if not _TILE_ROWS(X, tiles):
+        circuit.check_inputs(X)  # names the value that is not finite
+    return tiles, len(X)
 
 
 def _keep_freed_memory() -> None:
@@ -63,25 +65,20 @@ def _keep_freed_memory() -> None:
 
 
 class BatchedProgram:
-    """A compiled circuit. A `whole` one gives states, and not only their outcome probabilities."""
+    """A compiled circuit, with noise at most at its read-out. A `whole` one gives states too."""
 
     def __init__(self, circuit: GateList, noise: Noise | None, shots: Shots, *, whole: bool = False) -> None:
-        self.circuit, self.noise, self.shots, self.mixed = circuit, noise, shots, is_mixed(noise)
+        self.circuit, self.noise, self.shots = circuit, noise, shots
         self.plan, cost = compile_plan(circuit, noise, whole=whole)
         self.outcomes = 2**circuit.qubits
         # A tile's kept states for each reading, with room to start on a cache line.
         self.state_lanes = [kept_length(self.plan, reading) + 1 for reading in READINGS]
         self._room = pure.room_for(self.plan, circuit.inputs)
         self.kept_bytes = 8 * LANES * self.plan.kept
-        self.folds = not self.mixed and shots.shots is None  # whether the kernel can sum marginals itself
+        self.folds = shots.shots is None  # whether the kernel can sum marginals itself
         self.exact = noise is None and shots.shots is None
-        self.state_bytes = 8 * LANES * self.outcomes * (self.outcomes if self.mixed else 2)
-        self.taped_states = 1
-        if self.mixed:
-            taped = np.count_nonzero(self.plan.steps["has_inputs"] | self.plan.steps["has_weights"])
-            self.taped_states = int(max(1, min(taped, _TAPE_BYTES // self.state_bytes)))
         # Chunks depend on the circuit alone, so sums have one order whatever the number of threads.
-        self.quick_tiles = int(_CHUNK_COST / (LANES * (cost + self.outcomes)))
+        self.quick_tiles = int(CHUNK_COST / (LANES * (cost + self.outcomes)))
         self.chunk_tiles = max(2, self.quick_tiles)
         _keep_freed_memory()
         self._bases: dict[str, BatchedProgram] = {}
@@ -90,8 +87,8 @@ class BatchedProgram:
     @cached_property
     def threads(self) -> int:
         """As many as there are cores, and as fit in memory."""
-        states = (6 if self.plan.transformed else 4) + self.taped_states
-        return max(1, min(cores(), _SCRATCH_BYTES // (states * self.state_bytes)))
+        state_bytes = (6 if self.plan.transformed else 4) * 2 * 8 * LANES * self.outcomes
+        return max(1, min(cores(), SCRATCH_BYTES // state_bytes))
 
     @cached_property
     def whole(self) -> "BatchedProgram":
@@ -116,11 +113,7 @@ class BatchedProgram:
 
     def bind(self, X: Floats) -> "BatchedBatch":
         """Check the (rows, inputs) X, and copy it into tiles."""
-        X = shaped(X, "input angles", (None, self.circuit.inputs))
-        tiles = np.empty((-(-len(X) // LANES), self.circuit.inputs, LANES))
-        if not _TILE_ROWS(X, tiles):
-            self.circuit.check_inputs(X)  # names the value that is not finite
-        return BatchedBatch(self, tiles, len(X))
+        return BatchedBatch(self, *tiled(self.circuit, X))
 
 
 class BatchedBatch(Batch):
@@ -202,25 +195,19 @@ class BatchedBatch(Batch):
         return shaped(weights, "weights", (self._program.circuit.weights,)).copy()
 
     def _each_chunk(self, work: Callable[[int, slice, slice], None]) -> None:
-        """Call `work` with each chunk's index, tiles and rows."""
-
-        def run(chunk: int) -> None:
-            start, stop = chunk * self._program.chunk_tiles, (chunk + 1) * self._program.chunk_tiles
-            work(chunk, slice(start, stop), slice(start * LANES, stop * LANES))
-
-        run_chunks(run, self._chunks, self._program.threads)
+        run_chunks(work, self._chunks, self._program.chunk_tiles, self._program.threads)
 
     def _forward(
         self, weights: Floats, reading: int, terms: Table, width: int, states: Floats = _NO_TILES
     ) -> Floats:
         program, plan, tiles, kept = self._program, self._program.plan, self._tiles, self._kept
         results, ready = np.empty((self._rows, width)), kept is not _NO_TILES
-        if not ready and not program.mixed:
+        if not ready:
             # A second call means a fit, which repays keeping what depends on the inputs alone.
             room = _KEPT_GATE_BYTES if self._used else 0 if states is _NO_TILES else _CACHE_BYTES
             if len(tiles) * program.kept_bytes <= room:
                 kept = np.empty((len(tiles), plan.kept + 1, LANES))
-        if self._chunks == 1 and not program.mixed:  # A minibatch is over so soon that slicing would show.
+        if self._chunks == 1:  # A minibatch is over so soon that slicing would show.
             if not _FORWARD(
                 plan, tiles, kept, ready, weights, reading, terms, results, states, program.room(width)
             ):
@@ -228,11 +215,8 @@ class BatchedBatch(Batch):
         else:
 
             def work(chunk: int, part: slice, rows: slice) -> None:
-                if program.mixed:
-                    _NOISY_FORWARD(plan, tiles[part], weights, results[rows])
-                else:
-                    reads = reading, terms, results[rows], states[part], program.room(width)
-                    _FORWARD(plan, tiles[part], kept[part], ready, weights, *reads)
+                reads = reading, terms, results[rows], states[part], program.room(width)
+                _FORWARD(plan, tiles[part], kept[part], ready, weights, *reads)
 
             program.circuit.check_weights(weights)
             self._each_chunk(work)
@@ -244,7 +228,7 @@ class BatchedBatch(Batch):
     ) -> tuple[Floats, Gradients]:
         program, plan, weights = self._program, self._program.plan, self._own(weights)
         lanes = program.state_lanes[reading]
-        keeps = not program.mixed and len(self._tiles) * (lanes - 1) * 8 * LANES <= _KEPT_STATE_BYTES
+        keeps = len(self._tiles) * (lanes - 1) * 8 * LANES <= KEPT_STATE_BYTES
         final = np.empty((len(self._tiles), lanes, LANES)) if keeps else _NO_TILES
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
@@ -271,12 +255,6 @@ class BatchedBatch(Batch):
             def work(chunk: int, part: slice, rows: slice) -> None:
                 tiles, kept, states = self._tiles[part], self._kept[part], final[part]
                 gradients = by_weight[chunk], by_input[rows]
-                if program.mixed:
-                    ring = np.empty(
-                        (program.taped_states, program.outcomes**2, LANES)
-                    )  # NumPy asks for huge pages.
-                    _NOISY_BACKWARD(plan, tiles, weights, cotangent[rows], ring, *gradients)
-                    return
                 room = program.room(width)
                 if not keeps:
                     states, unread = np.empty((len(tiles), lanes, LANES)), np.empty((0, width))

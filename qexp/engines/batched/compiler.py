@@ -1,4 +1,4 @@
-"""From a list of gates and a noise channel to the cheapest plan."""
+"""From a list of gates and read-out noise to the cheapest plan for a pure state."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
@@ -6,17 +6,15 @@ from itertools import chain, pairwise
 from math import pi
 
 import numpy as np
-from qiskit.quantum_info import PTM, Kraus
 from qiskit.synthesis import OneQubitEulerDecomposer
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.packing import pack
-from qexp.engines.batched.plan import CHANNEL, PHASES, ROW_PHASES, SHRINK, Plan, X, Y, Z
+from qexp.engines.batched.plan import PHASES, ROW_PHASES, Plan, X, Y, Z
 from qexp.engines.batched.schedule import CX, Factor, Local, Operation, Schedule, Twisted
 from qexp.engines.reading.gates import (
-    NOISE,
     ROTATIONS,
     STANDARD,
     Angle,
@@ -37,19 +35,7 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
     A `whole` plan gives the state, up to `global_phase`. Any other gives only its outcome probabilities.
     """
     qubits, inputs = circuit.qubits, circuit.inputs
-    operations: list[Local | CX] = []
-    noisy = noise is not None and noise.placement == "gate"
-    marked = any(gate.name == NOISE for gate in circuit.gates)
-    for gate in circuit.gates:
-        if gate.name != NOISE:
-            operations += _operations(gate)
-        if gate.name == NOISE or (noisy and not marked and gate.name != "barrier"):
-            operations += [Local(qubit, Factor(CHANNEL)) for qubit in gate.qubits]
-    for gate in circuit.basis:
-        operations += _operations(gate)
-    if noise and noisy:
-        return _noisy_plan(Schedule(operations, qubits, inputs, real=False), inputs, noise)
-
+    operations = [*chain.from_iterable(map(_operations, (*circuit.gates, *circuit.basis)))]
     unitary, confusion = noise.measurement() if noise else (None, np.empty((0, 0)))
     basis = [] if unitary is None else _euler(unitary)[0]
     turns = [Local(qubit, factor) for qubit in range(qubits) for factor in basis]
@@ -72,7 +58,7 @@ def compile_plan(circuit: GateList, noise: Noise | None, *, whole: bool) -> tupl
     if 2**qubits == SIZE:
         candidates.append(scheduled(operations, dense=True))
     schedule = min(candidates, key=lambda candidate: (_phases(candidate) > _MOST_PHASES, candidate.cost))
-    return pack(schedule, inputs, confusion.T.copy(), scale=0.5), schedule.cost
+    return pack(schedule, inputs, confusion.T.copy()), schedule.cost
 
 
 @lru_cache(maxsize=64)
@@ -81,23 +67,13 @@ def global_phase(circuit: GateList) -> tuple[float, Floats]:
     angles = []
     for gate in circuit.gates:
         angles += lost_phase(gate)
-        angles += [
-            Angle(_fixed(name)[1]) for name, on, turns in decompose(gate) if len(on) == 1 and not turns
-        ]
+        fixed = [piece.name for piece in decompose(gate) if len(piece.qubits) == 1 and not piece.angles]
+        angles += [Angle(_fixed(name)[1]) for name in fixed]
     return circuit.total_phase(angles)
 
 
-def _noisy_plan(schedule: Schedule, inputs: int, noise: Noise) -> tuple[Plan, float]:
-    bloch = PTM(Kraus(list(noise.kraus))).data.real[1:]
-    plan = pack(schedule, inputs, bloch, scale=1)
-    if abs(bloch * [[1, 0, 1, 1], [1, 1, 0, 1], [0, 1, 1, 0]]).max() < 1e-15:  # As all named channels are.
-        idle = [all(factor.axis == CHANNEL for factor in step.factors) for step in schedule.steps]
-        plan.steps["kind"][idle] = SHRINK
-    return plan, schedule.cost * len(plan.addresses) / 2
-
-
 def _operations(gate: Gate) -> Iterator[Local | CX]:
-    for name, qubits, angles in decompose(gate):
+    for name, qubits, angles, *_ in decompose(gate):
         if name == "cx":
             yield CX(*qubits)
         elif name == "cz":

@@ -1,6 +1,7 @@
 """How the kernels are compiled and cached."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +9,8 @@ from zlib import crc32
 
 import numba.extending
 import numpy as np
+from llvmlite import binding
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable)
 
@@ -19,6 +22,34 @@ def _checksum(folder: Path) -> int:
     """Of the modules in a folder that kernels are made of, and of those that define their tables."""
     texts = (path.read_bytes() for path in sorted(folder.glob("*.py")))
     return crc32(b"".join(text for text in texts if b"batched.jit import" in text or b"np.dtype(" in text))
+
+
+@cache
+def _processor() -> int:
+    """A checksum of what Numba compiles for."""
+    asked = numba.config.CPU_NAME, numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    found = (
+        binding.get_process_triple(),
+        binding.get_host_cpu_name(),
+        binding.get_host_cpu_features().flatten(),
+    )
+    return crc32(repr((asked, found)).encode())
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache only saves time: what it cannot load is compiled, and what it cannot save is still used."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # The disk is full, or a damaged index could not be replaced.
+            super().save_overload(sig, data)
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -39,11 +70,12 @@ def lean_kernel(function: F) -> F:
 def _cached(function: F, **options: Any) -> F:
     # Numba watches only the kernel's own file, and would miss a change to a part in another one.
     folders = {_ENGINES / "reading", _ENGINES / "batched", Path(function.__code__.co_filename).parent}
-    function.__qualname__ += f"_{sum(map(_checksum, folders)):08x}"
-    try:
-        return _compile(function, cache=True, nogil=True, **options)
-    except RuntimeError:  # No cache folder is writable.
-        return _compile(function, nogil=True, **options)
+    # Processors that shared an index could, starting together, both claim one file for their code.
+    function.__qualname__ += f"_{sum(map(_checksum, folders)):08x}_{_processor():08x}"
+    compiled: Any = _compile(function, nogil=True, **options)
+    with suppress(RuntimeError):  # No cache folder is writable.
+        compiled._cache = _ForgivingCache(function)
+    return compiled
 
 
 def undispatched(function: F) -> F:

@@ -17,10 +17,9 @@ PAIRED = 6  # a REAL step that runs in one pass with the REAL step after it
 PHASES = 7  # a diagonal gate on all qubits, which all rows share
 ROW_PHASES = 8  # one that depends on inputs alone
 DENSE = 9  # a matrix on all qubits
-SHRINK = 10  # a channel that only scales the Bloch vector and shifts it along Z
 
-# Kinds of factor: a rotation about an axis, or the noise channel.
-X, Y, Z, CHANNEL = range(4)
+# The axes of rotations.
+X, Y, Z = range(3)
 
 STEP = np.dtype(
     [
@@ -48,6 +47,8 @@ PROBABILITIES, MARGINALS, EXPECTATIONS, AMPLITUDES = READINGS = range(4)
 # Arrays of these records, and single ones, whose fields kernels read as attributes.
 Table: TypeAlias = Any
 Step: TypeAlias = Any
+# A `Plan` or a `MixedPlan`, of which only `factors`, `angles` and `bound` are read.
+AnyPlan: TypeAlias = Any
 
 
 class Plan(NamedTuple):
@@ -56,12 +57,11 @@ class Plan(NamedTuple):
     Attributes:
         steps: `STEP` records: the circuit, then the members of its dense steps.
         factors: `FACTOR` records.
-        angles: The distinct angles as `ANGLE` records, halved for a pure state. Those of inputs come first.
+        angles: The distinct angles as `ANGLE` records, halved. Those of inputs come first.
         addresses: (2**qubits,) where each outcome lies in the final state.
         flips: If it is `transformed`, for each qubit the address bits that its Z flips before that. Empty
             where marginals cannot be read from these.
-        channel: With gate noise its (3, 4) affine map of the Bloch vector. Otherwise the (2, 2)
-            probabilities [read, true] of a qubit's read-out, or (0, 0) where that is perfect.
+        channel: The (2, 2) probabilities [read, true] of a qubit's read-out, or (0, 0) if that is perfect.
         length: How many of the steps make the circuit.
         bound: How many of the angles are those of inputs.
         fused: How many gates depend on inputs and on no weight. They have the first slots.

@@ -9,7 +9,6 @@ from qexp.engines.batched.dense import SIZE
 from qexp.engines.batched.plan import (
     ABOUT_X,
     ABOUT_Z,
-    CHANNEL,
     DENSE,
     GROW,
     LEADING_X,
@@ -41,7 +40,7 @@ _HADAMARD_COST = 0.25  # for each qubit
 
 
 class Factor(NamedTuple):
-    """A rotation or the channel. Among phases, it turns the parity of the address bits in `mask`."""
+    """A rotation. Among phases, it turns the parity of the address bits in `mask`."""
 
     axis: int
     angle: Angle = Angle(0.0)
@@ -97,7 +96,6 @@ class Schedule:
         layers: Once the state has its full size, gather them from both ends of a gate, so that what is
             left of a layer of gates is real.
         row_phases: Gather those of inputs too, into steps of their own.
-        real: Mark the gates that are real or about one axis. A mixed state has no use for that.
         dense: Keep gates on inputs apart from those that all rows share, and make runs of these dense.
         hadamard: End with a Hadamard gate on each qubit.
         whole: Keep the last Z rotations, which change no outcome's probability.
@@ -116,7 +114,6 @@ class Schedule:
         phases: bool = False,
         layers: bool = False,
         row_phases: bool = False,
-        real: bool = True,
         dense: bool = False,
         hadamard: bool = False,
         whole: bool = False,
@@ -150,9 +147,8 @@ class Schedule:
             self.steps = list(self._with_matrices())
         if hadamard or whole:
             self._flush_phases()
-        if real:
-            self._mark_real()
-            self._mark_axial()
+        self._mark_real()
+        self._mark_axial()
         if hadamard:
             self.flips = self._masks
 
@@ -172,7 +168,7 @@ class Schedule:
 
     def _push(self, qubit: int, factor: Factor) -> None:
         chain, angle = self._pending[qubit], factor.angle
-        if factor.axis != CHANNEL and angle.parameter is None:
+        if angle.parameter is None:
             if chain and chain[-1].axis == factor.axis and chain[-1].angle.parameter is None:
                 factor = Factor(factor.axis, Angle(chain.pop().angle.offset + angle.offset))
             if factor.angle.offset == 0:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+from qexp.engines.batched.lanes import LANES
+
 
 @cache
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
@@ -13,8 +15,8 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="qexp-engine")
 
 
-def run_chunks(work: Callable[[int], None], chunks: int, threads: int) -> None:
-    """Call `work` with each chunk's index, on this thread and up to `threads - 1` others.
+def run_chunks(work: Callable[[int, slice, slice], None], chunks: int, tiles: int, threads: int) -> None:
+    """Call `work` with the index, tiles and rows of each chunk of so many tiles, on up to so many threads.
 
     The caller works too, and never waits for a thread that has not started, so a busy machine costs little.
     """
@@ -23,7 +25,8 @@ def run_chunks(work: Callable[[int], None], chunks: int, threads: int) -> None:
     def drain() -> None:
         try:
             for chunk in waiting:
-                work(chunk)
+                start, stop = chunk * tiles, (chunk + 1) * tiles
+                work(chunk, slice(start, stop), slice(start * LANES, stop * LANES))
         finally:
             deque(waiting, maxlen=0)  # After an error or Ctrl-C, the other threads find nothing left.
 

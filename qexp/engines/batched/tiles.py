@@ -1,4 +1,4 @@
-"""What the pure and the noisy kernels both do with a tile: address it, and move it in and out."""
+"""What the kernels for pure and for mixed states both do with a tile: address it, and move it in and out."""
 
 import numpy as np
 

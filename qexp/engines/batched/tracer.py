@@ -79,6 +79,8 @@ class _TracingEngine(Engine):
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
     ) -> Any:
         parsed = parse(circuit, inputs, weights, loads=True)
+        if parsed.gates.dynamic:  # The training kernel runs pure states.
+            raise TooLongError
         inner = BatchedProgram(parsed.gates, None, Shots(None, None))
         return _TracingProgram(self, WrittenProgram(parsed, inner))
 

@@ -4,24 +4,29 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction, ParameterExpression, QuantumCircuit
+from qiskit.circuit import Instruction, ParameterExpression, QuantumCircuit
 from qiskit.providers import BackendV2
+from qiskit.quantum_info import SuperOp
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
-from qiskit_aer.noise import NoiseModel, QuantumError
+from qiskit.utils import apply_prefix
+from qiskit_aer.noise import NoiseModel, QuantumError, thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines import ibm
+from qexp.engines.deferring import Channel
 from qexp.engines.folding import folded_on_device
 from qexp.engines.hardware.readout_errors import reported_confusion
-from qexp.engines.reading.gates import Angle, Gate
+from qexp.engines.reading.gates import STANDARD, Angle, Gate
 from qexp.engines.reading.parsing import parse
-from qexp.engines.shift import Skeleton, slotted
+from qexp.engines.reading.unrolling import Step, unroll
+from qexp.engines.shift import Skeleton, Where, slotted
 from qexp.errors import UserError, require, unknown
 
 Layout = tuple[int, ...] | None
@@ -93,9 +98,9 @@ def transpiled(skeleton: Skeleton, backend: BackendV2, layout: Layout) -> Quantu
         # Each qubit that routing borrows makes a simulation four times slower.
         physical = _transpile(circuit, backend, layout_method="dense")
     broken = {
-        qubits
-        for step, qubits in _steps(physical)
-        if (getattr(backend.target[step.name].get(qubits), "error", None) or 0) >= 1
+        step.qubits
+        for step in _steps(physical)
+        if (getattr(backend.target[step.name].get(step.qubits), "error", None) or 0) >= 1
     }
     if broken:
         _log.warning(
@@ -117,19 +122,19 @@ def _transpile(circuit: QuantumCircuit, backend: BackendV2, **options: Any) -> Q
         ) from error
 
 
-def _steps(physical: QuantumCircuit) -> list[tuple[CircuitInstruction, tuple[int, ...]]]:
-    steps = (step for step in physical.data if step.name != "barrier")
-    return [(step, tuple(physical.find_bit(qubit).index for qubit in step.qubits)) for step in steps]
+def _steps(physical: QuantumCircuit) -> list[Step]:
+    """The device's own instructions, with those inside conditions."""
+    return [step for step in unroll(physical) if step.name not in ("barrier", "global_phase")]
 
 
 def _touched(physical: QuantumCircuit) -> list[int]:
-    return sorted({qubit for _, qubits in _steps(physical) for qubit in qubits})
+    return sorted({qubit for step in _steps(physical) for qubit in step.qubits})
 
 
 def read_qubits(physical: QuantumCircuit) -> list[int]:
-    """The device's qubit behind each bit of a transpiled circuit's outcomes."""
-    read = {step.clbits[0]: qubits[0] for step, qubits in _steps(physical) if step.name == "measure"}
-    return [read[bit] for bit in physical.clbits]
+    """The device's qubit behind each bit of a transpiled circuit's outcomes, which are its first register."""
+    read = {step.clbits[0]: step.qubits[0] for step in _steps(physical) if step.name == "measure"}
+    return [read[bit] for bit in range(len(physical.cregs[0]))]
 
 
 def skeleton_of(circuit: QuantumCircuit) -> Skeleton:
@@ -156,16 +161,31 @@ class Placed:
         slopes: (logical slots, device slots).
         offsets: (device slots,).
         measured: The qubit on which each logical qubit ends up after routing.
-        errors: What follows a gate, by its name and qubits.
-        confusion: (logical qubits, 2, 2) probabilities of reading [column] from the state [row].
+        errors: What follows a gate, by its name and qubits. A delay is a marker with its duration for a name.
+        misreading: For each measured qubit, the probabilities of reading [column] from the state [row].
     """
 
     skeleton: Skeleton
     slopes: Floats
     offsets: Floats
     measured: tuple[int, ...]
-    errors: dict[tuple[str, tuple[int, ...]], QuantumError]
-    confusion: Floats
+    errors: dict[Where, QuantumError]
+    misreading: dict[int, Floats]
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """(logical qubits, 2, 2) the `misreading` of the final measurements."""
+        return np.array([self.misreading[qubit] for qubit in self.measured])
+
+    @cached_property
+    def channels(self) -> dict[Where, Channel]:
+        """The `errors`, for a simulator of density matrices."""
+        return {where: Channel(SuperOp(error)) for where, error in self.errors.items()}
+
+    @property
+    def delays(self) -> dict[Where, Instruction]:
+        """The errors at markers, which the `noise_model` leaves out."""
+        return {at: error.to_instruction() for at, error in self.errors.items() if at[0] not in STANDARD}
 
     def angles(self, logical: Floats) -> Floats:
         """(circuits, device slots) angles for (circuits, logical slots) ones."""
@@ -173,12 +193,29 @@ class Placed:
 
     def noise_model(self) -> NoiseModel:
         """The errors of the gates and of the read-out, for a simulator that measures."""
-        model = NoiseModel(basis_gates=sorted({gate.name for gate in self.skeleton.gates}))
+        model = NoiseModel(basis_gates=sorted({gate.name for gate in self.skeleton.gates} & set(STANDARD)))
         for (name, qubits), error in self.errors.items():
-            model.add_quantum_error(error, name, qubits)
-        for qubit, confusion in zip(self.measured, self.confusion, strict=True):
+            if name in STANDARD:
+                model.add_quantum_error(error, name, qubits)
+        for qubit, confusion in self.misreading.items():
             model.add_readout_error(confusion, [qubit])
         return model
+
+
+@dataclass(frozen=True)
+class Device:
+    """A fake device by its name, and its qubit for each of a circuit's; None lets the transpiler choose."""
+
+    name: str
+    layout: Layout = None
+
+    def place(self, skeleton: Skeleton) -> Placed:
+        """The circuit in the device's gates, with their errors."""
+        return place(skeleton, fake_device(self.name), self.layout)
+
+    def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
+        """The `footprint` of a circuit as it was written."""
+        return footprint(transpiled(skeleton_of(circuit), fake_device(self.name), self.layout))
 
 
 @lru_cache(maxsize=64)
@@ -199,31 +236,47 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
         free.append(value)
         return Angle(0.0, 1.0, len(free) - 1)
 
-    for step, qubits in _steps(physical):
-        if step.name != "measure":
-            gates.append(Gate(step.name, tuple(map(used.index, qubits)), tuple(map(angle, step.params))))
+    ends, delays, measured = read_qubits(physical), {}, set[int]()
+    for name, qubits, values, clbits, when in _steps(physical):
+        on = tuple(map(used.index, qubits))
+        if when is not None:  # The skeleton numbers its bits from the first of `mid`.
+            when = when._replace(bits=tuple(bit - len(ends) for bit in when.bits))
+        if name == "measure":
+            measured.update(qubits)
+            gates += [Gate(name, on, (), when, clbits[0] - len(ends))] if clbits[0] >= len(ends) else []
+        elif name == "delay":
+            marker = f"delay {values[0]} {values[1]}"
+            delays[marker, on] = _relaxation(backend.target, qubits[0], *values)
+            gates.append(Gate(marker, on, (), when))
+        else:
+            gates.append(Gate(name, on, tuple(map(angle, values)), when))
 
     slopes = np.zeros((skeleton.slots, len(free)))
     for column, value in enumerate(free):
         for slot in value.parameters:
             slopes[slot.index, column] = float(value.gradient(slot))
     offsets = np.array([float(value.bind(dict.fromkeys(value.parameters, 0))) for value in free])
-    ends = read_qubits(physical)
+    read = sorted(measured)
     return Placed(
         Skeleton(len(used), len(free), tuple(gates)),
         slopes,
         offsets,
         tuple(map(used.index, ends)),
-        _gate_errors(backend.target, gates, used),
-        reported_confusion(backend, ends),
+        _gate_errors(backend.target, gates, used) | delays,
+        dict(zip(map(used.index, read), reported_confusion(backend, read), strict=True)),
     )
 
 
-def _gate_errors(
-    target: Target, gates: Sequence[Gate], used: Sequence[int]
-) -> dict[tuple[str, tuple[int, ...]], QuantumError]:
+def _relaxation(target: Target, qubit: int, duration: float, unit: str) -> QuantumError:
+    """What Aer's model of a back end does to a qubit during a delay."""
+    seconds = duration * target.dt if unit == "dt" else apply_prefix(duration, unit)
+    t1, t2 = (time or np.inf for time in attrgetter("t1", "t2")(target.qubit_properties[qubit]))
+    return thermal_relaxation_error(t1, min(t2, 2 * t1), seconds)
+
+
+def _gate_errors(target: Target, gates: Sequence[Gate], used: Sequence[int]) -> dict[Where, QuantumError]:
     part = Target(num_qubits=len(used), qubit_properties=[target.qubit_properties[qubit] for qubit in used])
-    for name in sorted({gate.name for gate in gates}):
+    for name in sorted({gate.name for gate in gates if gate.name in STANDARD}):
         places = [gate.qubits for gate in gates if gate.name == name]
         properties = {qubits: target[name][tuple(used[qubit] for qubit in qubits)] for qubits in places}
         part.add_instruction(target.operation_from_name(name), properties, name=name)

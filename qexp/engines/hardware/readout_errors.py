@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from qiskit_aer.noise.device import basic_device_readout_errors
 
 from qexp.arrays import Floats
 from qexp.engines.extrapolation import nearest_distribution
@@ -19,6 +18,8 @@ _LEAST_CONTRAST = 0.05
 
 def reported_confusion(backend: Any, qubits: Sequence[int]) -> Floats:
     """The confusion of these qubits in a back end's calibration. One that has none is read rightly."""
+    from qiskit_aer.noise.device import basic_device_readout_errors  # Aer loads only for a device.
+
     # The properties come first, as in a fake device's `run`: a target forgets that 1 is misread more than 0.
     properties = backend.properties() if hasattr(backend, "properties") else None
     source = {"target": backend.target} if properties is None else {"properties": properties}

@@ -16,8 +16,7 @@ from qexp.engines.hardware import devices, qiskit_samplers
 from qexp.engines.hardware.journal import Call
 from qexp.engines.hardware.readout_errors import check_mitigation, mitigated, reported_confusion
 from qexp.engines.hardware.submission import Submission, queued_together
-from qexp.engines.reading.gates import NOISE, Gate
-from qexp.engines.shift import Runner, Skeleton
+from qexp.engines.shift import Runner, Skeleton, at_markers
 from qexp.environment import cores
 from qexp.progress import bar
 
@@ -50,8 +49,7 @@ class LocalRunner(_SamplerRunner):
             skeleton = placed.skeleton
         measured = range(qubits) if placed is None else placed.measured
         if noise is not None and noise.placement == "readout":
-            gates = [gate for gate in skeleton.gates if gate.name != NOISE]
-            skeleton = skeleton._replace(gates=(*gates, *(Gate(NOISE, (qubit,)) for qubit in measured)))
+            skeleton = skeleton.with_noise_at_measurements(measured)
         options = {
             # One evolution serves all the shots, where the default would follow a trajectory for each.
             "method": "density_matrix" if noise or placed else "statevector",
@@ -59,9 +57,10 @@ class LocalRunner(_SamplerRunner):
             "max_parallel_threads": cores() if skeleton.qubits > 6 else 1,
         }
         self._sampler, self._placed = AerSampler(options={"backend_options": options}), placed
-        channel = Kraus(list(noise.kraus)).to_instruction() if noise else None
+        markers = at_markers(Kraus(list(noise.kraus)).to_instruction(), skeleton.qubits) if noise else {}
+        markers |= placed.delays if placed else {}
         confusion = placed.confusion if placed and engine.mitigate_readout else None
-        super().__init__(engine, qubits, skeleton.circuit(measured, channel), confusion)
+        super().__init__(engine, qubits, skeleton.circuit(measured, markers), confusion)
 
     def run(self, chunks: Iterable[Floats], circuits: int) -> Iterator[Floats]:
         engine = self._engine

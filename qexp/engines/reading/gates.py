@@ -10,10 +10,14 @@ from numpy.typing import ArrayLike
 from qiskit.circuit import Parameter
 
 from qexp.arrays import Floats
+from qexp.engines.reading.conditions import Condition
 from qexp.engines.reading.unrolling import STANDARD, unroll
 from qexp.errors import UserError
 
 ROTATIONS = ("rx", "ry", "rz")
+
+NOT_GATES = ("barrier", "reset", "measure", "delay")
+"""What a list holds beside standard gates. No gate noise follows these."""
 
 NOISE = "noise"
 """The name of a marker, not a gate. In a list that has any, gate noise acts at them, and nowhere else."""
@@ -26,13 +30,26 @@ class Angle(NamedTuple):
     slope: float = 0.0
     parameter: int | None = None
 
+    def scaled(self, factor: float) -> "Angle":
+        """The angle times a constant."""
+        return Angle(factor * self.offset, factor * self.slope, self.parameter)
+
 
 class Gate(NamedTuple):
-    """A barrier, or a standard gate by its Qiskit name, which gate noise follows once on each qubit."""
+    """One of `NOT_GATES`, or a standard gate by its Qiskit name, which gate noise follows on each qubit.
+
+    Attributes:
+        when: The condition under which it runs; None if it always does.
+        bit: The classical bit that a measurement in mid-circuit writes. A list has no final ones.
+        unit: That of a delay's duration, which stands in place of an angle.
+    """
 
     name: str
     qubits: tuple[int, ...]
     angles: tuple[Angle, ...] = ()
+    when: Condition | None = None
+    bit: int | None = None
+    unit: str | None = None
 
 
 class GateList(NamedTuple):
@@ -53,6 +70,11 @@ class GateList(NamedTuple):
     basis: tuple[Gate, ...] = ()
     loaded: tuple[int, ...] = ()
     folds: int = 1
+
+    @property
+    def dynamic(self) -> bool:
+        """Whether it resets, measures or tests on the way, and so has no one state vector."""
+        return is_dynamic(self.gates)
 
     def in_basis(self, basis: str) -> "GateList":
         """The same circuit, with qubit i measured along `basis[i]`, which is X, Y or Z."""
@@ -76,6 +98,11 @@ class GateList(NamedTuple):
     def check_weights(self, weights: ArrayLike) -> Floats:
         """The weights as finite (weights,) doubles."""
         return checked(weights, "weights", (self.weights,))
+
+
+def is_dynamic(gates: Iterable[Any]) -> bool:
+    """Whether one of these gates or steps is a reset, a measurement, or under a condition."""
+    return any(gate.name in ("reset", "measure") or gate.when is not None for gate in gates)
 
 
 def shaped(values: ArrayLike, what: str, shape: tuple[int | None, ...]) -> Floats:
@@ -105,9 +132,14 @@ def decompose(gate: Gate) -> list[Gate]:
     if gate.name in (*ROTATIONS, "cx"):
         return [gate]
     return [
-        Gate(name, tuple(gate.qubits[qubit] for qubit in qubits), tuple(_filled(a, gate) for a in angles))
-        for name, qubits, angles in _template(gate.name)
-        if qubits
+        Gate(
+            piece.name,
+            tuple(gate.qubits[qubit] for qubit in piece.qubits),
+            tuple(_filled(angle, gate) for angle in piece.angles),
+            gate.when,
+        )
+        for piece in _template(gate.name)
+        if piece.qubits
     ]
 
 
@@ -119,8 +151,7 @@ def lost_phase(gate: Gate) -> list[Angle]:
 def _filled(angle: Angle, gate: Gate) -> Angle:
     if angle.parameter is None:
         return angle
-    offset, slope, parameter = gate.angles[angle.parameter]
-    return Angle(angle.slope * offset, angle.slope * slope, parameter)
+    return gate.angles[angle.parameter].scaled(angle.slope)
 
 
 def _terms(value: Any, index: Mapping[Parameter, int]) -> list[Angle]:
@@ -134,7 +165,7 @@ def _terms(value: Any, index: Mapping[Parameter, int]) -> list[Angle]:
 @cache
 def _template(name: str) -> tuple[Gate, ...]:
     """A standard gate's pieces, whose `parameter` indexes the gate's own angles."""
-    if name == "barrier":
+    if name in ("barrier", "delay"):
         return ()
     gate = STANDARD[name]
     index = {parameter: position for position, parameter in enumerate(gate.params)}

@@ -12,7 +12,7 @@ from qexp.circuits.amplitudes import AMPLITUDES
 from qexp.circuits.limits import check_qubits
 from qexp.engines.reading import preparation
 from qexp.engines.reading.formulas import BOTH, INPUTS, WEIGHTS, Formulas, Tape
-from qexp.engines.reading.gates import Angle, Gate, GateList
+from qexp.engines.reading.gates import Angle, Gate, GateList, is_dynamic
 from qexp.engines.reading.wiring import Wiring, logical_qubits, wired
 from qexp.errors import UserError, require
 
@@ -74,7 +74,7 @@ def parse(
         inputs: The parameters that differ between rows.
         weights: Those that do not.
         check_width: Refuses too many qubits. It is called before anything large is built.
-        loads: Whether the engine can start from given amplitudes, and so needs no gates to prepare them.
+        loads: Whether the engine can start a pure state from amplitudes, with no gates to prepare them.
         bound_by_qiskit: Take each angle's value from Qiskit. That is slower, and checks our own formulas.
 
     Raises:
@@ -88,11 +88,18 @@ def parse(
     index = _numbered([*inputs, *weights])
     tape, gates, phases = Tape(index, len(inputs), bound_by_qiskit=bound_by_qiskit), list[Gate](), []
     loaded, amplitudes = tuple[int, ...](), list[int]()
-    for name, qubits, values, _ in steps:
+    loads = loads and not is_dynamic(steps)
+    for name, qubits, values, clbits, when in steps:
         if name == "global_phase":
             phases.append(values[0])
+        elif name == "measure":
+            gates.append(Gate(name, qubits, (), when, bit=clbits[0]))
+        elif name == "delay":
+            gates.append(Gate(name, qubits, (Angle(values[0]),), when, unit=values[1]))
         elif name != AMPLITUDES:
-            gates.append(Gate(name, qubits, tuple(_angle(value, name, index, tape) for value in values)))
+            gates.append(
+                Gate(name, qubits, tuple(_angle(value, name, index, tape) for value in values), when)
+            )
         else:
             vector = preparation.normalised(tape, [tape.formula(_real(value, name)) for value in values])
             if loads:

@@ -4,14 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from qiskit.circuit import AnnotatedOperation, Operation, ParameterExpression, QuantumCircuit
+from qiskit.circuit import (
+    AnnotatedOperation,
+    CircuitInstruction,
+    Operation,
+    ParameterExpression,
+    QuantumCircuit,
+)
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 from qiskit.synthesis import LieTrotter
-from qiskit.transpiler.passes import HighLevelSynthesis, UnrollForLoops
+from qiskit.transpiler.passes import HighLevelSynthesis
 
 from qexp.circuits.amplitudes import AMPLITUDES, is_amplitude_encoding
+from qexp.engines.reading.conditions import Condition, branches
 from qexp.errors import UserError, require
 
 STANDARD = get_standard_gate_name_mapping()
@@ -20,17 +27,30 @@ MOST_EVOLVED_QUBITS = 6
 """The widest exact evolution under terms that do not commute. It takes thousands of gates."""
 
 
+_ROUNDING = 1e-14
+_UNBOUNDED = ("while_loop", "switch_case", "break_loop", "continue_loop", "store")
+
+
 class Step(NamedTuple):
-    """A standard gate, `global_phase`, `barrier`, `reset`, `measure` or `AMPLITUDES`, with its parameters."""
+    """A standard gate, `global_phase`, `barrier`, `reset`, `measure`, `delay` or `AMPLITUDES`.
+
+    Attributes:
+        values: Its parameters; for a delay, the duration and its unit.
+        when: The condition under which it runs; None if it always does.
+    """
 
     name: str
     qubits: tuple[int, ...]
     values: Sequence[Any] = ()
     clbits: tuple[int, ...] = ()
+    when: Condition | None = None
 
 
 def unroll(
-    circuit: QuantumCircuit, qubits: Sequence[int] | None = None, clbits: Sequence[int] | None = None
+    circuit: QuantumCircuit,
+    qubits: Sequence[int] | None = None,
+    clbits: Sequence[int] | None = None,
+    when: Condition | None = None,
 ) -> Iterator[Step]:
     """The circuit's steps, on these qubits and classical bits, which are by default its own.
 
@@ -39,20 +59,45 @@ def unroll(
     """
     wire = dict(zip(circuit.qubits, qubits or range(circuit.num_qubits), strict=True))
     bit = dict(zip(circuit.clbits, clbits or range(circuit.num_clbits), strict=True))
-    if circuit.global_phase != 0:
+    if circuit.global_phase != 0 and when is None:  # No state vector shows the phase of a branch.
         yield Step("global_phase", (), [circuit.global_phase])
     for instruction in circuit.data:
         name, on = instruction.name, tuple(wire[qubit] for qubit in instruction.qubits)
         if instruction.is_standard_gate():
-            yield Step(name, on, instruction.params)
+            yield Step(name, on, instruction.params, (), when)
             continue
-        into = tuple(bit[clbit] for clbit in instruction.clbits)
+        operation, into = instruction.operation, tuple(bit[clbit] for clbit in instruction.clbits)
         if name in ("barrier", "reset", "measure"):
-            yield Step(name, on, (), into)
-        elif is_amplitude_encoding(instruction.operation):
-            yield Step(AMPLITUDES, on, instruction.params)
+            require(
+                when is None or set(into).isdisjoint(when.bits),
+                "A 'measure' inside an 'if_test' writes a bit that is being tested: give it another bit.",
+            )
+            yield Step(name, on, (), into, when)
+        elif name == "delay":
+            yield Step(name, on, _duration(instruction), (), when)
+        elif name == "if_else":
+            for body, branch in zip(operation.blocks, branches(operation.condition, bit, when), strict=False):
+                yield from unroll(body, on, into, branch) if branch.values else ()
+        elif name == "for_loop":
+            values, counter, body = operation.params
+            for value in values:
+                turn = body if counter is None else body.assign_parameters({counter: value}, strict=False)
+                yield from unroll(turn, on, into, when)
+        elif name in _UNBOUNDED:
+            raise UserError(f"An engine cannot run '{name}': write it with 'if_test' and 'for_loop'.")
+        elif is_amplitude_encoding(operation):
+            yield Step(AMPLITUDES, on, instruction.params, (), when)
         else:
-            yield from unroll(_definition(instruction.operation), on, into)
+            yield from unroll(_definition(operation), on, into, when)
+
+
+def _duration(delay: CircuitInstruction) -> tuple[float, str]:
+    duration, unit = delay.params[0], delay.operation.unit
+    require(
+        unit != "expr" and not getattr(duration, "parameters", None),
+        f"A 'delay' lasts {duration}, and an engine needs a fixed duration: give a number and its unit.",
+    )
+    return float(duration), unit
 
 
 def _definition(operation: Operation) -> QuantumCircuit:
@@ -81,19 +126,16 @@ def _annotated(operation: AnnotatedOperation) -> QuantumCircuit:
     """A control, inverse or power. What it modifies is unrolled first, so that an evolution stays exact."""
     base, plain = (QuantumCircuit(operation.base_op.num_qubits) for _ in range(2))
     base.append(operation.base_op, base.qubits)
-    for name, qubits, values, _ in unroll(base):
+    for name, qubits, values, *_ in unroll(base):
         plain.append(STANDARD[name].base_class(*values), qubits)
     return _synthesised(AnnotatedOperation(plain.to_gate(), operation.modifiers))
 
 
 def _synthesised(operation: Operation) -> QuantumCircuit:
-    """What has no definition, such as a permutation, a Clifford or a `for` loop, as Qiskit writes it out."""
+    """What has no definition, such as a permutation or a Clifford, as Qiskit writes it out."""
     circuit = QuantumCircuit(operation.num_qubits, operation.num_clbits)
     circuit.append(operation, circuit.qubits, circuit.clbits)
-    written = (
-        UnrollForLoops() if operation.name == "for_loop" else HighLevelSynthesis(qubits_initially_zero=False)
-    )
-    circuit = written(circuit)
+    circuit = HighLevelSynthesis(qubits_initially_zero=False)(circuit)
     if len(circuit) == 1 and circuit.data[0].operation == operation:
         raise UserError(f"An engine cannot run '{operation.name}': build the circuit from standard gates.")
     return circuit
@@ -107,6 +149,9 @@ def _pauli_evolution(gate: PauliEvolutionGate) -> QuantumCircuit:
 
 def _evolution(operator: SparsePauliOp, time: float | ParameterExpression) -> QuantumCircuit:
     """exp(-i time operator) exactly, where Qiskit's own definition takes one Trotter step."""
+    # Terms of the size of rounding errors mean nothing, and Qiskit cannot hash an angle that small.
+    sizes = np.abs(operator.coeffs)
+    operator = operator[np.flatnonzero(sizes >= _ROUNDING * sizes.max())]
     x, z = operator.paulis.x.astype(int), operator.paulis.z.astype(int)
     if not np.any((x @ z.T + z @ x.T) % 2):  # One step is exact if the terms commute.
         return PauliEvolutionGate(operator, time, synthesis=LieTrotter()).definition

@@ -26,12 +26,14 @@ class Wiring:
         logical: The number that it had before transpiling.
         physical: The circuit's qubit for each wire.
         measured: The wire behind each bit of an outcome, least significant first.
+        bits: The classical bits that final measurements write, in that order.
     """
 
     width: int
     logical: int
     physical: tuple[int, ...]
     measured: tuple[int, ...]
+    bits: tuple[int, ...]
 
     @cached_property
     def in_place(self) -> bool:
@@ -84,32 +86,41 @@ def logical_qubits(circuit: QuantumCircuit) -> list[int]:
 
 
 def wired(circuit: QuantumCircuit) -> tuple[Wiring, list[Step]]:
-    """A circuit's wiring, and its steps on the wires, without measurements or resets.
+    """A circuit's wiring, and its steps on the wires, without final measurements and resets of fresh qubits.
 
     Raises:
-        UserError: If a qubit is used after its measurement, or reset after its first gate.
+        UserError: If amplitudes are encoded into qubits that are in use.
     """
-    steps, used, read, bits = [], set[int](), set[int](), dict[int, int]()
-    for step in unroll(circuit):
+    unrolled = list(unroll(circuit))
+    final = _final_measurements(unrolled)
+    steps, used, read, fresh, bits = (
+        [],
+        set[int](),
+        set[int](),
+        set(range(circuit.num_qubits)),
+        dict[int, int](),
+    )
+    for at, step in enumerate(unrolled):
         name, qubits = step[:2]
-        if name == "measure":
+        if at in final:
             read.update(qubits)
             bits[step.clbits[0]] = qubits[0]
             continue
-        if name != "barrier" and not read.isdisjoint(qubits):
+        if (name == "reset" and qubits[0] not in used) or (name == "delay" and qubits[0] in read):
+            continue
+        if name == "measure":
+            bits.pop(step.clbits[0], None)
+        if name == AMPLITUDES and (step.when is not None or not fresh.issuperset(qubits)):
             raise UserError(
-                f"'{name}' follows a 'measure' of its qubit, and mid-circuit measurement is not supported: "
-                "measure only at the end."
+                f"'{name}' comes after a gate on its qubit, or under a condition: encode amplitudes at the "
+                "start, or straight after a reset."
             )
-        if name in ("reset", AMPLITUDES) and not used.isdisjoint(qubits):
-            raise UserError(
-                f"'{name}' comes after a gate on its qubit, which needs a mid-circuit measurement: reset, "
-                "initialize and encode amplitudes only at the start."
-            )
-        if name != "reset":
-            steps.append(step)
-        if name not in ("reset", "barrier"):
+        steps.append(step)
+        if name == "reset" and step.when is None:
+            fresh.update(qubits)
+        elif name not in ("barrier", "delay"):
             used.update(qubits)
+            fresh.difference_update(qubits)
     while steps and steps[-1].name == "barrier":
         steps.pop()
 
@@ -119,13 +130,29 @@ def wired(circuit: QuantumCircuit) -> tuple[Wiring, list[Step]]:
     measured: Sequence[int] = [wire[bits[bit]] for bit in sorted(bits)] or range(len(logical))
     if physical != tuple(range(circuit.num_qubits)):
         steps = [step._replace(qubits=tuple(wire[q] for q in step.qubits if q in wire)) for step in steps]
-    return Wiring(circuit.num_qubits, len(logical), physical, tuple(measured)), steps
+        steps = [step for step in steps if step.qubits or step.name != "delay"]
+    return Wiring(circuit.num_qubits, len(logical), physical, tuple(measured), tuple(sorted(bits))), steps
+
+
+def _final_measurements(steps: Sequence[Step]) -> set[int]:
+    """The places of the measurements whose qubit is not used again, and whose bit is not tested."""
+    final, used, tested = set[int](), set[int](), set[int]()
+    for at, (name, qubits, _, clbits, when) in reversed(list(enumerate(steps))):
+        if when is not None:
+            tested.update(when.bits, clbits)  # A measurement that may not run leaves the bit's earlier value.
+        elif name == "measure":
+            if qubits[0] not in used and clbits[0] not in tested:
+                final.add(at)
+            tested.discard(clbits[0])
+        if name not in ("measure", "barrier", "delay"):
+            used.update(qubits)
+    return final
 
 
 def measured_qubits(circuit: QuantumCircuit) -> tuple[int, ...]:
     """The qubit behind each bit of the circuit's outcomes, least significant first.
 
-    These are the qubits that it measures, in the order of their classical bits, or else all its qubits.
+    These are the qubits that it measures at the end, in the order of their bits, or else all its qubits.
     A transpiled circuit's qubits are numbered as they were before transpiling.
 
     Example:

@@ -27,7 +27,7 @@ def measure(
     if not python.exists():
         raise RuntimeError(f"There is no {python}: run `make bench`, or set CATALYST_PYTHON.")
     pieces = (piece for gate in circuit.gates for piece in decompose(gate))
-    gates = [(name, qubits, [tuple(angle) for angle in angles]) for name, qubits, angles in pieces]
+    gates = [(name, qubits, [tuple(angle) for angle in angles]) for name, qubits, angles, *_ in pieces]
     job = {
         "qubits": circuit.qubits,
         "gates": gates,

@@ -73,7 +73,7 @@ class JaxPeer(Peer):
     def _pieces(self, gate: Gate, X: Any, weights: Any) -> Iterator[tuple[str, list[int], list]]:
         """Names, wires and angles. Both libraries put wire 0 in the highest bit, and Qiskit in the lowest."""
         inputs = self.circuit.inputs
-        for name, qubits, angles in decompose(gate):
+        for name, qubits, angles, *_ in decompose(gate):
             values = [value(a, lambda i: X[..., i] if i < inputs else weights[i - inputs]) for a in angles]
             yield name, self._wires(qubits), values
 

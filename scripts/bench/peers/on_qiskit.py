@@ -27,7 +27,7 @@ class QiskitPeer(Peer):
     def _build(self, weights: Any, channel: Any = None) -> QuantumCircuit:
         circuit, values = QuantumCircuit(self.circuit.qubits), [*self._parameters[0], *weights]
         for gate in self.circuit.gates:
-            for name, qubits, angles in decompose(gate):
+            for name, qubits, angles, *_ in decompose(gate):
                 circuit.append(
                     STANDARD[name].base_class(*(value(a, values.__getitem__) for a in angles)), qubits
                 )

@@ -53,7 +53,7 @@ class Qulacs(Peer):
         circuit, slots = qulacs.ParametricQuantumCircuit(self.circuit.qubits), list[Angle]()
         values = [*np.zeros(self.circuit.inputs), *weights]
         for gate in self.circuit.gates:
-            for name, qubits, angles in decompose(gate):
+            for name, qubits, angles, *_ in decompose(gate):
                 if name in ("cx", "cz"):
                     circuit.add_gate((qulacs.gate.CNOT if name == "cx" else qulacs.gate.CZ)(*qubits))
                 elif not angles:

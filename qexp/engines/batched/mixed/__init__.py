@@ -1,0 +1,1 @@
+"""Density matrices on the batched engine: gate noise, a device's errors, resets and measurements."""
