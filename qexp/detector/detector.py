@@ -96,7 +96,7 @@ class Detector(Storable):
     def alarms(self, table: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
         """(rows,) which rows of a table from `predict` raise an alarm."""
         normal = 0 if len(self.classes) == 2 else self.classes[0]
-        return (table["prediction"].fillna(normal) != normal).to_numpy(bool)
+        return np.asarray(table["prediction"].fillna(normal) != normal, bool)
 
     def live(self) -> "Live":
         """For rows that arrive a few at a time. Its `predict` remembers the rows of earlier calls."""
