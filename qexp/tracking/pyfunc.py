@@ -3,7 +3,6 @@
 import json
 import platform
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
@@ -13,6 +12,7 @@ from qexp.data.sources.row_reader import TableReader
 from qexp.detector.detector import Detector
 from qexp.detector.files import load_detector
 from qexp.errors import UserError
+from qexp.tracking.requirements import requirements
 
 
 def model_files(detector: Detector) -> dict[str, bytes]:
@@ -20,18 +20,25 @@ def model_files(detector: Detector) -> dict[str, bytes]:
     flavor = {
         "loader_module": __name__,
         "python_version": platform.python_version(),
-        "env": {"virtualenv": "python_env.yaml"},
+        "env": {"virtualenv": "python_env.yaml", "conda": "conda.yaml"},
     }
     environment = {
         "python": platform.python_version(),
         "build_dependencies": ["pip"],
         "dependencies": ["-r requirements.txt"],
     }
+    needed = requirements()
+    conda = {
+        "name": "qexp",
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={platform.python_version()}", "pip", {"pip": needed}],
+    }
     model = {"flavors": {"python_function": flavor}, "signature": _signature(detector)}
     return {
         "MLmodel": yaml.dump(model, Dumper=yaml.CSafeDumper).encode(),
         "python_env.yaml": yaml.safe_dump(environment).encode(),
-        "requirements.txt": f"qexp=={version('qexp')}\n".encode(),
+        "conda.yaml": yaml.safe_dump(conda).encode(),
+        "requirements.txt": "".join(f"{line}\n" for line in needed).encode(),
     }
 
 
