@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import weakref
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING
 
 from qexp.errors import UserError, require
+from qexp.escapes import visible
 from qexp.tracking.client import all_pages, client_settings, client_uri, open_client, store_errors
 from qexp.tracking.files import (
     folder_beside,
@@ -120,9 +122,15 @@ class Connection:
         name, old = experiment.name, experiment.experiment_id
         if not (made_by_qexp(experiment) and recorded_elsewhere(experiment, self.location)):
             return experiment
+        renamed = f"{name} (before the move, {old})"
         with self.writing() as client:
             client.set_experiment_tag(old, CONTINUED_IN, name)
-            client.rename_experiment(old, f"{name} (before the move, {old})")
+            client.rename_experiment(old, renamed)
+        note = (
+            f"Note: This store has moved, so MLflow now lists the earlier runs of '{name}' under "
+            f"'{renamed}'. Resuming and reports take the two as one."
+        )
+        print(visible(note), file=sys.stderr)
         tags = {key: value for key, value in experiment.tags.items() if key != CONTINUED_IN}
         return self.create_experiment(name, tags)
 

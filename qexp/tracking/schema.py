@@ -1,6 +1,5 @@
 """What qexp does with a database before or beside MLflow's client. It writes to no table."""
 
-import json
 import os
 import shlex
 import sqlite3
@@ -29,7 +28,7 @@ KNOWN_REVISIONS = {"a8f7c2d654e9"}
 _FINISHED = """
 SELECT value, run_uuid, experiment_id, name, user_id, start_time, end_time, artifact_uri
 FROM runs CROSS JOIN tags USING (run_uuid)
-WHERE experiment_id IN (SELECT value FROM json_each(?))
+WHERE experiment_id IN ({})
 AND status = 'FINISHED' AND lifecycle_stage = 'active' AND key = ?
 ORDER BY start_time
 """
@@ -60,11 +59,8 @@ def check_schema(uri: str, shown: str) -> None:
     if found is None and not uri.startswith("sqlite") and "experiments" not in tables:
         return  # a new database on a server
     require(found, f"{shown} is not an MLflow store: name another in MLFLOW_TRACKING_URI.")
-    with closing(sqlite3.connect(":memory:")) as empty:
-        empty.deserialize(_empty_database())
-        (expected,) = empty.execute(_REVISION).fetchone()
     require(
-        found == expected,
+        found == _own_revision(),
         f"{shown} was made by a version of MLflow other than this one, {version('mlflow')}. Name "
         f"another store in MLFLOW_TRACKING_URI.\nOr, if it is older, back it up and run: mlflow db upgrade "
         f"{shlex.quote(shown)}",
@@ -84,9 +80,8 @@ def finished_runs(path: Path, experiment_ids: Collection[str], keys: Collection[
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=20)) as database:
         if database.execute(_REVISION).fetchone()[0] not in KNOWN_REVISIONS:
             return None
-        rows = database.execute(
-            _FINISHED, [json.dumps([int(each) for each in experiment_ids]), KEY]
-        ).fetchall()
+        query = _FINISHED.format(",".join("?" * len(experiment_ids)))
+        rows = database.execute(query, [*map(int, experiment_ids), KEY]).fetchall()
     wanted = set(keys)
     return [
         Run(
@@ -100,6 +95,14 @@ def finished_runs(path: Path, experiment_ids: Collection[str], keys: Collection[
 
 def _exists(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
+
+
+def _own_revision() -> str:
+    """That of the schema which the installed MLflow makes."""
+    with TemporaryDirectory() as scratch:
+        (path := Path(scratch, "empty.db")).write_bytes(_empty_database())
+        with closing(sqlite3.connect(path)) as empty:
+            return empty.execute(_REVISION).fetchone()[0]
 
 
 def _empty_database() -> bytes:

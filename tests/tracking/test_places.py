@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
@@ -58,7 +59,7 @@ def test_an_earlier_releases_store_and_outbox_open_whole(released):
     ("name", "move"),
     [("why?a=b", shutil.move), ("50%25 done%20", shutil.copytree), ("it's #1 é", shutil.move)],
 )
-def test_a_moved_or_copied_store_uses_its_own_files(tmp_path, monkeypatch, name, move):
+def test_a_moved_or_copied_store_uses_its_own_files(tmp_path, monkeypatch, capsys, name, move):
     monkeypatch.chdir(shutil.move(tmp_path / "here", tmp_path / f"old {name}"))
     with own_outbox() as outbox:
         Store(create=True).deliver(post(outbox, "a"))
@@ -66,6 +67,7 @@ def test_a_moved_or_copied_store_uses_its_own_files(tmp_path, monkeypatch, name,
     monkeypatch.chdir(move(tmp_path / f"old {name}", tmp_path / name))
     before = contents(tmp_path / f"old {name}")
     store = Store()
+    assert "earlier runs of 'qexp' under 'qexp (before the move, 1)'" in capsys.readouterr().err
     assert [record.summary.rows for record in store.records(store.experiment(None))] == [10, 10]
     for run in stored():
         with store.files(run, SUMMARY) as path:
@@ -138,6 +140,14 @@ def test_a_store_is_made_where_open_files_cannot_be_removed(monkeypatch):
         with own_outbox() as outbox:
             Store(create=True).deliver(post(outbox, "a"))
     assert len(stored()) == 1
+
+
+def test_a_store_works_with_an_sqlite_that_cannot_deserialize(outbox, monkeypatch):
+    old = type("Old", (sqlite3.Connection,), {"deserialize": None})
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=old))
+    store = Store(create=True)
+    store.deliver(post(outbox, "a"))
+    assert store.finished("qexp", ["a", "b"]).keys() == {"a"}
 
 
 def test_a_file_that_is_no_store_is_refused_and_kept():
