@@ -28,7 +28,8 @@ class Training(BaseModel):
 class Job(BaseModel):
     """The composed configuration of one run. Each run stores its own as `job.json`.
 
-    A token or a password among the settings is never part of it: `***` stands in its place.
+    A token or a password among the settings is never part of it: `***` stands in its place. A value from
+    the environment is held as its `${oc.env:NAME}`.
 
     Attributes:
         choices: The name chosen in each group, such as `{"model": "qsvm_rqnn_v1"}`.

@@ -27,14 +27,19 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def result_of():
-    """`result_of("model=logistic", ...)` runs that job in this process, with no store."""
+    """`result_of("model=logistic", ...)` runs that job here, with no store, or raises its open questions."""
     from qexp.cli.parts.building import build_experiment
     from qexp.cli.running.execution import load_data
     from qexp.cli.running.planning import compose_job
+    from qexp.evaluation.audit import open_questions
+    from qexp.questions import OpenQuestions
 
     def run(*words):
         job = compose_job(*map(str, words))
-        return build_experiment(job).run(load_data(job))
+        experiment, data = build_experiment(job), load_data(job)
+        if questions := open_questions(data, anomaly=experiment.model.task == "anomaly"):
+            raise OpenQuestions(questions)
+        return experiment.run(data)
 
     return run
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from hydra.core.utils import JobReturn, JobStatus
+from hydra.core.utils import JobReturn
 from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 
 if TYPE_CHECKING:
-    from qexp.cli.application import Application
-    from qexp.cli.running.execution import PlannedJob
+    from qexp.cli.launch.launching import Launch
 
 
 class QueueLauncher(Launcher):
@@ -27,29 +26,9 @@ class QueueLauncher(Launcher):
         self.settings = settings
 
     def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
-        self.hydra_context, self.config = hydra_context, config
-        self.application = cast("Application", task_function)
-        self.application.begin_sweep(hydra_context, config)
+        self.task = cast("Launch", task_function)
+        self.task.begin(hydra_context, config)
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
-        """Run a batch for any sweeper. Each job returns its validation score."""
-        cells = self.application.request.batch(job_overrides, initial_job_idx)
-        invocation = self.application.invocation()
-        jobs = invocation.plan_batch(cells)
-        self.run(invocation.unfinished(jobs))
-        returns = []
-        for overrides, planned in zip(job_overrides, jobs, strict=True):
-            returned = JobReturn(overrides=list(overrides), status=JobStatus.COMPLETED)
-            try:
-                returned.return_value = invocation.objective(planned)
-            except ValueError as error:
-                returned.return_value, returned.status = error, JobStatus.FAILED
-            returns.append(returned)
-        return returns
-
-    def run(self, jobs: Sequence["PlannedJob"]) -> None:
-        """Run jobs that are already planned, and log each as it ends."""
-        from qexp.cli.launch.launching import Launch
-
-        launch = Launch(self.application, self.hydra_context, self.config)
-        self.application.invocation().run(jobs, launch.run)
+        """Run a batch for any sweeper."""
+        return self.task.run_batch(job_overrides, initial_job_idx)

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from hydra.core.hydra_config import HydraConfig
 
 from qexp.cli.application import parse_flags
 from qexp.cli.config.jobs import Described, describe_cell
 from qexp.cli.config.request import Request, read_request
-from qexp.cli.parts.objects import make_importable
 from qexp.cli.running.invocation import Invocation
 from qexp.detector.detector import Detector
 from qexp.errors import UserError, require
@@ -57,6 +55,8 @@ def run(*words: str, config_dir: str | os.PathLike[str] | None = None) -> Finish
 
     Raises:
         UserError: A setting or the data is at fault. It is a `ValueError`.
+        OpenQuestions: A `UserError` that lists what qexp needs to know about the data, and the words for each
+            answer.
         RuntimeError: The job failed in any other way. The message holds the traceback.
 
     Example:
@@ -75,18 +75,11 @@ def run(*words: str, config_dir: str | os.PathLike[str] | None = None) -> Finish
     begin_command()
     request = read_request(flags.overrides, folders=folders, config_name=flags.config_name)
     require(
-        not (flags.multirun or request.sweep or request.composer.hydra_words),
+        not (flags.multirun or request.sweep or request.hydra_words),
         "qexp.run runs one job, in this process: call it in a loop, or use the command line for a sweep, a "
         "study or a hydra setting.",
     )
-    make_importable(folders)
-    callers = HydraConfig.instance().cfg
-    HydraConfig.instance().set_config(request.first.config)
-    try:
-        described = describe_cell(request.only_cell(), request.composer)
-    finally:
-        HydraConfig.instance().cfg = callers
-    return run_described(request, described)
+    return run_described(request, describe_cell(request.cell(request.words), request))
 
 
 def run_described(

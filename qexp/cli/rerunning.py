@@ -8,19 +8,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from hydra.core.config_store import ConfigStore
 
 from qexp.cli import terminal
 from qexp.cli.api import FinishedRun, run_described
-from qexp.cli.config.jobs import Described, describe_cell, typed_job
-from qexp.cli.config.overrides import Override, parse_override
+from qexp.cli.asking import answered
+from qexp.cli.config.composition import Composer
+from qexp.cli.config.jobs import Described, describe_cell
+from qexp.cli.config.quoting import key_of
 from qexp.cli.config.request import Request, read_request
-from qexp.cli.config.secrets import MASK, dotted, find_secrets, masked
-from qexp.cli.config.settings import assigned, leaves
-from qexp.cli.parts.objects import make_importable
+from qexp.cli.config.secrets import ENVIRONMENT, MASK, concealed
+from qexp.cli.config.settings import differences, dotted, escaped, mapped
 from qexp.cli.running.planning import CONFIG_FOLDERS
-from qexp.errors import UserError, require
+from qexp.errors import require
 from qexp.evaluation.scores.metrics import METRICS
-from qexp.job import Job
+from qexp.job import Job, Settings
+from qexp.migration.jobs import choices_of_format_1, job_of_format_1
 from qexp.tracking.latest import begin_command
 from qexp.tracking.outcome import CODE
 from qexp.tracking.store import Store
@@ -30,12 +33,7 @@ RERUN_OF = "qexp.rerun_of"
 # Another processor or library may add in another order. This is far below any difference that matters.
 TOLERANCE = 1e-9
 
-# Settings that did not exist when runs had no job.json, with the values that give those runs' method.
-_EARLIER_METHOD = {
-    "preprocessing.wild_cells": "keep",
-    "preprocessing.residual": False,
-    "threshold.fail_safe": False,
-}
+_STORED_JOB = "qexp_stored_job"
 
 
 def rerun(reference: str, words: Sequence[str], folders: Sequence[Path]) -> int:
@@ -48,23 +46,24 @@ def rerun(reference: str, words: Sequence[str], folders: Sequence[Path]) -> int:
     folders = folders or [
         path for path in map(Path, json.loads(tags.get(CONFIG_FOLDERS, "[]"))) if path.is_dir()
     ]
-    request = read_request([], folders=folders)
-    make_importable(folders)
-    if job := store.job(run):
-        shown = {
-            key: value
-            for key, value in params.items()
-            if key not in job.choices and not key.endswith(".code")
-        }
-        described = Described(job, {}, "", shown)
-    else:
-        described = _from_parameters(params, request)
+    composer, job = Composer(folders), store.job(run)
+    choices = _offer_to_hydra(job.model_dump() if job else _rebuilt(params, composer))
     experiment = store.client.get_experiment(run.info.experiment_id).name
-    described = replace(_changed(described, words, request), experiment=experiment)
+
+    def attempt(words: Sequence[str]) -> FinishedRun:
+        for word in words:
+            require(
+                not composer.options(key_of(word)),
+                f"A rerun keeps its {key_of(word)}: start a new run with `qexp {concealed(word)}`.",
+            )
+        request = read_request(words, folders=folders, config_name=_STORED_JOB)
+        described = replace(_described(request, choices, params if job else {}), experiment=experiment)
+        return run_described(request, described, [(RERUN_OF, run.info.run_id)])
+
     terminal.say(f"Running {run.info.run_id[:8]} again: {run.info.run_name}.")
     begin_command()
     try:
-        again = run_described(request, described, [(RERUN_OF, run.info.run_id)])
+        again = answered(attempt, words)
     except RuntimeError as error:
         terminal.warn(f"qexp: {error}")
         return 1
@@ -76,23 +75,40 @@ def rerun(reference: str, words: Sequence[str], folders: Sequence[Path]) -> int:
     return 0 if same else 1
 
 
-def _changed(described: Described, words: Sequence[str], request: Request) -> Described:
-    """The job with the user's words applied, and with its secrets supplied by them."""
-    settings, shown = _numbered_keys(described.job.model_dump()), dict(described.shown)
+def _offer_to_hydra(job: Settings) -> dict[str, str]:
+    """Make the job's settings a primary configuration, to which Hydra applies words. Returns its choices."""
+
+    def literal(place: object, value: Any) -> Any:
+        return escaped(value) if isinstance(value, str) and ENVIRONMENT not in value else value
+
+    settings = mapped(_numbered_keys(job), literal)
     choices = settings.pop("choices")
-    for word in words:
-        override = parse_override(word, sweep=False, settings=settings)
-        require(
-            not request.composer.options(override.key),
-            f"A rerun keeps its {override.key}: start a new run with `qexp {word}`.",
-        )
-        value = request.composer.resolve({"value": override.values[0]})["value"]
-        settings = assigned(settings, override.key, value, prefix=override.prefix, choices=choices)
-        shown[override.key] = masked(value, find_secrets(value, override.key))
-    secrets = find_secrets(settings)
-    missing = [f"{dotted(place)}=..." for place, value in secrets.items() if value == MASK]
-    require(not missing, f"A run does not store its secrets: add {' '.join(missing)} to the command.")
-    return Described(typed_job(choices, masked(settings, secrets)), secrets, described.experiment, shown)
+    ConfigStore.instance().store(_STORED_JOB, settings)
+    return choices
+
+
+def _described(request: Request, choices: dict[str, str], params: Mapping[str, str]) -> Described:
+    """The stored job with the user's words. Where it has `params`, it keeps those that no word changes."""
+    cell = replace(request.cell(request.words), choices=choices)
+    # The places at which another text than the mask would be a secret.
+    marked = mapped(cell.settings, lambda _, value: value.replace(MASK, "?") if MASK in str(value) else value)
+    masked = {place for place, _, _ in differences(cell.settings, marked)}
+    lacking = [place for place, _, _ in differences(marked, concealed(marked)) if place in masked]
+    remedy = " ".join(f"{dotted(place)}=..." for place in lacking)
+    require(not lacking, f"A run does not store its secrets: add {remedy} to the command.")
+    described = describe_cell(cell, request)
+    if not params:
+        return described
+    typed = tuple(f"{key_of(word)}." for word in request.words)
+    shown = {key: value for key, value in described.shown.items() if f"{key}.".startswith(typed)}
+    kept = {
+        key: value
+        for key, value in params.items()
+        if key not in choices
+        and not key.endswith((".code", ".environment"))
+        and not f"{key}.".startswith(typed)
+    }
+    return replace(described, shown=kept | shown)
 
 
 def _numbered_keys(node: Any) -> Any:
@@ -102,46 +118,15 @@ def _numbered_keys(node: Any) -> Any:
     return {int(key) if str(key).isdecimal() else key: _numbered_keys(value) for key, value in node.items()}
 
 
-def _from_parameters(params: Mapping[str, str], request: Request) -> Described:
-    """The job of a run from before jobs were stored, from its parameters and today's files."""
-    composer = request.composer
-    groups = [key for key in Job.model_fields if key in params and composer.options(key)]
-    # `none` also stood for a group that the model did not use, and encoding=none had no other meaning.
-    picks = [(Override(key, ()), params[key]) for key in groups if (key, params[key]) != ("encoding", "none")]
-    cell = request.cell(picks)
-    settings, gone = cell.settings, []
-    known = dict(leaves(settings))
-    values = {key: value for key, value in _EARLIER_METHOD.items() if key in known}
-    values |= {
-        key: _parameter(key, text, known.get(key)) for key, text in params.items() if key not in groups
-    }
-    for key, value in values.items():
-        # A class that is not qexp's may have been given arguments that its file lacks.
-        ours = str(known.get(f"{key.rpartition('.')[0]}._target_", "qexp.")).startswith("qexp.")
-        try:
-            settings = assigned(settings, key, value, prefix="" if ours else "+", choices=cell.choices)
-        except UserError:
-            gone.append(f"{key}={params[key]}")
+def _rebuilt(params: Mapping[str, str], composer: Composer) -> Settings:
+    """The job of a run that stored none, from its parameters and today's files."""
+    groups = [key for key in Job.model_fields if composer.options(key)]
+    composed = composer.compose(choices_of_format_1(params, groups))
+    settings, gone = job_of_format_1(params, composer.resolve(composed.settings))
     terminal.say("This run is from before qexp stored whole jobs, so its job is rebuilt from its parameters.")
     if gone:
         terminal.say(f"These settings no longer exist: {' '.join(gone)}.")
-    described = describe_cell(replace(cell, settings=settings), composer)
-    return replace(described, secrets={})
-
-
-def _parameter(key: str, text: str, default: Any) -> Any:
-    """A parameter was stored as JSON unless it was text, and a label such as `1` was text."""
-    if (
-        text != "null"
-        and key.startswith("dataset.")
-        and not text.startswith("[")
-        and isinstance(default, str | None)
-    ):
-        return text.replace("${", r"\${")
-    try:
-        return _numbered_keys(json.loads(text))
-    except ValueError:
-        return text.replace("${", r"\${")
+    return settings | {"choices": {key: name for key, name in composed.choices.items() if key in groups}}
 
 
 def _compare(stored: pd.DataFrame, metrics: Mapping[str, float], again: FinishedRun) -> bool:
@@ -194,6 +179,8 @@ def _causes(stored: Mapping[str, str], now: Mapping[str, str], words: Sequence[s
         for key in changed
         if key.endswith(".code") and key != CODE
     ]
+    if any(key.endswith(".environment") for key in changed):
+        causes.append("a variable of the environment")
     if "data_hash" in changed:
         causes.append("the data, or how qexp reads it" if CODE in changed else "the data")
     if words:

@@ -15,6 +15,7 @@ from qexp.errors import UserError, require, unknown
 from qexp.evaluation.summary import Record, Summary
 from qexp.job import Job
 from qexp.migration import FORMAT
+from qexp.migration.jobs import current_job
 from qexp.tracking import latest, pages
 from qexp.tracking.client import StoreError
 from qexp.tracking.connection import CONTINUED_IN, Connection, made_by_qexp
@@ -130,7 +131,7 @@ class Store:
         if HAS_JOB not in run.data.tags:
             return None
         with self.files(run, JOB) as path, suppress(ValueError):
-            return Job.model_validate_json(path.read_bytes())
+            return Job.model_validate(current_job(json.loads(path.read_bytes())))
         raise _unreadable(run, JOB)
 
     def find(self, reference: str, *, controls: bool = False) -> "Run":

@@ -12,13 +12,9 @@ from qexp.evaluation.result import Result
 def jobs(*words: str) -> list[PlannedJob]:
     """The jobs of `qexp -m WORDS`, with their keys. Planning reads their data anew."""
     request = read_request(words, sweep=True)
-    plan = expand(request, request.first.config.hydra.sweeper.params)
+    grids = expand(request)
     with Runner() as runner:
-        planner = Planner(runner)
-        planned = [planner.plan(describe_cell(cell, request.composer), plan.axes) for cell in plan.cells]
-        for each in planned:
-            planner.add_key(each)
-    return planned
+        return Planner(runner).plan_all([describe_cell(cell, request) for cell in grids.cells], grids.axes)
 
 
 def experiment(*words: str) -> Result:

@@ -1,3 +1,4 @@
+import logging
 import signal
 import sys
 from types import SimpleNamespace
@@ -15,6 +16,9 @@ def qexp(tmp_path, monkeypatch, capsys):
     """Runs the command line in this process, in an empty folder. It must end with `status`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    root = logging.getLogger()  # Hydra configures the process's logging
+    monkeypatch.setattr(root, "handlers", [])
+    monkeypatch.setattr(root, "level", root.level)
     handler = signal.getsignal(signal.SIGTERM)
 
     def run(*words, status=0):

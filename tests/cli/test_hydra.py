@@ -1,7 +1,6 @@
 """Hydra's flags, settings and plug-ins do what they do in any Hydra application."""
 
 import json
-import logging
 import time
 from pathlib import Path
 
@@ -28,14 +27,6 @@ class Recorder(Callback):
     def on_job_end(self, config, job_return, **options):
         print(config.model.act, job_return.status.name, file=open(self.path, "a"))
 """
-
-
-@pytest.fixture(autouse=True)
-def _own_logging(monkeypatch):
-    """Hydra configures the process's logging."""
-    root = logging.getLogger()
-    monkeypatch.setattr(root, "handlers", [])
-    monkeypatch.setattr(root, "level", root.level)
 
 
 def write(name, text):

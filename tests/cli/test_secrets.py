@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from qexp.cli.config.jobs import describe_cell, with_secrets
+from qexp.cli.config.request import read_request
+from qexp.cli.config.secrets import concealed
 from tests.tracking.harness import stored
 
 KEY = "k3y,(from)-the-provider"
@@ -57,9 +60,79 @@ def test_a_secret_reaches_its_object_and_no_store_file_or_screen(qexp, lab, toke
         qexp(*words, "hydra.run.dir=single"),
         qexp("-m", *words, "model.refuse=false,true", "hydra.sweep.dir=swept", status=1),
     ]
-    assert "*** is not known" in shown[-1].err
-    assert {run.data.params["model.token"] for run in stored()} == {"***"}
+    stand_in = token if "$" in token else "***"
+    assert f"{stand_in} is not known" in shown[-1].err
+    assert {run.data.params["model.token"] for run in stored()} == {stand_in}
     assert not leaks(*shown)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("https://host/t.csv?token=X&page=2", "https://host/t.csv?token=***&page=2"),
+        ("https://host/t.csv?sv=1&sig=X%2F", "https://host/t.csv?sv=1&sig=***"),
+        ("https://X@host/t.csv", "https://***@host/t.csv"),
+        ("Server=a;Password=X y&z;Port=1", "Server=a;Password=***;Port=1"),
+        ("UID=me;PWD={X;y}", "UID=me;PWD=***"),
+        ("host=a password='X y' port=1", "host=a password=*** port=1"),
+        ("postgresql://me:X/y@z@host/runs", "postgresql://me:***@host/runs"),
+        ("Bearer X.y", "Bearer ***"),
+        ("https://host/t.csv?token=${oc.env:KEY}", "https://host/t.csv?token=${oc.env:KEY}"),
+        ("https://host:8080/t.csv?page=2", "https://host:8080/t.csv?page=2"),
+        ("tokens per second", "tokens per second"),
+    ],
+)
+def test_a_secret_inside_other_text_is_masked(text, shown):
+    assert concealed({"source": text, "pwd": 1234}) == {"source": shown, "pwd": "***"}
+
+
+def test_a_variable_of_any_name_is_stored_as_its_reference(qexp, lab, monkeypatch):
+    lab("${oc.env:SEED}")
+    monkeypatch.setenv("SEED", "3")
+    words = "-m", *QUICK, "model.address=at/${oc.env:PROVIDER_KEY}", "seed=${oc.env:SEED}"
+    shown = [qexp(*words, "hydra.sweep.dir=swept"), qexp("rerun", "latest")]
+    assert {run.data.params["model.address"] for run in stored()} == {"at/${oc.env:PROVIDER_KEY}"}
+    assert {run.data.params["seed"] for run in stored()} == {"3"}
+    shown.append(qexp(*words, "model.refuse=true", status=1))
+    assert "not known at at/${oc.env:PROVIDER_KEY}" in shown[-1].err
+    assert not leaks(*shown)
+    monkeypatch.setenv(
+        "PROVIDER_KEY", "elsewhere"
+    )  # it is not known to be a secret, so it may decide numbers
+    assert "1 to run" in qexp(*words).out
+    assert len({run.data.params["model.environment"] for run in stored()}) == 2
+
+
+def test_a_renewed_token_in_the_environment_is_the_same_job(lab, monkeypatch):
+    lab("${oc.env:PROVIDER_KEY}")
+    request = read_request(["model=locked"], folders=[Path("lab")])
+    before = describe_cell(request.cell(request.words), request)
+    monkeypatch.setenv("PROVIDER_KEY", "renewed")
+    after = describe_cell(request.cell(request.words), request)
+    assert (before.job, before.from_environment) == (after.job, after.from_environment)
+    assert with_secrets(after.job, after.secrets).model["address"] == "at/renewed"
+
+
+def test_hydra_gets_its_own_secrets_and_writes_none(qexp, lab):
+    lab("${oc.env:PROVIDER_KEY}")
+    Path("lab/chat.py").write_text(
+        "from hydra.experimental.callback import Callback\n"
+        "class Chat(Callback):\n"
+        "    def __init__(self, url):\n        print(url, file=open('lab/heard.txt', 'a'))\n"
+    )
+    url = "https://chat.invalid/?token=from-the-provider"
+    words = *QUICK, f"+hydra.callbacks.chat={{_target_:chat.Chat,url:'{url}'}}"
+    words += f"+hydra.job.env_set.API_KEY={KEY}", "model.address=Server=a;Password=the-provider"
+    shown = [
+        qexp(*words),
+        qexp("-m", *words),
+        qexp(*words, "--cfg", "all", "--resolve"),
+        qexp(*words, "--info"),
+    ]
+    assert set(Path("lab/heard.txt").read_text().split()) == {url}
+    assert list(Path().rglob("hydra.yaml"))
+    assert not leaks(*shown)
+    assert "add model.address=..." in qexp("rerun", "latest", status=2).err
 
 
 def test_workers_get_the_secret_and_a_new_one_does_not_run_the_job_again(qexp, lab):

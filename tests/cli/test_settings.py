@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qexp.cli.commands.list import GROUPS
-from qexp.cli.config.composition import plain_settings
 from qexp.cli.config.grid import expand
-from qexp.cli.config.jobs import describe_cell
-from qexp.cli.config.overrides import parse_override, spell, without_spaces
+from qexp.cli.config.jobs import describe_cell, with_secrets
+from qexp.cli.config.quoting import parsed, quoted, spell, value_of, without_spaces
 from qexp.cli.config.request import read_request
-from qexp.cli.config.settings import leaves
+from qexp.cli.config.settings import leaves, value_at
 from qexp.cli.parts.building import build_experiment
 from qexp.cli.parts.objects import build
 from qexp.cli.running.connections import unconnected
 from qexp.cli.running.planning import compose_job
 from qexp.errors import UserError
+from qexp.questions import Answer
 
 REQUEST = read_request([])
 COMPOSER = REQUEST.composer
@@ -27,15 +27,14 @@ NEEDED = {"noise.kraus": "[[[0,1],[1,0]]]", "preprocessing.frequencies": "[81.1]
 
 def cells(*words):
     request = read_request(words, sweep=True)
-    return request, expand(request, request.first.config.hydra.sweeper.params).cells
+    return request, expand(request).cells
 
 
 @pytest.mark.parametrize("choice", [choice for choice in CHOICES if not choice.startswith("study=")])
 def test_every_choice_builds(choice):
     missing = [key for key, value in leaves(COMPOSER.compose([choice]).settings) if value == "???"]
     words = choice, *(f"{key}={NEEDED.get(key, 'absent.file')}" for key in missing)
-    overrides = [REQUEST.parse(word, sweep=False) for word in words]
-    job = describe_cell(REQUEST.cell([(each, each.values[0]) for each in overrides]), COMPOSER).job
+    job = describe_cell(REQUEST.cell(words), REQUEST).job
     if any(key.startswith("model.") for key in missing):
         with pytest.raises(UserError, match=r"absent\.file"):
             build_experiment(job)
@@ -51,38 +50,63 @@ def test_every_study_names_choices_and_settings_that_exist(study):
     assert request.sweep
     shared = dict(request.first.config.hydra.sweeper.params or {})
     for number, extra in enumerate(request.first.settings.get("grids", [{}])):
-        axes = [
-            request.parse(f"{key}={without_spaces(str(text))}", sweep=True)
-            for key, text in (shared | extra).items()
-        ]
-        for axis in axes:
-            options = COMPOSER.options(axis.key)
-            assert not options or set(axis.values) <= set(options)
+        words = [f"{key}={without_spaces(str(text))}" for key, text in (shared | extra).items()]
+        axes = [COMPOSER.values(quoted(word, sweep=True, settings=request.first.settings)) for word in words]
+        for word in (word for axis in axes for word in axis if COMPOSER.picks_choice(word)):
+            assert parsed(word).value() in COMPOSER.options(parsed(word).key_or_group)
         if number < 4:
-            cell = request.cell([(axis, axis.values[-1]) for axis in [*request.overrides, *axes]])
-            assert build_experiment(describe_cell(cell, request.composer).job).model
+            cell = request.cell([*request.words, *(axis[-1] for axis in axes)])
+            assert build_experiment(describe_cell(cell, request).job).model
+
+
+def test_the_jobs_that_share_a_composition_are_what_hydra_composes_for_each():
+    words = (
+        "model=svm,logistic",
+        "model.C=2,[1,3],{log:[1,9]},null",
+        "+model.tol=${seed}",
+        "training.shots=8,9",
+    )
+    request, found = cells(*words)
+    assert len({repr(cell.settings) for cell in found}) == 16
+    for cell in found[::3]:
+        assert cell.settings == request.composer.compose(cell.words).settings
 
 
 @pytest.mark.parametrize(
-    "words",
+    ("words", "key", "wanted"),
     [
-        ["model=qsvm_rqnn_v2", "resampling=smote", "model.layers=3", "noise=all", "noise.strengths=[0,0.1]"],
-        ["dataset=kepler", "model=bqae2", "optimizer.epochs=${seed}", "seed=4", "training.shots=8"],
-        ["model=svm", "model.C=2", "+model.degree=2", "~model.gamma", "+model.class_weight={0:1,1:5}"],
-        ["model=svm", "model={C:{log:[1,9]},gamma:auto}", "~experiment", "engine.shots={choose:[1,2]}"],
-        ["dataset=table", r"dataset.path=C:\é (1), it's\\", "dataset.drop=[007,a b,${x}]", "+root=${root}"],
-        ["engine=sampler", "engine.backend={_target_:a.B,name:'x y'}", "+engine.backend.more.deep=1"],
+        (["model=svm", "+model.class_weight={0:1,1:5}"], "model.class_weight", {0: 1, 1: 5}),
+        (["model=svm", "model={C:{log:[1,9]},gamma:auto}"], "model.C", {"log": [1, 9]}),
+        (["model=svm", "model.C={_target_:builtins.float}"], "model.C", {"_target_": "builtins.float"}),
+        (["model=svm", "+model.C=3", "~model.gamma"], "model.C", 3),
+        (["dataset=table", "dataset.path=C:\\é (1), it's"], "dataset.path", "C:\\é (1), it's"),
+        (
+            ["dataset=table", "dataset.path=a", "dataset.date_format=%d %m %Y %H:%M"],
+            "dataset.date_format",
+            None,
+        ),
+        (["dataset=table", "dataset.path=a", "+dataset.only_when=rpm>100"], "dataset.only_when", None),
+        (["dataset=adbench", "dataset.name=001_NAB"], "dataset.name", None),
+        (["+threshold.false_events=1/week"], "threshold.false_events", None),
+        (["engine.zne=[1,3,5]"], "engine.zne", [1, 3, 5]),
+        (["training.engine=aer", "training.device=fake_manila"], "training.engine.device", "fake_manila"),
     ],
 )
-def test_a_sweeps_quick_settings_are_those_that_hydra_composes(words):
+def test_a_word_reaches_the_job(words, key, wanted):
+    """None stands for the last word's text."""
     request = read_request(words)
-    cell = request.only_cell()
-    assert cell.settings == plain_settings(request.composer.compose(request.hydra_words(cell)).config)
+    job = describe_cell(request.cell(request.words), request).job
+    assert value_at(job.model_dump(), key) == (words[-1].partition("=")[2] if wanted is None else wanted)
 
 
 @given(st.recursive(st.text() | st.integers() | st.booleans() | st.none(), st.lists, max_leaves=4))
 def test_hydra_reads_back_any_value_as_it_was_spelt(value):
-    assert parse_override(f"model.value={spell('model.value', value)}", sweep=False).values == (value,)
+    assert value_of(f"model.value={spell(value)}") == value
+
+
+def test_an_object_gets_text_and_objects_as_they_are():
+    given = {"name": "cost ${USD}", "unknown": "???", "made": Answer("a data class", ())}
+    assert build({"_target_": "argparse.Namespace"} | given, "model").__dict__ == given
 
 
 @pytest.mark.parametrize("sweep", [[], ["-m"]])
@@ -103,7 +127,8 @@ def test_a_search_is_replaced_and_never_merged(qexp, sweep, word, wanted):
 def test_an_overlays_search_replaces_the_models(tmp_path):
     (tmp_path / "study").mkdir()
     (tmp_path / "study/wide.yaml").write_text("# @package _global_\nmodel: {C: {log: [1, 9]}}\n")
-    cell = read_request(["model=svm", "study=wide"], folders=[tmp_path]).only_cell()
+    request = read_request(["model=svm", "study=wide"], folders=[tmp_path])
+    cell = request.cell(request.words)
     assert cell.settings["model"]["C"] == {"log": [1, 9]}
 
 
@@ -152,7 +177,7 @@ def test_one_sampler_in_both_roles_is_one_object():
     ],
 )
 def test_values_are_taken_as_a_person_types_them(word, sweep, values):
-    assert list(parse_override(word, sweep=sweep).values) == values
+    assert [parsed(each).value() for each in COMPOSER.values(quoted(word, sweep=sweep))] == values
 
 
 def test_two_files_are_a_sweep_and_only_what_can_be_filled_in_is_interpolated(tmp_path, monkeypatch):
@@ -161,7 +186,8 @@ def test_two_files_are_a_sweep_and_only_what_can_be_filled_in_is_interpolated(tm
     (tmp_path / "a.csv").touch()
     paths = "dataset.path=a.csv,${oc.env:LAB}/b [${seed}].csv"
     request, found = cells("dataset=table", paths, "dataset.label=cost ${USD}")
-    jobs = [describe_cell(cell, request.composer).job for cell in found]
+    described = [describe_cell(cell, request) for cell in found]
+    jobs = [with_secrets(each.job, each.secrets) for each in described]
     assert [(job.dataset["path"], job.dataset["label"]) for job in jobs] == [
         ("a.csv", "cost ${USD}"),
         ("my lab, 2/b [0].csv", "cost ${USD}"),
@@ -174,8 +200,7 @@ def test_a_value_narrows_a_studys_axis_and_an_optimiser_setting_passes_over_base
 
 
 def test_a_studys_axis_of_text_is_parted_at_each_comma():
-    request = read_request(["dataset=table"], sweep=True)
-    found = expand(request, {"dataset.label": "Torque [Nm], 007, 'a, b'"}).cells
+    _, found = cells("dataset=table", "+hydra.sweeper.params.dataset.label=Torque [Nm], 007, 'a, b'")
     assert [cell.settings["dataset"]["label"] for cell in found] == ["Torque [Nm]", "007", "a, b"]
 
 
@@ -220,6 +245,8 @@ def test_escape_sequences_are_shown_as_text(qexp, pumps):
         ("model._target_=os.path", "is no class or function"),
         ("hydra.nonsense=1", "Could not override 'hydra.nonsense'"),
         ("hydra/sweeper=optuna", "add -m"),
+        ("-m hydra/sweeper=optuna hydra.sweeper.storage=sqlite:///o.db", "Leave out hydra.sweeper.storage"),
+        ("-m model=logistic,svm optimizer.epochs=2", "optimizer=none has no setting"),
         ("hydra/launcher=jobib", "Did you mean 'joblib'"),
         ("--config-name absent", "Cannot find primary config 'absent'"),
         ("seed=${oc.env:NO_SUCH_VARIABLE}", "NO_SUCH_VARIABLE"),

@@ -224,6 +224,7 @@ def test_slurm_without_sbatch_is_explained(qexp, monkeypatch):
 
 
 def test_slurm_without_the_extra_is_explained(qexp, monkeypatch):
+    monkeypatch.setenv("PATH", "")
     options = Composer.options
     monkeypatch.setattr(
         Composer, "options", lambda self, group: [o for o in options(self, group) if "submitit" not in o]
@@ -246,14 +247,20 @@ def test_a_launchers_unknown_setting_is_named(qexp):
         (["hydra.launcher.mem_per_cpu=2G"], ["--mem-per-cpu=2G"]),
     ],
 )
-def test_slurm_is_given_one_memory_flag(qexp, tmp_path, monkeypatch, words, flags):
+def test_slurm_is_given_one_memory_flag_and_nothing_of_an_outer_allocation(
+    qexp, tmp_path, monkeypatch, words, flags
+):
     pytest.importorskip("submitit")
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "99")  # as inside an allocation
+    monkeypatch.setenv("SBATCH_ACCOUNT", "mine")
     for name in "sbatch", "srun":  # they keep the script, and refuse it
-        Path(name).write_text('#!/bin/sh\ncat "$1" > script.txt\nexit 1\n')
+        Path(name).write_text('#!/bin/sh\ncat "$1" > script.txt\nenv > environment.txt\nexit 1\n')
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     assert "Slurm refused" in qexp(*QUICK, "hydra/launcher=submitit_slurm", *words, status=2).err
     assert [word for word in Path("script.txt").read_text().split() if word.startswith("--mem")] == flags
+    assert "SLURM_MEM_PER_NODE" not in Path("environment.txt").read_text()
+    assert "SBATCH_ACCOUNT=mine" in Path("environment.txt").read_text()
 
 
 def test_workers_start_where_signals_cannot_be_masked(monkeypatch, tmp_path):

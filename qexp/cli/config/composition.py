@@ -1,16 +1,19 @@
-"""Composes settings with Hydra, once for each combination of group choices."""
+"""Has Hydra compose the settings that a job's words describe, and says what to do if it cannot."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import RangeSweep
 from hydra.core.utils import env_override
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -19,7 +22,9 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from hydra_plugins.qexp_plugins import FOLDERS_VARIABLE
-from qexp.cli.config.settings import last_searches, leaves
+from qexp.cli.config.quoting import is_hydras, key_of, parsed, spell, split_word
+from qexp.cli.config.secrets import concealed
+from qexp.cli.config.settings import is_search, last_searches, leaves, unknown_key, value_at
 from qexp.errors import UserError, require, unknown
 from qexp.job import Settings
 
@@ -30,60 +35,55 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 # Hydra 1.3 warns without this argument, and later versions warn with it.
 VERSION_BASE: dict[str, Any] = {"version_base": "1.3"} if hydra.__version__.startswith("1.3.") else {}
 
+MOST_JOBS = 100_000
 _EXTRAS = {"submitit_slurm": "cluster", "submitit_local": "cluster", "optuna": "optuna"}
 
 
 @dataclass(frozen=True)
 class Composed:
-    """What a combination of group choices gives.
+    """Hydra's whole configuration for some words. It is shared, so it must not be changed."""
 
-    Attributes:
-        settings: All but Hydra's own, not yet interpolated. They are shared, so they must not be changed.
-        choices: The choice in each group.
-        config: The whole of it, as Hydra made it.
-    """
-
-    settings: Settings
-    choices: dict[str, str]
     config: DictConfig
+
+    @cached_property
+    def task(self) -> DictConfig:
+        """A copy without Hydra's own section."""
+        return OmegaConf.masked_copy(self.config, [str(key) for key in self.config if key != "hydra"])
+
+    @property
+    def settings(self) -> Settings:
+        """The `task` as dictionaries, with its interpolations left as they are."""
+        return last_searches(OmegaConf.to_container(self.task))
+
+    @cached_property
+    def choices(self) -> dict[str, str]:
+        """The choice in each group."""
+        return {group: str(name) for group, name in self.config.hydra.runtime.choices.items() if name}
 
 
 class Composer:
-    """Composes from qexp's files and a user's.
+    """Composes from qexp's files and a user's. Every word that it takes is already quoted.
 
     Args:
         folders: The user's folders. A file in an earlier one hides a later one's, and any hides qexp's own.
         config_name: The primary file.
-        hydra_words: The command line's `hydra.*` and `hydra/*` words, which apply to every composition.
+        search_path: The command line's `hydra.searchpath=...`, if it has one.
+
+    Attributes:
+        hydra: What `hydra.main` would make. That decorator takes its words only from `sys.argv`.
     """
 
     def __init__(
-        self, folders: Sequence[Path] = (), *, config_name: str = "config", hydra_words: Sequence[str] = ()
+        self, folders: Sequence[Path] = (), *, config_name: str = "config", search_path: Sequence[str] = ()
     ) -> None:
         for folder in folders:
             require(folder.is_dir(), f"--config-dir {folder} is not a folder.")
         self.folders = [folder.absolute() for folder in folders]
-        self.config_name, self.hydra_words = config_name, list(hydra_words)
-        with self.search_path():
-            hydra.initialize_config_dir(str(CONF), job_name="qexp", **VERSION_BASE)
-            self.loader = GlobalHydra.instance().config_loader()
+        self.config_name, self.search_path = config_name, list(search_path)
+        self.hydra = _new_hydra(self.folders)
         self._options: dict[str, list[str]] = {}
         self._composed: dict[tuple[str, ...], Composed] = {}
-        self._moments = OmegaConf.create()
-
-    @contextmanager
-    def search_path(self) -> Iterator[None]:
-        """A Hydra that starts in this block sees the user's folders. A caller's own Hydra is put back."""
-        shared = GlobalHydra.instance()
-        callers = shared.hydra
-        shared.clear()
-        try:
-            with env_override({FOLDERS_VARIABLE: json.dumps(list(map(str, self.folders)))}):
-                yield
-        finally:
-            shared.clear()
-            if callers:
-                shared.initialize(callers)
+        self._moments: dict[Any, str] = {}
 
     def options(self, key: str) -> list[str]:
         """The choices of the group that a key such as `model` or `engine@training.engine` names, if any."""
@@ -91,10 +91,9 @@ class Composer:
         if "." in group:
             return []
         if group not in self._options:
-            paths = [word for word in self.hydra_words if "hydra.searchpath=" in word]
-            with short_errors():
-                self._options[group] = self.loader.get_group_options(
-                    group, config_name=self.config_name, overrides=paths
+            with short_errors(ValueError):
+                self._options[group] = self.hydra.config_loader.get_group_options(
+                    group, config_name=self.config_name, overrides=self.search_path
                 )
         return self._options[group]
 
@@ -112,53 +111,134 @@ class Composer:
         names = ["config", *(f"{group}/{option}" for group, option in choices.items())]
         return set().union(*map(_packaged_targets, names))
 
-    def choice(self, key: str, name: object, prefix: str = "") -> str:
-        """The word that picks one of a group's choices, or a list of them."""
-        if prefix == "~" or (name is None and key == "study"):
-            return f"~{key}"
-        names = [str(each) for each in name] if isinstance(name, list) else [str(name)]
-        for each in names:
-            if each not in self.options(key):
-                extra = _EXTRAS.get(each) if key.startswith("hydra/") else None
-                require(not extra, f"{each} needs the {extra} extra: pip install '.[{extra}]'.")
-                raise unknown(key.partition("@")[0], each, self.options(key))
-        if key == "experiment" and "experiment" not in self.compose([]).choices:
-            prefix = "+"  # a folder of overlays that only the user has
-        quoted = ",".join(each if each.isidentifier() and each.isascii() else f"'{each}'" for each in names)
-        return f"{prefix}{key}=[{quoted}]" if isinstance(name, list) else f"{prefix}{key}={quoted}"
+    def picks_choice(self, word: str) -> bool:
+        """Whether the word picks a group's file. As in Hydra, a mapping changes the group's settings."""
+        return bool(self.options(key_of(word))) and not isinstance(parsed(word).value(), dict)
 
-    def compose(self, choices: Sequence[str]) -> Composed:
-        """What these words from `choice` give."""
-        if (key := tuple(choices)) not in self._composed:
-            with short_errors():
-                config = self.loader.load_configuration(
-                    self.config_name, [*self.hydra_words, *choices], RunMode.RUN
-                )
-            chosen = {group: str(name) for group, name in config.hydra.runtime.choices.items() if name}
-            self._composed[key] = Composed(plain_settings(config), chosen, config)
-        return self._composed[key]
+    def values(self, word: str) -> list[str]:
+        """A word for each value that this one sweeps over."""
+        if not parsed(word).is_sweep_override():
+            return [word]
+        (override,) = OverridesParser.create(self.hydra.config_loader).parse_overrides([word])
+        key, span = override.key_or_group, override.value()
+        require(
+            override.is_discrete_sweep(),
+            f"{word} has no list of values: list them, or add hydra/sweeper=optuna.",
+        )
+        if isinstance(span, RangeSweep):  # counted first, since listing a billion values takes gigabytes
+            assert span.start is not None and span.stop is not None
+            require(span.step, f"The range of {key} has a step of 0: give another.")
+            count = ceil(min((span.stop - span.start) / span.step, 1e18))
+            require(
+                count <= MOST_JOBS,
+                f"This sweep has {count:,} values of {key}: give at most {MOST_JOBS:,} jobs.",
+            )
+        words = [f"{override.get_key_element()}={text}" for text in override.sweep_string_iterator()]
+        require(words, f"'{word}' gives no value to sweep over.")
+        return words
 
-    def share_time_with(self, config: DictConfig) -> None:
-        """Have `${now:...}` give what it has given in this configuration."""
-        OmegaConf.copy_cache(config, self._moments)
+    def defaults(self, words: Sequence[str]) -> Composed:
+        """What the words give before any value of the job is set."""
+        return self.compose([word for word in words if is_hydras(word) or self.picks_choice(word)])
+
+    def compose(self, words: Sequence[str]) -> Composed:
+        """What the words give. A composition takes as long as a small fit, so each is kept."""
+        if tuple(words) not in self._composed:
+            self._composed[tuple(words)] = Composed(self.load(words))
+        return self._composed[tuple(words)]
+
+    def load(self, words: Sequence[str]) -> DictConfig:
+        """A configuration of the caller's own."""
+        overrides = self.overrides(words)
+        try:
+            with short_errors(ValueError):
+                config = self.hydra.config_loader.load_configuration(self.config_name, overrides, RunMode.RUN)
+        except UserError:
+            self.require_known(words)
+            raise
+        return self.at_one_time(config)
+
+    def overrides(self, words: Sequence[str]) -> list[str]:
+        """The words with the prefixes that Hydra asks for, and that qexp's users need not type."""
+        overrides = []
+        for word in words:
+            prefix, key, text = split_word(word)
+            if prefix == "~" or parsed(word).is_sweep_override():
+                overrides.append(word)
+            elif self.picks_choice(word):
+                overrides.append(self._choice(word))
+            elif is_hydras(word):
+                overrides.append(word)
+            elif isinstance(value := parsed(word).value(), dict | list):
+                # Hydra merges one mapping into another, but a search that comes or goes replaces the whole.
+                before = self.defaults(words).settings
+                places = [inner for inner, item in leaves({key: value}) if is_search(item)]
+                places += [key] if is_search(value_at(before, key)) else []
+                overrides += [f"++{inner}=null" for inner in places]
+                overrides.append(f"++{key}={text}" if places or prefix else word)
+            else:  # the training engine's file judges the keys under `training`
+                overrides.append(f"++{key}={text}" if prefix or key.startswith("training.") else word)
+        return overrides
+
+    def require_known(self, words: Sequence[str]) -> None:
+        """Name the first key that does not exist. Hydra would advise adding it with `+`."""
+        for word in words:
+            prefix, key, _ = split_word(word)
+            free = "+" in prefix or key.startswith("training.") or is_hydras(word) or self.picks_choice(word)
+            if not free and not self.has(words, key):
+                raise unknown_key(self.defaults(words).settings, key, self.defaults(words).choices)
+
+    def has(self, words: Sequence[str], key: str) -> bool:
+        """Whether the files that the words choose have this key."""
+        parent, _, name = f"all.{key}".rpartition(".")
+        section = value_at({"all": self.defaults(words).settings}, parent)
+        return isinstance(section, dict) and name in section
+
+    def at_one_time(self, config: DictConfig) -> DictConfig:
+        """The configuration, in which `${now:...}` gives what it gives in the command's others."""
+        OmegaConf.get_cache(config)["now"] = self._moments
+        return config
 
     def resolve(self, settings: Settings) -> Settings:
-        """The settings with their interpolations filled in. A value still marked `???` is refused."""
-        text = repr(settings)
-        if "???" in text:
-            for key, value in leaves(settings):
-                require(value != "???", f"{key} has no value: give one, as in {key}=...")
-        if "${" not in text:
+        """The settings with their interpolations filled in."""
+        if "${" not in repr(settings):
             return settings
         try:
-            config = OmegaConf.create(settings)
-            OmegaConf.copy_cache(self._moments, config)  # `${now:...}` is one moment for the whole sweep
-            filled: Any = OmegaConf.to_container(config, resolve=True)
+            filled: Any = OmegaConf.to_container(self.at_one_time(OmegaConf.create(settings)), resolve=True)
         except OmegaConfBaseException as error:
-            cause = str(error).splitlines()[0]
+            cause = concealed(str(error).splitlines()[0])
             raise UserError(f"{error.full_key or 'A setting'} cannot be filled in: {cause}") from None
-        self.share_time_with(config)
         return filled
+
+    def _choice(self, word: str) -> str:
+        (prefix, key, text), name = split_word(word), parsed(word).value()
+        if key == "experiment":
+            # Where the user has a folder `experiment/`, Hydra takes every name for a file in it.
+            if not prefix and not isinstance(name, list) and name not in self.options(key):
+                return f"++launch.experiment={text}"
+            return f"{'' if key in self.compose([]).choices else '+'}{key}={text}"
+        if isinstance(name, list | None):
+            return f"~{key}" if name is None else word
+        if str(name) not in self.options(key):
+            extra = _EXTRAS.get(str(name)) if is_hydras(word) else None
+            require(not extra, f"{name} needs the {extra} extra: pip install '.[{extra}]'.")
+            raise unknown(key.partition("@")[0], name, self.options(key))
+        return f"{prefix}{key}={spell(str(name))}"
+
+
+def _new_hydra(folders: Sequence[Path]) -> Any:
+    """One that sees the user's folders. A calling program's own Hydra is put back."""
+    shared = GlobalHydra.instance()
+    callers = shared.hydra
+    shared.clear()
+    try:
+        with env_override({FOLDERS_VARIABLE: json.dumps(list(map(str, folders)))}):
+            hydra.initialize_config_dir(str(CONF), job_name="qexp", **VERSION_BASE)
+        return shared.hydra
+    finally:
+        shared.clear()
+        if callers:
+            shared.initialize(callers)
 
 
 @cache
@@ -170,30 +250,18 @@ def _packaged_targets(name: str) -> frozenset[str]:
     return targets.union(*(_packaged_targets(f"{file.parent.name}/{other}") for other in extended))
 
 
-def plain_settings(config: DictConfig) -> Settings:
-    """A configuration without Hydra's own section, as dictionaries. Interpolations are left as they are."""
-    keys = [str(key) for key in config if key != "hydra"]
-    return last_searches(OmegaConf.to_container(OmegaConf.masked_copy(config, keys)))
-
-
 @contextmanager
-def short_errors() -> Iterator[None]:
-    """Report a fault in the configuration in one line, without the advice to add a mistyped key with `+`."""
+def short_errors(*more: type[Exception]) -> Iterator[None]:
+    """Report a fault in the configuration in one line, cut to what names the fault."""
+    causes: tuple[type[Exception], ...] = (HydraException, OmegaConfBaseException, YAMLError, *more)
     try:
         yield
-    except UserError:
-        raise
-    except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
-        raise configuration_error(error) from None
-
-
-def configuration_error(error: Exception) -> UserError:
-    """One of Hydra's errors and its cause, cut to what names the fault."""
-    parts = []
-    for text in str(error), str(error.__cause__ or ""):
-        for aside in "Config search path", "To append to your", "full_key", "\nAvailable options":
-            text = text.partition(aside)[0]
-        parts.append(" ".join(text.split()))
-    if parts[1] in parts[0]:
-        del parts[1]
-    return UserError(f"The configuration cannot be composed: {' '.join(parts).strip()}")
+    except causes as error:
+        parts = []
+        for text in str(error), str(error.__cause__ or ""):
+            for aside in "Config search path", "To append to your", "full_key", "\nAvailable options":
+                text = text.partition(aside)[0]
+            parts.append(" ".join(concealed(text).split()))
+        if parts[1] in parts[0]:
+            del parts[1]
+        raise UserError(f"The configuration cannot be composed: {' '.join(parts).strip()}") from None

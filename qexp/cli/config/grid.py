@@ -1,15 +1,16 @@
-"""From a sweep's command line, and the study that it names, to the settings of each job."""
+"""From a command line, and the study that it names, to the settings of each job."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, product
 from math import prod
 from typing import Any
 
 from omegaconf import OmegaConf
 
-from qexp.cli.config.overrides import MOST_JOBS, Override, without_spaces
+from qexp.cli.config.composition import MOST_JOBS
+from qexp.cli.config.quoting import key_of, parsed, quoted, spell, without_spaces
 from qexp.cli.config.request import Cell, Request, last_of_each
 from qexp.cli.config.settings import leaves
 from qexp.errors import require
@@ -17,14 +18,16 @@ from qexp.wording import counted
 
 # Planning this many jobs takes long enough to be announced.
 _MANY_JOBS = 200
+# Models bring their own optimiser and resampler, so in a sweep one's setting may pass over the others.
+_OF_SOME_MODELS = ("optimizer.", "resampling.")
 
 
 @dataclass(frozen=True)
-class SweepPlan:
-    """Every job of one sweep.
+class Grids:
+    """The jobs of one command, or of one of a sweeper's batches.
 
     Attributes:
-        grids: The cells of each grid. A grid is every combination of its overrides' values.
+        grids: The cells of each grid. A grid is every combination of its words' values.
         axes: The keys that tell the jobs apart.
     """
 
@@ -37,68 +40,77 @@ class SweepPlan:
         return [cell for grid in self.grids for cell in grid]
 
 
-def expand(request: Request, params: Any) -> SweepPlan:
-    """Count the jobs, and then compose each. A word of the command line replaces a study's axis.
-
-    Args:
-        params: The axes in `hydra.sweeper.params`, if any.
-    """
-    shared = _axes(params, "hydra.sweeper.params")
+def expand(request: Request) -> Grids:
+    """Count the jobs, and then compose each. A word of the command line replaces a study's axis."""
+    if not request.sweep:
+        return Grids([[request.cell(request.words)]], [])
+    shared = _axes(request, request.first.config.hydra.sweeper.params, "hydra.sweeper.params")
     extras = request.first.settings.get("grids") or [{}]
     require(
         isinstance(extras, list), "A study's `grids` must be a list, each item with its KEY: VALUES lines."
     )
-    grids = []
-    for extra in extras:
-        axes = shared | _axes(extra, "Each of `grids`")
-        planned = [request.parse(f"{key}={without_spaces(text)}", sweep=True) for key, text in axes.items()]
-        grids.append(last_of_each([*planned, *request.overrides]))
-    _count(grids)
-    cells, number = [], 0
-    for overrides in grids:
-        combinations = product(*([(override, value) for value in override.values] for override in overrides))
-        cells.append([request.cell(picks, index) for index, picks in enumerate(combinations, number)])
-        number += len(cells[-1])
-    request.check_all_applied()
-    return SweepPlan(cells, _differing(grids))
+    grids = [
+        last_of_each([*shared, *_axes(request, extra, "Each of `grids`"), *request.words]) for extra in extras
+    ]
+    values = [[request.composer.values(word) for word in grid] for grid in grids]
+    jobs = sum(prod(map(len, grid)) for grid in values)
+    require(jobs <= MOST_JOBS, f"This sweep has {jobs:,} jobs: give at most {MOST_JOBS:,}.")
+    if jobs >= _MANY_JOBS:
+        print(f"Planning {counted(jobs, 'job')} ...", file=sys.stderr, flush=True)
+    differing = [
+        key_of(word)
+        for grid, axes in zip(grids, values, strict=True)
+        for word, axis in zip(grid, axes, strict=True)
+        if len(axis) > 1 or not all(word in other for other in grids)
+    ]
+    return _composed(request, [list(product(*grid)) for grid in values], list(dict.fromkeys(differing)), 0)
 
 
-def _axes(node: Any, where: str) -> dict[str, str]:
-    """Each key with its values in Hydra's grammar. A command line nests the parts of a dotted key."""
+def batch(request: Request, jobs: Sequence[Sequence[str]], first: int, given: Collection[str]) -> Grids:
+    """The jobs that another sweeper has chosen. What it has not varied is taken as it was typed.
+
+    Args:
+        first: The number of the first job.
+        given: The keys for which the sweeper was given one value.
+    """
+    fixed = [word for word in request.words if not parsed(word).is_sweep_override()]
+    settings = request.first.settings
+    chosen = [[quoted(word, settings=settings) for word in job if key_of(word) not in given] for job in jobs]
+    grid = [last_of_each([*words, *fixed]) for words in chosen]
+    return _composed(request, [grid], [key_of(word) for word in chosen[0]], first)
+
+
+def _composed(
+    request: Request, grids: Sequence[Sequence[Sequence[str]]], axes: list[str], first: int
+) -> Grids:
+    numbers = count(first)
+    found = Grids(
+        [[request.cell(_suiting(request, words), next(numbers), axes) for words in grid] for grid in grids],
+        axes,
+    )
+    if not first:  # a later batch may well lack the model that a setting is for
+        applied = {key_of(word) for cell in found.cells for word in cell.words}
+        for words in (words for grid in grids for words in grid):
+            if not applied.issuperset(map(key_of, words)):
+                request.composer.require_known(words)
+    return found
+
+
+def _suiting(request: Request, words: Sequence[str]) -> list[str]:
+    return [
+        word
+        for word in words
+        if not word.removeprefix("~").startswith(_OF_SOME_MODELS) or request.composer.has(words, key_of(word))
+    ]
+
+
+def _axes(request: Request, node: Any, where: str) -> list[str]:
+    """The words for a study's KEY: VALUES lines. YAML has already read a lone number, list or mapping."""
     if OmegaConf.is_config(node):
         node = OmegaConf.to_container(node)
     require(isinstance(node, dict | None), f"{where} must hold KEY: VALUES lines.")
-    return {key: _grammar(values) for key, values in leaves(node or {})}
-
-
-def _grammar(values: Any) -> str:
-    """An axis is written as on the command line, but YAML has already read a lone number, list or mapping."""
-    if isinstance(values, dict):
-        return "{" + ",".join(f"{key}:{_grammar(item)}" for key, item in values.items()) + "}"
-    if isinstance(values, list):
-        return (
-            "[" + ",".join(repr(item) if isinstance(item, str) else _grammar(item) for item in values) + "]"
-        )
-    return "null" if values is None else str(values)
-
-
-def _count(grids: Sequence[Sequence[Override]]) -> None:
-    for override in (override for overrides in grids for override in overrides):
-        require(
-            override.values,
-            f"{override.key}={override.sweep} has no list of values: list them, or add hydra/sweeper=optuna.",
-        )
-    count = sum(prod(len(override.values) for override in overrides) for overrides in grids)
-    require(count <= MOST_JOBS, f"This sweep has {count:,} jobs: give at most {MOST_JOBS:,}.")
-    if count >= _MANY_JOBS:
-        print(f"Planning {counted(count, 'job')} ...", file=sys.stderr, flush=True)
-
-
-def _differing(grids: Sequence[Sequence[Override]]) -> list[str]:
-    given = [{override.key: override.values for override in overrides} for overrides in grids]
-    keys = dict.fromkeys(key for grid in given for key in grid)
+    settings = request.first.settings
+    texts = {key: text if isinstance(text, str) else spell(text) for key, text in leaves(node or {})}
     return [
-        key
-        for key in keys
-        if any(len(grid.get(key, ())) != 1 or grid[key] != given[0].get(key) for grid in given)
+        quoted(f"{key}={without_spaces(text)}", sweep=True, settings=settings) for key, text in texts.items()
     ]

@@ -1,26 +1,23 @@
 """From one cell's settings to its typed `Job`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import OmegaConf
 from pydantic import ValidationError
 
 from qexp.cli.config.composition import Composer
-from qexp.cli.config.request import Cell
-from qexp.cli.config.secrets import Secrets, find_secrets, masked, restored
-from qexp.cli.config.settings import assigned, leaves, value_at
+from qexp.cli.config.quoting import key_of
+from qexp.cli.config.request import Cell, Request
+from qexp.cli.config.secrets import ENVIRONMENT, Secrets, concealed, is_secret
+from qexp.cli.config.settings import differences, dotted, escaped, leaves, mapped, value_at
 from qexp.cli.parts.objects import expectation
 from qexp.errors import UserError, require, unknown
 from qexp.job import Job, Settings
 
-if TYPE_CHECKING:
-    from qexp.tracking.outcome import Outcome
-
 _SECTIONS = [name for name in Job.model_fields if name != "choices"]
-
-
-class JobFailedError(UserError):
-    """Tells Hydra's callbacks and sweepers that a job has failed. The end of the command says why."""
+_FITTING = "training engine"  # where its settings wait to be filled in: no override can name this key
 
 
 @dataclass(frozen=True)
@@ -28,56 +25,99 @@ class Described:
     """A job, and what is known of it before its parts are built.
 
     Attributes:
-        job: It has `***` in place of each of the `secrets`.
+        job: As it may be stored, without the `secrets`.
         experiment: The MLflow experiment that it belongs to.
         shown: Each setting under its dotted key, as MLflow will list it.
+        from_environment: By section, the values other than secrets that the environment gives.
     """
 
     job: Job
     secrets: Secrets
     experiment: str
     shown: dict[str, Any]
+    from_environment: Settings
+    cell: Cell
 
 
-def describe_cell(cell: Cell, composer: Composer) -> Described:
+def describe_cell(cell: Cell, request: Request) -> Described:
     """Fill in the cell's interpolations, set its two engines apart, and take out its secrets."""
-    resolved = composer.resolve(cell.settings)
-    for name in _SECTIONS:
-        remedy = f"choose one, as in {name}=NAME" if composer.options(name) else "give it a value"
-        require(
-            name in resolved,
-            f"A job needs `{name}`, so it cannot be left out: {remedy}. A primary file of your own can start "
-            "from qexp's with `defaults: [config, _self_]`.",
-        )
-    settings = {name: resolved[name] for name in _SECTIONS}
-    choices = {group: name for group, name in cell.choices.items() if group in settings}
-    whole = settings | {"training": _training(settings, cell, composer)}
-    secrets = find_secrets(whole)
-    job = typed_job(choices, masked(whole, secrets))
+    composer = request.composer
+    _require_whole(cell.settings, composer)
+    settings = cell.settings | {_FITTING: _training_engine(cell, composer)}
+    callers = HydraConfig.instance().cfg
+    try:
+        if "${hydra:" in repr(settings):
+            HydraConfig.instance().set_config(request.hydra_config(cell))
+        real, filled = composer.resolve(settings), filled_in(settings, composer)
+        stored = filled
+        if ENVIRONMENT in repr(settings):
+            stored = concealed(composer.resolve(mapped(concealed(settings), _as_reference)))
+            stored |= {name: real[name] for name in ("seed", "control")}  # their types hold no secret
+    finally:
+        HydraConfig.instance().cfg = callers
+    choices = {group: name for group, name in cell.choices.items() if group in _SECTIONS}
+    same_engine = real[_FITTING] in (None, real["engine"])
+    sections = _sections(stored, same_engine)
     # A `_target_` goes without saying if it is the one that qexp's own file for that choice names.
-    usual, typed = composer.packaged_targets(choices), {override.key for override, _ in cell.picks}
+    usual, typed = composer.packaged_targets(choices), set(map(key_of, cell.words))
     shown = {
         key: value
-        for key, value in leaves(masked(settings, find_secrets(settings)))
+        for key, value in leaves({name: stored[name] for name in _SECTIONS})
         if key in typed or not (key == "encoding.name" or (key.endswith("_target_") and value in usual))
     }
-    return Described(job, secrets, _experiment(resolved, cell.choices), shown)
+    hidden = differences(_sections(real, same_engine), sections) if real != stored else []
+    variable: Settings = {}
+    named = concealed(sections, references=False)
+    for place, value, _ in differences(_sections(filled, same_engine), named) if filled != stored else []:
+        variable.setdefault(str(place[0]), []).append(value)
+    return Described(
+        job=_typed_job(choices, sections),
+        secrets={place: (value, stand_in) for place, value, stand_in in hidden},
+        experiment=_experiment(filled, cell.choices),
+        shown=shown,
+        from_environment=variable,
+        cell=cell,
+    )
+
+
+def filled_in(settings: Settings, composer: Composer) -> Settings:
+    """The settings with each interpolation filled in, and with `***` for each secret."""
+    return concealed(composer.resolve(concealed(settings, references=False)), references=False)
 
 
 def with_secrets(job: Job, secrets: Secrets) -> Job:
     """The job as its parts must be built. It is never to be stored or shown."""
-    return Job(**restored(job.model_dump(), secrets)) if secrets else job
+    if not secrets:
+        return job
+    return Job(**mapped(job.model_dump(), lambda place, value: secrets.get(place, [value])[0]))
 
 
-def objective_of(outcome: "Outcome") -> float | None:
-    """What a job returns to Hydra, for a sweeper to maximise: its score on validation rows.
+def with_environment(job: Job, secrets: Secrets) -> Job:
+    """The job with the paths and names that the environment gives, and without its tokens and passwords."""
+    return with_secrets(job, {place: pair for place, pair in secrets.items() if not is_secret(dotted(place))})
 
-    Returns:
-        None under a protocol that leaks, whose validation rows are its test rows.
-    """
-    if outcome.error or outcome.summary is None:
-        raise JobFailedError(outcome.error or f"The stored run of {outcome.name} is damaged: delete it.")
-    return None if outcome.summary.leaking else outcome.summary.validation_score
+
+def _as_reference(place: object, value: Any) -> Any:
+    return escaped(value) if isinstance(value, str) and ENVIRONMENT in value else value
+
+
+def _require_whole(settings: Settings, composer: Composer) -> None:
+    for name in (name for name in _SECTIONS if name not in settings):
+        remedy = f"choose one, as in {name}=NAME" if composer.options(name) else "give it a value"
+        raise UserError(
+            f"A job needs `{name}`, so it cannot be left out: {remedy}. A primary file of your own can start "
+            "from qexp's with `defaults: [config, _self_]`."
+        )
+    for key, value in leaves(settings):
+        require(value != "???", f"{key} has no value: give one, as in {key}=...")
+
+
+def _sections(settings: Settings, same_engine: bool) -> Settings:
+    training = {
+        "engine": None if same_engine else settings[_FITTING],
+        "noise": settings["training"].get("noise"),
+    }
+    return {name: settings[name] for name in _SECTIONS} | {"training": training}
 
 
 def _experiment(settings: Settings, choices: dict[str, str]) -> str:
@@ -89,43 +129,33 @@ def _experiment(settings: Settings, choices: dict[str, str]) -> str:
     return str(name or choices.get("study") or choices.get("experiment") or "qexp")
 
 
-def _training(settings: Settings, cell: Cell, composer: Composer) -> Settings:
-    """`training` with the whole settings of its engine, or with None if the scoring engine also fits."""
-    require(isinstance(settings["training"], dict), "'training' is a section: set training.engine, say.")
-    options = dict(settings["training"])
-    name, noise = options.pop("engine", None), options.pop("noise", None)
+def _training_engine(cell: Cell, composer: Composer) -> Settings:
+    """The whole settings of the engine that fits."""
+    require(isinstance(cell.settings["training"], dict), "'training' is a section: set training.engine, say.")
+    options = {key: value for key, value in cell.settings["training"].items() if key != "noise"}
+    name, scoring = options.pop("engine", None), cell.settings["engine"]
     if isinstance(name, dict):  # from engine@training.engine=NAME
         engine = name
-    elif name not in composer.options("engine"):
-        raise unknown("training.engine", name, composer.options("engine"))
-    elif name == cell.choices.get("engine") and "budget" in settings["engine"]:
-        engine = settings["engine"]  # one account in both roles, with one budget
+    elif name is None or (name == cell.choices.get("engine") and "budget" in scoring):
+        engine = scoring  # one account in both roles, with one budget
+    elif name in composer.options("engine"):
+        # Composed under a key that no override or overlay of `engine` reaches.
+        own = composer.compose([*composer.search_path, f"+engine@fitting={name}"]).settings["fitting"]
+        engine = own if "_target_" in own else own.get("engine", own)
     else:
-        engine = _own_settings(name, composer)
-        if "${" in repr(engine):
-            engine = composer.resolve(cell.settings | {"engine": engine})["engine"]
-    for key, value in options.items():
-        if key not in engine:
-            raise unknown("setting", f"training.{key}", _training_keys(engine))
-        engine = assigned({"engine": engine}, f"engine.{key}", value, prefix="+", choices={})["engine"]
-    return {"engine": None if engine == settings["engine"] else engine, "noise": noise}
+        raise unknown("training.engine", name, composer.options("engine"))
+    for key in options.keys() - engine.keys():
+        known = [f"training.{each}" for each in ("engine", "noise", *engine) if each != "_target_"]
+        raise unknown("setting", f"training.{key}", known)
+    merged: Any = OmegaConf.to_container(OmegaConf.merge(engine, options)) if options else engine
+    return merged
 
 
-def _own_settings(engine: str, composer: Composer) -> Settings:
-    """Those of the engine's file, composed under a key that no override or overlay of `engine` reaches."""
-    own = composer.compose([composer.choice("engine@fitting", engine, "+")]).settings["fitting"]
-    return own if "_target_" in own else own.get("engine", own)
-
-
-def _training_keys(engine: Settings) -> list[str]:
-    return [f"training.{key}" for key in ("engine", "noise", *engine) if key != "_target_"]
-
-
-def typed_job(choices: dict[str, str], settings: Settings) -> Job:
-    """The job with these sections, or the error in one."""
+def _typed_job(choices: dict[str, str], sections: Settings) -> Job:
     try:
-        return Job(choices=choices, **settings)
+        return Job(choices=choices, **sections)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        raise UserError(f"{key}={first['input']} is not valid: {expectation(error)}.") from None
+        raise UserError(
+            f"{dotted(first['loc'])}={first['input']} is not valid: {expectation(error)}."
+        ) from None

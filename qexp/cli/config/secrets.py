@@ -1,26 +1,38 @@
-"""Tokens and passwords among the settings, which reach the object that needs them and nothing else.
+"""Tokens, passwords and the environment's values, which reach the object that needs them and nothing else.
 
-They are taken out as the settings are read, so a `Job`, its key, Hydra's files and the store hold only `***`.
+A `Job`, Hydra's files and the store hold `***` for a secret, and `${oc.env:NAME}` for a variable.
 """
 
+import os
 import re
-from collections.abc import Iterator
-from copy import deepcopy
 from functools import cache
 from typing import Any
 
+from qexp.cli.config.settings import Place, dotted, mapped
+
 MASK = "***"
+ENVIRONMENT = "${oc.env:"
 
-Place = tuple[str | int, ...]
-"""The keys and list indices that lead to a value."""
+Secrets = dict[Place, tuple[Any, Any]]
+"""For each place, its real value and what is shown instead."""
 
-Secrets = dict[Place, Any]
-
-_NAME = re.compile(
-    r"(token|password|passwd|passphrase|secret|(api|access|secret|private)[_-]?key|credentials?|authorization)$",
-    re.IGNORECASE,
+_NAME = (
+    r"(?:token|password|passwd|passphrase|pwd|secret|credentials?|authorization"
+    r"|(?:api|access|account|secret|private)[_-]?key)"
 )
-_ADDRESS_WITH_PASSWORD = re.compile(r"://[^/:@\s]*:[^/\s]+@")
+_VARIABLE = re.compile(r"\$\{oc\.env:\s*(\w+)")
+# Text that holds a secret among other things, which is the second group. It ends as late as the form allows.
+_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        r"(://[^/:@\s]*:)(.+)(?=@)",  # postgresql://me:SECRET@host
+        r"(https?://)([^/:@\s]+)(?=@)",  # https://SECRET@host
+        rf"([?&][\w.-]*(?:{_NAME}|key|sig|signature)=)([^&]+)",  # https://host/a.csv?token=SECRET
+        rf"""((?<![?&\w.-])[\w.-]*{_NAME} *= *)(\{{[^}}]*\}}|"[^"]*"|'[^']*'|[^;\n]+)""",  # Password=SECRET;
+        r"(\bBearer +)(\S+)",
+    )
+]
+_MAY_HOLD_ONE = re.compile(rf"{_NAME}|://|[?&]|bearer", re.IGNORECASE)
 # A shorter secret turns up in other text by chance.
 _SHORTEST_RECOGNISED = 6
 
@@ -33,66 +45,46 @@ def is_secret(key: str) -> bool:
         >>> is_secret("engine.backend.api_key"), is_secret("model.max_tokens")
         (True, False)
     """
-    return any(_NAME.search(name) for name in key.split("."))
+    return re.search(rf"{_NAME}(\.|$)", key, re.IGNORECASE) is not None
 
 
-def find_secrets(node: Any, key: str = "") -> Secrets:
-    """The values that are named as secrets, and any text that has one or an address's password inside it.
+def concealed(node: Any, key: str = "", *, references: bool = True) -> Any:
+    """The node with `***` for each secret: a value that is named as one, or part of an address.
 
     Args:
         node: Settings, or one value.
         key: The dotted key of the node itself.
+        references: Whether a secret that is only `${oc.env:NAME}` stays, as it gives nothing away.
+
+    Example:
+        >>> concealed({"token": "abc", "source": "Server=a;Pwd=b/c;Port=1", "secret": "${oc.env:KEY}"})
+        {'token': '***', 'source': 'Server=a;Pwd=***;Port=1', 'secret': '${oc.env:KEY}'}
     """
-    text = f"{key} {node}".lower()
-    if not re.search("token|pass|secret|key|credential|authorization|://", text):
-        return {}
-    values = dict(_values(node, ()))
-    found = {place: value for place, value in values.items() if is_secret(f"{key}.{dotted(place)}")}
-    for place, value in values.items():
-        if isinstance(value, str) and (_ADDRESS_WITH_PASSWORD.search(value) or redact(value, found) != value):
-            found[place] = value
-    return found
 
+    def mask(secret: Any) -> Any:
+        return secret if references and re.fullmatch(r"\$\{oc\.env:\w+\}", str(secret)) else MASK
 
-def masked(node: Any, secrets: Secrets) -> Any:
-    """The node with `***` in place of each secret."""
-    return restored(node, dict.fromkeys(secrets, MASK))
+    def conceal(place: Place, value: Any) -> Any:
+        if value in (None, "", "???") or isinstance(value, bool):
+            return value
+        if is_secret(f"{key}.{dotted(place)}"):
+            return mask(value)
+        for form in _FORMS if isinstance(value, str) else []:
+            value = form.sub(lambda found: found[1] + mask(found[2]), value)
+        return value
 
-
-def restored(node: Any, secrets: Secrets) -> Any:
-    """The node with each secret in its place. The node that was given is not changed."""
-    if not secrets:
-        return node
-    if () in secrets:
-        return secrets[()]
-    node = deepcopy(node)
-    for (*parents, last), value in secrets.items():
-        inner = node
-        for parent in parents:
-            inner = inner[parent]
-        inner[last] = value
-    return node
+    return mapped(node, conceal) if _MAY_HOLD_ONE.search(f"{key} {node}") else node
 
 
 def redact(text: str, secrets: Secrets) -> str:
-    """The text, such as a library's error, without the secrets."""
-    for secret in sorted(map(str, secrets.values()), key=len, reverse=True):
+    """The text, such as a library's error, with each secret as it is shown."""
+    shown_as: dict[str, str] = {}
+    for real, shown in secrets.values():
+        shown_as |= {found[2]: MASK for form in _FORMS for found in form.finditer(str(real))}
+        for name in _VARIABLE.findall(str(shown)):
+            shown_as[os.environ.get(name, "")] = f"${{oc.env:{name}}}"
+        shown_as[str(real)] = str(shown)
+    for secret in sorted(shown_as, key=len, reverse=True):
         if len(secret) >= _SHORTEST_RECOGNISED:
-            text = text.replace(secret, MASK)
+            text = text.replace(secret, shown_as[secret])
     return text
-
-
-def dotted(place: Place) -> str:
-    """A place as the key that a command line would give."""
-    return ".".join(map(str, place))
-
-
-def _values(node: Any, place: Place) -> Iterator[tuple[Place, Any]]:
-    if isinstance(node, dict):
-        for name, value in node.items():
-            yield from _values(value, (*place, name))
-    elif isinstance(node, list):
-        for index, value in enumerate(node):
-            yield from _values(value, (*place, index))
-    elif node not in (None, "", "???") and not isinstance(node, bool):
-        yield place, node

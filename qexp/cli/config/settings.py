@@ -1,11 +1,15 @@
-"""A job's settings as a tree of plain dictionaries: reading it, and changing one value."""
+"""A job's settings as a tree of plain dictionaries."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
 from qexp.errors import UserError
 from qexp.job import Settings
+
+Place = tuple[str | int, ...]
+"""The keys and list indices that lead to a value."""
 
 SEARCHES = ("choose", "uniform", "log", "int")
 """The keys of a mapping that stands for one value to be searched for, as in `{log: [0.001, 0.1]}`."""
@@ -51,45 +55,35 @@ def last_searches(node: Any) -> Any:
     return node
 
 
-def assigned(
-    settings: Settings, key: str, value: Any, *, prefix: str, choices: Mapping[str, str]
-) -> Settings:
-    """The settings with one override applied. What it leaves alone is shared with them, not copied.
+def mapped(node: Any, change: Callable[[Place, Any], Any], place: Place = ()) -> Any:
+    """A copy of the node, with `change(place, value)` for each value that is no mapping and no list."""
+    if isinstance(node, dict):
+        return {key: mapped(value, change, (*place, key)) for key, value in node.items()}
+    if isinstance(node, list):
+        return [mapped(value, change, (*place, index)) for index, value in enumerate(node)]
+    return change(place, node)
 
-    This is what Hydra does, in a thousandth of the time of a composition, but for two things. A search is
-    replaced and never merged, and `+` cannot add a key that nothing would read.
 
-    Args:
-        prefix: `+` or `++` to add the key, `~` to remove it, or nothing.
-        choices: The choice in each group, which the error for an unknown key names.
-    """
-    *parents, name = key.split(".")
-    changed = node = dict(settings)
-    may_add = prefix.startswith("+")
-    for parent in parents:
-        inner = node.get(parent)
-        if inner is None and may_add and (parent in node or "_target_" in node):
-            inner = {}
-        if not isinstance(inner, dict):
-            raise unknown_key(settings, key, choices)
-        node[parent] = dict(inner)
-        node = node[parent]
-    # A class's signature judges the arguments that are added for it, and the engine's those of `training`.
-    if name not in node and not may_add and not (parents[:1] == ["training"] and prefix != "~"):
-        raise unknown_key(settings, key, choices)
-    if prefix == "~":
-        del node[name]
-    elif is_section(node.get(name)) and is_section(value):
-        for inner_name, item in value.items():
-            if isinstance(inner_name, str):
-                changed = assigned(changed, f"{key}.{inner_name}", item, prefix=prefix, choices=choices)
-            else:  # such as a class's number, which no dotted key can spell
-                node[name] = node[name] | {inner_name: item}
-    elif is_section(node.get(name)) and not parents:
-        raise UserError(f"'{key}' is a section: set one of {', '.join(_keys(settings, name))}.")
-    else:
-        node[name] = value
-    return changed
+def differences(one: Any, other: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
+    """Each place at which two nodes differ, with what each holds there."""
+    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        for key in one:
+            yield from differences(one[key], other[key], (*place, key))
+    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        for index, pair in enumerate(zip(one, other, strict=True)):
+            yield from differences(pair[0], pair[1], (*place, index))
+    elif repr(one) != repr(other):  # NaN is not equal to itself
+        yield place, one, other
+
+
+def dotted(place: Place) -> str:
+    """A place as the key that a command line would give."""
+    return ".".join(map(str, place))
+
+
+def escaped(text: str) -> str:
+    """The text such that nothing in it is interpolated."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
 def unknown_key(settings: Settings, key: str, choices: Mapping[str, str]) -> UserError:

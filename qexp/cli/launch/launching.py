@@ -6,59 +6,84 @@ import shutil
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, wait
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.core.utils import configure_log, env_override
+from hydra.core.utils import JobReturn, JobStatus, configure_log, env_override
 from hydra.types import HydraContext
 from joblib.externals.loky import ProcessPoolExecutor
 from omegaconf import DictConfig, OmegaConf
 
 from qexp.cli import terminal
 from qexp.cli.config.composition import short_errors
+from qexp.cli.config.grid import batch
+from qexp.cli.config.quoting import key_of, parsed
 from qexp.cli.launch import slurm
 from qexp.cli.launch.signals import follow, shielding_children
 from qexp.cli.launch.worker import THREAD_LIMITS, Queue, run_in_hydra
 from qexp.cli.running.execution import PlannedJob
+from qexp.cli.running.invocation import Invocation
 from qexp.environment import cores
-from qexp.errors import require
+from qexp.errors import UserError, require
 from qexp.tracking.location import WORKSPACE
 from qexp.tracking.locked_folders import abandoned_folders, new_folder
 from qexp.tracking.outbox import Outbox
-
-if TYPE_CHECKING:
-    from qexp.cli.application import Application
 
 _LAUNCHES = WORKSPACE / "launch"
 
 
 class Launch:
-    """One batch of jobs on its way through a launcher.
+    """What Hydra is given as the task of a sweep. qexp's plug-ins call its methods.
 
     Args:
-        config: The sweep's configuration.
+        words: Those that Hydra was started with.
+        planned: The jobs of qexp's own sweeper. Another sweeper chooses its jobs batch by batch.
     """
 
-    def __init__(self, application: "Application", context: HydraContext, config: DictConfig) -> None:
-        self._application, self._context, self._config = application, context, config
-        self._request = application.request
-        self._name = self._request.first.choices["hydra/launcher"]
+    def __init__(self, invocation: Invocation, words: Sequence[str], planned: Sequence[PlannedJob]) -> None:
+        self._invocation, self._request, self._planned = invocation, invocation.request, planned
+        self._name, self._output = self._request.launcher, self._request.wants_output
+        self._fixed = {key_of(word) for word in words if not parsed(word).is_sweep_override()}
 
-    def run(self, jobs: Sequence[PlannedJob], outbox: Outbox) -> str:
+    def begin(self, context: HydraContext, config: DictConfig) -> None:
+        """Take over the sweep's configuration from Hydra."""
+        self._context, self._config = context, self._request.composer.at_one_time(config)
+        if self._output:
+            folder = Path(config.hydra.sweep.dir)
+            folder.mkdir(parents=True, exist_ok=True)
+            OmegaConf.save(config, folder / "multirun.yaml")
+
+    def run_planned(self) -> None:
+        """Run the planned jobs that the store has not finished."""
+        self._invocation.run(self._invocation.unfinished(self._planned), self._run)
+
+    def run_batch(self, jobs: Sequence[Sequence[str]], first_number: int) -> list[JobReturn]:
+        """Run the jobs that another sweeper has chosen. Each returns its validation score."""
+        self._planned = self._invocation.plan_batch(batch(self._request, jobs, first_number, self._fixed))
+        self.run_planned()
+        returns = []
+        for words, planned in zip(jobs, self._planned, strict=True):
+            returned = JobReturn(overrides=list(words), status=JobStatus.COMPLETED)
+            try:
+                returned.return_value = self._invocation.objective(planned)
+            except UserError as error:
+                returned.return_value, returned.status = error, JobStatus.FAILED
+            returns.append(returned)
+        return returns
+
+    def _run(self, jobs: Sequence[PlannedJob], outbox: Outbox) -> str:
         """Run the jobs, each of which posts its own result, and return why any may not have."""
-        invocation, queued = self._application.invocation(), []
-        tidy()
+        invocation, queued = self._invocation, []
         for planned in jobs:
             invocation.check()
             if self._name == "basic" or planned.outcome.error:
                 run_in_hydra(planned, self._job_config(planned), self._context, invocation.runner, outbox)
-                if self._application.output:  # back from the job's log to the sweep's
+                if self._output:  # back from the job's log to the sweep's
                     configure_log(self._config.hydra.hydra_logging, self._config.hydra.verbose)
             else:
                 queued.append(planned)
@@ -68,12 +93,12 @@ class Launch:
     def _job_config(self, planned: PlannedJob) -> DictConfig | None:
         """Composing it takes as long as a small fit, so it is done only where Hydra has a use for it."""
         assert planned.cell is not None
-        return self._application.job_config(planned.cell) if self._application.output else None
+        return self._request.hydra_config(planned.cell) if self._output else None
 
     def _through_queue(self, jobs: Sequence[PlannedJob], outbox: Outbox) -> str:
         tasks = self._config.launch.tasks
         require(isinstance(tasks, int) and tasks >= 1, f"launch.tasks={tasks}: give 1 or more.")
-        context = pickle.dumps(self._context) if self._application.output else None
+        context = pickle.dumps(self._context) if self._output else None
         with new_folder(_LAUNCHES) as folder:
             queue = Queue(folder, outbox, self._request.composer.folders, Path.cwd(), list(sys.path), context)
             unfinished = False
@@ -94,7 +119,7 @@ class Launch:
     def _settings(self, *, only: str | None = None) -> dict[str, Any]:
         """Those of `hydra.launcher`. One that the workers would ignore is refused."""
         settings: Any = OmegaConf.to_container(self._config.hydra.launcher, resolve=True)
-        for word in self._request.composer.hydra_words:
+        for word in self._request.hydra_words:
             name = word.partition("=")[0].partition("hydra.launcher.")[2]
             ignored = name == "submitit_folder" or (name and only and name != only)
             require(not ignored, f"hydra.launcher.{name} does not apply to qexp's workers: leave it out.")
@@ -105,12 +130,9 @@ class Launch:
         request = self._request
         quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
         logs = f"hydra.sweep.dir='{(_LAUNCHES / queue.folder.name).as_posix()}/logs'"
-        chosen = [word for word in self._config.hydra.overrides.task if word.startswith("study=")]
-        config = deepcopy(
-            request.composer.compose(
-                [*chosen, *quiet, logs, "hydra.sweep.subdir=.", "hydra.job.chdir=false"]
-            ).config
-        )
+        studies = [word for word in request.words if key_of(word) == "study"]
+        own = [*quiet, logs, "hydra.sweep.subdir=.", "hydra.job.chdir=false"]
+        config = request.composer.load([*request.public_words(studies), *own])
         HydraConfig.instance().set_config(config)
         with short_errors():
             launcher = Plugins.instance().instantiate_launcher(

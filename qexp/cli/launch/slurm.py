@@ -4,6 +4,7 @@ Hydra's plug-in gives the settings and submitit submits. The waiting is ours, be
 the first failed task, cancels nothing on Ctrl-C, and never ends on a cluster without accounting.
 """
 
+import os
 import shutil
 import signal
 import subprocess
@@ -12,11 +13,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from hydra.core.utils import env_override
+
 from qexp.cli.launch.worker import THREAD_LIMITS, Queue
 from qexp.errors import UserError, require
 
 _LOGS = "logs"
 _USUAL_GIGABYTES = 4
+# What a site or a user sets for `sbatch` itself, and `clean_env` would take away too.
+_FOR_SBATCH = ("SBATCH_", "SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 
 
 def run(queue: Queue, settings: dict[str, Any], tasks: int) -> str:
@@ -93,8 +98,11 @@ def _submit(queue: Queue, options: dict[str, Any], tasks: int) -> None:
 
     executor = submitit.AutoExecutor(queue.folder / _LOGS, cluster="slurm")
     executor.update_parameters(**options)
+    kept = {name: value for name, value in os.environ.items() if name.startswith(_FOR_SBATCH)}
     try:
-        executor.map_array(_task, [queue] * tasks)
+        # Inside an allocation, its own SLURM_* variables would pass to the tasks.
+        with submitit.helpers.clean_env(), env_override(kept):
+            executor.map_array(_task, [queue] * tasks)
     except submitit.core.utils.FailedJobError as error:
         cause = " ".join(str(error).split())
         raise UserError(f"Slurm refused the tasks: {cause}\nCheck the hydra.launcher settings.") from None

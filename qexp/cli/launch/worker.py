@@ -17,8 +17,8 @@ from hydra.core.utils import JobRuntime, run_job, setup_globals
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
-from qexp.cli.config.jobs import objective_of
-from qexp.cli.running.execution import PlannedJob, Runner
+from qexp.cli.config.jobs import with_environment
+from qexp.cli.running.execution import PlannedJob, Runner, objective_of
 from qexp.errors import UserError
 from qexp.tracking.identity import code_hash
 from qexp.tracking.outbox import Outbox
@@ -111,23 +111,21 @@ class Queue:
 
     def _run(self, taken: Path, runner: Runner) -> None:
         planned, config, secrets = pickle.loads(taken.read_bytes())
-        # A task may start hours after its job was keyed, and imports the code as it is then.
-        try:
-            if (planned.outcome.tags[CODE], planned.own_code) != (
-                code_hash(),
-                runner.user_code.whole(planned.job),
-            ):
-                planned.outcome.error = "The code changed while the sweep ran: run the command again."
-        except UserError as error:
-            planned.outcome.error = str(error)
         if secrets is not None and _SECRETS not in os.environ:
             planned.outcome.error = (
                 "This launcher does not pass on the environment, which carries the secrets."
             )
         elif secrets is not None:
             planned.secrets = {
-                tuple(place): value for place, value in json.loads(os.environ[_SECRETS])[secrets]
+                tuple(place): pair for place, pair in json.loads(os.environ[_SECRETS])[secrets]
             }
+        # A task may start hours after its job was keyed, and imports the code as it is then.
+        try:
+            own_code = runner.user_code.whole(with_environment(planned.job, planned.secrets))
+            if (planned.outcome.tags[CODE], planned.own_code) != (code_hash(), own_code):
+                planned.outcome.error = "The code changed while the sweep ran: run the command again."
+        except UserError as error:
+            planned.outcome.error = str(error)
         context = pickle.loads(self.context) if self.context else None
         run_in_hydra(planned, config, context, runner, self.outbox)
         taken.unlink()

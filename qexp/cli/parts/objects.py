@@ -1,4 +1,4 @@
-"""Builds the object that a `_target_` names, checking its arguments against its signature."""
+"""Has Hydra build the object that a `_target_` names, and checks the arguments against its signature."""
 
 import inspect
 import sys
@@ -9,6 +9,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_origin, get_type_hints
 
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from qexp.errors import UserError, require, unknown
@@ -18,29 +20,40 @@ _LENIENT = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, 
 
 
 def build(node: Any, where: str) -> Any:
-    """The node, with each mapping that has a `_target_` replaced by its object. `where` is its key."""
-    if isinstance(node, list):
-        return [build(item, where) for item in node]
-    if not isinstance(node, dict):
+    """The node as Hydra instantiates it, with each argument checked on the way. `where` is its key."""
+    if not isinstance(node, dict) or not node:
         return node
-    if node.keys() & HYDRA_KEYS:
-        return _instantiated(node, where)
-    arguments = {name: build(value, f"{where}.{name}") for name, value in node.items() if name != "_target_"}
-    if "_target_" not in node:
+    try:
+        return instantiate({"_convert_": "all"} | _checked(node, where, check=True))
+    except InstantiationException as error:
+        if error.__cause__ and f"{__name__}._called" in str(error):  # a checked target's own error
+            raise error.__cause__ from error.__cause__.__cause__
+        raise UserError(f"{where} cannot be built: {' '.join(str(error).split())}") from None
+
+
+def _checked(node: Any, where: str, *, check: bool) -> Any:
+    """The node with each `_target_` behind `_called`. Hydra alone builds what uses its other special keys."""
+    if isinstance(node, list):
+        return [_checked(item, where, check=check) for item in node]
+    if not isinstance(node, dict):
+        # Hydra would fill in such text a second time, and take a built object apart.
+        plain_text = isinstance(node, str) and "${" not in node and node != "???"
+        plain = plain_text or isinstance(node, int | float | None)
+        return node if plain else {"_target_": _given, "give": lambda: node}
+    check = check and not node.keys() & HYDRA_KEYS
+    arguments = {name: _checked(value, f"{where}.{name}", check=check) for name, value in node.items()}
+    if not check or "_target_" not in node:
         return arguments
     require(isinstance(node["_target_"], str), f"{where}._target_ must be the dotted name of a class.")
-    return call(locate(node["_target_"]), arguments, f"{where}.")
+    return {"_target_": _called, "target": arguments.pop("_target_"), "arguments": arguments, "where": where}
 
 
-def _instantiated(node: dict[str, Any], where: str) -> Any:
-    """Hydra builds what uses its other special keys. It checks no argument, and is too slow for every job."""
-    from hydra.errors import InstantiationException
-    from hydra.utils import instantiate
+def _called(target: str, arguments: dict[str, Any], where: str) -> Any:
+    return call(locate(target), arguments, f"{where}.")
 
-    try:
-        return instantiate({"_convert_": "all"} | node)
-    except InstantiationException as error:
-        raise UserError(f"{where} cannot be built: {' '.join(str(error).split())}") from None
+
+def _given(give: Callable[[], Any]) -> Any:
+    return give()
 
 
 def make_importable(folders: Sequence[Path]) -> None:

@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from qexp.cli.config.settings import SEARCHES
+from qexp.cli.config.settings import SEARCHES, Place, dotted
 from qexp.errors import require
 from qexp.job import Settings
-
-Place = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Tuned:
     @property
     def key(self) -> str:
         """Its dotted name."""
-        return ".".join(map(str, self.place))
+        return dotted(self.place)
 
     @property
     def count(self) -> float:

@@ -15,7 +15,7 @@ from qexp.cli.config.jobs import with_secrets
 from qexp.cli.config.request import Cell
 from qexp.cli.config.secrets import Secrets, redact
 from qexp.cli.parts.building import build_experiment
-from qexp.cli.parts.objects import build
+from qexp.cli.parts.objects import build, make_importable
 from qexp.cli.parts.user_code import UserCode
 from qexp.cli.running.artifacts import artifacts
 from qexp.cli.running.connections import Connections, may_cost, unconnected
@@ -38,9 +38,9 @@ class PlannedJob:
     """A job, and the outcome that its result completes.
 
     Attributes:
-        secrets: What stands behind each `***` in the job.
+        secrets: What stands behind each `***` and each variable of the environment in the job.
         own_code: The hash of the user's code, as it was when the job was keyed.
-        cell: The settings that it came from, if it is part of a sweep.
+        cell: The settings that it came from, which no worker is sent.
         unused: The groups of settings that its model does not use.
     """
 
@@ -50,6 +50,21 @@ class PlannedJob:
     own_code: str = ""
     cell: Cell | None = field(default=None, repr=False)
     unused: Sequence[str] = ()
+
+
+class JobFailedError(UserError):
+    """Tells Hydra's callbacks and sweepers that a job has failed. The end of the command says why."""
+
+
+def objective_of(outcome: Outcome) -> float | None:
+    """What a job returns to Hydra, for a sweeper to maximise: its score on validation rows.
+
+    Returns:
+        None under a protocol that leaks, whose validation rows are its test rows.
+    """
+    if outcome.error or outcome.summary is None:
+        raise JobFailedError(outcome.error or f"The stored run of {outcome.name} is damaged: delete it.")
+    return None if outcome.summary.leaking else outcome.summary.validation_score
 
 
 @dataclass(frozen=True)
@@ -81,6 +96,7 @@ class Runner:
     """
 
     def __init__(self, folders: Sequence[Path] = ()) -> None:
+        make_importable(folders)
         self.folders, self.user_code = folders, UserCode(folders)
         self.connections = Connections()
         self._data: dict[str, Dataset] = {}

@@ -7,17 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
-
 from qexp import progress
 from qexp.cli import terminal
-from qexp.cli.config.grid import SweepPlan
-from qexp.cli.config.jobs import Described, describe_cell, objective_of
-from qexp.cli.config.request import Cell, Request
+from qexp.cli.config.grid import Grids
+from qexp.cli.config.jobs import Described, describe_cell
+from qexp.cli.config.quoting import key_of, parsed
+from qexp.cli.config.request import Request
 from qexp.cli.config.secrets import MASK
 from qexp.cli.running import scoreboard
-from qexp.cli.running.execution import PlannedJob, Runner
+from qexp.cli.running.execution import PlannedJob, Runner, objective_of
 from qexp.cli.running.planning import Planner, as_text
 from qexp.cli.running.quotes import require_budget
 from qexp.data.overview import describe
@@ -39,7 +37,6 @@ class Invocation:
 
     Args:
         check: Raises `KeyboardInterrupt` if the user has asked to stop.
-        job_config: Gives Hydra's configuration for a job of a sweep, which `${hydra:...}` reads.
         quiet: Print nothing about the data.
 
     Attributes:
@@ -52,18 +49,17 @@ class Invocation:
         request: Request,
         *,
         check: Callable[[], None] = lambda: None,
-        job_config: Callable[[Cell], DictConfig] | None = None,
         quiet: bool = False,
     ) -> None:
         self.request, self.check = request, check
         self.runner = Runner(request.composer.folders)
         self.outcomes: dict[Identity, Outcome] = {}
         self.run_ids: dict[Identity, str] = {}
-        self._planner, self._job_config, self._quiet = Planner(self.runner), job_config, quiet
+        self._planner, self._quiet = Planner(self.runner), quiet
         self._stack = ExitStack()
         self._described_data: set[str] = set()
         self._store_failure: UserError | None = None
-        self._optimising = request.first.choices["hydra/sweeper"] not in ("resume", "basic")
+        self._optimising = request.sweeper not in ("resume", "basic")
         self._in_batches, self._jobs_run = False, 0
 
     def __enter__(self) -> Self:
@@ -80,24 +76,23 @@ class Invocation:
 
     def plan_one(self, described: Described) -> PlannedJob:
         """Plan the job of a command that is no sweep."""
-        jobs = self._keyed([self._planner.plan(described)])
+        jobs = self._planned([described], [])
         _require_one_sound(jobs)
         return jobs[0]
 
-    def plan_sweep(self, plan: SweepPlan) -> list[PlannedJob]:
+    def plan(self, grids: Grids) -> list[PlannedJob]:
         """One job for each distinct cell. One whose settings or data are bad carries its error."""
-        jobs = self._planned(plan.cells, plan.axes)
+        jobs = self._planned([describe_cell(cell, self.request) for cell in grids.cells], grids.axes)
         _require_one_sound(jobs)
         if self.request.sweep:
             for name in dict.fromkeys(planned.outcome.experiment for planned in jobs):
-                self.store.plan(name, planned_grids(plan, jobs, name))
+                self.store.plan(name, planned_grids(grids, jobs, name))
         return list({_identity(planned.outcome): planned for planned in jobs}.values())
 
-    def plan_batch(self, cells: Sequence[Cell]) -> list[PlannedJob]:
+    def plan_batch(self, grids: Grids) -> list[PlannedJob]:
         """A job for each cell that another sweeper has chosen."""
         self._in_batches = True
-        fixed = {override.key for override in self.request.overrides if override.sweep is None}
-        jobs = self._planned(cells, [each.key for each, _ in cells[0].picks if each.key not in fixed])
+        jobs = self._planned([describe_cell(cell, self.request) for cell in grids.cells], grids.axes)
         require(
             not self._optimising or all(planned.job.choices.get("protocol") != "paper" for planned in jobs),
             "protocol=paper has no validation rows, so a sweeper would optimise test scores: use another.",
@@ -134,7 +129,7 @@ class Invocation:
 
     def run(self, jobs: Sequence[PlannedJob], launch: Callable[[Sequence[PlannedJob], Outbox], str]) -> None:
         """Log each result while `launch` runs the jobs. It returns why any may not have posted a result."""
-        one_process = self.request.first.choices["hydra/launcher"] == "basic"
+        one_process = self.request.launcher == "basic"
         require_budget(jobs, self.runner, one_process=one_process, more=self._in_batches)
         with self._logging(len(jobs)) as (outbox, uploader):
             trouble = launch(jobs, outbox)
@@ -189,7 +184,7 @@ class Invocation:
 
     def _note_unused(self, jobs: Sequence[PlannedJob]) -> None:
         """Name each group that the command sets and no job uses. A sweep may well set one for only some."""
-        for group in dict.fromkeys(override.key.partition(".")[0] for override in self.request.overrides):
+        for group in dict.fromkeys(key_of(word).partition(".")[0] for word in self.request.words):
             if jobs and all(group in planned.unused for planned in jobs):
                 terminal.warn(f"Note: No model here uses the {group} settings, so they change nothing.")
 
@@ -206,21 +201,10 @@ class Invocation:
                 "To avoid that, tune inside each fold, as in 'model.C={log:[0.1,100]}'.",
             )
 
-    def _planned(self, cells: Sequence[Cell], axes: Sequence[str]) -> list[PlannedJob]:
-        jobs = []  # every setting is checked before any data is read
-        with progress.display(terminal.errors), progress.bar("Planning", len(cells)) as advance:
-            for cell in cells:
-                if self._job_config and "${hydra:" in repr(cell.settings):
-                    HydraConfig.instance().set_config(self._job_config(cell))
-                jobs.append(self._planner.plan(describe_cell(cell, self.request.composer), axes, cell))
-                advance(1)
-        return self._keyed(jobs)
-
-    def _keyed(self, jobs: list[PlannedJob]) -> list[PlannedJob]:
-        with progress.display(terminal.errors):
-            for planned in jobs:
-                self._planner.add_key(planned)
-                self.outcomes.setdefault(_identity(planned.outcome), planned.outcome)
+    def _planned(self, described: Sequence[Described], axes: Sequence[str]) -> list[PlannedJob]:
+        jobs = self._planner.plan_all(described, axes)
+        for planned in jobs:
+            self.outcomes.setdefault(_identity(planned.outcome), planned.outcome)
         self.check()
         record_jobs(list(self.outcomes))
         return jobs
@@ -253,7 +237,7 @@ class Invocation:
         sys.stdout.flush()
 
 
-def planned_grids(plan: SweepPlan, jobs: Sequence[PlannedJob], experiment: str) -> list[dict[str, list[str]]]:
+def planned_grids(plan: Grids, jobs: Sequence[PlannedJob], experiment: str) -> list[dict[str, list[str]]]:
     """For each grid, the values of each key that was set, as the runs' parameters will spell them.
 
     A report takes every combination for a planned job. So a key is left out if its value follows from the
@@ -269,14 +253,14 @@ def planned_grids(plan: SweepPlan, jobs: Sequence[PlannedJob], experiment: str) 
         unsettled = set()
         for planned in members:
             assert planned.cell is not None
-            for override, value in planned.cell.picks:
-                found = planned.outcome.params.get(override.key)
-                if (override.key, value) == ("protocol", "auto"):  # a run is logged under the one it used
-                    unsettled.add(override.key)
+            for word in planned.cell.words:
+                key, typed = key_of(word), as_text(parsed(word).value())
+                found = planned.outcome.params.get(key)
+                if (key, typed) == ("protocol", "auto"):  # a run is logged under the one it used
+                    unsettled.add(key)
                 elif found not in (None, MASK):
-                    typed = as_text(value)
                     actual = found if "${" in typed or MASK in str(found) else typed
-                    spellings.setdefault(override.key, {}).setdefault(typed, set()).add(str(actual))
+                    spellings.setdefault(key, {}).setdefault(typed, set()).add(str(actual))
         if members:
             grids.append(
                 {

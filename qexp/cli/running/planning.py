@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from qexp.cli.config.jobs import Described, describe_cell, with_secrets
-from qexp.cli.config.request import Cell, read_request
+from qexp import progress
+from qexp.cli import terminal
+from qexp.cli.asking import keeping
+from qexp.cli.config.jobs import Described, describe_cell, with_environment, with_secrets
+from qexp.cli.config.request import read_request
 from qexp.cli.parts.building import build_experiment, unused_sections
-from qexp.cli.parts.objects import make_importable
 from qexp.cli.running.connections import unconnected
 from qexp.cli.running.execution import Failure, PlannedJob, Runner
+from qexp.evaluation.audit import open_questions
 from qexp.job import Job
-from qexp.tracking.identity import code_hash, library_versions, run_key
+from qexp.questions import OpenQuestions, Question
+from qexp.tracking.identity import code_hash, digest, library_versions, run_key
 from qexp.tracking.outcome import CODE, Outcome
 
 CONFIG_FOLDERS = "qexp.config_dirs"
@@ -26,6 +30,7 @@ class _Check:
     """What building a job's parts shows. It is the same for every seed."""
 
     unused: Sequence[str] = ()
+    anomaly: bool = False
     code_by_section: dict[str, str] = field(default_factory=dict)
     own_code: str = ""
     failure: Failure | None = None
@@ -42,24 +47,51 @@ class Planner:
         self._runner = runner
         self._checks: dict[str, _Check] = {}
         self._data_hashes: dict[str, str | Failure] = {}
+        self._audited: set[tuple[str, bool]] = set()
         self._tags = {CODE: code_hash(), "qexp.version": version("qexp")}
         self._tags |= {f"version.{name}": number for name, number in library_versions().items()}
         if runner.folders:
             self._tags[CONFIG_FOLDERS] = json.dumps([_portable(folder) for folder in runner.folders])
 
-    def plan(self, described: Described, axes: Sequence[str] = (), cell: Cell | None = None) -> PlannedJob:
-        """The job with its name and parameters, or with the error in its settings. It has no key yet.
+    def plan_all(self, jobs: Sequence[Described], axes: Sequence[str] = ()) -> list[PlannedJob]:
+        """Each job with its key, or with the error in its settings or its data.
 
         Args:
-            axes: The keys that tell it from the rest of its sweep.
+            axes: The keys that tell the jobs apart.
+
+        Raises:
+            OpenQuestions: With all that must be answered about the data of any job.
         """
+        questions: list[Question] = []
+        several = len({repr(described.job.dataset) for described in jobs}) > 1
+        with progress.display(terminal.errors):
+            # Every setting is checked before any data is read.
+            planned = [self.plan(described, axes) for described in jobs]
+            for described, each in zip(jobs, planned, strict=True):
+                for question in self._read_data(each, self._check(described).anomaly):
+                    about = f"{_data_name(each.outcome.params)}: " if several else ""
+                    asked = replace(question, finding=about + question.finding)
+                    questions.append(keeping(asked, {"dataset": each.job.dataset}))
+                settings = [each.job.model_dump(), described.from_environment]
+                each.outcome.key = run_key(settings, each.outcome.tags.get("data_hash", ""), each.own_code)
+        if questions:
+            raise OpenQuestions(questions)
+        return planned
+
+    def plan(self, described: Described, axes: Sequence[str] = ()) -> PlannedJob:
+        """The job with its name and parameters, or with the error in its settings. It has no key yet."""
         check = self._check(described)
         job = _without(described.job, check.unused)
-        shown = {
-            key: value for key, value in described.shown.items() if key.partition(".")[0] not in check.unused
+        # A variable is stored by its name, so a short hash keeps apart the runs that it gave other values.
+        hashes = {
+            f"{name}.environment": digest(node)[:8] for name, node in described.from_environment.items()
         }
-        shown |= {f"{section}.code": code for section, code in check.code_by_section.items()}
-        params = job.choices | {key: as_text(value) for key, value in shown.items()}
+        hashes |= {f"{section}.code": code for section, code in check.code_by_section.items()}
+        params = job.choices | {
+            key: as_text(value)
+            for key, value in (described.shown | hashes).items()
+            if key.partition(".")[0] not in check.unused
+        }
         outcome = Outcome(
             experiment=described.experiment,
             name=run_name(params, axes),
@@ -69,33 +101,38 @@ class Planner:
         )
         if check.failure:
             check.failure.mark(outcome)
-        return PlannedJob(job, outcome, described.secrets, check.own_code, cell, check.unused)
+        return PlannedJob(job, outcome, described.secrets, check.own_code, described.cell, check.unused)
 
-    def add_key(self, planned: PlannedJob) -> None:
-        """Read the job's data, and complete its outcome with the key or with the data's error."""
-        job, outcome = planned.job, planned.outcome
-        if outcome.error is None:
-            source = repr((job.dataset, job.preprocessing.get("features")))
-            if source not in self._data_hashes:
-                try:
-                    self._data_hashes[source] = self._runner.data(planned).digest
-                except Exception as error:  # it fails only the jobs on this data
-                    self._data_hashes[source] = Failure.of(error, planned.secrets)
-            if isinstance(found := self._data_hashes[source], str):
-                outcome.tags["data_hash"] = found
-            else:
-                found.mark(outcome)
-        outcome.key = run_key(job.model_dump(), outcome.tags.get("data_hash", ""), planned.own_code)
+    def _read_data(self, planned: PlannedJob, anomaly: bool) -> Sequence[Question]:
+        """Mark the job with its data's hash or error. Returns the questions that no earlier job raised."""
+        source = repr((planned.job.dataset, planned.job.preprocessing.get("features")))
+        questions: Sequence[Question] = ()
+        if planned.outcome.error is not None:
+            return questions
+        if (source, anomaly) not in self._audited:
+            self._audited.add((source, anomaly))
+            try:
+                data = self._runner.data(planned)
+                self._data_hashes[source] = data.digest
+                questions = open_questions(data, anomaly=anomaly)
+            except Exception as error:  # it fails only the jobs on this data
+                self._data_hashes[source] = Failure.of(error, planned.secrets)
+                questions = error.questions if isinstance(error, OpenQuestions) else ()
+        if isinstance(found := self._data_hashes[source], str):
+            planned.outcome.tags["data_hash"] = found
+        else:
+            found.mark(planned.outcome)
+        return questions
 
     def _check(self, described: Described) -> _Check:
         key = repr([value for name, value in described.job if name != "seed"])
         if key not in self._checks:
             try:
-                unused = unused_sections(
-                    build_experiment(unconnected(with_secrets(described.job, described.secrets)))
-                )
-                job, code = _without(described.job, unused), self._runner.user_code
-                self._checks[key] = _Check(unused, code.by_section(job), code.whole(job))
+                experiment = build_experiment(unconnected(with_secrets(described.job, described.secrets)))
+                unused, code = unused_sections(experiment), self._runner.user_code
+                job = _without(with_environment(described.job, described.secrets), unused)
+                anomaly = experiment.model.task == "anomaly"
+                self._checks[key] = _Check(unused, anomaly, code.by_section(job), code.whole(job))
             except Exception as error:  # it fails only the jobs with these settings
                 self._checks[key] = _Check(failure=Failure.of(error, described.secrets))
         return self._checks[key]
@@ -109,9 +146,8 @@ def compose_job(*words: str, folders: Sequence[Path] = ()) -> Job:
         3
     """
     request = read_request(words, folders=folders)
-    make_importable(folders)
     with Runner(request.composer.folders) as runner:
-        planned = Planner(runner).plan(describe_cell(request.only_cell(), request.composer))
+        planned = Planner(runner).plan(describe_cell(request.cell(request.words), request))
     return with_secrets(planned.job, planned.secrets)
 
 
@@ -127,8 +163,7 @@ def run_name(params: dict[str, str], axes: Sequence[str]) -> str:
         >>> run_name({"model": "qnn", "dataset": "cwru", "model.layers": "2"}, ["model.layers"])
         'layers=2 qnn on cwru'
     """
-    model = params.get("model", "model")
-    data = Path(params["dataset.path"]).name if "dataset.path" in params else params.get("dataset", "data")
+    model, data = params.get("model", "model"), _data_name(params)
     paper = params.get("protocol") == "paper"
     named = {"model", "dataset", "dataset.path", *(["protocol"] if paper else [])}
     others = [f"{key.removeprefix('model.')}={params[key]}" for key in axes if key in params.keys() - named]
@@ -139,6 +174,10 @@ def run_name(params: dict[str, str], axes: Sequence[str]) -> str:
         parts = [data, *others, "with", model] if data_differs else [*others, model, "on", data]
     ending = " (paper protocol: leaks)" if paper else ""
     return " ".join(parts)[:200] + ending
+
+
+def _data_name(params: dict[str, str]) -> str:
+    return Path(params["dataset.path"]).name if "dataset.path" in params else params.get("dataset", "data")
 
 
 def _without(job: Job, unused: Sequence[str]) -> Job:

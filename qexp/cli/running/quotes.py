@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hydra.core.hydra_config import HydraConfig
-
 from qexp import progress
 from qexp.cli import terminal
 from qexp.cli.config.grid import expand
 from qexp.cli.config.jobs import describe_cell
 from qexp.cli.config.request import Request
-from qexp.cli.parts.objects import make_importable
 from qexp.cli.running.connections import may_cost
 from qexp.cli.running.execution import Failure, PlannedJob, Runner
 from qexp.cli.running.planning import Planner
@@ -78,11 +75,9 @@ def require_budget(jobs: Sequence[PlannedJob], runner: Runner, *, one_process: b
 def dry_run(request: Request) -> None:
     """Print the circuits and shots of the jobs that the command would run. Nothing is fitted or submitted."""
     require(
-        request.first.choices["hydra/sweeper"] in ("resume", "basic"),
+        request.sweeper in ("resume", "basic"),
         "--dry-run cannot know which jobs this sweeper will choose: give it one job's settings, without -m.",
     )
-    make_importable(request.composer.folders)
-    HydraConfig.instance().set_config(request.first.config)
     with Runner(request.composer.folders) as runner, progress.display(terminal.errors):
         jobs = _to_run(request, runner)
         quotes = [quote for planned in jobs for quote in _quotes(planned, runner)]
@@ -101,16 +96,9 @@ def dry_run(request: Request) -> None:
 
 def _to_run(request: Request, runner: Runner) -> list[PlannedJob]:
     """The command's distinct jobs, without those that a sweep would skip as finished."""
-    if request.sweep:
-        plan = expand(request, request.first.config.hydra.sweeper.params)
-        cells, axes = plan.cells, plan.axes
-    else:
-        cells, axes = [request.only_cell()], []
-    planner, jobs = Planner(runner), {}
-    for cell in cells:
-        planned = planner.plan(describe_cell(cell, request.composer), axes, cell)
-        planner.add_key(planned)
-        jobs[planned.outcome.experiment, planned.outcome.key] = planned
+    grids = expand(request)
+    planned = Planner(runner).plan_all([describe_cell(cell, request) for cell in grids.cells], grids.axes)
+    jobs = {(each.outcome.experiment, each.outcome.key): each for each in planned}
     store_file = Location.current().file
     if request.sweep and (store_file is None or store_file.exists()):
         store = Store()

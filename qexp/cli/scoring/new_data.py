@@ -46,10 +46,10 @@ def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def parsed_settings(words: Sequence[str], section: str = "dataset") -> dict[str, Any]:
     """The values of words such as `dataset.decimal=comma`, by the name after the dot."""
-    from qexp.cli.config.overrides import parse_override
+    from qexp.cli.config.quoting import key_of, value_of
 
-    given = [parse_override(f"{section}.{word.removeprefix(f'{section}.')}", sweep=False) for word in words]
-    return {each.key.removeprefix(f"{section}."): each.values[0] for each in given}
+    bare = [word.removeprefix(f"{section}.") for word in words]
+    return {key_of(word): value_of(f"{section}.{word}") for word in bare}
 
 
 def file_options(reader: Reader, settings: dict[str, Any]) -> FileOptions | None:
