@@ -52,6 +52,7 @@ class Dataset:
             settles everything, as for a named data set or one that is made in code.
         ungrouped: The user has said that no column names machines.
         questions: What reading the file left open. No job may run until they are answered.
+        anomaly_questions: Those that matter only to a model that learns from the normal class alone.
         notes: Sentences for the data summary.
         reader: Reads new files the same way. Without one, a detector finds the columns of `X` by name.
     """
@@ -78,6 +79,7 @@ class Dataset:
     settled: frozenset[str] | None = None
     ungrouped: bool = False
     questions: tuple[Question, ...] = ()
+    anomaly_questions: tuple[Question, ...] = ()
     notes: tuple[str, ...] = ()
     reader: "Reader | None" = None
 
@@ -93,6 +95,11 @@ class Dataset:
     def all_keys(self) -> dict[str, Ints]:
         """`keys`, or else `groups` under a name."""
         return dict(self.keys) or ({} if self.groups is None else {"group": self.groups})
+
+    @property
+    def order_unknown(self) -> bool:
+        """Whether nothing says if the rows are a log or a table of independent rows."""
+        return self.ordered is None and self.time is None and self.recording is None and not self.all_keys
 
     @property
     def dated(self) -> bool:

@@ -14,6 +14,7 @@ from qexp.detector.thresholds import HeldOut, Threshold
 from qexp.engines import AerEngine, BatchedEngine
 from qexp.engines.base import Engine
 from qexp.errors import require
+from qexp.evaluation.audit.probe import what_shuffling_gives
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.result import PERCENTILES, Result, fold_scores
 from qexp.evaluation.seeds import derive
@@ -21,7 +22,7 @@ from qexp.evaluation.splitting.protocols import Auto, Protocol
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.calibration import calibration_fits, decide, scored_again
 from qexp.evaluation.training.cost import Bill, Costs
-from qexp.evaluation.training.final import Tested, fit_detector
+from qexp.evaluation.training.final import Calibrated, fit_detector
 from qexp.evaluation.training.fitting import Candidate, Fit, Model, merit
 from qexp.evaluation.training.folds import SYNTHETIC, Folds, Rows
 from qexp.evaluation.training.log_training import refuse_fleeting_faults
@@ -84,7 +85,12 @@ class Experiment:
                 candidate.estimator.network(candidate.estimator.components, 2)
 
     def run(
-        self, data: Dataset, say: Callable[[str], None] = lambda line: None, *, reuse: Reuse | None = None
+        self,
+        data: Dataset,
+        say: Callable[[str], None] = lambda line: None,
+        *,
+        reuse: Reuse | None = None,
+        watch: Callable[[Fit, Decision], None] = lambda fit, decision: None,
     ) -> Result:
         """Fit and score every fold, then fit the detector.
 
@@ -92,6 +98,7 @@ class Experiment:
             data: The rows.
             say: Is told of any cost before it is paid.
             reuse: The folds and references of the sweep's earlier jobs.
+            watch: Is shown each test fold's fit and decision.
         """
         model, notes = self._sized(self._controlled())
         labelled, anomaly = self._labelled(data), model.task == "anomaly"
@@ -102,21 +109,23 @@ class Experiment:
             data_hash=data.digest,
             task=model.task,
             leaking=protocol.leaking,
+            split=folds.splits[0],
+            shuffling=folds.remember("shuffling", lambda: what_shuffling_gives(labelled)),
             protocol=protocol.name,
             requested_false_alarm_rate=self.threshold.rate(anomaly=anomaly),
         )
         result.note(*notes)
         splits = [split for split in folds.splits if len(split.test)]
-        saves = self._saves(folds)
         # One BLAS thread: the matrices are small, and the last digits must not depend on the core count.
-        with _POOLS.limit(limits=1), bar("Fits", len(splits) + saves) as advance:
+        with _POOLS.limit(limits=1), bar("Fits", len(splits) + self._refits(folds)) as advance:
             self._costs(model, folds).announce(say)
-            tested = []
+            chosen = []
             for split in splits:
-                tested.append(self._test(model, folds, split, result))
+                tested = self._test(model, folds, split, result, watch)
+                chosen.append(tested.fit.candidate)
                 advance(1)
-            if saves:
-                result.detector, notes = fit_detector(model, folds, self.threshold, tested)
+            if protocol.saves(folds.problem) and self.control != "shuffled_labels":
+                result.detector, notes = fit_detector(model, folds, self.threshold, chosen, tested)
                 result.note(*notes)
         if protocol.pools:
             result.pool()
@@ -149,7 +158,8 @@ class Experiment:
         anomaly = self.model.task == "anomaly"
         return (reuse or Reuse()).folds(labelled, features, protocol, normal_only=anomaly, seed=self.seed)
 
-    def _saves(self, folds: Folds) -> bool:
+    def _refits(self, folds: Folds) -> bool:
+        """Whether the detector needs a fit of its own."""
         return not len(folds.splits[-1].test) and self.control != "shuffled_labels"
 
     def _costs(self, model: Model, folds: Folds) -> Costs:
@@ -161,7 +171,7 @@ class Experiment:
             threshold=self.threshold,
             noise_points=len(self.noise.points()),
             training_noise=self.training_noise,
-            saves=self._saves(folds),
+            saves=self._refits(folds),
         )
 
     def _labelled(self, data: Dataset) -> Dataset:
@@ -210,12 +220,15 @@ class Experiment:
             notes += said
         return replace(model, candidates=candidates), notes
 
-    def _test(self, model: Model, folds: Folds, split: Split, result: Result) -> Tested:
+    def _test(
+        self, model: Model, folds: Folds, split: Split, result: Result, watch: Callable[[Fit, Decision], None]
+    ) -> Calibrated:
         """Fit on one split, and add the scores of its test rows to the result."""
         start = perf_counter()
         fit, notes = model.choose(folds, split)
         result.seconds.append(perf_counter() - start)
         calibration = calibration_fits(fit, model, folds, self.threshold)
+        calibrated = Calibrated(fit, calibration)
         if (calibrator := self._calibrator(model)).engine is not model.engine:
             calibration = scored_again(fit, calibration, calibrator, self.seed)
             result.note(
@@ -226,6 +239,7 @@ class Experiment:
         decision, threshold_notes = decide(held_out, folds, self.threshold)
         result.note(*fit.fold.notes, *notes, *threshold_notes)
         self._record(fit, decision, result)
+        watch(fit, decision)
 
         scored = fit.scored(rows, replace(self.engine, seed=derive(self.seed, "shots", *split.place)))
         result.scores.append(fold_scores(split, rows, scored.scores, decision))
@@ -236,7 +250,6 @@ class Experiment:
         for name, scores in reference_scores(fit, model, self.baselines, folds, self.threshold).items():
             result.references[name].append(scores)
 
-        exact = scored
         if isinstance(model.first, EngineEstimator) and result.quantum:
             exact = fit.scored(rows, BatchedEngine())
             result.uncalibrated = calibrator.engine.exact and not self.engine.exact
@@ -245,7 +258,7 @@ class Experiment:
         else:
             for point in self.noise.points():
                 result.noisy[point].append(result.scores[-1])
-        return Tested(fit.candidate, split.place[0], exact)
+        return calibrated
 
     def _test_under_noise(
         self,

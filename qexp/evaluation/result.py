@@ -28,6 +28,8 @@ class Result:
     The attributes that `Summary` also has are described there.
 
     Attributes:
+        split: The first fold's, whose units and description hold for all.
+        shuffling: See `Evidence`.
         disagreements: For each fold, the largest gap between the batched engine and Aer.
         seconds: How long each fold's fit took.
         tested: Each fold's test rows over its other rows.
@@ -38,6 +40,8 @@ class Result:
     data_hash: str
     task: Task
     leaking: bool
+    split: Split
+    shuffling: str = ""
     protocol: str | None = None
     requested_false_alarm_rate: float | None = None
     uncalibrated: bool = False

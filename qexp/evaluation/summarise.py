@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, Ints
+from qexp.data.dataset import Dataset
 from qexp.data.sources.log_reader import LogReader
 from qexp.detector.events import Hysteresis
 from qexp.detector.persistence import past_among
@@ -12,8 +13,8 @@ from qexp.evaluation.result import Result
 from qexp.evaluation.scores.events import alarm_scores
 from qexp.evaluation.scores.metrics import FoldScores, joined, lopsided
 from qexp.evaluation.scores.scorecards import curves, scorecard
-from qexp.evaluation.splitting.evidence import evidence_of
-from qexp.evaluation.summary import AlarmScores, NoisePoint, Scorecard, Summary
+from qexp.evaluation.splitting.splits import Split
+from qexp.evaluation.summary import AlarmScores, Evidence, NoisePoint, Scorecard, Summary
 from qexp.evaluation.verdict import verdict
 from qexp.evaluation.verdict.contenders import Contender
 
@@ -24,14 +25,11 @@ def summarise(result: Result) -> Summary:
     assert data.y is not None
     classes, ratio = len(data.classes), float(np.mean(result.tested))
     split = np.array([everything[name] for name in ("repeat", "fold", "row", "label")])
-    units = evidence = None
-    if not result.leaking:  # where it does leak, some test rows are synthetic
-        units, evidence = evidence_of(data, result.protocol, np.unique(everything["row"]))
     if lopsided(result.scores):
         result.note("Some folds test no row of a class, so all folds were scored as one.")
 
     def card(folds: list[FoldScores]) -> Scorecard:
-        return scorecard(folds, classes, ratio, data.overlap, units=units)
+        return scorecard(folds, classes, ratio, data.overlap, units=result.split.units)
 
     summary = Summary(
         task=result.task,
@@ -44,7 +42,7 @@ def summarise(result: Result) -> Summary:
         split_hash=hashlib.sha256(split.astype("<i8").data).hexdigest(),
         test_train_ratio=ratio,
         protocol=result.protocol,
-        evidence=evidence,
+        evidence=evidence_of(data, result.split, np.unique(everything["row"]), result.shuffling),
         model=card(result.scores),
         references={name: card(folds) for name, folds in result.references.items()},
         percentiles={percentile: card(folds) for percentile, folds in result.percentiles.items()},
@@ -74,6 +72,24 @@ def summarise(result: Result) -> Summary:
             summary.reference_curves = {best.model: own}
     summary.verdict = verdict(summary)
     return summary
+
+
+def evidence_of(data: Dataset, split: Split, tested: Ints, shuffling: str = "") -> Evidence | None:
+    """What the rows that were tested under splits like this one amount to; None if some are synthetic."""
+    if split.units is None:
+        return None
+    assert data.y is not None
+    by_class = [tested[data.y[tested] == label] for label in range(len(data.classes))]
+    unit, counts = split.units.counted(by_class)
+    return Evidence(
+        split=split.description,
+        unit=unit,
+        units=counts,
+        rows=[len(rows) for rows in by_class],
+        confined=split.units.in_one_period(data.y, tested),
+        order_unknown=data.order_unknown,
+        shuffling=shuffling,
+    )
 
 
 def _alarms(result: Result) -> dict[str, AlarmScores]:

@@ -70,6 +70,9 @@ class Evidence(BaseModel):
         rows: How many rows of each class were tested.
         confined: The classes that lie in one period or in one or two recordings, so that the model may know
             those and not the fault.
+        order_unknown: Nothing says whether the rows are a log or a table of independent rows.
+        shuffling: What a small model scores on shuffled rows and in blocks, in words, if the order is unknown
+            and shuffling gives clearly more.
     """
 
     split: str
@@ -77,6 +80,8 @@ class Evidence(BaseModel):
     units: list[int]
     rows: list[int]
     confined: list[int] = []
+    order_unknown: bool = False
+    shuffling: str = ""
 
 
 class AlarmScores(BaseModel):

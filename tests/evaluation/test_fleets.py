@@ -7,24 +7,25 @@ import pandas as pd
 import pytest
 
 from qexp.data.dataset import Dataset
-from qexp.evaluation.splitting.evidence import evidence_of
 from qexp.evaluation.splitting.protocols import CrossValidation, Forward, Holdout
 from qexp.evaluation.splitting.splits import Problem
+from qexp.evaluation.summarise import evidence_of
 
 HOURS = 240
 EVENTS = np.arange(HOURS) % 40 >= 30
 START = pd.Timestamp("2025-03-01").timestamp()
 
 
-def fleet(labels, *, start=START, field="groups"):
+def fleet(labels, *, start=START, field="keys"):
     """A row an hour from each machine, for (machines, HOURS) labels. They share the weather."""
     random, count = np.random.default_rng(0), len(labels)
     weather = np.tile(random.normal(size=(HOURS, 3)).cumsum(axis=0), (count, 1))
+    machines = np.repeat(np.arange(count), HOURS)
     return Dataset(
         X=pd.DataFrame(weather + 0.3 * random.normal(size=weather.shape), columns=list("abc")),
         y=np.ravel(labels).astype(int),
         time=np.tile(start + 3600.0 * np.arange(HOURS), count),
-        **{field: np.repeat(np.arange(count), HOURS)},
+        **{field: {"machine": machines} if field == "keys" else machines},
     )
 
 
@@ -33,13 +34,17 @@ def splits(data, protocol):
     return [split for split in protocol.split(problem) if len(split.test)]
 
 
+def evidence(data):
+    return evidence_of(data, splits(data, CrossValidation())[0], np.arange(len(data)))
+
+
 @pytest.mark.parametrize("protocol", [CrossValidation(), CrossValidation(repeats=2), Holdout(), Forward()])
 @pytest.mark.parametrize("machines", [3, 10])
 def test_faults_that_strike_every_machine_at_once_are_tested_on_other_machines_and_hours(protocol, machines):
     data = fleet([EVENTS] * machines)
     for split in splits(data, protocol):
         assert len(split.train) and data.y[split.train].any()
-        for key in data.groups, data.time:
+        for key in data.keys["machine"], data.time:
             assert not np.isin(key[split.rows], key[split.test]).any()
 
 
@@ -52,12 +57,15 @@ def ageing():
 
 @pytest.mark.parametrize(
     "data",
-    [fleet([np.roll(EVENTS, 4 * shift) for shift in range(10)]), ageing()],
-    ids=["faults at other times", "each machine's own age"],
+    [
+        replace(fleet([EVENTS] * 10), X=pd.DataFrame(np.random.default_rng(0).normal(size=(2400, 3)))),
+        ageing(),
+    ],
+    ids=["sensors that do not drift", "each machine's own age"],
 )
 def test_other_fleets_test_whole_machines(data):
     for split in splits(data, CrossValidation()):
-        assert len(split.test) == 2 * HOURS and len(np.unique(data.groups[split.test])) == 2
+        assert len(split.test) == 2 * HOURS and len(np.unique(data.keys["machine"][split.test])) == 2
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -66,24 +74,30 @@ def test_a_count_of_cycles_does_not_show_that_engines_ran_side_by_side(seed):
     lives = random.integers(150, 200, size=12)
     cycles, left = (np.concatenate([np.arange(life)[::way] for life in lives]) for way in (1, -1))
     X = pd.DataFrame({"cycle": cycles, "wear": np.exp(-left / 40) + 0.1 * random.normal(size=len(left))})
-    data = Dataset(X=X, y=1 * (left < 30), groups=np.repeat(np.arange(12), lives))
-    evidence = evidence_of(data, "cv", np.arange(len(data)))[1]
-    assert (evidence.unit, evidence.confined) == ("machine", [])
+    data = Dataset(X=X, y=1 * (left < 30), keys={"engine": np.repeat(np.arange(12), lives)})
+    found = evidence(data)
+    assert (found.unit, found.confined) == ("machine", [])
 
 
 def test_faults_at_one_moment_are_tested_on_whole_machines_and_are_one_period():
     data = fleet([np.arange(HOURS) == 100] * 10)
     assert [len(split.test) for split in splits(data, CrossValidation())] == [2 * HOURS] * 5
-    assert evidence_of(data, "cv", np.arange(len(data)))[1].confined == [1]
+    assert evidence(data).confined == [1]
 
 
 @pytest.mark.parametrize("clock", ["elapsed", "none"])
-@pytest.mark.parametrize(("machines", "field"), [(3, "machines"), (6, "groups")])
-def test_without_dates_the_sensors_show_that_machines_ran_side_by_side(machines, field, clock):
-    data = fleet([EVENTS] * machines, start=0, field=field)
+@pytest.mark.parametrize(("machines", "field"), [(3, "machines"), (6, "keys")])
+def test_without_dates_the_user_can_say_that_machines_ran_side_by_side(machines, field, clock):
+    data = replace(fleet([EVENTS] * machines, start=0, field=field), side_by_side=True)
     hours = data.time
     for split in splits(data if clock == "elapsed" else replace(data, time=None), CrossValidation()):
         assert not np.isin(hours[split.rows], hours[split.test]).any()
+
+
+def test_machines_that_are_faulty_throughout_can_still_be_tested_in_other_periods():
+    data = fleet([EVENTS] * 6 + [np.ones(HOURS)] * 2)
+    for split in splits(data, CrossValidation()):
+        assert not np.isin(data.time[split.rows], data.time[split.test]).any()
 
 
 def test_two_sites_whose_faults_come_at_other_times_each_coincide():
@@ -94,8 +108,8 @@ def test_two_sites_whose_faults_come_at_other_times_each_coincide():
 
 def test_two_machines_with_the_same_episodes_are_only_two_machines():
     data = fleet([EVENTS & (machine in (2, 3)) for machine in range(10)])
-    evidence = evidence_of(data, "cv", np.arange(len(data)))[1]
-    assert (evidence.unit, evidence.units) == ("machine", [10, 2])
+    found = evidence(data)
+    assert (found.unit, found.units) == ("machine", [10, 2])
 
 
 def test_every_row_is_tested_once_a_repeat_when_only_two_machines_share_their_faults():
@@ -105,15 +119,15 @@ def test_every_row_is_tested_once_a_repeat_when_only_two_machines_share_their_fa
     assert np.bincount(np.concatenate([split.test for split in found])).tolist() == [2] * len(data)
 
 
-@pytest.mark.parametrize(("machines", "field"), [(4, "machines"), (8, "groups")])
+@pytest.mark.parametrize(("machines", "field"), [(4, "machines"), (8, "keys")])
 def test_an_event_on_every_machine_is_one_episode(machines, field):
     data = fleet([np.arange(HOURS) % 120 >= 100] * machines, field=field)
-    assert evidence_of(data, "cv", np.arange(len(data)))[1].units[1] == 2
+    assert evidence(data).units[1] == 2
 
 
 def test_each_of_a_few_interleaved_machines_has_its_own_episodes():
     data = fleet([np.arange(HOURS) // 60 == machine for machine in range(4)], field="machines")
-    assert evidence_of(data, "cv", np.arange(len(data)))[1].units[1] == 4
+    assert evidence(data).units[1] == 4
     for split in splits(data, CrossValidation()):
         learnt, tested = (data.machines[rows[data.y[rows] > 0]] for rows in (split.rows, split.test))
         assert not np.isin(learnt, tested).any()
@@ -121,14 +135,18 @@ def test_each_of_a_few_interleaved_machines_has_its_own_episodes():
 
 def test_lots_that_all_turn_faulty_after_one_date_are_one_period():
     lots = np.arange(HOURS) // 12
-    data = Dataset(X=fleet([EVENTS]).X, y=1 * (lots >= 14), groups=lots, time=START + 60.0 * np.arange(HOURS))
-    assert evidence_of(data, "cv", np.arange(HOURS))[1].confined == [1]
+    data = Dataset(
+        X=fleet([EVENTS]).X, y=1 * (lots >= 14), keys={"lot": lots}, time=START + 60.0 * np.arange(HOURS)
+    )
+    assert evidence(data).confined == [1]
 
 
 @pytest.mark.parametrize("kind", ["table", "log"])
 def test_a_fleet_that_is_flagged_after_one_date_cannot_be_told_from_drift(summary_of, tmp_path, kind):
     data = fleet([np.arange(HOURS) >= 170] * 8)
-    table = data.X.assign(machine=data.groups, timestamp=pd.to_datetime(data.time, unit="s"), fault=data.y)
+    table = data.X.assign(
+        machine=data.keys["machine"], timestamp=pd.to_datetime(data.time, unit="s"), fault=data.y
+    )
     table.to_csv(tmp_path / "fleet.csv", index=False)
     options = f"dataset={kind}", f"dataset.path={tmp_path / 'fleet.csv'}", "dataset.label=fault"
     summary = summary_of(*options, "model=logistic")

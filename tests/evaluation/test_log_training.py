@@ -6,7 +6,7 @@ import pytest
 
 from qexp.data.sources.logs import Log
 from qexp.errors import UserError
-from qexp.evaluation.splitting.evidence import evidence_of
+from qexp.evaluation.splitting.layout import partition_of
 from qexp.preprocessing.wild_cells import mend_wild_cells
 
 
@@ -108,4 +108,5 @@ def test_faults_on_either_side_of_a_restart_are_two_episodes(tmp_path):
     runs = [log(500, start=day * 1440).assign(fault=np.arange(500) >= 60) for day in range(3)]
     pd.concat(runs).to_csv(tmp_path / "log.csv", index=False)
     data = Log(path=str(tmp_path / "log.csv"), label="fault", positive="True").load()
-    assert evidence_of(data, "cv", np.arange(len(data)))[1].units == [3, 3]
+    by_class = [np.flatnonzero(data.y == label) for label in (0, 1)]
+    assert partition_of(data, data.X, data.y).units.counted(by_class) == ("episode", [3, 3])

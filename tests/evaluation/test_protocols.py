@@ -34,7 +34,7 @@ def distance(first, second):
 
 
 def test_each_row_is_tested_once_a_repeat_and_the_detector_may_learn_from_all(make_data):
-    *folds, final = CrossValidation(repeats=2).split(problem_of(make_data(MIXED)))
+    *folds, final = CrossValidation(repeats=2).split(problem_of(make_data(MIXED, ordered=False)))
     assert np.bincount(np.concatenate([fold.test for fold in folds])).tolist() == [2] * 200
     assert set(folds[0].test) != set(folds[5].test)
     assert (len(final.rows), len(final.test)) == (200, 0)
@@ -44,7 +44,7 @@ def test_each_row_is_tested_once_a_repeat_and_the_detector_may_learn_from_all(ma
 
 
 @pytest.mark.parametrize(
-    "fields", [{}, {"time": np.arange(200.0)}, {"groups": np.arange(200) // 10}], ids=list
+    "fields", [{}, {"ordered": False}, {"time": np.arange(200.0)}, {"groups": np.arange(200) // 10}], ids=list
 )
 def test_duplicate_rows_stay_on_one_side(make_data, fields):
     data, original = make_data(MIXED, **fields), np.arange(200) % 150
@@ -57,6 +57,38 @@ def test_groups_stay_whole(make_data, time):
     groups = np.random.default_rng(0).integers(11, size=200)
     folds = split(make_data(MIXED, groups=groups, time=time))
     assert all(not set(groups[a]) & set(groups[b]) for fold in folds for a, b in sides(fold))
+
+
+def test_a_key_within_another_and_one_across_it_are_kept_apart_too(make_data):
+    rng = np.random.default_rng(0)
+    machine, operator = rng.integers(12, size=200), rng.integers(6, size=200)
+    keys = {"machine": machine, "site": machine // 2, "operator": operator}
+    folds = split(replace(make_data(MIXED), keys=keys))
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(200))
+    assert not any(
+        np.isin(codes[fold.rows], codes[fold.test]).any() for fold in folds for codes in keys.values()
+    )
+
+
+def test_rows_are_cut_in_blocks_unless_their_order_is_said_to_mean_nothing(make_data):
+    folds = split(make_data(MIXED))
+    np.testing.assert_array_equal([fold.test for fold in folds], np.arange(200).reshape(5, 40))
+    assert "dataset.time=none" in folds[0].description
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"time": 1.7e9 + 86_400.0 * np.random.default_rng(0).integers(3, size=1000)},
+        {"groups": np.arange(1000) % 250},
+    ],
+    ids=["dates that mean nothing", "a counter that restarts"],
+)
+def test_the_order_of_a_log_is_respected_whatever_else_is_declared(make_data, fields):
+    (codes,) = fields.values()
+    for fold in split(drifting(make_data(EPISODES, shift=0, **fields))):
+        assert distance(fold.rows, fold.test) > 20
+        assert not np.isin(codes[fold.rows], codes[fold.test]).any()
 
 
 def test_three_machines_make_three_folds(make_data):
@@ -177,9 +209,9 @@ def test_a_classifier_cannot_go_forward_to_the_only_episode(make_data):
 def test_the_default_protocol_follows_the_data(make_data):
     healthy, clock = np.zeros(200), np.arange(200.0)
     wanted = [
-        (make_data(healthy), "cv"),
+        (make_data(healthy, ordered=False), "cv"),
         (make_data(healthy, time=clock), "forward"),
-        (drifting(make_data(healthy)), "forward"),
+        (make_data(healthy), "forward"),
         (make_data(healthy[:20], time=clock[:20]), "cv"),
         (make_data(healthy, recording=np.zeros(200, dtype=int)), "forward"),
         (make_data(healthy, recording=np.arange(200) // 20), "cv"),
@@ -196,12 +228,12 @@ def test_a_healthy_log_validates_on_its_latest_rows_with_or_without_a_test_file(
     labels, tested = np.arange(300) >= 250, np.arange(200, 300)
     (fold,) = split(make_data(labels, time=np.arange(300.0), test_rows=tested), Auto(), normal_only=True)
     assert fold.train.max() < fold.validation.min() < fold.validation.max() == 199
-    (shuffled,) = split(make_data(labels, test_rows=tested), Auto(), normal_only=True)
+    (shuffled,) = split(make_data(labels, ordered=False, test_rows=tested), Auto(), normal_only=True)
     assert shuffled.validation.min() < shuffled.train.max()
 
 
 def test_a_learning_curve_adds_training_rows_and_keeps_the_test_rows(make_data):
-    data = make_data(MIXED)
+    data = make_data(MIXED, ordered=False)
     small, large, whole = (split(data, CrossValidation(train_rows=rows)) for rows in (20, 100, None))
     for few, many, every in zip(small, large, whole, strict=True):
         assert few.test.tolist() == many.test.tolist() == every.test.tolist()

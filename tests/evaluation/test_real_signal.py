@@ -4,6 +4,8 @@ import pytest
 
 from qexp.evaluation.verdict import is_detected
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run_on(summary_of, real_data):
@@ -20,7 +22,7 @@ def test_boosting_on_blocks_of_a_milling_log_beats_logistic_regression_on_its_sh
 
 
 def test_seismic_bumps_keep_their_score(run_on):
-    summary = run_on("seismic-bumps.arff", "dataset=table", "dataset.label=class")
+    summary = run_on("seismic-bumps.arff", "dataset=table", "dataset.label=class", "dataset.time=none")
     assert is_detected(summary)
     assert summary.model.metrics["roc_auc"].mean == pytest.approx(0.76, abs=0.025)
 

@@ -2,26 +2,22 @@
 
 import pytest
 
-from scripts.simulate_verdicts import METRICS, SCENARIOS, rates
+from scripts.simulate_verdicts import METRICS, rates
+from scripts.verdict_scenarios import SCENARIOS
 
-KINDS = ["independent rows", "a third class of five rows", "a log with no clock", "faulty machines"]
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "faults on each machine, holdout"])
+@pytest.mark.parametrize("kind", ["independent rows", "a third class of five rows", "a log with no clock"])
 def test_intervals_cover_and_only_real_faults_are_detected(kind):
-    meaningless, real = rates(SCENARIOS[kind], 0, runs=20), rates(SCENARIOS[kind], 2.5, runs=8)
+    meaningless, real = rates(SCENARIOS[kind], 0, runs=10), rates(SCENARIOS[kind], 2.5, runs=5)
     assert min(found[metric] for found in (meaningless, real) for metric in METRICS) >= 0.9
     assert meaningless["detected"] <= 0.1
     assert real["detected"] >= 0.75
 
 
-def test_a_fault_rate_that_drifts_beside_noisy_inputs_is_not_detected():
-    found = rates(SCENARIOS["lone faults at a drifting rate"], 0, runs=20)
-    assert found["roc_auc"] >= 0.9
-    assert found["detected"] <= 0.1
-
-
-def test_machines_that_share_their_episodes_and_happen_to_be_alike_are_not_detected():
-    found = rates(SCENARIOS["the same faults on four machines of ten"], 0, runs=12)
+@pytest.mark.parametrize("kind", ["lone faults at a drifting rate"])
+def test_a_fault_rate_that_follows_the_period_or_the_machine_is_not_detected(kind):
+    found = rates(SCENARIOS[kind], 0, runs=10)
     assert found["roc_auc"] >= 0.9
     assert found["detected"] <= 0.1

@@ -30,6 +30,7 @@ def test_labels_that_are_unrelated_to_drifting_sensors_are_not_detected(judged):
     assert area.low < 0.5 < area.high
     assert summary.verdict[0].startswith("Nothing is detected")
     assert "dataset.time=none" in summary.evidence.split
+    assert summary.verdict[-1].startswith("Shuffling would score better")
 
 
 def test_one_episode_cannot_be_told_from_drift(judged):
@@ -53,6 +54,23 @@ def test_one_period_cannot_be_told_from_drift_however_it_is_labelled(judged, cas
     assert summary.model.metrics["roc_auc"].mean > 0.6
     assert "cannot be told from drift" in summary.verdict[0]
     assert not is_detected(summary)
+
+
+def test_a_table_that_is_sorted_by_class_gets_a_useful_interval_and_both_readings(judged):
+    labels = (np.arange(180) >= 120).astype(int)
+    summary = judged(
+        np.random.default_rng(0).normal(size=(180, 4)) + 2 * labels[:, None], labels, "model=logistic"
+    )
+    assert summary.model.metrics["roc_auc"].low > 0.9
+    assert "sorted table" in summary.verdict[0] and "cannot be told from drift" in summary.verdict[0]
+    assert "dataset.time=none" in summary.verdict[-1]
+
+
+def test_two_folds_that_cannot_train_on_early_episodes_keep_the_warning(judged):
+    rows = np.arange(900)
+    labels = ((rows < 420) & (rows % 140 >= 100)).astype(int)
+    summary = judged(walks(900), labels, "model=logistic", "dataset.time=row", "protocol.folds=2")
+    assert summary.evidence.confined == [1] and not is_detected(summary)
 
 
 def test_intervals_count_machines_and_the_verdict_says_that_they_are_few(judged):

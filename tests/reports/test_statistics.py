@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 from qexp.data.dataset import Dataset
 from qexp.evaluation.scores.scorecards import scorecard
 from qexp.evaluation.scores.values import Score
-from qexp.evaluation.splitting.evidence import evidence_of
+from qexp.evaluation.splitting.layout import partition_of
 from qexp.evaluation.verdict.differences import Difference, compare, holm, unpaired
 from qexp.reports import published
 from qexp.reports.sections.ranks import published_test
@@ -90,8 +90,8 @@ def test_two_normal_intervals_give_the_z_test():
 
 def test_paired_rows_decide_a_gap_that_five_folds_cannot(record):
     rng, labels = np.random.default_rng(0), (np.arange(300) % 5 == 0).astype(int)
-    data = Dataset(X=pd.DataFrame(rng.normal(size=(300, 2))), y=labels)
-    units, _ = evidence_of(data, "cv", np.arange(300))
+    data = Dataset(X=pd.DataFrame(rng.normal(size=(300, 2))), y=labels, ordered=False)
+    units = partition_of(data, data.X, labels).units
 
     def run(model, missed):
         flagged = labels.copy()

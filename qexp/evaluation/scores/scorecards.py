@@ -20,7 +20,7 @@ from qexp.evaluation.scores.metrics import (
     lopsided,
     score_column,
 )
-from qexp.evaluation.splitting.evidence import Units
+from qexp.evaluation.splitting.units import Units
 from qexp.evaluation.summary import Curves, Estimate, Scorecard
 
 _GRID = np.linspace(0, 1, 101)

@@ -24,11 +24,13 @@ class EachLog(Protocol):
         require((self.folds, self.repeats) == (5, 1), "protocol=each_log has one fold for each log, once.")
 
     def split(self, problem: Problem) -> Iterator[Split]:
-        """A split for each log. Only a lone log also gets one for the detector."""
+        """A split for each log."""
         data, nothing = problem.data, np.empty(0, int)
         logs = data.machines
         if logs is None or data.ages is None:
             raise UserError("protocol=each_log needs logs: read the files with dataset=log.")
+        units = problem.partition().units
+        description = f"Each log was scored by a model of its own first {counted(self.start_rows, 'row')}."
         for number, log in enumerate(np.unique(logs)):
             start, rest = np.split(np.flatnonzero(logs == log), [self.start_rows])
             require(
@@ -36,6 +38,8 @@ class EachLog(Protocol):
                 f"A log of {counted(len(start) + len(rest), 'row')} cannot be split at {self.start_rows}: "
                 "the start must hold each class that the model needs. Change protocol.start_rows.",
             )
-            yield Split((0, number), start, nothing, rest, start)
-        if len(np.unique(logs)) == 1:
-            yield Split((1, 0), start, nothing, nothing, start)
+            yield Split((0, number), start, nothing, rest, start, units=units, description=description)
+
+    def saves(self, problem: Problem) -> bool:
+        """Only a lone log has one detector to save."""
+        return len(np.unique(np.asarray(problem.data.machines))) == 1

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -12,8 +12,15 @@ from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.splitting.partition import is_healthy_log
-from qexp.evaluation.splitting.splits import FORWARD_START, Problem, Split, forward_splits, parts
+from qexp.evaluation.splitting.blocks import Blocks
+from qexp.evaluation.splitting.splits import (
+    FORWARD_START,
+    Problem,
+    Split,
+    forward_splits,
+    is_healthy_log,
+    parts,
+)
 from qexp.wording import counted
 
 _NONE = np.empty(0, dtype=int)
@@ -41,7 +48,11 @@ class Protocol(ABC):
 
     @abstractmethod
     def split(self, problem: Problem) -> Iterator[Split]:
-        """The folds, one at a time. One with no test rows comes last, to fit the detector on."""
+        """The folds, one at a time. One with no test rows may come last, to fit the detector on."""
+
+    def saves(self, problem: Problem) -> bool:
+        """Whether a run ends with a detector."""
+        return not self.leaking
 
     def check_sizes(self, problem: Problem) -> None:
         """Refuse a class that is too small to split."""
@@ -86,19 +97,27 @@ class SoundProtocol(Protocol):
 
     def split(self, problem: Problem) -> Iterator[Split]:
         self.check_sizes(problem)
-        problem.partition(self.folds)
+        units, description = problem.partition(self.folds).units, self.described(problem)
         for repeat in range(self.repeats):
             folds = self.tests(problem, repeat)
             notes = self.notes(problem, folds)
             for number, (rest, test) in enumerate(folds):
                 split = self._validated((repeat, number), rest, test, problem)
-                split.notes.extend(notes)
-                yield split
-        yield self._validated((self.repeats, 0), np.arange(len(problem.labels)), _NONE, problem)
+                yield replace(split, notes=notes, units=units, description=description)
+        if self.refits(problem):
+            yield self._validated((self.repeats, 0), np.arange(len(problem.labels)), _NONE, problem)
+
+    def refits(self, problem: Problem) -> bool:
+        """Whether the detector is fitted anew from all the rows. Otherwise it is the last that was tested."""
+        return True
 
     @abstractmethod
     def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
         """For each fold of one repeat, the rows that may be learnt from and the rows that test."""
+
+    def described(self, problem: Problem) -> str:
+        """How the rows are split, in words."""
+        return problem.partition(self.folds).described(forward=self.forward)
 
     def notes(self, problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
         """What a user should know about these folds."""
@@ -166,6 +185,12 @@ class CrossValidation(SoundProtocol):
 
     name = "cv"
 
+    def described(self, problem: Problem) -> str:
+        said = super().described(problem)
+        if isinstance(problem.partition(), Blocks) and not problem.data.order_unknown:
+            return f"{said} Later rows train too; protocol=forward tests on later rows only."
+        return said
+
     def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
         folds = self._dealt(problem, repeat, shift=repeat > 0)
         if repeat and not all(problem.can_train_on(rest) for rest, _ in folds):
@@ -193,6 +218,15 @@ class Holdout(CrossValidation):
 
     name = "holdout"
 
+    def described(self, problem: Problem) -> str:
+        if problem.data.test_rows is None:
+            return SoundProtocol.described(self, problem)
+        return f"The data's own {counted(len(problem.data.test_rows), 'test row')} were held out."
+
+    def refits(self, problem: Problem) -> bool:
+        """The data's own test rows stay unseen, so the detector scores them as the run did."""
+        return problem.data.test_rows is None
+
     def validates_forward(self, problem: Problem) -> bool:
         """A healthy log gets the threshold that it would get without its test file."""
         return problem.data.test_rows is not None and problem.healthy_log
@@ -201,7 +235,7 @@ class Holdout(CrossValidation):
         partition, labels = problem.partition(self.folds), problem.labels
         rows, test = np.arange(len(labels)), problem.data.test_rows
         if test is not None:
-            rest = partition.apart(np.delete(rows, test), test, gap=False)
+            rest = partition.distinct(np.delete(rows, test), test)
             require(
                 problem.can_train_on(rest),
                 "A class has no row outside the data's own test rows, or only copies of them. Add some, "
@@ -218,7 +252,7 @@ class Holdout(CrossValidation):
         return [(partition.apart(np.delete(rows, test), test), test)]
 
     def notes(self, problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
-        (rest, test), groups, notes = folds[0], problem.data.groups, []
+        (rest, test), groups, notes = folds[0], problem.partition().machines, []
         if groups is not None and np.isin(groups[test], groups[rest]).any():
             notes.append(
                 "The data's own test rows come from machines that also train, so a new machine may be "
@@ -310,7 +344,7 @@ class Paper(Protocol):
 def _left_out(problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:
     """A note if a fold uses few of the rows, for a reason that the description of the split does not give."""
     used = min(len(rest) + len(test) for rest, test in folds)
-    if used >= 0.8 * len(problem.labels) or problem.partition().coinciding:
+    if used >= 0.8 * len(problem.labels) or problem.partition().across:
         return []
     return ["Over a fifth of the rows copy or overlap a held-out row, and did not train."]
 

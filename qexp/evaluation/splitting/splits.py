@@ -6,15 +6,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
 from qexp.evaluation.seeds import derive
-from qexp.evaluation.splitting.partition import FEWEST_RECORDINGS, Partition, is_healthy_log, progress
+from qexp.evaluation.splitting.layout import partition_of
+from qexp.evaluation.splitting.partition import FEWEST_RECORDINGS, Partition, WholeMachines, progress
+from qexp.evaluation.splitting.units import Units
 
 # The share of the rows that comes before the first block that is held out, going forward.
 FORWARD_START = 0.4
 # Fits that set a threshold learn from at least this share of the rows. Smaller ones would set it too high.
 _INNER_START = 0.5
+# In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
+SHORTEST_LOG = 30
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,10 +49,10 @@ class Problem:
         return is_healthy_log(self.data)
 
     def partition(self, folds: int | None = None) -> Partition:
-        """The rule for this many folds; by default the one that the protocol used."""
+        """The way of splitting for this many folds; by default the one that the protocol used."""
         folds = folds or next(iter(self._partitions), 5)
         if folds not in self._partitions:
-            self._partitions[folds] = Partition(self.data, self.table, self.labels, folds)
+            self._partitions[folds] = partition_of(self.data, self.table, self.labels, folds)
         return self._partitions[folds]
 
     def can_train_on(self, rows: Ints) -> bool:
@@ -65,6 +69,8 @@ class Split:
         rows: All that may be learnt from: `train`, `validation` and the gap between those two.
         forward: Held-out rows must come later than the rows that train.
         notes: What a user should know about how the rows were split.
+        units: What is independent among the rows under this split. None where test rows may be synthetic.
+        description: How the rows were split, in words.
     """
 
     place: tuple[int, int]
@@ -74,6 +80,18 @@ class Split:
     rows: Ints
     forward: bool = False
     notes: list[str] = field(default_factory=list)
+    units: Units | None = None
+    description: str = ""
+
+
+def is_healthy_log(data: Dataset) -> bool:
+    """Whether the rows, any test rows aside, hold no fault and may follow one another in time."""
+    rows = np.delete(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
+    if len(rows) < SHORTEST_LOG or data.all_keys or (data.y is not None and data.y[rows].any()):
+        return False
+    if data.time is None and data.recording is not None:
+        return len(np.unique(data.recording[rows])) < FEWEST_RECORDINGS
+    return data.time is not None or data.ordered is not False
 
 
 def inner_splits(
@@ -91,7 +109,7 @@ def inner_splits(
         are too few groups, or where a split would leave the model without a class that it needs.
 
     Example:
-        >>> data = Dataset(X=pd.DataFrame({"x": np.arange(6.0)}), groups=np.array([0, 0, 1, 1, 2, 2]))
+        >>> data = Dataset(X=pd.DataFrame({"x": np.arange(6.0)}), keys={"pump": np.arange(6) // 2})
         >>> problem = Problem(data=data, table=data.X, labels=np.zeros(6, int), normal_only=True, seed=0)
         >>> sorted((fit.tolist(), held.tolist()) for fit, held in inner_splits(problem, np.arange(6), 3))
         [([0, 1, 2, 3], [4, 5]), ([0, 1, 4, 5], [2, 3]), ([2, 3, 4, 5], [0, 1])]
@@ -108,32 +126,21 @@ def inner_splits(
 def parts(partition: Partition, rows: Ints, count: int, rng: np.random.Generator) -> list[Ints]:
     """The rows in `count` parts, of which some may be empty. A lone machine's rows are cut in blocks."""
     folds = partition.folds(rows, count, rng)
-    if partition.rule == "groups" and len(np.unique(folds)) == 1:
+    if isinstance(partition, WholeMachines) and len(np.unique(folds)) == 1:
         folds = (progress(partition.times[rows], partition.labels[rows]) * count).astype(int)
     return [rows[folds == fold] for fold in range(count)]
 
 
 def forward_splits(partition: Partition, rows: Ints, count: int, start: float) -> list[tuple[Ints, Ints]]:
     """Cut what follows the first `start` of the rows into blocks, and pair each with the rows before it."""
-    blocks = np.floor((_lateness(partition, rows) - start) / (1 - start) * count)
+    blocks = np.floor((partition.lateness(rows) - start) / (1 - start) * count)
     splits = []
     for block in np.unique(blocks[blocks >= 0]).astype(int):
         earlier, held = rows[blocks < block], rows[blocks == block]
-        if partition.groups is not None and len(np.unique(partition.groups[rows])) > 1:
-            earlier, held = _of_other_groups(partition.groups, earlier, held, block, count)
+        if partition.machines is not None and len(np.unique(partition.machines[rows])) > 1:
+            earlier, held = _of_other_groups(partition.machines, earlier, held, block, count)
         splits.append((partition.apart(earlier, held), held))
     return splits
-
-
-def _lateness(partition: Partition, rows: Ints) -> Floats:
-    """From 0 for the earliest of the rows to 1 for the latest."""
-    labels = partition.labels[rows]
-    if partition.rule != "recordings":
-        return progress(partition.whole_episodes[rows], np.zeros_like(labels))
-    # With no clock, nothing says which of two classes was recorded first.
-    recordings = partition.units[rows]
-    plenty = pd.Series(recordings).groupby(labels).transform("nunique").to_numpy() >= FEWEST_RECORDINGS
-    return np.where(plenty, progress(recordings, labels), progress(rows, partition.streams[rows]))
 
 
 def _of_other_groups(groups: Ints, earlier: Ints, held: Ints, turn: int, turns: int) -> tuple[Ints, Ints]:

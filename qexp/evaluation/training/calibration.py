@@ -1,6 +1,7 @@
 """Gathers enough held-out scores to set a threshold on, fitting the model again where that takes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -80,6 +81,8 @@ def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) 
     """The decision that these held-out scores give, and notes for the user."""
     if len(folds.problem.data.classes) > 2:
         return Decision(), []
+    if folds.protocol.leaking and threshold.method == "auto" and not folds.problem.normal_only:
+        threshold = replace(threshold, method="best_f1")  # the papers always tune it
     present = [part for part in parts if part is not None]
     if not present:
         require(
@@ -104,5 +107,5 @@ def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) 
 
 
 def _groups(folds: Folds, numbers: Ints) -> Ints | None:
-    groups = folds.problem.data.groups
-    return None if groups is None or folds.protocol.leaking else groups[numbers]
+    machines = None if folds.protocol.leaking else folds.problem.partition().machines
+    return None if machines is None else machines[numbers]

@@ -8,6 +8,7 @@ from qexp.detector.thresholds import Threshold
 from qexp.engines.base import Engine
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.calibration import cross_splits, needs_cross_fits
+from qexp.evaluation.training.final import detector_split
 from qexp.evaluation.training.fitting import Candidate, Model
 from qexp.evaluation.training.folds import Folds
 from qexp.job import TrainingNoise
@@ -40,7 +41,7 @@ class Costs:
     Attributes:
         engine: Scores the test rows.
         calibrating_engine: Scores the rows that set the thresholds. It is `engine` or the model's.
-        saves: Whether a detector is fitted on all rows at the end.
+        saves: Whether a detector needs a fit of its own at the end.
     """
 
     folds: Folds
@@ -76,7 +77,9 @@ class Costs:
                 else:
                     scoring += (1 + self.noise_points) * calibrating
         if self.saves:
-            training += max(self._circuits(candidate, self.folds.whole).fitting for candidate in candidates)
+            last = detector_split(self.model, self.folds)
+            costs = [self._circuits(candidate, last) for candidate in candidates]
+            training += max(cost.fitting + cost.validating for cost in costs)
         if self.engine is self.model.engine:
             bills = [Bill(self.engine, training + scoring, "fitting and scoring")]
         else:

@@ -1,7 +1,8 @@
-"""Fits the detector that a run saves: on all rows, with a threshold from held-out scores."""
+"""The detector that a run saves, which must behave as the run reported."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from qexp.data.sources.row_reader import reader_of
 from qexp.data.tabular.names import shorten
 from qexp.detector.decisions import Decision
 from qexp.detector.detector import Detector
-from qexp.detector.thresholds import HeldOut, Threshold
-from qexp.evaluation.training.calibration import cross_fits, decide, enough
+from qexp.detector.thresholds import Threshold
+from qexp.evaluation.splitting.splits import Split
+from qexp.evaluation.training.calibration import calibration_fits, cross_fits, decide
 from qexp.evaluation.training.fitting import Candidate, Fit, Model
 from qexp.evaluation.training.folds import Folds
 from qexp.learning.conversion import as_arrays
@@ -24,27 +26,50 @@ from qexp.wording import counted
 _SAMPLED_ROWS = 100_000
 
 
-class Tested(NamedTuple):
-    """What a test fold leaves for the detector: its choice, and its exact scores of the test rows."""
+class Calibrated(NamedTuple):
+    """A fit, and the fits whose validation scores set its threshold."""
 
-    candidate: Candidate
-    repeat: int
-    held_out: HeldOut
+    fit: Fit
+    calibration: list[Fit]
 
 
 def fit_detector(
-    model: Model, folds: Folds, threshold: Threshold, tested: Sequence[Tested]
+    model: Model, folds: Folds, threshold: Threshold, chosen: Sequence[Candidate], tested: Calibrated
 ) -> tuple[Detector, list[str]]:
-    """The detector, with the settings that the folds chose most often, and notes for the user."""
-    candidate = Counter(each.candidate for each in tested).most_common(1)[0][0]
-    fit = model.fit(candidate, folds, folds.whole)
-    parts = _held_out(fit, model, folds, threshold, tested) if len(folds.problem.data.classes) == 2 else []
-    decision, notes = decide(parts, folds, threshold)
+    """The detector, and notes for the user.
+
+    Args:
+        chosen: Each fold's candidate. The commonest is fitted on the protocol's split for the detector.
+        tested: The last fold's model, which is saved as it is where the protocol has no such split.
+    """
+    fit, calibration = tested
+    if not len(folds.splits[-1].test):
+        candidate = Counter(chosen).most_common(1)[0][0]
+        fit = model.fit(candidate, folds, detector_split(model, folds))
+        if fit.held_out is None and model.task == "anomaly" and not model.metered:
+            calibration = cross_fits(candidate, model, folds, folds.splits[-1], threshold)
+        else:
+            calibration = calibration_fits(fit, model, folds, threshold)
+    decision, notes = decide([each.held_out for each in calibration], folds, threshold)
     return _detector(fit, decision, folds), [*_wild_notes(fit), *notes]
 
 
+def detector_split(model: Model, folds: Folds) -> Split:
+    """The rows that fit the detector, and any that are held out to set its threshold.
+
+    A classifier's scores move from one fit to the next, so it keeps validation rows of its own, as each fold
+    did. An anomaly model must see every normal state, and takes its threshold from fits that start from the
+    same weights, unless those cost money or are noisy. With over two classes there is no threshold.
+    """
+    last = folds.splits[-1]
+    refits = model.task == "anomaly" and model.engine.exact and not model.metered
+    if refits or len(folds.problem.data.classes) > 2:
+        return folds.remember("whole", lambda: replace(last, train=last.rows, validation=last.test))
+    return last
+
+
 def _detector(fit: Fit, decision: Decision, folds: Folds) -> Detector:
-    data, transform, rows = folds.problem.data, fit.fold.transform, folds.whole.train
+    data, transform, rows = folds.problem.data, fit.fold.transform, fit.fold.split.rows
     settings = fit.candidate.preparation.preprocessing
     if folds.problem.normal_only:
         rows = rows[(folds.problem.labels[rows] == 0) & ~folds.aftermath[rows]]
@@ -76,24 +101,6 @@ def _typical_and_influence(values: Floats, labels: Ints) -> tuple[Floats, Floats
     moved = ((faults - typical).abs().mean() / (normal - typical).abs().mean()).clip(1, 3) - 0.9
     influence = moved.fillna(1) / spread.where(spread > 0)
     return typical.to_numpy(), influence.fillna(0).to_numpy()
-
-
-def _held_out(
-    fit: Fit, model: Model, folds: Folds, threshold: Threshold, tested: Sequence[Tested]
-) -> list[HeldOut | None]:
-    """The test folds' scores where they serve, which saves fitting again."""
-    last = folds.splits[-1]
-    same = [each for each in tested if each.candidate is fit.candidate]
-    held = HeldOut.joined([each.held_out for each in same if each.repeat == same[0].repeat])
-    allowed = np.setdiff1d(last.rows, [cell.row for cell in fit.fold.wild_cells])
-    held = held.take(np.isin(held.numbers, allowed))
-    covers = len(held.numbers) > len(allowed) / 2 or (model.metered and len(held.numbers))
-    # Going forward, the early folds learn from so few rows that their scores would overstate the threshold.
-    # So would a wild reading in a log's test rows, which reaches the rows after it.
-    overstated = last.forward or (folds.problem.data.ages is not None and bool(fit.fold.wild_cells))
-    if (covers or enough(held.numbers, folds, threshold)) and (model.metered or not overstated):
-        return [held]
-    return [each.held_out for each in cross_fits(fit.candidate, model, folds, last, threshold)]
 
 
 def _wild_notes(fit: Fit) -> list[str]:

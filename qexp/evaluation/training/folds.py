@@ -99,7 +99,7 @@ class Folds:
 
     Attributes:
         problem: The rows, with the features by which copies are recognised.
-        splits: Those that test, then one with no test rows for the detector.
+        splits: Those that test, then perhaps one with no test rows for the detector.
     """
 
     def __init__(
@@ -113,12 +113,6 @@ class Folds:
         self.splits = list(protocol.split(self.problem))
         self._prepared: dict[tuple[Split, str], tuple[Fold, int]] = {}
         self._remembered: dict[Hashable, Any] = {}
-
-    @cached_property
-    def whole(self) -> Split:
-        """The split that trains on every row that the detector may learn from."""
-        last = self.splits[-1]
-        return Split(last.place, last.rows, last.test, last.test, last.rows, last.forward)
 
     def table(self, features: Any) -> pd.DataFrame:
         """(rows, features) of this kind."""

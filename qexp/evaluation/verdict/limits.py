@@ -16,8 +16,8 @@ def limits(model: Contender) -> list[str]:
     """What holds this model back, and what its data leaves open."""
     summary = model.summary
     if "roc_auc" not in model.scores:
-        return _false_alarms(summary)
-    return _reduction(model) + _scarcity(summary) + _false_alarms(summary)
+        return _false_alarms(summary) + _shuffling(summary)
+    return _reduction(model) + _scarcity(summary) + _false_alarms(summary) + _shuffling(summary)
 
 
 def confounding(summary: Summary) -> str:
@@ -75,6 +75,11 @@ def _scarcity(summary: Summary) -> list[str]:
     evidence = summary.evidence
     if evidence is None:
         return []
+    if confounding(summary) and evidence.order_unknown:
+        return [
+            "If the file is a table that is sorted by class, say so with dataset.time=none, which shuffles "
+            f"it. If it is a log, each class should come from {FEW_UNITS} episodes or so."
+        ]
     if confounding(summary):
         many = all(evidence.units[label] >= FEWEST_UNITS for label in evidence.confined)
         unit = "period" if evidence.confined and (many or evidence.unit == "machine") else evidence.unit
@@ -97,6 +102,15 @@ def _scarcity(summary: Summary) -> list[str]:
             f"{counted(evidence.rows[label], 'tested row')}, so the intervals are wide."
         ]
     return []
+
+
+def _shuffling(summary: Summary) -> list[str]:
+    if summary.evidence is None or not summary.evidence.shuffling:
+        return []
+    return [
+        f"Shuffling would score better: a small model has {summary.evidence.shuffling}. The first is right "
+        "only if the rows are independent and merely sorted, and not a log. Then set dataset.time=none."
+    ]
 
 
 def _false_alarms(summary: Summary) -> list[str]:

@@ -75,13 +75,19 @@ def _undetected(comparison: Comparison) -> str:
         "which is 0.5."
     )
     if top.scores["roc_auc"].high > USEFUL and (evidence := top.summary.evidence):
-        said += f" The intervals cannot rule detection out, and more {evidence.unit}s would narrow them."
+        unit = "fault" if evidence.order_unknown else evidence.unit
+        said += f" The intervals cannot rule detection out, and more {unit}s would narrow them."
     return said
 
 
 def _detected(comparison: Comparison) -> str:
     models, found = comparison.models, comparison.detecting
     if cause := confounding(models[0].summary):
+        if (evidence := models[0].summary.evidence) and evidence.order_unknown:
+            return (
+                f"The classes are told apart: {_has(_top(found))}. That shows the fault if the rows are "
+                f"independent, as in a sorted table. If they are a log it may not, since {cause}."
+            )
         return f"The classes are told apart, but that may not be the fault: {_has(_top(found))}, yet {cause}."
     guessing = [one for one in models if one not in found]
     if len(guessing) == len(models):
