@@ -29,7 +29,7 @@ class Convolutions(Step):
     """From each channel's samples, side by side, to standardised features or their principal components.
 
     Attributes:
-        level: (channels, 1) is taken from the samples, and `unit` divides them.
+        unit: (channels, 1) divides the samples, so that no channel drowns the others.
         widths: How many `channels` each kernel sums. With `dilations`, `counts` and `biases`, these are
             aeon's `parameters`.
         centre: (features,) is taken from the features, and `spread` divides them.
@@ -43,7 +43,6 @@ class Convolutions(Step):
     """
 
     length: int
-    level: Floats
     unit: Floats
     widths: Ints
     channels: Ints
@@ -63,7 +62,7 @@ class Convolutions(Step):
             and (SHORTEST - 1) * int(self.dilations.max()) < self.length
             and _KERNELS * self.counts.sum() == len(self.biases)
             and self.widths.sum() == len(self.channels)
-            and np.isin(self.channels, range(len(self.level))).all(),
+            and np.isin(self.channels, range(len(self.unit))).all(),
             "MiniRocket's kernels do not fit together.",
         )
 
@@ -71,12 +70,12 @@ class Convolutions(Step):
     def of(cls, values: Floats, *, length: int, seed: int) -> "Convolutions":
         """Kernels whose biases come from these (rows, channels * length) training rows."""
         series = values.reshape(len(values), -1, length)
-        level, unit = series.mean(axis=(0, 2))[:, None], series.std(axis=(0, 2))[:, None]
+        unit = series.std(axis=(0, 2))[:, None]
         unit[unit == 0] = 1
         features = min(_FEATURES, _MOST_VALUES // len(values))
-        *indices, biases = _fitted((series - level) / unit, features, seed).parameters
+        *indices, biases = _fitted(series / unit, features, seed).parameters
         arrays = dict(zip(("widths", "channels", "dilations", "counts"), indices, strict=True))
-        return cls(length=length, level=level, unit=unit, biases=biases.astype(float), **arrays)
+        return cls(length=length, unit=unit, biases=biases.astype(float), **arrays)
 
     def standardised(self, values: Floats) -> "Convolutions":
         """The same, with each feature at mean 0 and deviation 1 over these rows."""
@@ -107,7 +106,7 @@ class Convolutions(Step):
 
     def _blocks(self, values: Floats) -> Iterator[Floats]:
         for block in np.array_split(values, len(values) // _BLOCK_ROWS + 1):
-            series = (block.reshape(len(block), len(self.level), self.length) - self.level) / self.unit
+            series = block.reshape(len(block), len(self.unit), self.length) / self.unit
             with _ONE_AT_A_TIME, _flat_series_allowed():
                 features = self._transformer.transform(series.clip(-1e30, 1e30))  # aeon works in 32 bits
             yield (features.astype(float) - self.centre) / self.spread
@@ -123,7 +122,7 @@ class Convolutions(Step):
     @cached_property
     def _transformer(self) -> Any:
         """aeon takes `parameters` only after a fit, so it is fitted on one blank series first."""
-        transformer = _fitted(np.zeros((1, len(self.level), self.length)), _KERNELS, 0)
+        transformer = _fitted(np.zeros((1, len(self.unit), self.length)), _KERNELS, 0)
         indices = (
             part.astype(np.int32) for part in (self.widths, self.channels, self.dilations, self.counts)
         )

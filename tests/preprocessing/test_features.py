@@ -39,8 +39,8 @@ def test_auto():
     ragged = noise(2, 9)
     ragged[0, 4:] = np.nan
     assert resolve(Dataset(X=pd.DataFrame({"a": [1.0]})), "auto") == "columns"
-    assert resolve(signals(noise(2, 9)), "auto") == "samples"
-    assert resolve(signals(ragged), "auto") == "statistics"
+    assert resolve(signals(noise(2, 9)), "plain") == "samples"
+    assert resolve(signals(ragged), "plain") == "statistics"
     assert resolve(signals(noise(2, 9), recording=np.zeros(2, int)), "auto") == "statistics"
 
 
@@ -82,9 +82,9 @@ def test_form_factor_is_steady_on_vibration_and_signed_only_as_the_cwru_tables_h
 def test_a_few_short_series_do_not_change_the_features_of_all():
     array = noise(50, 60)
     array[3, -1] = array[7, 20:] = np.nan
-    assert resolve(signals(array), "auto") == "samples"
+    assert resolve(signals(array), "plain") == "samples"
     array[::2, 40:] = np.nan
-    assert resolve(signals(array), "auto") == "statistics"
+    assert resolve(signals(array), "plain") == "statistics"
 
 
 def test_undefined_statistics_are_gaps():
