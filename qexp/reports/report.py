@@ -18,6 +18,7 @@ from qexp.reports.sections import (
     ranks,
     results,
     robustness,
+    series,
     standard_models,
     sweeps,
 )
@@ -28,6 +29,7 @@ from qexp.wording import counted
 _SECTIONS = (
     benchmark,
     standard_models,
+    series,
     sweeps,
     learning,
     monitoring,

@@ -16,6 +16,7 @@ from qexp.reports.sections import (
     ranks,
     results,
     robustness,
+    series,
     sweeps,
 )
 from qexp.reports.study import Study
@@ -186,6 +187,18 @@ def test_another_circuit_or_a_users_data_gets_no_published_value(record):
 def test_only_a_model_of_the_paper_stands_beside_it(record):
     tables = read(paper, [record("qnn", params={"resampling": "qsmote"}), record("svm")])[1]
     assert [row["Model"] for rows in tables.values() for row in rows] == ["qnn"]
+
+
+def test_series_stand_beside_minirocket_with_the_design_sets_apart(record):
+    runs = [
+        record(f1=own, params={"dataset": "ucr", "dataset.name": name}, references={"minirocket": 0.85})
+        for name, own in {"GunPoint": 0.9, "Trace": 0.7}.items()
+    ]
+    said, tables = read(series, runs)
+    assert said == "qsvm_rqnn_v1: 0.800. MiniRocket with ridge: 0.850."
+    assert [row["qsvm_rqnn_v1"] for row in tables["Test accuracy on the UCR sets"][-2:]] == pytest.approx(
+        [0.9, 0.7]
+    )
 
 
 def test_circuits_are_counted_not_copied(record):

@@ -12,6 +12,16 @@ from qexp.data.sources.series import Series
 from qexp.errors import UserError
 
 ARCHIVE = "https://www.cs.ucr.edu/~eamonn/time_series_data_2018/"
+DESIGN_SETS = (
+    "Earthquakes",
+    "GunPoint",
+    "ItalyPowerDemand",
+    "Lightning7",
+    "MoteStrain",
+    "PowerCons",
+    "SonyAIBORobotSurface1",
+)
+"""The sets on which the defaults for series were chosen."""
 
 
 @dataclass(frozen=True, kw_only=True)
