@@ -23,7 +23,7 @@ from qexp.cli.running.planning import CONFIG_FOLDERS
 from qexp.errors import require
 from qexp.evaluation.scores.metrics import METRICS
 from qexp.job import Job, Settings
-from qexp.migration.jobs import choices_of_format_1, job_of_format_1
+from qexp.migration.jobs import choices_of_format_1, current_job, job_of_format_1
 from qexp.tracking.latest import begin_command
 from qexp.tracking.outcome import CODE
 from qexp.tracking.store import Store
@@ -47,7 +47,12 @@ def rerun(reference: str, words: Sequence[str], folders: Sequence[Path]) -> int:
         path for path in map(Path, json.loads(tags.get(CONFIG_FOLDERS, "[]"))) if path.is_dir()
     ]
     composer, job = Composer(folders), store.job(run)
-    choices = _offer_to_hydra(job.model_dump() if job else _rebuilt(params, composer))
+    summary = store.summary(run)
+    two_classes = summary.task == "classification" and len(summary.classes) == 2
+    if job:
+        choices = _offer_to_hydra(current_job(job.model_dump(), two_classes=two_classes))
+    else:
+        choices = _offer_to_hydra(_rebuilt(params, composer, two_classes))
     experiment = store.client.get_experiment(run.info.experiment_id).name
 
     def attempt(words: Sequence[str]) -> FinishedRun:
@@ -118,11 +123,11 @@ def _numbered_keys(node: Any) -> Any:
     return {int(key) if str(key).isdecimal() else key: _numbered_keys(value) for key, value in node.items()}
 
 
-def _rebuilt(params: Mapping[str, str], composer: Composer) -> Settings:
+def _rebuilt(params: Mapping[str, str], composer: Composer, two_classes: bool) -> Settings:
     """The job of a run that stored none, from its parameters and today's files."""
     groups = [key for key in Job.model_fields if composer.options(key)]
     composed = composer.compose(choices_of_format_1(params, groups))
-    settings, gone = job_of_format_1(params, composer.resolve(composed.settings))
+    settings, gone = job_of_format_1(params, composer.resolve(composed.settings), two_classes=two_classes)
     terminal.say("This run is from before qexp stored whole jobs, so its job is rebuilt from its parameters.")
     if gone:
         terminal.say(f"These settings no longer exist: {' '.join(gone)}.")

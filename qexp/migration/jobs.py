@@ -21,15 +21,35 @@ _METHOD_OF_FORMAT_1 = {
 }
 
 
-def current_job(node: Any) -> Any:
-    """The content of a `job.json` of any format, with today's name for each class."""
+def current_job(job: Settings, *, two_classes: bool) -> Settings:
+    """A stored job in the settings that do today what it did then.
+
+    Args:
+        job: The content of a `job.json`.
+        two_classes: Whether its model was a classifier of two classes.
+    """
+    renamed = _renamed(job)
+    if renamed == job:  # every format 2 job names a protocol and a threshold, and both have moved
+        return job
+    return _with_earlier_defaults(renamed, two_classes)
+
+
+def _renamed(node: Any) -> Any:
     if isinstance(node, list):
-        return [current_job(item) for item in node]
+        return [_renamed(item) for item in node]
     if not isinstance(node, dict):
         return node
-    node = {key: current_job(value) for key, value in node.items()}
+    node = {key: _renamed(value) for key, value in node.items()}
     module, _, name = str(node.get("_target_")).rpartition(".")
     return node | {"_target_": f"{_MOVED[module]}.{name}"} if module in _MOVED else node
+
+
+def _with_earlier_defaults(job: Settings, two_classes: bool) -> Settings:
+    """What `auto` meant up to format 2."""
+    job["preprocessing"]["series"] = "plain"
+    if two_classes and job["threshold"].get("method") == "auto":
+        job["threshold"]["method"] = "best_f1"
+    return job
 
 
 def choices_of_format_1(params: Mapping[str, str], groups: list[str]) -> list[str]:
@@ -39,11 +59,14 @@ def choices_of_format_1(params: Mapping[str, str], groups: list[str]) -> list[st
     return [word for word in words if word != "encoding=none"]
 
 
-def job_of_format_1(params: Mapping[str, str], defaults: Settings) -> tuple[Settings, list[str]]:
+def job_of_format_1(
+    params: Mapping[str, str], defaults: Settings, *, two_classes: bool
+) -> tuple[Settings, list[str]]:
     """A format 1 run's settings, and its parameters that no longer exist.
 
     Args:
         defaults: What today's files give for the run's choices.
+        two_classes: Whether its model was a classifier of two classes.
     """
     settings, gone = deepcopy(defaults), []
     given = {key: text for key, text in params.items() if not isinstance(defaults.get(key), dict)}
@@ -60,7 +83,7 @@ def job_of_format_1(params: Mapping[str, str], defaults: Settings) -> tuple[Sett
             section[name] = _value(key, text, section.get(name))
         elif key in given:
             gone.append(f"{key}={text}")
-    return settings, gone
+    return _with_earlier_defaults(settings, two_classes), gone
 
 
 def _value(key: str, text: str, default: Any) -> Any:

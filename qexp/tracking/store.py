@@ -15,7 +15,6 @@ from qexp.errors import UserError, require, unknown
 from qexp.evaluation.summary import Record, Summary
 from qexp.job import Job
 from qexp.migration import FORMAT
-from qexp.migration.jobs import current_job
 from qexp.tracking import latest, pages
 from qexp.tracking.client import StoreError
 from qexp.tracking.connection import CONTINUED_IN, Connection, made_by_qexp
@@ -127,11 +126,11 @@ class Store:
         raise _unreadable(run, SUMMARY)
 
     def job(self, run: "Run") -> Job | None:
-        """The job that a run came from. None for a run of an earlier release, which stored none."""
+        """The job that a run came from, as it was stored. None if the run stored none."""
         if HAS_JOB not in run.data.tags:
             return None
         with self.files(run, JOB) as path, suppress(ValueError):
-            return Job.model_validate(current_job(json.loads(path.read_bytes())))
+            return Job.model_validate_json(path.read_bytes())
         raise _unreadable(run, JOB)
 
     def find(self, reference: str, *, controls: bool = False) -> "Run":

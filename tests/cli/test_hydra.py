@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from qexp.cli.config.jobs import describe_cell
+from qexp.cli.config.request import read_request
 from qexp.cli.parts.objects import build
 from qexp.cli.running.planning import compose_job
 from qexp.tracking.store import Store
@@ -63,12 +65,14 @@ def test_the_shell_completes_a_choice(qexp, monkeypatch):
     assert qexp("-sc", "query=bash").out.split() == ["model=bqae1", "model=bqae2", "model=bqae4"]
 
 
+@pytest.mark.slow
 def test_a_primary_file_of_the_users(qexp):
     write("lab/mine.yaml", "defaults: [config, {override model: logistic}, _self_]\nseed: 5\n")
     qexp("--config-dir", "lab", "--config-name", "mine", *QUICK[1:])
     assert {"model": "logistic", "seed": "5"}.items() <= stored()[0].data.params.items()
 
 
+@pytest.mark.slow
 def test_a_job_runs_in_the_folder_that_hydra_makes_and_the_store_stays(qexp, tmp_path):
     words = [word for word in puppet(tmp_path) if word != "-m"]
     qexp(*words, "hydra.run.dir=out (1)/${seed}", "hydra.job.chdir=true", "seed=3")
@@ -80,6 +84,7 @@ def test_a_job_runs_in_the_folder_that_hydra_makes_and_the_store_stays(qexp, tmp
     assert [path.name for path in Path().rglob("mlflow.db")] == ["mlflow.db"]
 
 
+@pytest.mark.slow
 def test_hydras_resolvers_fill_in_each_job(qexp):
     before = time.strftime("%Y")
     qexp("-m", *QUICK, "dataset.seed=0,1", "seed=${hydra:job.num}", "experiment=${now:%Y}-${now:%f}")
@@ -88,6 +93,7 @@ def test_hydras_resolvers_fill_in_each_job(qexp):
     assert sorted(run.data.params["seed"] for run in stored(name)) == ["0", "1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", [[], ["hydra/launcher=joblib", "hydra.launcher.n_jobs=1"]])
 def test_callbacks_hear_of_each_job(qexp, tmp_path, launcher):
     words = puppet(tmp_path)
@@ -97,17 +103,20 @@ def test_callbacks_hear_of_each_job(qexp, tmp_path, launcher):
     assert Path("heard.txt").read_text().splitlines() == ["sweep", "none COMPLETED", "raise FAILED"]
 
 
+@pytest.mark.slow
 def test_the_sweepers_axes_can_be_given_on_the_command_line(qexp):
     qexp("-m", *QUICK, "+hydra.sweeper.params.seed=0,1", "+hydra.sweeper.params.dataset.seed=7")
     found = sorted((run.data.params["seed"], run.data.params["dataset.seed"]) for run in stored())
     assert found == [("0", "7"), ("1", "7")]
 
 
+@pytest.mark.slow
 def test_hydras_own_sweeper_works(qexp):
     qexp("-m", *QUICK, "seed=0,1", "hydra/sweeper=basic")
     assert len(stored()) == 2
 
 
+@pytest.mark.slow
 def test_optuna_maximises_the_validation_score(qexp):
     pytest.importorskip("optuna")
     words = "-m", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4", "hydra.sweeper.sampler.seed=0"
@@ -136,10 +145,14 @@ def test_optuna_maximises_the_validation_score(qexp):
 
 def test_a_folder_of_overlays_leaves_experiment_its_other_use(qexp):
     write("lab/experiment/small.yaml", "# @package _global_\nseed: 9\n")
-    for word in "experiment=small", "+experiment=small", "experiment=my pumps":
-        qexp("--config-dir", "lab", *QUICK, word)
-    assert [run.data.params["seed"] for run in stored("small")] == ["9", "9"]
-    assert [run.data.params["seed"] for run in stored("my pumps")] == ["0"]
+    words = "experiment=small", "+experiment=small", "experiment=my pumps"
+    requests = [read_request([word], folders=[Path("lab")]) for word in words]
+    found = [describe_cell(request.cell(request.words), request) for request in requests]
+    assert [(each.experiment, each.job.seed) for each in found] == [
+        ("small", 9),
+        ("small", 9),
+        ("my pumps", 0),
+    ]
 
 
 def test_a_group_can_be_placed_in_another_package():

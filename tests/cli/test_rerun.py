@@ -21,6 +21,7 @@ def job_file(run):
         return path
 
 
+@pytest.mark.slow
 def test_python_runs_the_command_lines_job(qexp):
     words = "dataset.rows=100", "protocol.folds=2", "optimizer.evaluations=40"
     finished = package.run(*words)
@@ -70,6 +71,7 @@ def test_a_rerun_says_whether_the_scores_are_the_same_and_what_has_changed(qexp,
     assert "Changed since then: the data." in shown
 
 
+@pytest.mark.slow
 def test_a_rerun_uses_the_stored_job_and_not_todays_files(qexp, tmp_path):
     qexp(*puppet(tmp_path))
     path = Path("mine/model/puppet.yaml")
@@ -79,9 +81,18 @@ def test_a_rerun_uses_the_stored_job_and_not_todays_files(qexp, tmp_path):
     assert stored()[0].data.params == stored()[1].data.params
 
 
+@pytest.mark.slow
 def test_a_run_without_a_stored_job_is_rebuilt_from_its_parameters(qexp, pumps, monkeypatch):
     pumps.assign(State=(pumps.State == "worn").astype(int)).to_csv("pumps.csv", index=False)
-    qexp(*PUMPS, "dataset.positive=1", "model=svm", "+model.tol=0.01", "protocol.folds=2", "seed=3")
+    qexp(
+        *PUMPS,
+        "dataset.positive=1",
+        "model=svm",
+        "+model.tol=0.01",
+        "protocol.folds=2",
+        "seed=3",
+        "threshold.method=best_f1",
+    )
     monkeypatch.setattr(Store, "job", lambda self, run: None)
     shown = qexp("rerun", "latest").out
     assert "rebuilt from its parameters" in shown

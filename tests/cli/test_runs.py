@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,11 @@ import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
 from qexp.cli.config.composition import Composer
+from qexp.cli.parts.building import build_experiment
+from qexp.cli.running.execution import load_data
+from qexp.cli.running.planning import compose_job
+from qexp.detector.files import circuits_as_qasm, load_detector, to_files
+from qexp.evaluation.summarise import summarise
 from qexp.tracking.store import Store
 
 COMPOSER = Composer()
@@ -65,16 +71,20 @@ def test_settings_that_the_model_does_not_use_are_named(qexp):
 
 
 # `circuit` needs a file of the user's, and has tests of its own.
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [name for name in COMPOSER.options("model") if name != "circuit"])
-def test_every_model_runs_with_noise_and_saves_a_detector_that_opens(qexp, model):
-    settings = COMPOSER.compose([f"model={model}"]).settings
-    epochs = ["optimizer.epochs=2"] if "epochs" in settings["optimizer"] else []
-    qexp(f"model={model}", *SMALL, *epochs, "noise=amplitude_damping", "noise.strengths=[0,0.1]")
-    client, run, _ = latest()
-    clean = client.get_metric_history(run.info.run_id, "noise/amplitude_damping/f1")[0]
-    assert clean.value == pytest.approx(run.data.metrics["test_f1"])
-    assert run.data.metrics.get("engine_disagreement", 0) < 1e-10
-    qexp("export", "latest", "--out", "detector")
+def test_every_model_runs_with_noise_and_gives_a_detector_that_opens(model, tmp_path):
+    epochs = ["optimizer.epochs=2"] if COMPOSER.has([f"model={model}"], "optimizer.epochs") else []
+    noise = "noise=amplitude_damping", "noise.strengths=[0,0.1]"
+    job = compose_job(f"model={model}", *SMALL, *epochs, *noise, "search.trials=2")
+    result = replace(build_experiment(job), baselines={}).run(load_data(job))
+    summary = summarise(result)
+    assert summary.noise[0].metrics["f1"].mean == pytest.approx(summary.model.metrics["f1"].mean)
+    assert (summary.engine_disagreement or 0) < 1e-10
+    for name, content in to_files(result.detector).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    circuits_as_qasm(load_detector(tmp_path))
 
 
 def test_the_logistic_reference_is_the_logistic_model(qexp):
@@ -93,6 +103,7 @@ def test_the_paper_protocol_is_marked_and_saves_no_detector(qexp):
     assert "has no detector" in qexp("export", "latest", "--out", "detector", status=2).err
 
 
+@pytest.mark.slow
 def test_a_sampler_run_states_its_cost_and_logs_the_transpiled_circuit(qexp):
     words = "engine=sampler", "engine.device=fake_manila", "engine.shots=64", *SMALL
     assert "48 circuits" in qexp(*words).err
@@ -100,6 +111,7 @@ def test_a_sampler_run_states_its_cost_and_logs_the_transpiled_circuit(qexp):
     assert "engine.budget is 100" in qexp(*words, "engine.budget=100", status=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "mean", "deviation"),  # of F1 over seeds 0 to 19
     [
@@ -117,6 +129,7 @@ def test_f1_on_real_bearings(summary_of, real_data, words, mean, deviation):
     assert np.mean(scores) >= mean - 4 * deviation / np.sqrt(len(scores))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dataset", ["efdd", "ifdd"])
 def test_data_with_no_signal_shows_chance(qexp, real_data, dataset):
     real_data(dataset)

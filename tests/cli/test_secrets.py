@@ -47,6 +47,7 @@ def leaks(*shown):
     return [name for name, text in texts.items() if b"the-provider" in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("token", "words"),
     [("null", [f"model.token={KEY}"]), ("${oc.env:PROVIDER_KEY}", []), (f"'{KEY}'", [])],
@@ -135,6 +136,7 @@ def test_hydra_gets_its_own_secrets_and_writes_none(qexp, lab):
     assert "add model.address=..." in qexp("rerun", "latest", status=2).err
 
 
+@pytest.mark.slow
 def test_workers_get_the_secret_and_a_new_one_does_not_run_the_job_again(qexp, lab):
     lab("null")
     words = "-m", *QUICK, "hydra/launcher=joblib"
@@ -145,6 +147,7 @@ def test_workers_get_the_secret_and_a_new_one_does_not_run_the_job_again(qexp, l
     assert "add model.token=..." in qexp("rerun", "latest", status=2).err
 
 
+@pytest.mark.slow
 def test_an_engines_objects_are_not_made_to_plan_or_resume(qexp):
     Path("account.py").write_text(
         "from qiskit.primitives import StatevectorSampler\n"

@@ -43,6 +43,7 @@ def test_every_choice_builds(choice):
     assert hasattr(build(job.dataset, "dataset"), "load")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", COMPOSER.options("study"))
 def test_every_study_names_choices_and_settings_that_exist(study):
     """Composing each of a study's jobs would take a minute, so this takes each value once."""
@@ -267,6 +268,7 @@ def test_a_mistake_gets_a_short_message(qexp, words, message):
     assert len(shown.splitlines()) <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("word", ["--help", "model=typo", "modle=qnn", "list"])
 def test_help_and_typos_load_no_slow_library(word):
     code = f"import sys; from qexp.cli.main import main; main([{word!r}]); sys.exit('numpy' in sys.modules)"

@@ -35,6 +35,7 @@ def test_a_sweep_runs_only_what_is_new(qexp, tmp_path, monkeypatch):
     assert not (tmp_path / "first").exists()
 
 
+@pytest.mark.slow
 def test_changed_data_is_run_again(qexp, pumps):
     words = "-m", "model=logistic", "dataset=table", "dataset.path=pumps.csv", "dataset.label=State"
     words += "dataset.positive=worn", "protocol.folds=2", "dataset.drop=[Serial ID]"
@@ -48,6 +49,7 @@ def test_changed_data_is_run_again(qexp, pumps):
     assert "1 to run" in qexp(*words).out
 
 
+@pytest.mark.slow
 def test_changed_code_is_run_again_but_not_a_changed_docstring(qexp, tmp_path, monkeypatch):
     def rerun_after_adding(line, file):
         file.write_text(file.read_text() + line)
@@ -68,6 +70,7 @@ def test_changed_code_is_run_again_but_not_a_changed_docstring(qexp, tmp_path, m
         identity.code_hash.cache_clear()
 
 
+@pytest.mark.slow
 def test_runs_of_different_code_have_different_parameters(qexp, tmp_path):
     words = puppet(tmp_path)
     module, helper = next(Path("mine").glob("*.py")), Path("mine/puppet_strings.py")
@@ -82,6 +85,7 @@ def test_runs_of_different_code_have_different_parameters(qexp, tmp_path):
     assert all(run.data.params["model.code"] in page for run in stored())
 
 
+@pytest.mark.slow
 def test_a_file_that_a_setting_names_is_part_of_the_job(qexp, tmp_path):
     words = *puppet(tmp_path), "model.act=start.csv"
     for weights in "1,2", "1,3":
@@ -89,6 +93,7 @@ def test_a_file_that_a_setting_names_is_part_of_the_job(qexp, tmp_path):
         assert "1 to run" in qexp(*words).out
 
 
+@pytest.mark.slow
 def test_swept_targets_are_told_apart_and_what_differs_comes_first(qexp):
     targets = "sklearn.naive_bayes.GaussianNB", "sklearn.naive_bayes.BernoulliNB"
     Path("lab/model").mkdir(parents=True)
@@ -107,6 +112,7 @@ def test_the_plan_that_a_report_checks_holds_no_interpolation(qexp):
     assert not missing([grid], store.records(store.experiment("qexp")))
 
 
+@pytest.mark.slow
 def test_latest_follows_a_resumed_sweep(qexp):
     for rows in 100, 120, 100:
         qexp(*QUICK, f"dataset.rows={rows}")
@@ -122,6 +128,7 @@ def test_a_worker_refuses_code_that_changed_after_its_job_was_keyed(qexp, monkey
     assert [run.info.status for run in stored()] == ["FAILED"]
 
 
+@pytest.mark.slow
 def test_failures_stop_nothing_else_and_are_all_listed(qexp, tmp_path, monkeypatch):
     monkeypatch.setenv("QEXP_DATA", str(tmp_path / "nothing"))
     words = [word for word in puppet(tmp_path) if word != "dataset.rows=100"]
@@ -135,6 +142,7 @@ def test_failures_stop_nothing_else_and_are_all_listed(qexp, tmp_path, monkeypat
     assert sorted(run.info.status for run in stored()) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
 
 
+@pytest.mark.slow
 def test_joblib_gives_the_serial_numbers(qexp):
     words = *SMALL, "model=qsvm_rqnn_v1,qnn", "seed=0,1", "optimizer.evaluations=60"
     qexp(*words, "experiment=serial")
@@ -144,6 +152,7 @@ def test_joblib_gives_the_serial_numbers(qexp):
     assert not litter()
 
 
+@pytest.mark.slow
 def test_a_launcher_runs_a_single_job_too_and_again(qexp, monkeypatch):
     monkeypatch.setattr("qexp.cli.launch.launching._in_processes", lambda work, workers: work())
     for _ in range(2):
@@ -151,6 +160,7 @@ def test_a_launcher_runs_a_single_job_too_and_again(qexp, monkeypatch):
     assert len(stored()) == 2
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_costs_only_its_own_job(qexp, tmp_path):
     shown = qexp(
         *puppet(tmp_path), "model.act=die,other", "hydra/launcher=joblib", "hydra.launcher.n_jobs=1", status=1
@@ -160,6 +170,7 @@ def test_a_worker_that_dies_costs_only_its_own_job(qexp, tmp_path):
     assert sorted(run.data.params["model.act"] for run in stored()) == ["other"]
 
 
+@pytest.mark.slow
 def test_workers_fill_the_cores_and_end_with_a_killed_command(qexp, tmp_path):
     words = [*puppet(tmp_path), "model.act=none,wait1,wait2"]
     threads = {"QEXP_THREADS": "2", "OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}
@@ -174,6 +185,7 @@ def test_workers_fill_the_cores_and_end_with_a_killed_command(qexp, tmp_path):
     assert not litter()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("send", "number", "launcher"), [(os.killpg, signal.SIGINT, JOBLIB), (os.kill, signal.SIGTERM, [])]
 )
@@ -196,6 +208,7 @@ def test_an_interrupt_that_a_library_swallows_still_counts():
         signal.raise_signal(signal.SIGTERM)
 
 
+@pytest.mark.slow
 def test_a_kill_while_the_store_is_made_leaves_a_folder_that_works(qexp, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     with started(*QUICK, QEXP_CACHE=str(tmp_path / "cache"), TMPDIR=str(tmp_path / "scratch")) as command:
@@ -207,6 +220,7 @@ def test_a_kill_while_the_store_is_made_leaves_a_folder_that_works(qexp, tmp_pat
     assert len(numbers()) == 1
 
 
+@pytest.mark.slow
 def test_four_commands_at_once_on_a_new_store(qexp):
     with ExitStack() as stack:
         commands = [stack.enter_context(started(*QUICK, f"seed=0,{seed}")) for seed in (1, 2, 3, 4)]

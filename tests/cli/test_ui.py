@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import pytest
 import requests
 
 from tests.tracking.harness import stored
@@ -22,6 +23,7 @@ def assert_qexp_runs_into_an_experiment_made_in_the_pages(qexp, server):
         assert requests.get(url, timeout=60).json()["rows"] == 100
 
 
+@pytest.mark.slow
 def test_the_pages_are_served_on_loopback_until_the_command_is_stopped(qexp):
     qexp("model=logistic", "dataset.rows=100", "experiment=pumps")
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -79,6 +79,7 @@ def test_runs_from_another_directory_count_only_until_a_command_is_given_here(st
     assert store.find("latest").info.run_id == ours
 
 
+@pytest.mark.slow
 def test_the_commands_keep_latest_up_to_date(qexp):
     small = "model=logistic", "dataset.rows=100", "protocol.folds=2"
     qexp("-m", *small, "experiment=pumps")

@@ -37,7 +37,7 @@ def released():
     Its commands were `qexp -m model=logistic dataset.rows=60 protocol.folds=2 experiment=pumps` with
     `seed=0,1`, and with `seed=2` while the store was down.
     """
-    with tarfile.open(Path(__file__).parent / "released-store.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[1] / "stored" / "store-1.tar.xz") as archive:
         archive.extractall(filter="data")
 
 

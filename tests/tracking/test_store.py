@@ -183,6 +183,7 @@ def test_resuming_finds_the_same_runs_with_and_without_the_query(store, outbox, 
         assert {key: run.info for key, run in searched.items()} == {"a": queried["a"].info}
 
 
+@pytest.mark.slow
 def test_over_a_thousand_runs_are_all_found(store, outbox, monkeypatch):
     keys, first = [str(number) for number in range(1010)], store.deliver(post(outbox, "0"))
     with closing(sqlite3.connect("mlflow.db")) as database, database:
@@ -248,6 +249,7 @@ def test_using_the_store_leaves_the_hosts_mlflow_settings(outbox):
     assert (dict(os.environ), logging.getLogger("mlflow").level) == before
 
 
+@pytest.mark.slow
 def test_importing_the_store_sets_nothing_and_opening_it_starts_no_telemetry():
     script = """
 import os, sys
