@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from qexp.cli.application import parse_flags
 from qexp.cli.config.jobs import Described, describe_cell
 from qexp.cli.config.request import Request, read_request
+from qexp.cli.flags import parse_flags
 from qexp.cli.running.invocation import Invocation
 from qexp.detector.detector import Detector
 from qexp.errors import UserError, require

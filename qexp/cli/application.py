@@ -4,7 +4,7 @@ The jobs are composed, checked and planned first. Hydra then runs them as it doe
 folders, logs and callbacks. A sweep goes through the plug-ins in `hydra_plugins/qexp_plugins`.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import chdir, suppress
 from importlib.metadata import version
@@ -16,7 +16,6 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from qexp.cli.asking import answered
-from qexp.cli.commands import Parser
 from qexp.cli.config.composition import short_errors
 from qexp.cli.config.grid import expand
 from qexp.cli.config.jobs import filled_in
@@ -24,6 +23,7 @@ from qexp.cli.config.quoting import key_of, parsed, spell
 from qexp.cli.config.request import Request, read_request
 from qexp.cli.config.secrets import concealed
 from qexp.cli.config.settings import escaped, value_at
+from qexp.cli.flags import flag_parser, parse_flags
 from qexp.cli.launch.signals import interruptible
 from qexp.errors import require
 from qexp.tracking.latest import begin_command
@@ -48,7 +48,7 @@ def run_application(words: Sequence[str]) -> int:
         with short_errors(ValueError):
             read([]).composer.hydra.shell_completion(flags.config_name, flags.overrides)
     elif flags.hydra_help:
-        read([]).composer.hydra.hydra_help(flags.config_name, _parser(), Namespace(overrides=[]))
+        read([]).composer.hydra.hydra_help(flags.config_name, flag_parser(), Namespace(overrides=[]))
     elif flags.info:
         request = read(flags.overrides)
         shown = [word for word in _starting_words(request) if not parsed(word).is_sweep_override()]
@@ -64,35 +64,6 @@ def run_application(words: Sequence[str]) -> int:
         begin_command()
         return answered(lambda words: _run(read(words)), flags.overrides)
     return 0
-
-
-def parse_flags(words: Sequence[str]) -> Namespace:
-    """Hydra's flags, which may stand anywhere among the words. `--config-dir` may be given several times."""
-    flags = _parser().parse_intermixed_args(words)
-    require(flags.cfg or not (flags.resolve or flags.package), "--resolve and --package need --cfg job.")
-    require(not (flags.run and flags.multirun), "Give --run or --multirun, not both.")
-    require(not (flags.cfg and flags.info), "Give --cfg or --info, not both.")
-    return flags
-
-
-def _parser() -> ArgumentParser:
-    parser = Parser(prog="qexp", add_help=False, allow_abbrev=False)
-    add = parser.add_argument
-    add("overrides", nargs="*", help="KEY=VALUE words")
-    add("--multirun", "-m", action="store_true", help="sweep over comma-separated values")
-    add("--run", "-r", action="store_true", help="run one job")
-    folder = "--config-dir", "-cd", "--config-path", "-cp"
-    add(*folder, action="append", type=Path, default=[], help="add a folder of your own files")
-    add("--config-name", "-cn", default="config", help="the primary file")
-    add("--cfg", "-c", nargs="?", const="job", choices=["job", "hydra", "all"], help="show the settings")
-    add("--package", "-p", help="with --cfg, show only this section")
-    add("--resolve", action="store_true", help="with --cfg, fill in each interpolation")
-    topics = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
-    add("--info", "-i", nargs="?", const="all", choices=topics, help=f"show one of {', '.join(topics)}")
-    add("--dry-run", action="store_true", help="count the circuits and shots")
-    add("--hydra-help", action="store_true", help="show this")
-    add("--shell-completion", "-sc", action="store_true", help='as in eval "$(qexp -sc install=bash)"')
-    return parser
 
 
 def _run(request: Request) -> int:

@@ -8,18 +8,10 @@ import argparse
 import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
 
-from qexp.errors import UserError
+from qexp.cli.flags import Parser
 
 COMMANDS = [module.name for module in pkgutil.iter_modules(__path__)]
-
-
-class Parser(argparse.ArgumentParser):
-    """Reports a bad argument as any other mistake is reported."""
-
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. See `{self.prog} --help`.")
 
 
 def add_detector_and_data(parser: argparse.ArgumentParser, example: str) -> None:

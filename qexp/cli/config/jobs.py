@@ -11,8 +11,7 @@ from qexp.cli.config.composition import Composer
 from qexp.cli.config.quoting import key_of
 from qexp.cli.config.request import Cell, Request
 from qexp.cli.config.secrets import ENVIRONMENT, Secrets, concealed, is_secret
-from qexp.cli.config.settings import differences, dotted, escaped, leaves, mapped, value_at
-from qexp.cli.parts.objects import expectation
+from qexp.cli.config.settings import differences, dotted, escaped, expectation, leaves, mapped, value_at
 from qexp.errors import UserError, require, unknown
 from qexp.job import Job, Settings
 

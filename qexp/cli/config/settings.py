@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from pydantic import ValidationError
+
 from qexp.errors import UserError
 from qexp.job import Settings
 
@@ -99,6 +101,11 @@ def unknown_key(settings: Settings, key: str, choices: Mapping[str, str]) -> Use
             f"{section}={choices[section]} has no setting '{key}'.{hint} It has: {names or 'none'}."
         )
     return UserError(f"Unknown setting '{key}'.{hint} `qexp --cfg job` shows them all.")
+
+
+def expectation(error: ValidationError) -> str:
+    """What Pydantic wanted, as a remedy."""
+    return error.errors()[0]["msg"].split(", unable")[0].replace("Input should be", "give")
 
 
 def _keys(settings: Settings, section: str = "") -> list[str]:

@@ -13,6 +13,7 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
+from qexp.cli.config.settings import expectation
 from qexp.errors import UserError, require, unknown
 
 HYDRA_KEYS = {"_partial_", "_args_", "_recursive_", "_convert_"}
@@ -111,11 +112,6 @@ def converted(target: Callable[..., Any], name: str, value: Any, key: str) -> An
     except ValidationError as error:
         shown = "null" if value is None else value
         raise UserError(f"{key}={shown} is not valid: {expectation(error)}.") from None
-
-
-def expectation(error: ValidationError) -> str:
-    """What Pydantic wanted, as a remedy."""
-    return error.errors()[0]["msg"].split(", unable")[0].replace("Input should be", "give")
 
 
 _signature = cache(inspect.signature)
