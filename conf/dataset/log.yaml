@@ -7,11 +7,13 @@ dataset:
   label_path: null # a file of time ranges in which there was a fault, with a start and an end column
   positive: null # the label, or list of labels, of faults
   negative: null # the normal label or labels
+  normal: null # instead of those two: the normal label, where the other classes stay apart
   drop: [] # columns to leave out
   keep: [] # columns to use although they would be left out
   categorical: [] # columns of numbers that stand for categories
   group: null # the column of machines, or file or folder; found by itself, and `none` switches it off
   time: null # the column of times; a timestamp is found by itself, and `row` or `none` is the file's order
+  side_by_side: null # true or false: whether machines without dates ran at the same time
   test_path: null # later logs to test on
   test_label_path: null # their own time ranges, or their file of labels
   transpose: null # true where the file has a sample in each column

@@ -5,10 +5,13 @@ path: ???
 label: null # the column of classes; without it every series is taken as healthy. A .ts file has its own
 positive: null # the label, or list of labels, of faults
 negative: null # the normal label or labels; with positive, other rows are left out
+normal: null # instead of those two: the normal label, where the other classes stay apart
 drop: [] # columns that are not samples
+keep: [] # columns that do not name machines, where qexp asks
 group: null # the column of machines, whose rows stay together; found by itself, and `none` switches it off
 time: null # the column of times; a timestamp is found by itself, `row` is the file's order, `none` is no order
 label_path: null # a second file with a row for each series; label then names its column
+side_by_side: null # true or false: whether machines without dates ran at the same time
 test_path: null # a file of series to test on
 test_label_path: null # its label file, where label_path is set
 transpose: null # true where the file has a series in each column

@@ -5,12 +5,14 @@ path: ???
 label: null # the column of classes; without it every row is taken as healthy
 positive: null # the label, or list of labels, of faults
 negative: null # the normal label or labels; with positive, other rows are left out
+normal: null # instead of those two: the normal label, where the other classes stay apart
 drop: [] # columns to leave out
 keep: [] # columns to use although they would be left out
 categorical: [] # columns of numbers that stand for categories
 group: null # the column of machines, whose rows stay together; found by itself, and `none` switches it off
 time: null # the column of times; a timestamp is found by itself, `row` is the file's order, `none` is no order
 label_path: null # a second file that holds the labels; label then names a column of it
+side_by_side: null # true or false: whether machines without dates ran at the same time
 test_path: null # a file of rows to test on
 test_label_path: null # its label file, where label_path is set
 transpose: null # true where the file has an example in each column

@@ -13,6 +13,7 @@ from qexp.arrays import Floats, Ints
 from qexp.questions import Question
 
 if TYPE_CHECKING:
+    from qexp.data.plan import LogPlan, Plan
     from qexp.data.reader import Reader
 
 YEAR_1971 = 365 * 86_400.0  # a smaller time is a time of day, or counts from the start of a run
@@ -89,7 +90,17 @@ class Dataset:
     @property
     def persistence(self) -> int:
         """Over how many latest rows a score must last; above 1 only for a log."""
-        return getattr(self.reader, "persistence", 1)
+        return self.log.persistence if self.log else 1
+
+    @property
+    def plan(self) -> "Plan | None":
+        """What each column of the file means, for a table, a log or series."""
+        return self.reader.plan if self.reader else None
+
+    @property
+    def log(self) -> "LogPlan | None":
+        """How the rows follow one another, if they are a log's."""
+        return self.reader.log if self.reader else None
 
     @property
     def all_keys(self) -> dict[str, Ints]:

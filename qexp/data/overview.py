@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader
 from qexp.data.tabular.names import shorten, some
 from qexp.wording import counted
 
@@ -35,14 +34,9 @@ def _size(dataset: Dataset) -> str:
         length = counted(samples, "sample") if shortest == samples else f"{shortest:,} to {samples:,} samples"
         named = f" in {channels} channels ({some(dataset.channels, 4)})" if channels > 1 else ""
         parts.append(f"each a signal of {length}{named}")
-    if width := _own_columns(dataset).shape[1]:
+    if width := dataset.X.shape[1]:
         parts.append(counted(width, "input"))
     return ", ".join([counted(len(dataset), "row"), *parts]) + "."
-
-
-def _own_columns(dataset: Dataset) -> pd.DataFrame:
-    """The inputs, without those that a log derives from their past."""
-    return dataset.X[dataset.reader.columns] if isinstance(dataset.reader, LogReader) else dataset.X
 
 
 def _inputs(dataset: Dataset) -> list[str]:
@@ -51,7 +45,7 @@ def _inputs(dataset: Dataset) -> list[str]:
         return []
     names = [
         f"{name} (category)" if isinstance(kind, pd.CategoricalDtype) else str(name)
-        for name, kind in _own_columns(dataset).dtypes.items()
+        for name, kind in dataset.X.dtypes.items()
     ]
     if len(names) <= _LISTED:
         return [f"Inputs: {some(names, _LISTED)}."]
@@ -88,7 +82,7 @@ def _lengths(dataset: Dataset) -> np.ndarray:
 
 def _gaps(dataset: Dataset) -> str:
     parts = []
-    counts = _own_columns(dataset).isna().sum()
+    counts = dataset.X.isna().sum()
     if counts.any():
         worst = counts[counts > 0].sort_values(ascending=False, kind="stable")
         listing = some((f"{name} {count:,}" for name, count in worst.items()), 5)
@@ -111,8 +105,9 @@ def _left_out(dataset: Dataset) -> list[str]:
 
 def _structure(dataset: Dataset) -> list[str]:
     parts = []
-    if dataset.groups is not None and (groups := len(np.unique(dataset.groups))) < len(dataset):
-        parts.append(f"in {counted(groups, 'group')} that no split divides")
+    for name, codes in dataset.all_keys.items():
+        if (count := len(np.unique(codes))) < len(dataset):
+            parts.append(f"in {counted(count, 'group')} by '{shorten(name)}' that no split divides")
     if dataset.recording is not None:
         overlap = f", each overlapping the next {dataset.overlap}" if dataset.overlap else ""
         parts.append(f"cut in order from {counted(len(np.unique(dataset.recording)), 'recording')}{overlap}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from qexp.data.dataset import Dataset
+from qexp.data.plan import LogPlan, Plan
 from qexp.data.tabular.names import listed
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError
@@ -60,11 +61,18 @@ class Reader(Storable):
 
     Attributes:
         options: The file options that carry over from training.
+        plan: What each column means, for tables, logs and series.
     """
 
     OPTIONS: ClassVar[type[FileOptions]] = FileOptions  # the class of the options that `stream` takes
 
     options: StoredOptions = field(default_factory=StoredOptions)
+    plan: Plan | None = None
+
+    @property
+    def log(self) -> LogPlan | None:
+        """How the rows follow one another, if they are a log's."""
+        return self.plan.log if self.plan else None
 
     def stream(self, path: str | Path, options: FileOptions | None = None) -> Iterator[Dataset]:
         """The rows of a file or folder in order, a chunk of bounded size at a time, with no labels.

@@ -9,8 +9,9 @@ import pandas as pd
 from qexp import progress
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.sources.row_reader import TableReader
-from qexp.data.sources.series_reader import CHANNELS, SeriesReader, min_max
+from qexp.data.plan import Plan, SeriesPlan
+from qexp.data.reading.files import PlanReader
+from qexp.data.reading.series import min_max
 from qexp.data.statistics import NAMES, statistics
 from qexp.data.tabular.options import MAX_CELLS
 from qexp.errors import require
@@ -71,7 +72,7 @@ class Bearings:
             table[block] = statistics(self.vibration(y[block], rng))
         X = pd.DataFrame(table, columns=NAMES, copy=False)
         notes = ("These bearings are simulated: a score here says nothing about real machines.",)
-        return Dataset(X=X, y=y, notes=notes, ordered=False, reader=TableReader.of(X))
+        return Dataset(X=X, y=y, notes=notes, ordered=False, reader=PlanReader.of(X))
 
     def vibration(self, y: Ints, rng: np.random.Generator) -> Floats:
         """(rows, WINDOW) acceleration in g, with a defect where the (rows,) labels are 1."""
@@ -132,12 +133,12 @@ class Transits:
         return Dataset(
             X=pd.DataFrame(index=pd.RangeIndex(self.rows)),
             signals=signals,
-            channels=CHANNELS,
+            channels=tuple(SeriesPlan.channels),
             y=y,
             classes=("no planet", "planet"),
             ordered=False,
             notes=("These stars are simulated: a score here says nothing about real light curves.",),
-            reader=SeriesReader(columns=columns, normalise=True),
+            reader=PlanReader(plan=Plan(inputs=columns, series=SeriesPlan(normalise=True))),
         )
 
     def flux(self, y: Ints, rng: np.random.Generator) -> Floats:

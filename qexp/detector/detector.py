@@ -11,8 +11,7 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.reader import Reader
-from qexp.data.sources.log_reader import Follower, LogReader
-from qexp.data.sources.row_reader import TableReader
+from qexp.data.reading.files import PlanReader
 from qexp.detector.decisions import Decision, fault_scores
 from qexp.detector.drivers import DRIVERS, find_drivers
 from qexp.detector.persistence import RecentScores
@@ -91,7 +90,7 @@ class Detector(Storable):
     @property
     def follows_a_log(self) -> bool:
         """Whether a row's score depends on the rows before it."""
-        return isinstance(self.reader, LogReader)
+        return self.reader.log is not None
 
     def alarms(self, table: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
         """(rows,) which rows of a table from `predict` raise an alarm."""
@@ -105,9 +104,9 @@ class Detector(Storable):
     @property
     def past_rows(self) -> int:
         """How many earlier rows of its machine can affect a row's score."""
-        if not isinstance(self.reader, LogReader):
+        if self.reader.log is None:
             return 0
-        return self.reader.past.reach + self.decision.persistence - 1
+        return self.reader.log.past.reach + self.decision.persistence - 1
 
     def memory(self) -> Memory:
         """The empty memory that `predict_next` needs."""
@@ -128,12 +127,12 @@ class Detector(Storable):
         table = self.inputs(data, memory)[names]
         values = columns.matrix(table)
         over_time = None
-        if data.ages is not None:
+        if data.ages is not None and data.machines is not None:
             over_time = partial(memory.scores.lasting, ages=data.ages, machines=data.machines)
         scores, classes = self.judge(values, over_time)
         missing = np.isnan(values[:, np.intersect1d(starts, self.transform.used)])
         blank = missing.all(axis=1)
-        needed = self.reader.measurements if isinstance(self.reader, TableReader) else ()
+        needed = self.reader.plan.measurements if self.reader.plan else ()
         if needed and len(measured := starts[np.isin(names, needed)]):
             blank |= np.isnan(values[:, measured]).all(axis=1)
         alarms = np.flatnonzero(classes * ~blank)
@@ -198,13 +197,15 @@ class Live:
 
     def __init__(self, detector: Detector) -> None:
         self._detector, self._memory = detector, detector.memory()
-        self._follower = Follower(detector.reader) if isinstance(detector.reader, LogReader) else None
+        reader = detector.reader
+        self._reading = reader.reading() if isinstance(reader, PlanReader) and reader.log else None
 
     def predict(self, data: Any) -> pd.DataFrame:
         """See `Detector.predict`."""
-        if self._follower is None:
+        reader = self._detector.reader
+        if self._reading is None or not isinstance(reader, PlanReader):
             return self._detector.predict(data)
-        rows = self._follower.rows(self._follower.reader.frame_cells(data))
+        rows = self._reading.rows(reader.frame_cells(data))
         return _indexed_like(data, rows, self._detector.predict_next(rows, self._memory))
 
 

@@ -32,11 +32,9 @@ from qexp.storable import Storable
 MANIFEST = "manifest.json"
 # The modules whose classes a detector may hold, beyond those that `Detector` itself imports.
 _MODULES = (
-    "data.sources.row_reader",
     "learning.trees",
     "learning.dense",
     "preprocessing.spectra",
-    "data.sources.series_reader",
     "data.recordings.reader",
     "data.sources.images",
     "learning.kernels",

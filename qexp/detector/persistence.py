@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from qexp.arrays import Floats, Ints
-from qexp.data.sources.log_reader import positions_by
+from qexp.data.positions import positions_by
 
 _BLOCK_VALUES = 2**20
 

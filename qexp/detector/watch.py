@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import positions_by
+from qexp.data.positions import positions_by
 from qexp.detector.detector import Detector
 from qexp.detector.events import LULL, Hysteresis, Scored
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader
 from qexp.detector.events import Hysteresis
 from qexp.detector.persistence import past_among
 from qexp.evaluation.result import Result
@@ -95,7 +94,7 @@ def evidence_of(data: Dataset, split: Split, tested: Ints, shuffling: str = "") 
 def _alarms(result: Result) -> dict[str, AlarmScores]:
     """For a log: the events of the first repeat, in which each row is tested at most once."""
     data, scores = result.data, {}
-    if data.ages is None or not isinstance(data.reader, LogReader) or result.leaking:
+    if data.ages is None or data.log is None or result.leaking:
         return {}
     for name, folds in {"model": result.scores, **result.references}.items():
         tested = joined(folds)
@@ -107,7 +106,7 @@ def _alarms(result: Result) -> dict[str, AlarmScores]:
         events = rule.spans(alarms, begins, np.concatenate([_heights(fold) for fold in folds])[order])
         echo = result.detector.past_rows if result.detector else rule.lull
         scores[name] = alarm_scores(
-            faults, alarms, begins, events, lull=rule.lull, echo=echo, interval=data.reader.interval
+            faults, alarms, begins, events, lull=rule.lull, echo=echo, interval=data.log.interval
         )
     return scores
 

@@ -21,6 +21,8 @@ def _to_format_3(part: Any) -> Any:
     match part:
         case Stored("KernelExpansion", fields):
             return _kernel_machine(**fields)
+        case Stored("TableReader" | "LogReader" | "SeriesReader" as kind, fields):
+            return _plan_reader(kind, dict(fields))
         case Stored("StoredOptions", fields):  # HDF5's numbers were taken as they are stored
             return Stored("StoredOptions", fields | {"raw": True})
     return part
@@ -36,6 +38,25 @@ def _rewritten(part: Any, step: Callable[[Any], Any]) -> Any:
         case dict():
             return {key: _rewritten(item, step) for key, item in part.items()}
     return part
+
+
+def _plan_reader(kind: str, plan: dict[str, Any]) -> Stored:
+    """Format 2 had a reader for each kind of data, which held all that a plan does."""
+
+    def taken(*names: str) -> dict[str, Any]:
+        return {name: plan.pop(name) for name in names if name in plan}
+
+    plan["inputs"] = plan.pop("columns")
+    if kind == "SeriesReader":
+        plan["series"] = Stored(
+            "SeriesPlan", taken("channels", "normalise", "ragged", "any_length", "labels")
+        )
+    if kind == "LogReader":
+        # It is not known whether a log of one machine had several rows for each time.
+        fleet = plan["machine"] not in (None, "log file", "log folder")
+        known = {"fleet": fleet, "shared_times": not fleet}
+        plan["log"] = Stored("LogPlan", taken("past", "persistence", "tick", "interval") | known)
+    return Stored("PlanReader", taken("options", "label_file") | {"plan": Stored("Plan", plan)})
 
 
 def _kernel_machine(support: Any, coefficients: Any, intercepts: Any, bandwidth: float) -> Any:

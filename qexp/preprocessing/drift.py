@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.data.sources.log_reader import positions_by
+from qexp.data.positions import positions_by
 from qexp.data.sources.past import PastColumn
 from qexp.data.tabular.names import some
 

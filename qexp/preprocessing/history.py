@@ -7,7 +7,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader, positions_by
+from qexp.data.positions import positions_by
 from qexp.data.sources.past import Past
 
 
@@ -27,7 +27,7 @@ class History(NamedTuple):
     @classmethod
     def of(cls, log: Dataset) -> "History":
         """A whole log, in which each machine's rows lie together in time order."""
-        assert isinstance(log.reader, LogReader) and log.ages is not None and log.machines is not None
+        assert log.ages is not None and log.machines is not None
         begins = (np.diff(log.ages, prepend=np.inf) <= 0) | (np.diff(log.machines, prepend=-1) != 0)
         return cls(_readings(log), since(begins), np.arange(len(log)))
 
@@ -62,10 +62,10 @@ class RecentRows:
 
 def level_table(log: Dataset, history: History) -> pd.DataFrame:
     """A row for each of the log's: each sensor's recent mean and change, and then the categories."""
-    assert isinstance(log.reader, LogReader)
-    names = [column.name for column in log.reader.past_columns()]
-    table = pd.DataFrame(history.levels(log.reader.past), log.X.index, names, copy=False)
-    for name in log.reader.categories:
+    assert log.plan is not None
+    names = [column.name for column in log.plan.past_columns()]
+    table = pd.DataFrame(history.levels(log.plan.past), log.X.index, names, copy=False)
+    for name in log.plan.categories:
         table[name] = log.X[name]
     return table
 
@@ -82,7 +82,7 @@ def since(begins: np.ndarray) -> Ints:
 
 
 def _readings(log: Dataset) -> Floats:
-    assert isinstance(log.reader, LogReader)
-    sensors = log.reader.sensors
+    assert log.plan is not None
+    sensors = log.plan.sensors
     table = log.X if log.X.columns.tolist() == sensors else log.X[sensors]
     return np.ascontiguousarray(table.to_numpy(float))

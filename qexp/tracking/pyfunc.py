@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from qexp.data.sources.row_reader import TableReader
 from qexp.detector.detector import Detector
 from qexp.detector.files import load_detector
 from qexp.errors import UserError
@@ -53,11 +52,11 @@ def _signature(detector: Detector) -> dict[str, str | None]:
     }
     signature: dict[str, str | None] = {"inputs": None, "params": None}
     signature["outputs"] = json.dumps([{"name": name, "type": kind} for name, kind in outputs.items()])
-    reader = detector.reader
-    if type(reader) is TableReader and reader.named:
+    plan = detector.reader.plan
+    if plan and plan.named and not plan.log and not plan.series:
         # As "double", MLflow would refuse a column of whole numbers. The reader checks the cells itself.
-        names = dict.fromkeys([*reader.ids, *reader.columns])
-        inputs = [{"name": name, "type": "any", "required": name in reader.columns} for name in names]
+        names = dict.fromkeys([*plan.ids, *plan.inputs])
+        inputs = [{"name": name, "type": "any", "required": name in plan.inputs} for name in names]
         signature["inputs"] = json.dumps(inputs)
     return signature
 

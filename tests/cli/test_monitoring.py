@@ -1,6 +1,7 @@
 """From a plant's log to alarms, through the commands."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -150,7 +151,10 @@ def test_rows_that_two_exports_share_are_scored_once(qexp, detector):
     table = later()[:90].round(dict.fromkeys(later().columns[1:5], 3))
     for name, rows in {"a": slice(50), "b": slice(10, 20), "c": slice(30, 90)}.items():
         table[rows].to_csv(f"{name}.csv", index=False)
-    assert "30." in qexp("predict", detector, "c.csv", "a.csv", "b.csv", "--out", "scores.csv").err
+    assert re.findall(
+        r"copies of earlier ones: (\d+)",
+        qexp("predict", detector, "c.csv", "a.csv", "b.csv", "--out", "scores.csv").err,
+    ) == ["10", "20"]
     wanted = load_detector(detector).predict(table)["score"]
     np.testing.assert_allclose(pd.read_csv("scores.csv")["score"], wanted)
     table[30:].assign(flow=0).to_csv("other.csv", index=False)

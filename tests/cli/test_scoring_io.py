@@ -132,12 +132,12 @@ def test_standard_input_takes_what_a_file_takes(qexp, detector, monkeypatch):
 def test_import_names_the_file_of_a_class_that_the_detector_holds(qexp, detector):
     Path("lab").mkdir()
     Path("lab/plant_reader.py").write_text(
-        "from dataclasses import dataclass\nfrom qexp.data.sources.log_reader import LogReader\n"
-        "@dataclass(frozen=True, kw_only=True)\nclass Mine(LogReader): ...\n"
+        "from dataclasses import dataclass\nfrom qexp.data.reading.files import PlanReader\n"
+        "@dataclass(frozen=True, kw_only=True)\nclass Mine(PlanReader): ...\n"
     )
     shutil.copytree(detector, "mine")
     stored = Path("mine/detector.json").read_bytes()
-    renamed, manifest = stored.replace(b'"LogReader"', b'"plant_reader.Mine"'), Path("mine", MANIFEST)
+    renamed, manifest = stored.replace(b'"PlanReader"', b'"plant_reader.Mine"'), Path("mine", MANIFEST)
     Path("mine/detector.json").write_bytes(renamed)
     manifest.write_text(manifest.read_text().replace(sha256(stored).hexdigest(), sha256(renamed).hexdigest()))
     later()[:20].to_csv("new.csv", index=False)

@@ -3,6 +3,7 @@ import pytest
 
 from qexp.data.roles.labels import encode_labels
 from qexp.errors import UserError
+from qexp.questions import OpenQuestions
 
 
 def test_spellings_of_one_label():
@@ -44,7 +45,9 @@ def test_words_for_healthy(column, normal, fault):
 )
 def test_a_word_never_makes_the_large_majority_the_fault(common, rare):
     raw = [common] * 88 + rare * 6
-    with pytest.raises(UserError, match=f"dataset.positive=.?{common}.*dataset.negative=.?{common}"):
+    with pytest.raises(
+        OpenQuestions, match=f"If '{common}' is normal: +dataset.(negative|normal)=.?{common}"
+    ):
         encode_labels(raw, name="state")
     assert encode_labels(raw, positive=common).y.sum() == 88
 
@@ -96,3 +99,26 @@ def test_in_a_column_named_healthy_yes_is_normal(words):
 def test_in_a_log_of_faults_the_empty_cells_are_normal():
     labels = encode_labels([None, "Leak", None, None], positive="leak")
     assert (labels.y.tolist(), labels.classes) == ([0, 1, 0, 0], ("(empty)", "Leak"))
+
+
+@pytest.mark.parametrize(
+    ("column", "raw", "clear"),
+    [
+        ("grid", ["unstable"] * 65 + ["stable"] * 35, False),
+        ("Potability", [0] * 61 + [1] * 39, False),
+        ("kind", [1, 2, 3] * 20, False),
+        ("y", [0] * 90 + [1] * 10, True),
+        ("fault", [0] * 61 + [1] * 39, True),
+        ("state", ["ok"] * 40 + ["leak"] * 60, True),
+    ],
+)
+def test_an_unclear_normal_class_is_a_question_for_an_anomaly_model(column, raw, clear):
+    assert (encode_labels(raw, name=column).doubt is None) == clear
+    assert encode_labels(raw, name=column, negative=str(raw[0])).doubt is None
+
+
+def test_a_tie_among_many_named_classes_is_a_question():
+    raw = ["Rauch", "Luft", "Duft", "Gemisch"] * 5
+    with pytest.raises(OpenQuestions, match=r"dataset\.normal=Luft"):
+        encode_labels(raw)
+    assert encode_labels(raw, normal="luft").classes == ("Luft", "Duft", "Gemisch", "Rauch")

@@ -27,7 +27,7 @@ def test_inputs_are_trailing_means_and_their_changes(read):
     np.testing.assert_allclose(inputs["flow"][2:], means[2:], atol=1e-12)
     np.testing.assert_allclose(inputs["flow (3 back)"][5:], means.shift(3)[5:], atol=1e-12)
     np.testing.assert_allclose(inputs["flow (change)"][32:], means.diff(30)[32:], atol=1e-12)
-    assert data.reader.interval == 60
+    assert data.log.interval == 60
 
 
 def test_every_form_of_one_log_gives_the_same_inputs(read, tmp_path):
@@ -99,7 +99,7 @@ def test_tags_that_are_polled_in_turn_make_one_row_for_each_round(read):
     for late in rng.integers(0, 900, len(long)), evenly:
         data = read(long.assign(time=long["time"] + pd.to_timedelta(late, "ms")))
         pd.testing.assert_frame_equal(data.X, wanted)
-        assert data.reader.interval == pytest.approx(60, abs=0.5)
+        assert data.log.interval == pytest.approx(60, abs=0.5)
 
 
 def test_a_log_of_bursts_too_short_for_an_alarm_is_refused(read):
@@ -128,8 +128,8 @@ def test_the_column_that_parts_rows_of_one_time_names_the_machines(read):
     lines = [WIDE.assign(flow=WIDE["flow"] + 100 * number, line=f"L{number}") for number in range(3)]
     mixed = pd.concat(lines).sort_values("time", kind="stable")
     pd.testing.assert_frame_equal(read(mixed).X[:300], read(WIDE).X)
-    with pytest.raises(UserError, match=r"dataset\.group=line"):
-        read(mixed.assign(line=mixed["line"].str[1:]))
+    (question,) = read(mixed.assign(line=mixed["line"].str[1:])).questions
+    assert "dataset.group=line" in str(question)
 
 
 @pytest.mark.parametrize(

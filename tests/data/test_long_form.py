@@ -75,13 +75,13 @@ def test_machines_labels_and_states_survive(load):
         dataset.y.tolist() == fleet["fault"].tolist()
         and dataset.X["valve"].tolist() == fleet["valve"].tolist()
     )
-    assert dataset.groups.tolist() == list(range(6)) * 60
+    assert dataset.machines.tolist() == list(range(6)) * 60
 
 
 def test_other_names_stop_with_the_options_that_work(load):
     table = LONG.set_axis(["Zeit", "Kanal", "Anzeige"], axis="columns")
     with pytest.raises(
-        UserError, match=r"dataset\.tag=Kanal dataset\.value=Anzeige; if not, set dataset\.tag=none"
+        UserError, match=r"dataset\.tag=Kanal dataset\.value=Anzeige\s+If not: +dataset\.tag=none"
     ):
         load(table)
     assert list(load(table, tag="Kanal", value="Anzeige").X) == TAGS

@@ -55,9 +55,8 @@ def test_a_matrix_reads_as_its_text_does(tmp_path, monkeypatch, name, across, st
     wanted = Table(path=str(tmp_path / "a.csv"), label="y").load()
     pd.testing.assert_frame_equal(found.X, wanted.X, check_exact=True)
     assert found.digest == wanted.digest
-    assert found.left_out == wanted.left_out and "5" in found.left_out
-    assert found.reader.constants == ["6"]
-    assert any("One threshold on 9" in note for note in found.notes)
+    assert found.left_out == wanted.left_out and "2" in found.left_out
+    assert found.plan.constants == ["6"]
 
 
 def test_the_rows_stay_when_the_file_is_written_again(tmp_path):
@@ -78,5 +77,5 @@ def test_a_matrix_of_whole_numbers_reads_as_its_text_does(tmp_path, monkeypatch,
     pd.DataFrame(X).assign(y=Y[:250]).to_csv(tmp_path / "a.csv", index=False)
     found, wanted = (Table(path=str(tmp_path / each), label="y").load() for each in (name, "a.csv"))
     pd.testing.assert_frame_equal(found.X, wanted.X, check_exact=True)
-    assert found.left_out == wanted.left_out and list(found.left_out) == ["0", "3"]
+    assert found.left_out == wanted.left_out and list(found.left_out) == ["0"]
     assert found.ids["0"].astype(float).tolist() == list(range(250))

@@ -42,7 +42,7 @@ def test_sizes_and_reading_new_rows(name, needs, counts, inputs, real_data, tmp_
     data = source(name).load()
     features = row_features(data, "auto")
     assert (np.bincount(data.y).tolist(), features.shape[1]) == (counts, inputs)
-    new = features[:5].set_axis(data.reader.columns, axis="columns")
+    new = features[:5].set_axis(data.plan.inputs, axis="columns")
     new.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
     (chunk,) = data.reader.stream(tmp_path / "new.csv")
     pd.testing.assert_frame_equal(row_features(chunk, "auto"), features[:5], atol=1e-12)

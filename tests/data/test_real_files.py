@@ -9,10 +9,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from qexp.data.overview import describe
 from qexp.data.sources.series import Series
 from qexp.data.sources.table import Table
 from qexp.errors import UserError
+from qexp.evaluation.audit import open_questions
 
 
 @pytest.fixture
@@ -29,9 +29,11 @@ def auc(dataset):
 def test_ai4i(saved):
     dataset = Table(path=saved("ai4i2020.csv"), label="Machine failure").load()
     assert (len(dataset), dataset.y.sum(), list(dataset.ids)) == (10_000, 339, ["UDI", "Product ID"])
+    asked = " ".join(map(str, open_questions(dataset, anomaly=False)))
+    assert all(name in asked for name in ("TWF", "HDF", "PWF", "OSF"))
+    flags = "TWF", "HDF", "PWF", "OSF", "RNF"
+    dataset = Table(path=saved("ai4i2020.csv"), label="Machine failure", drop=flags).load()
     assert dataset.X.shape[1] == 6 and dataset.X["Type"].dtype == "category"
-    named = " ".join(line for line in describe(dataset) if "gives the label away" in line)
-    assert all(name in named for name in ("TWF", "HDF", "PWF", "OSF", "RNF"))
     assert auc(dataset) == pytest.approx(0.90, abs=0.01)
 
 

@@ -32,8 +32,8 @@ def test_a_test_file_is_read_like_the_training_file(split):
     np.testing.assert_array_equal(dataset.X[list(SENSORS)], FLEET[list(SENSORS)])
     np.testing.assert_array_equal(dataset.y, BY_CHANCE)
     np.testing.assert_array_equal(np.diff(dataset.time), 3600)
-    assert same_groups(dataset.groups, MACHINE) and dataset.X["mode"][300:302].tolist() == ["run", "idle"]
-    assert dataset.reader.categories == {"mode": ["run"]} and len(dataset.ids) == ROWS
+    assert same_groups(dataset.machines, MACHINE) and dataset.X["mode"][300:302].tolist() == ["run", "idle"]
+    assert dataset.plan.categories == {"mode": ["run"]} and len(dataset.ids) == ROWS
 
 
 def test_a_test_file_shapes_neither_inputs_nor_classes(split):
@@ -41,7 +41,7 @@ def test_a_test_file_shapes_neither_inputs_nor_classes(split):
     y = (COUNT % 10 > 0) * 1
     test = FLEET.assign(state=np.where(y, "b", "a"), tell=COUNT % 2, flag=y, spare=COUNT / 7)
     dataset = split(training, test)
-    assert list(dataset.X) == [*SENSORS, "mode", "flag"] and dataset.classes == ("a", "b")
+    assert list(dataset.X) == [*SENSORS, "mode", "tell", "flag"] and dataset.classes == ("a", "b")
 
 
 @pytest.mark.parametrize("options", [{}, {"positive": "b"}, {"positive": "b", "negative": "a"}])

@@ -42,7 +42,7 @@ def test_only_the_samples_enter_the_series_and_in_order(load):
     dataset = load(frame.to_csv(index=False), label="State", group="rig")
     np.testing.assert_array_equal(dataset.signals[:, 0], VALUES)
     assert list(dataset.left_out) == ["run_id", "rpm", "rig"] and list(dataset.ids) == ["run_id", "rig"]
-    assert dataset.groups.tolist() == [0, 1] * 15
+    assert dataset.keys["rig"].tolist() == [0, 1] * 15
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_second_file_is_matched_by_a_shared_identifier(load):
 def test_normalise(load):
     dataset = load("1,2,5,3\n7,7,7,7\n4,,0,2\n", normalise=True)
     np.testing.assert_array_equal(dataset.signals[:, 0], [[-1, -0.5, 1, 0], [0] * 4, [1, NAN, -1, 0]])
-    assert dataset.reader.normalise is True
+    assert dataset.plan.series.normalise is True
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from qexp.data.dataset import Dataset
-from qexp.data.sources.row_reader import reader_of
+from qexp.data.reading.files import reader_of
 from qexp.data.sources.series import Series
 from qexp.data.sources.table import Table
 from qexp.data.tabular import delimited, options

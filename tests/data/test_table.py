@@ -34,7 +34,7 @@ def test_inputs_and_labels(tmp_path):
     np.testing.assert_array_equal(dataset.y, FAULT)
     assert dataset.X["mode"].tolist() == np.where(COIN < 0.8, "run", "idle").tolist()
     assert dataset.X.dtypes.astype(str).tolist() == ["float64", "category", "float64"]
-    assert dataset.time is None and dataset.groups is None and not dataset.left_out
+    assert dataset.time is None and dataset.machines is None and not dataset.left_out
 
 
 def test_rows_with_no_input_are_named_and_left_out(tmp_path):
@@ -84,7 +84,7 @@ def test_rows_without_a_label_leave_every_array(tmp_path):
     dataset = Table(path=str(tmp_path / "a.csv"), label="-1", group="unit", time="day").load()
     np.testing.assert_array_equal(dataset.X["x"], [0.5, np.nan, 0.1])
     assert dataset.ids["id"].tolist() == ["001", "003", "004"] and list(dataset.ids) == ["id", "unit", "day"]
-    assert (dataset.groups.tolist(), dataset.time.tolist(), dataset.y.tolist()) == (
+    assert (dataset.machines.tolist(), dataset.time.tolist(), dataset.y.tolist()) == (
         [0, 1, 1],
         [3, 2, 7],
         [0, 1, 0],
@@ -97,7 +97,7 @@ def test_rows_without_a_label_leave_every_array(tmp_path):
         "Left out (identifier): id.",
         "Left out (dataset.group): unit.",
         "Left out (dataset.time): day.",
-        "Rows are in 2 groups that no split divides; ordered in time.",
+        "Rows are in 2 groups by 'unit' that no split divides; ordered in time.",
         "'1' is taken as the fault, as is usual; dataset.positive chooses.",
         "Rows left out for having no label: 1.",
     ]

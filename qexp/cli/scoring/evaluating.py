@@ -28,7 +28,6 @@ from qexp.data.dataset import Dataset
 from qexp.data.roles.labels import encode_labels, leaning
 from qexp.data.sources.base import Names
 from qexp.data.sources.label_file import rows_by_keys
-from qexp.data.sources.log_reader import LogReader
 from qexp.data.sources.time_ranges import NORMAL, TimeRanges
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import read_cells
@@ -170,6 +169,8 @@ class _Labels:
 
     def _check_matches(self, present: set[str]) -> None:
         """Data of one label may be all healthy or all faulty. Among more, an absent label is a slip."""
+        if self.ranges:
+            self.ranges.refuse_unused(needed=False)
         if self.ranges and present == {NORMAL}:
             terminal.warn(
                 f"No row lies in a range of {self.ranges.cells.origin}, so every row counts as healthy. "
@@ -203,21 +204,21 @@ class _Labels:
         if self.side is not None:
             return self._from_side(self.side, cells, rows)
         if self.ranges and cells is not None:
-            times, machine = (
-                (reader.times(cells), reader.machine) if isinstance(reader, LogReader) else (None, None)
-            )
-            if times is None:
-                return self.ranges.labels(rows.astype(float), cells, label=None, machine=machine)
-            return self.ranges.labels(times, cells, label=None, machine=machine, clock=reader.clock_columns())
+            clock = [name for name in reader.clock_columns() if chunk.rows.time is not None]
+            times = rows.astype(float) if chunk.rows.time is None else chunk.rows.time
+            return self.ranges.labels(times, cells, label=None, machine=reader.machine_column(), clock=clock)
         require(not self.ranges, "Time ranges label the rows of a log. Give these files a column of labels.")
         if cells is not None:
-            name = label or getattr(reader, "label", None)
+            name = label or (reader.plan and reader.plan.label)
             if label is None and not (name and cells.match(name)):
                 raise UserError(
                     f"Name the labels with dataset.label=COLUMN or dataset.label_path=FILE. "
                     f"{cells.origin} has the columns {some(cells.names)}."
                 )
-            return cells.text(cells.find(str(name), "dataset.label"))
+            name = cells.find(str(name), "dataset.label")
+            if reader.plan and cells.named:
+                reader.plan.refuse_as_label(name)
+            return cells.text(name)
         return self._of_files(chunk)
 
     def _from_side(self, side: Cells, cells: Cells | None, rows: np.ndarray) -> pd.Series:

@@ -15,8 +15,8 @@ import pyarrow as pa
 from qexp.cli import terminal
 from qexp.cli.scoring.lines import STANDARD_INPUT, input_blocks, records_of, warn_of
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader
-from qexp.data.sources.row_reader import RowReader, TableReader
+from qexp.data.reading.files import PlanReader
+from qexp.data.reading.stretches import MixedMachinesError
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.delimited import UNPAIRED, find_separator, open_text
 from qexp.data.tabular.names import column_names, name_key
@@ -56,7 +56,7 @@ class Layout:
 class LiveInput:
     """Standard input, under the layout that its first lines show or that an earlier start found."""
 
-    def __init__(self, reader: RowReader, options: FileOptions, scratch: Path) -> None:
+    def __init__(self, reader: PlanReader, options: FileOptions, scratch: Path) -> None:
         self.reader, self.options, self.path = reader, options, scratch / STANDARD_INPUT
         self._known: Layout | None = None
         self._warned = set[str]()
@@ -145,6 +145,8 @@ class LiveInput:
         try:
             data = reading(self.cells(rows, numbers))
         except UserError as error:
+            if isinstance(error, MixedMachinesError) and 0 < self._done < _MOST_RECORDS_WAITING + len(rows):
+                raise  # the stream is of the wrong kind, whereas later a row may just have come twice
             if self._empty_bad_cells(rows, numbers):
                 parts = [slice(None)]
             elif len(rows) > 1:
@@ -167,9 +169,9 @@ class LiveInput:
         patient = len(records) < _MOST_RECORDS_WAITING
         try:
             cells = self._as_a_file(records)
-            found = self.reader.match(cells)
+            found = self.reader.reading().match(cells)
         except UserError:
-            if patient and (self.reader.named or not b"".join(records).strip()):
+            if patient and (self.reader.plan.named or not b"".join(records).strip()):
                 return None
             raise
         numbers = [cells.parse(found[name]) for name in self._numeric() if name in found]
@@ -190,7 +192,7 @@ class LiveInput:
                 b"".join(r if r.isascii() or 2 * r.count(mark) >= marks else b"\n" for r in records)
             )
             try:
-                return next(RowReader.chunks(self.reader, self.path, self.options))
+                return next(self.reader.written_chunks(self.path, self.options))
             except BadRowsError as error:
                 if (most := most - len(error.rows)) < 0:
                     raise
@@ -200,7 +202,7 @@ class LiveInput:
 
     def _oldest_first(self, cells: Cells) -> bool:
         with suppress(UserError):  # a time that cannot be read is dealt with when its row is
-            return not isinstance(self.reader, LogReader) or self.reader.in_order(cells)
+            return self.reader.reading().runs_forward(cells)
         return True
 
     def _layout_of(self, cells: Cells, records: list[bytes]) -> Layout:
@@ -258,14 +260,12 @@ class LiveInput:
         return [cells.get(name, "") for name in layout.names]
 
     def _numeric(self) -> list[str]:
-        if not isinstance(self.reader, TableReader):
-            return []
-        return [name for name in self.reader.columns if name not in self.reader.categories]
+        return [] if self.reader.plan.series else self.reader.plan.sensors
 
     def _empty_bad_cells(self, rows: list[Row], numbers: list[int]) -> bool:
         """Whether any cell that should hold a number does not. Each such is emptied, in place."""
         cells = self.cells(rows, numbers)
-        found, emptied = self.reader.match(cells), False
+        found, emptied = self.reader.reading().match(cells), False
         for name in (found[name] for name in self._numeric() if name in found):
             bad, column = cells.parse(name).bad, cells.names.index(name)
             if bad is None:

@@ -13,11 +13,10 @@ from qexp.cli import terminal
 from qexp.cli.scoring.journal import Entry, Journal, SeenRows
 from qexp.cli.scoring.lines import STANDARD_INPUT
 from qexp.cli.scoring.live_input import Layout, LiveInput, Row
-from qexp.cli.scoring.new_data import reading_of
 from qexp.cli.scoring.outputs import Outputs
 from qexp.cli.scoring.score_files import PLOT, Sink, growing, is_plain_file, opened
 from qexp.data.dataset import Dataset
-from qexp.data.sources.row_reader import RowReader
+from qexp.data.reading.files import PlanReader
 from qexp.data.tabular.options import FileOptions
 from qexp.detector.detector import Detector
 from qexp.detector.watch import Watch
@@ -47,10 +46,10 @@ class Monitor:
         options: FileOptions,
         scratch: Path,
     ) -> None:
-        assert isinstance(detector.reader, RowReader)
+        assert isinstance(detector.reader, PlanReader)
         self.detector, self.identity, self.places, self.scratch = detector, identity, places, scratch
         self._input = LiveInput(detector.reader, options, scratch)
-        self._reading, self._watch = reading_of(detector.reader), Watch(detector)
+        self._reading, self._watch = detector.reader.reading().rows, Watch(detector)
         self._past = defaultdict[int, deque[Row]](lambda: deque(maxlen=detector.past_rows + 1))
 
     def run(self) -> Path | None:

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from qexp.cli import terminal
 from qexp.data.dataset import Dataset
 from qexp.data.finding import FoundFile, data_files
+from qexp.data.plan import BY_PATH
 from qexp.data.reader import Reader
-from qexp.data.sources.log_files import COPIES_NOTE, Overlaps, joined_tags, scoring_order
-from qexp.data.sources.log_reader import Follower, LogReader
-from qexp.data.sources.row_reader import RowReader
+from qexp.data.reading.files import PlanReader
+from qexp.data.reading.joining import COPIES_NOTE
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.joining import ahead
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import require
 
@@ -65,64 +64,51 @@ def input_files(reader: Reader, paths: Sequence[str], options: FileOptions | Non
     """What is read, in order. A reader of recordings or images goes through a folder by itself."""
     found = []
     for path in paths:
-        if path == STANDARD_STREAM or not isinstance(reader, RowReader) or Path(path).expanduser().is_file():
+        if path == STANDARD_STREAM or not isinstance(reader, PlanReader) or Path(path).expanduser().is_file():
             found.append(FoundFile(Path(path).expanduser(), (path,)))
         else:
             files = data_files(path, what="tables", any_suffix=bool(options and options.format))[0]
             found += [FoundFile(file.path, (str(file.path),)) for file in files]
-    if isinstance(reader, LogReader) and len(found) > 1 and STANDARD_STREAM not in paths:
-        order = scoring_order(reader, [file.path for file in found], reader.options.adding(options))
-        return [found[index] for index in order]
+    if isinstance(reader, PlanReader) and STANDARD_STREAM not in paths:
+        return reader.oldest_first(found, reader.options.adding(options))
     return found
 
 
 def new_chunks(reader: Reader, files: Sequence[FoundFile], options: FileOptions | None) -> Iterator[Chunk]:
     """The files' rows. A log goes on from one file to the next where its clock does."""
-    follower = Follower(reader) if isinstance(reader, LogReader) else None
-    if isinstance(reader, RowReader) and all(file.name != STANDARD_STREAM for file in files):
-        paths = [file.path for file in files]
-        if tags := joined_tags(reader, paths, reader.options.adding(options), str(paths[0].parent)):
-            yield Chunk(
-                follower.rows(tags) if follower else reader.rows(tags, reader.match(tags)), tags, paths[0]
+    with TemporaryDirectory() as scratch:
+        files = [_copied(file, Path(scratch)) if file.name == STANDARD_STREAM else file for file in files]
+        if isinstance(reader, PlanReader):
+            yield from _planned_chunks(reader, files, reader.options.adding(options))
+        else:
+            yield from (
+                Chunk(rows, None, file.path) for file in files for rows in reader.stream(file.path, options)
             )
-            return
-    overlaps = Overlaps(follower.reader) if follower and len(files) > 1 else None
-    for file in files:
-        with TemporaryDirectory() as scratch:
-            path, piped = file.path, file.name == STANDARD_STREAM
-            if piped:
-                with (path := Path(scratch, "standard input.csv")).open("wb") as copy:
-                    shutil.copyfileobj(sys.stdin.buffer, copy)
-            if not isinstance(reader, RowReader):
-                yield from (Chunk(rows, None, path) for rows in reader.stream(path, options))
-                continue
-            opening, found = reader.options.adding(options), None
-            if follower:
-                follower.begin_file()
-            if overlaps:
-                overlaps.begin_file()
-            for cells in ahead(reader.chunks(path, opening)):
-                if overlaps and not len(cells := overlaps.new_rows(cells)):
-                    continue
-                found = found or reader.match(cells)
-                rows = follower.rows(cells) if follower else reader.rows(cells, found)
-                if len(files) > 1:
-                    ids = rows.ids.reindex(range(len(rows))).rename(columns={"file": "file (input)"})
-                    ids.insert(0, "file", file.name)
-                    rows = replace(rows, ids=ids)
-                yield Chunk(rows, cells, path)
-    if overlaps and overlaps.copies:
-        terminal.warn(COPIES_NOTE.format(overlaps.copies))
+
+
+def _planned_chunks(reader: PlanReader, files: Sequence[FoundFile], options: FileOptions) -> Iterator[Chunk]:
+    reading = reader.reading()
+    for file, cells in reader.cells_of(files, options):
+        for note in (note for note in cells.notes if note.startswith(COPIES_NOTE)):
+            terminal.warn(f"{cells.origin}: {note}")
+        if not len(cells):
+            continue
+        rows = reading.rows(cells)
+        ids = rows.ids.drop(columns=BY_PATH["file"], errors="ignore")
+        if len(files) > 1 and (not reader.log or BY_PATH["file"] in cells.names):
+            ids = ids.reindex(range(len(rows))).rename(columns={"file": "file (input)"})
+            ids.insert(0, "file", file.name)
+        yield Chunk(replace(rows, ids=ids), cells, file.path)
+
+
+def _copied(file: FoundFile, folder: Path) -> FoundFile:
+    """Standard input, read to its end."""
+    with (path := folder / "standard input.csv").open("wb") as copy:
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+    return replace(file, path=path)
 
 
 def comes_row_by_row(reader: Reader, options: FileOptions | None) -> bool:
     """Whether a stream can be scored as it comes. A window needs its rate, and a long form its last tag."""
     binary = options is not None and (options.format or "csv").lower() not in ("csv", "tsv")
-    return isinstance(reader, RowReader) and not getattr(reader, "long_form", None) and not binary
-
-
-def reading_of(reader: RowReader) -> Callable[[Cells], Dataset]:
-    """What turns the successive cells of one stream into rows."""
-    if isinstance(reader, LogReader):
-        return Follower(reader).rows
-    return lambda cells: reader.rows(cells, reader.match(cells))
+    return isinstance(reader, PlanReader) and not reader.plan.long_form and not binary

@@ -7,7 +7,7 @@ import pandas as pd
 
 from qexp.data.builtin.downloads import Download
 from qexp.data.dataset import Dataset
-from qexp.data.sources.row_reader import TableReader
+from qexp.data.reading.files import PlanReader
 from qexp.errors import unknown
 
 _FOLDER = (
@@ -79,5 +79,5 @@ class Adbench:
             classes=("normal", "anomaly"),
             ids=pd.DataFrame({"row": np.arange(len(X))}),
             ordered=False,  # Some tables are sorted, which says nothing of time.
-            reader=TableReader.of(X),
+            reader=PlanReader.of(X),
         )

@@ -8,8 +8,8 @@ import pandas as pd
 from qexp.data.builtin.downloads import Download
 from qexp.data.builtin.published import Published
 from qexp.data.dataset import Dataset
+from qexp.data.reading.files import PlanReader
 from qexp.data.roles.labels import encode_labels
-from qexp.data.sources.row_reader import TableReader
 from qexp.data.statistics import NAMES
 from qexp.data.tabular.files import read_cells
 
@@ -41,6 +41,6 @@ class CwruTable(Published):
             classes=labels.classes,
             ids=pd.DataFrame({"row": cells.rows[labels.kept]}),
             recording=pd.factorize(fault.iloc[labels.kept])[0].astype(np.int64),
-            reader=TableReader.of(X),
+            reader=PlanReader.of(X),
         )
         return self._thinned(dataset)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.data.builtin.kaggle import KaggleFile
+from qexp.data.builtin.published import declared
 from qexp.data.dataset import Dataset
 from qexp.data.sources.series import Series
 from qexp.errors import require
@@ -74,4 +75,4 @@ def _read(file: KaggleFile) -> Dataset:
             f"{path.name} has a curve that ends early.",
         )
     ids = pd.DataFrame({"file": path.name, "star": np.arange(1, len(dataset) + 1)})
-    return replace(dataset, classes=CLASSES, ids=ids)
+    return replace(declared(dataset), classes=CLASSES, ids=ids)

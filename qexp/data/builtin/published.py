@@ -3,10 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from qexp.data.dataset import Dataset
 from qexp.data.sources.base import Names
 from qexp.errors import require
+
+
+def declared(data: Dataset) -> Dataset:
+    """A data set that was read as a user's file is, but whose plan is known, so that nothing is asked."""
+    return replace(data, settled=None, questions=(), anomaly_questions=(), aside=pd.DataFrame())
 
 
 @dataclass(frozen=True, kw_only=True)

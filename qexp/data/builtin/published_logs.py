@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from qexp.data.builtin.downloads import Download
+from qexp.data.builtin.published import declared
 from qexp.data.dataset import Dataset
 from qexp.data.sources.logs import Log
 
@@ -20,4 +21,4 @@ class PublishedLogs:
     def read(self, file: Download, **options: Any) -> Dataset:
         """One file, with these further settings of `Log`."""
         settings = {field.name: getattr(self, field.name) for field in fields(PublishedLogs)}
-        return Log(path=str(file.fetch()), **settings, **options).load()
+        return declared(Log(path=str(file.fetch()), group="none", **settings, **options).load())

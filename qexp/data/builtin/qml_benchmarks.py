@@ -14,7 +14,7 @@ from numpy.random import RandomState
 
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
-from qexp.data.sources.row_reader import TableReader
+from qexp.data.reading.files import PlanReader
 from qexp.errors import UserError
 
 ROWS, TEST_ROWS, MOST_FEATURES = 300, 60, 20
@@ -98,7 +98,7 @@ class QmlBenchmark:
             classes=("-1", "1"),
             ordered=False,
             test_rows=np.arange(ROWS - TEST_ROWS, ROWS),
-            reader=TableReader.of(table),
+            reader=PlanReader.of(table),
         )
 
     def _parts(self) -> tuple[str, int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from qexp.data.builtin.kaggle import KaggleFile
-from qexp.data.builtin.published import Published
+from qexp.data.builtin.published import Published, declared
 from qexp.data.dataset import Dataset
 from qexp.data.sources.table import Table
 
@@ -37,7 +37,7 @@ class _Sensors(Published):
         )
         with self.FILE.explaining():
             # The reader's notes advise on options that only `dataset=table` has.
-            return self._thinned(replace(table.load(), notes=()))
+            return self._thinned(declared(replace(table.load(), notes=())))
 
 
 @dataclass(frozen=True, kw_only=True)

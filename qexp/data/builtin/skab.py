@@ -7,8 +7,8 @@ import numpy as np
 from qexp.data.builtin.downloads import Download
 from qexp.data.builtin.published_logs import PublishedLogs
 from qexp.data.dataset import Dataset
+from qexp.data.reading.joining import concatenated
 from qexp.data.sources.base import Names
-from qexp.data.sources.log_parts import concatenated
 from qexp.data.tabular.names import listed
 from qexp.errors import unknown
 
@@ -81,7 +81,7 @@ class Skab(PublishedLogs):
         """Read the logs."""
         parts, labels = [], []
         for file in self.files():
-            part = self.read(file, label="anomaly", positive="1", drop="changepoint")
+            part = self.read(file, label="anomaly", time="datetime", positive="1", drop="changepoint")
             assert part.y is not None
             parts.append(replace(part, ids=part.ids.assign(log=file.name.removeprefix("skab/"))))
             labels.append(part.y * (np.arange(len(part)) >= START_ROWS))
@@ -90,7 +90,7 @@ class Skab(PublishedLogs):
             concatenated(parts),
             y=y,
             classes=("normal", "anomaly"),
-            groups=logs if len(parts) > 1 else None,
+            keys={"log": logs} if len(parts) > 1 else {},
             machines=logs,
             time=np.arange(len(y), dtype=float),
             notes=(f"As on the leaderboard, the first {START_ROWS} rows of each log count as healthy.",),

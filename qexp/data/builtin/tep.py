@@ -7,7 +7,7 @@ import numpy as np
 from qexp.data.builtin.downloads import Download
 from qexp.data.builtin.published_logs import PublishedLogs
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_parts import concatenated
+from qexp.data.reading.joining import concatenated
 from qexp.errors import require
 
 ONSET, SECONDS = 160, 180
@@ -55,7 +55,7 @@ class TennesseeEastman(PublishedLogs):
     def load(self) -> Dataset:
         """Read the runs."""
         first, *others = self.files()
-        training = self.read(first, transpose=True, interval=SECONDS)
+        training = self.read(first, transpose=True, time="row", interval=SECONDS)
         assert training.reader is not None
         parts, labels = [training], [np.zeros(len(training), np.int64)]
         for file, fault in zip(others, self.faults, strict=True):
@@ -68,7 +68,6 @@ class TennesseeEastman(PublishedLogs):
         return replace(
             concatenated(parts),
             y=y,
-            groups=None,
             time=np.arange(len(y), dtype=float),
             test_rows=np.arange(len(training), len(y)),
             notes=(),

@@ -19,11 +19,13 @@ from qexp.data.tabular.names import words
 IDENTIFIER, COUNTER, TIMESTAMP = "identifier", "row counter", "timestamp"
 IDENTIFYING = IDENTIFIER, COUNTER, TIMESTAMP
 MAX_CATEGORIES = 200
+MANY_VALUES = f"text with over {MAX_CATEGORIES} different values"
 
 Column: TypeAlias = Floats | pd.Categorical
 
+# A name proposes a meaning, which the data summary shows. It never switches a check off.
 _ID = {"id", "uid", "udi", "uuid", "guid", "serial"}
-_NUMBERED = {"no", "nr", "num", "number", "index", "idx", "key", "row", "record", "unnamed"}
+NUMBERED = _ID | {"no", "nr", "num", "number", "index", "idx", "key", "row", "record", "unnamed"}
 _STAMP = {"timestamp", "stamp", "datetime", "date", "datum", "zeitstempel", "unixtime"}
 _CLOCK = {"time", "zeit", "t", "ts", "epoch", "elapsed", "unix", "utc", "s", "sec", "ms", "seconds"}
 _LABEL = {"label", "labels", "class", "target", "fault", "faulty", "failure", "failed", "anomaly", "defect"}
@@ -53,7 +55,7 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     # `Id` is also a motor's direct-axis current, which has fractions.
     if called_id and _has_no_fractions(cells, name):
         return IDENTIFIER
-    numbers = None if name in cells.nominal else cells.numbers_if_any(name)
+    numbers = None if name in cells.nominal or _holds_names(cells, name) else cells.numbers_if_any(name)
     if numbers is not None:
         return numbers if keep else _numbering(cells, name, parts, numbers) or numbers
     column = cells.table[name]
@@ -61,6 +63,14 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     if not keep and (distinct > max(20, filled / 2) or distinct == len(column) >= 8):
         return TIMESTAMP if _STAMP.intersection(parts) else IDENTIFIER
     return cells.categories(name)
+
+
+def _holds_names(cells: Cells, name: str) -> bool:
+    """Whether text such as `104.mat` or `7_left` runs on from its number, as no quantity's unit does."""
+    if name in cells.in_matrix or not pa.types.is_string((column := cells.table[name]).type):
+        return False
+    first = column[:100].drop_null()
+    return len(first) > 0 and pc.all(pc.match_substring_regex(first, r"\d[._-][^\d\sEe]")).as_py()
 
 
 def is_continuous(cells: Cells, name: str) -> bool:
@@ -83,7 +93,7 @@ def useless(name: str, column: Column) -> str | None:
     if isinstance(column, pd.Categorical):
         count = len(in_use(column).categories)
         if count > MAX_CATEGORIES:
-            return f"text with over {MAX_CATEGORIES} different values"
+            return MANY_VALUES
         return None if count else "empty"
     return "empty" if np.isnan(column[:1]).all() and np.isnan(column).all() else None
 
@@ -135,11 +145,6 @@ def looks_like_label(name: str, column: Column) -> bool:
     if parts == ["y"] or not _LABEL.isdisjoint(parts[-1:]) or marks_changes(name):
         return few_classes(column) or only_value(column) is not None
     return verdicts and few_classes(column)
-
-
-def mentions_faults(name: str) -> bool:
-    """Whether a column's name has a word that labels have, as `fault_type` does."""
-    return not (_LABEL | {"diagnosis", "cause"}).isdisjoint(words(name))
 
 
 def marks_changes(name: str) -> bool:
@@ -203,11 +208,12 @@ def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> st
     ordered = np.sort(values)
     distinct = 1 + np.count_nonzero(np.diff(ordered))
     if distinct == len(values) and not has_unit(name):
-        consecutive = ordered[-1] - ordered[0] == len(values) - 1
+        # A measurement that filled its range as densely would repeat itself.
+        consecutive = np.median(np.diff(ordered)) == 1
         if consecutive and len(values) >= (8 if (np.abs(np.diff(values)) == 1).all() else 20):
             return COUNTER
         blank_name = cells.named and name.isdecimal() and sum(map(str.isdecimal, cells.names[:50])) == 1
-        if blank_name or _NUMBERED.intersection(parts[-1:]) or name in ("#", "__index_level_0__"):
+        if blank_name or NUMBERED.intersection(parts[-1:]) or name in ("#", "__index_level_0__"):
             return IDENTIFIER
     return IDENTIFIER if padded and 2 * distinct > len(values) else None
 

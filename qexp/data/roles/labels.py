@@ -12,11 +12,12 @@ from qexp.data.tabular.categories import categorise, count_codes, in_use, recode
 from qexp.data.tabular.names import listed, shorten, some, typed, value_key, words
 from qexp.data.tabular.numerals import GAPS, is_number
 from qexp.errors import UserError, require, unknown
+from qexp.questions import Answer, OpenQuestions, Question
 
 MAX_CLASSES = 100
 LARGE_MAJORITY = 0.75
 _NORMAL = re.compile(
-    r"normal|healthy|ok|okay|good|pass(ed)?|none|nominal|baseline|clean|intact|benign|inlier|negative|n|io|gut"
+    r"normal|healthy|ok|okay|good|pass(ed)?|none|nominal|baseline|clean|intact|benign|inlier|negative|n|io|gut|safe"
     r"|(fault|defect|error|failure)(free|less)|no(fault|failure|defect|error)|flawless"
 )
 _FAULT = re.compile(
@@ -33,12 +34,15 @@ class Labels(NamedTuple):
         classes: Names, the normal class first.
         kept: (kept,) positions of those rows among all.
         notes: Sentences for the data summary.
+        doubt: Set where it is not clear which class is normal. A classifier can do without the answer, but
+            a model that learns from the normal class alone cannot.
     """
 
     y: Ints
     classes: tuple[str, ...]
     kept: Ints
     notes: tuple[str, ...]
+    doubt: Question | None = None
 
 
 def encode_labels(
@@ -46,11 +50,13 @@ def encode_labels(
     *,
     positive: str | Iterable[str] | None = None,
     negative: str | Iterable[str] | None = None,
+    normal: str | None = None,
     name: str = "label",
     gaps: Iterable[str] = (),
     where: Callable[[int], str] | None = None,
     deciding: int | None = None,
     exact: bool = False,
+    asked: list[Question] | None = None,
 ) -> Labels:
     """Decide the classes.
 
@@ -59,11 +65,13 @@ def encode_labels(
         positive: The labels of faults. Alone, it makes every other label normal.
         negative: The normal labels. Alone, it makes every other label a fault; with `positive`, rows
             with any other label are left out.
+        normal: Instead of those two, the normal label, where the others are to stay apart.
         name: The label's name, for messages.
         gaps: More spellings of a missing label.
         where: Describes the cell at a position, for messages.
         deciding: How many of the first rows decide which class is normal; by default all.
         exact: Whether labels that differ only in case are different classes.
+        asked: Collects a question about the normal class, which is otherwise raised as `OpenQuestions`.
 
     Example:
         >>> labels = encode_labels(["OK", "leak", "ok ", "OK"])
@@ -90,14 +98,17 @@ def encode_labels(
         names, codes = [*names, "(empty)"], np.where(codes < 0, len(names), codes)
     counts = count_codes(codes, len(names))
     require(names, f"The label '{name}' is empty. Choose another dataset.label, or none for healthy data.")
-    faults, normal = (
-        _chosen(positive, names, "dataset.positive"),
-        _chosen(negative, names, "dataset.negative"),
-    )
-    both = some(names[index] for index in faults if index in normal)
+    faults = _chosen(positive, names, "dataset.positive")
+    healthy = _chosen(negative, names, "dataset.negative")
+    both = some(names[index] for index in faults if index in healthy)
     require(not both, f"{both} is in both dataset.positive and dataset.negative. Keep it in one.")
-    if not (faults and normal):
-        _refuse_strays(names, counts, codes, {*faults, *normal}, where)
+    require(
+        normal is None or not (faults or healthy),
+        "dataset.normal keeps all classes apart, so leave out dataset.positive and dataset.negative.",
+    )
+    declared = _chosen(normal, names, "dataset.normal")
+    if not (faults and healthy):
+        _refuse_strays(names, counts, codes, {*faults, *healthy, *declared}, where)
     require(
         len(names) > 1,
         f"The label '{name}' has only one class, '{names[0]}'"
@@ -108,15 +119,20 @@ def encode_labels(
         )
         + ", or for healthy data leave dataset.label out.",
     )
-    notes = []
-    if faults or normal:
-        rest = [index for index in range(len(names)) if index not in faults + normal]
-        groups = [normal or rest, faults or rest]
+    notes, doubt = [], None
+    if faults or healthy:
+        rest = [index for index in range(len(names)) if index not in faults + healthy]
+        groups = [healthy or rest, faults or rest]
         require(all(groups), f"Every class of '{name}' is on one side: {some(names)}. List fewer of them.")
     else:
-        first, reason = _normal_class(names, count_codes(codes[:deciding], len(names)), name)
+        if declared:
+            first = declared[0]
+        else:
+            first, reason, doubt = _normal_class(
+                names, count_codes(codes[:deciding], len(names)), name, asked
+            )
+            notes.append(reason)
         groups = [[first], *([index] for index in range(len(names)) if index != first)]
-        notes.append(reason)
     target = np.full(len(names) + 1, -1)
     for index, group in enumerate(groups):
         target[group] = index
@@ -133,8 +149,8 @@ def encode_labels(
         unused = some(label for label, index in zip(names, target, strict=False) if index < 0)
         notes.append(f"Rows left out for being in other classes ({unused}): {others:,}.")
     if not unlabelled and not others:
-        return Labels(y, classes, np.arange(len(y)), tuple(notes))
-    return Labels(y[y >= 0], classes, np.flatnonzero(y >= 0), tuple(notes))
+        return Labels(y, classes, np.arange(len(y)), tuple(notes), doubt)
+    return Labels(y[y >= 0], classes, np.flatnonzero(y >= 0), tuple(notes), doubt)
 
 
 def _chosen(option: str | Iterable[str] | None, names: list[str], what: str) -> list[int]:
@@ -189,31 +205,44 @@ def _leanings(names: list[str], column: str) -> list[int]:
     return [-1 if key == "0" else leaning(name) for key, name in zip(keys, names, strict=True)]
 
 
-def _normal_class(names: list[str], counts: Ints, column: str) -> tuple[int, str]:
-    """The normal class, and a sentence that says how it was chosen."""
+def _normal_class(
+    names: list[str], counts: Ints, column: str, asked: list[Question] | None
+) -> tuple[int, str, Question | None]:
+    """The normal class, a sentence that says how it was chosen, and `Labels.doubt`."""
     leanings = _leanings(names, column)
     evident = [index for index, sign in enumerate(leanings) if sign < 0]
     if len(names) == 2 and not evident and sum(leanings) == 1:
         evident = [leanings.index(0)]
     first = max(evident or range(len(names)), key=lambda index: counts[index])
-    commonest = int(counts.argmax())
-    if commonest != first and counts[commonest] > LARGE_MAJORITY * counts.sum():
-        name = typed(names[commonest])
-        raise UserError(
-            f"By its name '{shorten(names[commonest])}' would be the fault in '{shorten(column)}', yet "
-            f"{counts[commonest] / counts.sum():.0%} of the rows have it. If it is the fault, set "
-            f"dataset.positive={name}; if it is normal, dataset.negative={name}."
-        )
+    shares, numbered = counts / counts.sum(), all(is_number(value_key(name)) for name in names)
     if len(names) > 2:
         why = "as is usual" if evident else "as the commonest class"
-        return (
-            first,
-            f"'{shorten(names[first])}' is taken as normal, {why}; dataset.negative pools the others.",
-        )
-    if len(evident) == 1:
-        why = "as is usual"
-    elif counts[0] != counts[1]:
-        why = "as the rarer class"
+        reason = f"'{shorten(names[first])}' is taken as normal, {why}; dataset.normal chooses."
     else:
-        why = "on a tie"
-    return first, f"'{shorten(names[1 - first])}' is taken as the fault, {why}; dataset.positive chooses."
+        why = "as is usual" if len(evident) == 1 else "as the rarer class" if np.ptp(counts) else "on a tie"
+        reason = f"'{shorten(names[1 - first])}' is taken as the fault, {why}; dataset.positive chooses."
+    question = _which_is_normal(names, shares, column)
+    outnumbered = shares.argmax() != first and shares.max() > LARGE_MAJORITY
+    if outnumbered or (
+        len(names) > 2 and not evident and not numbered and (counts == counts[first]).sum() > 1
+    ):
+        if asked is None:
+            raise OpenQuestions([question])
+        asked.append(question)
+        return first, reason, None
+    # A 0 is normal only by custom, unless the column's name says what a 1 means.
+    clear = shares[first] > LARGE_MAJORITY or (evident and (leaning(column) or not numbered))
+    return first, reason, None if clear else question
+
+
+def _which_is_normal(names: list[str], shares: np.ndarray, column: str) -> Question:
+    order = np.argsort(-shares, kind="stable")[:6]
+    listing = some((f"'{shorten(names[index], 40)}' {shares[index]:.0%}" for index in order), 6)
+    setting = "dataset.negative" if len(names) == 2 else "dataset.normal"
+    answers = (
+        Answer(f"If '{shorten(names[index])}' is normal", (f"{setting}={typed(names[index])}",))
+        for index in order
+    )
+    return Question(
+        f"It is not clear which class of '{shorten(column)}' is normal: {listing}.", tuple(answers)
+    )

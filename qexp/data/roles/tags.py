@@ -1,5 +1,7 @@
 """Recognises a historian's long form: a time, the tag that names a sensor, and its reading."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -9,21 +11,12 @@ from qexp.data.roles.timeline import timestamp_columns
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.long_form import LongForm
 from qexp.data.tabular.names import name_key, shorten, typed
-from qexp.errors import UserError, require
+from qexp.errors import require
+from qexp.questions import Answer, OpenQuestions, Question
 
-_TAGS: tuple[str, ...] = (
-    "tag",
-    "tagname",
-    "tagid",
-    "tagpath",
-    "sensor",
-    "sensorname",
-    "sensorid",
-    "signal",
-    "signalname",
-)
-_TAGS += ("channel", "variable", "parameter", "metric", "field", "point", "pointname", "measurement", "item")
-_TAGS += ("attribute", "name", "key", "messstelle")
+_TAGS = ["tag", "tagname", "tagid", "tagpath", "sensor", "sensorname", "sensorid", "signal", "signalname"]
+_TAGS += ["channel", "variable", "parameter", "metric", "field", "point", "pointname", "measurement", "item"]
+_TAGS += ["attribute", "name", "key", "messstelle"]
 _VALUES = ("value", "val", "reading", "tagvalue", "sensorvalue", "wert", "messwert", "numericvalue", "v")
 _MOST_COLUMNS = 10  # time, tag, value, and a few such as a unit, a quality, a machine and a label
 
@@ -53,7 +46,7 @@ def find_long_form(
         label: The label column, which is none of these.
 
     Raises:
-        UserError: If the file behaves like a long form, but its columns are not named like one.
+        OpenQuestions: If the file behaves like a long form, but its columns are not named like one.
     """
     asked = tag is not None or value is not None
     if not asked and len(cells.names) > _MOST_COLUMNS:
@@ -83,7 +76,7 @@ def find_long_form(
     return LongForm(time=time, tag=tag, value=value, machine=machine).settled(cells)
 
 
-def _named(names: list[str], choices: tuple[str, ...]) -> str | None:
+def _named(names: list[str], choices: Sequence[str]) -> str | None:
     by_key = {name_key(name): name for name in names}
     return next((by_key[choice] for choice in choices if choice in by_key), None)
 
@@ -108,8 +101,10 @@ def _refuse_unnamed(cells: Cells, time: str, free: list[str]) -> None:
         readings = pd.Series(columns[values[0]])
         within = readings - readings.groupby(columns[tags[0]], observed=True).transform("mean")
         if within.var() < 0.2 * readings.var():
-            raise UserError(
-                f"{cells.origin} may hold one reading of one sensor in each row. If '{shorten(tags[0])}' "
-                f"names the sensors, set dataset.tag={typed(tags[0])} dataset.value={typed(values[0])}; "
-                "if not, set dataset.tag=none."
+            named = f"dataset.tag={typed(tags[0])}", f"dataset.value={typed(values[0])}"
+            answers = (
+                Answer(f"If '{shorten(tags[0])}' names the sensors", named),
+                Answer("If not", ("dataset.tag=none",)),
             )
+            finding = f"{cells.origin} may hold one reading of one sensor in each row."
+            raise OpenQuestions([Question(finding, answers)])

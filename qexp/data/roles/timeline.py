@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Floats
 from qexp.data.dataset import YEAR_1971
 from qexp.data.roles.columns import is_timestamp
 from qexp.data.tabular.cells import Cells
@@ -31,17 +31,11 @@ def timestamp_columns(cells: Cells) -> list[str]:
     ]
 
 
-def find_timeline(
-    cells: Cells, stamps: Sequence[str], machines: Ints | None = None
-) -> tuple[list[str], Floats] | None:
+def find_timeline(cells: Cells, stamps: Sequence[str]) -> tuple[list[str], Floats] | None:
     """The timestamp among these columns that orders the rows, or a date and a time of day that do.
 
     Of several timestamps the one with the most different values is taken: a date of installation or of
     the last repair has few.
-
-    Args:
-        stamps: Names of columns.
-        machines: (rows,) codes, if the rows come from several.
 
     Returns:
         The columns, and (rows,) times. None where no column gives an order.
@@ -54,10 +48,7 @@ def find_timeline(
         choices = [([day, clocks[0]], read[day] + read[clocks[0]] % DAY) for day in days] + choices
     if len(choices) > 1:
         choices.sort(key=lambda choice: -len(pd.unique(choice[1])))
-    for names, values in choices:
-        if (order := _as_order(values, machines)) is not None:
-            return names, order
-    return None
+    return next((choice for choice in choices if np.ptp(choice[1])), None)
 
 
 def _readable(cells: Cells, name: str) -> Floats | None:
@@ -77,23 +68,3 @@ def _readable(cells: Cells, name: str) -> Floats | None:
     values = np.full(len(cells), np.nan)
     values[known] = times(column.take(np.flatnonzero(known)), name)
     return pd.Series(values).ffill().bfill().to_numpy()
-
-
-def _as_order(values: Floats, machines: Ints | None) -> Floats | None:
-    """The times themselves, or the order that they stand for where sorting by them would mislead."""
-    steps = np.diff(values)
-    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if not rising and not falling:
-        return None
-    rows = np.arange(len(values), dtype=float)
-    restarts = min(rising, falling)
-    if restarts and values.max() < YEAR_1971 and restarts <= 0.1 * len(steps):
-        # A clock that starts again for each run or day would interleave them.
-        return rows if rising > falling else rows[::-1].copy()
-    if len(pd.unique(values[:1000])) < 20 and len(pd.unique(values)) < min(20, len(values)):
-        if machines is not None and pd.MultiIndex.from_arrays([machines, values]).is_unique:
-            return values
-        # A few dates are too few to cut into folds, so the file orders the rows of each.
-        rows[np.argsort(values, kind="stable")] = rows.copy()
-        return rows
-    return values

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Ints
-from qexp.data.roles.columns import interpret
+from qexp.data.roles.columns import NUMBERED, interpret
 from qexp.data.roles.machines import is_machine_name
 from qexp.data.roles.timeline import timestamp_columns
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import read_cells
-from qexp.data.tabular.names import some
+from qexp.data.tabular.names import some, words
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
@@ -29,7 +29,11 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
         label: The label column. It may be left open if it is the first, and the others are timestamps.
     """
     options = FileOptions(
-        decimal=options.decimal, dayfirst=options.dayfirst, encoding=options.encoding, gaps=options.gaps
+        decimal=options.decimal,
+        dayfirst=options.dayfirst,
+        date_format=options.date_format,
+        encoding=options.encoding,
+        gaps=options.gaps,
     )
     side = read_cells(path, options, expected=[] if label is None or is_number(label) else [label])
     if side.named and len(side) == len(cells) - 1 and label in (None, "0", "-1"):
@@ -65,8 +69,8 @@ def rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
     choices = [(shared, [cells.find(name) for name in shared])] if shared else []
     choices += [
         ([theirs], [ours])
-        for theirs in filter(is_machine_name, others)
-        for ours in filter(is_machine_name, cells.names)
+        for theirs in filter(_names_rows, others)
+        for ours in filter(_names_rows, cells.names)
     ]
     for theirs, ours in choices:
         keys, wanted = _keys(side, theirs), _keys(cells, ours)
@@ -80,6 +84,10 @@ def rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
             "Put the two files in one order, or give both a column that names each row.",
         )
     return None
+
+
+def _names_rows(name: str) -> bool:
+    return is_machine_name(name) or not NUMBERED.isdisjoint(words(name))
 
 
 def _keys(cells: Cells, names: list[str]) -> pd.MultiIndex:

@@ -1,76 +1,219 @@
-"""`dataset=log`: finds the files of a log, and joins them in the order of their clocks."""
+"""`dataset=log`: a table whose rows follow one another in time, in one file or several."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
 from qexp.data.finding import data_files
-from qexp.data.sources.joined_log import JoinedLog
-from qexp.data.sources.log_files import (
-    BY_PATH,
-    COPIES_NOTE,
-    by_clock,
+from qexp.data.plan import BY_PATH, LogPlan, Plan
+from qexp.data.reading.files import PlanReader
+from qexp.data.reading.joining import (
+    Columns,
+    first_times,
+    joined_cells,
+    only_rows,
+    path_columns,
+    with_columns,
+    with_paths,
 )
-from qexp.data.sources.log_options import LogOptions
-from qexp.data.sources.log_parts import joined_cells
-from qexp.data.sources.time_ranges import TimeRanges
+from qexp.data.reading.rows import Reading
+from qexp.data.roles.log_roles import (
+    clock_of,
+    doubt_the_clock,
+    files_are_machines,
+    paced,
+    propose_counter,
+    propose_log_machines,
+    repeated_rows,
+)
+from qexp.data.roles.proposal import Draft
+from qexp.data.sources.parts import LabelColumn, Part
+from qexp.data.sources.past import Past
+from qexp.data.sources.table import Table
+from qexp.data.sources.time_ranges import NORMAL, TimeRanges
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.files import read_cells
+from qexp.data.tabular.joining import join_chunks
+from qexp.data.tabular.long_form import LongForm
+from qexp.data.tabular.names import listed
+from qexp.errors import require
+from qexp.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)
-class Log(LogOptions):
-    """A file, folder or pattern of logs, with the options of `LogOptions`."""
+class Log(Table):
+    """A file, folder or pattern with one sample in each row. `Past` describes `smoothing`, `lag` and `steps`.
+
+    Attributes:
+        group: The column that names the machines, or `file` or `folder`.
+        label_path: A file of time ranges in which there was a fault, or one with a label for each row.
+        persistence: An alarm needs most of this many latest rows to score above the threshold.
+        interval: Seconds from one row to the next, for a log whose clock does not say.
+    """
+
+    smoothing: int = 3
+    lag: int = 30
+    steps: int = 1
+    persistence: int = 9
+    interval: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settings()
+        require(
+            self.interval is None or self.interval > 0,
+            f"dataset.interval={self.interval}: give seconds above 0.",
+        )
 
     def load(self) -> Dataset:
-        """Read the files."""
+        """Read the files. Each machine's rows come together, so that a row's past lies just above it."""
+        parts, paths, notes = self._files()
+        cells = joined_cells(parts, self.path)
+        form, source = self.long_form(cells), self
+        if form is not None and form.parted_by_tag(parts):
+            paths = {}
+        if (
+            paths
+            and self.group is None
+            and not (form and form.machine)
+            and files_are_machines(cells, paths, self.time)
+        ):
+            source = replace(self, group="file")
+            notes.append(
+                "The files cover one period, so each is taken as a machine; dataset.group=none joins them."
+            )
+        if form is not None:
+            cells, form, paths = source._widened(cells, form, paths)
+        data = source.dataset(cells, long_form=form, paths=paths)
+        assert data.machines is not None
+        tested = np.isin(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
+        order = np.lexsort([data.machines, tested])
+        data = data if (np.diff(order) == 1).all() else data.take(order)
+        return replace(data, notes=(*notes, *data.notes))
+
+    @property
+    def expected(self) -> list[str]:
+        """See `RowSource.expected`."""
+        elsewhere = [*BY_PATH, self.label if self.label_path else None]
+        return [name for name in super().expected if name not in elsewhere]
+
+    def planned(self, draft: Draft, labels: LabelColumn | None) -> tuple[Plan, Part]:
+        """See `RowSource.planned`."""
+        if self.time is None:
+            doubt_the_clock(draft)
+        if self.group is None:
+            propose_log_machines(draft)
+        self.choose_inputs(draft, labelled=labels is not None or self._ranges[0] is not None)
+        if self.time is None and not draft.clock:
+            propose_counter(draft, may_ask=self.group is None)
+        plan = replace(draft.plan(), log=self._settings())
+        require(plan.sensors, f"{draft.cells.origin} has no column of numbers. Is it a dataset=table?")
+        plan = paced(plan, draft.cells)
+        part = Part.read(Reading(plan), draft.cells, labels, draft.inputs)
+        draft.notes.append(self._described(plan, part))
+        if (ranges := self._ranges[0]) is None:
+            return plan, part
+        part = self._labelled(part, plan, ranges)
+        if self.test_path is None or self.test_label_path is not None:
+            ranges.refuse_unused(needed=self.test_path is None)
+        return plan, part
+
+    def training_labels(self, cells: Cells) -> LabelColumn | None:
+        """See `RowSource.training_labels`. Time ranges give theirs once the clock is read."""
+        ranges, test_ranges = self._ranges
+        if ranges is None and test_ranges is None:
+            return super().training_labels(cells)
+        require(
+            self.test_label_path is None
+            or (self.test_path and test_ranges and (ranges or not self.label_path)),
+            "dataset.test_label_path needs dataset.test_path, and the same form as dataset.label_path: "
+            "time ranges, or a label for each row.",
+        )
+        return None
+
+    def test_cells(self, reader: PlanReader, path: str) -> Cells:
+        """See `RowSource.test_cells`. The test, too, may be a folder or a pattern."""
+        files = data_files(path, what="logs", any_suffix=self.format is not None)[0]
+        parts = [join_chunks(file.path, reader.written_chunks(file.path, self)) for file in files]
+        if reader.plan.long_form is not None and reader.plan.long_form.parted_by_tag(parts):
+            return reader.widened(joined_cells(parts, path))
+        return joined_cells(
+            [with_paths(reader.widened(part), file) for part, file in zip(parts, files, strict=True)], path
+        )
+
+    def test_part(self, reader: PlanReader, path: str) -> Part:
+        """See `RowSource.test_part`."""
+        if (ranges := self._ranges[1] or self._ranges[0]) is None:
+            return super().test_part(reader, path)
+        part = Part.read(Reading(reader.plan), self.test_cells(reader, path), None)
+        part = self._labelled(part, reader.plan, ranges)
+        ranges.refuse_unused()
+        return part
+
+    def _settings(self) -> LogPlan:
+        past = Past(smoothing=self.smoothing, lag=self.lag, steps=self.steps)
+        return LogPlan(past=past, persistence=self.persistence, interval=self.interval, shared_times=True)
+
+    @cached_property
+    def _ranges(self) -> list[TimeRanges | None]:
+        """The label files of the training and of the test rows, where they hold time ranges."""
+        return [
+            TimeRanges.read(path, self) if path else None for path in (self.label_path, self.test_label_path)
+        ]
+
+    def _files(self) -> tuple[list[Cells], Columns, list[str]]:
+        """Each file's cells, the columns of `BY_PATH` for all their rows where those matter, and notes."""
         files, notes = data_files(self.path, what="logs", any_suffix=self.format is not None)
         parts = [
-            read_cells(file.path, self, expected=self._expected, numeric=self._measurements) for file in files
+            read_cells(file.path, self, expected=self.expected, numeric=self.measurements) for file in files
         ]
-        ranges, test_ranges = (
-            TimeRanges.read(path, self) if path else None for path in (self.label_path, self.test_label_path)
-        )
-        clock, times = self._clock(parts[0]), None
-        if len(parts) > 1 and clock:
-            rows = sum(map(len, parts))
-            files, parts, times = by_clock(files, parts, clock, keep_copies=self.group in BY_PATH)
-            clock = [parts[0].find(name) for name in clock]
-            if copies := rows - sum(map(len, parts)):
-                notes.append(COPIES_NOTE.format(copies))
-        cells = joined_cells(parts, self.path)
-        source = JoinedLog(
-            **vars(self), file_rows=tuple(map(len, parts)), ranges=ranges, test_ranges=test_ranges
-        )
-        dated = clock and holds_dates(cells, clock[0])
-        if by := self._machines_by_path(parts, cells, times if dated else None):
-            names = [file.name if by == "file" else "/".join(file.parts[:-1]) or "." for file in files]
-            machines = pa.array(np.repeat(names, source.file_rows))
-            cells = replace(cells, table=cells.table.append_column(BY_PATH[by], machines))
-            source = replace(source, group=BY_PATH[by])
-        if ranges or test_ranges:
-            source = source.labelled_by_ranges()
-        if ranges:
-            cells = source.with_range_labels(cells, clock, ranges)
-        dataset = source.from_cells(cells)
-        return replace(dataset, notes=(*notes, *dataset.notes))
+        if len(files) == 1 and BY_PATH.keys().isdisjoint(listed(self.group)):
+            return parts, {}, notes
+        if clock := clock_of(parts[0], self.time):
+            order = np.argsort(first_times(parts, clock), kind="stable")
+            files, parts = [files[index] for index in order], [parts[index] for index in order]
+        each = [path_columns(file, len(part)) for file, part in zip(files, parts, strict=True)]
+        return parts, {name: pa.chunked_array([own[name] for own in each]) for name in each[0]}, notes
 
-    def _machines_by_path(
-        self, parts: Sequence[Cells], cells: Cells, times: Sequence[Floats] | None
-    ) -> str | None:
-        """`file` or `folder`, where that names each row's machine. Files of one period are of several."""
-        if self.group is not None:
-            return self.group if self.group in BY_PATH and not cells.match(self.group) else None
-        if times is None:
-            return None
-        together = sum(np.nanmin(later) < np.nanmedian(earlier) for earlier, later in pairwise(times))
-        if together <= len(parts) / 4:
-            return None
-        form = self._long_form(cells)
-        return None if form and (form.machine or form.parted_by_tag(parts)) else "file"
+    def _widened(self, cells: Cells, form: LongForm, paths: Columns) -> tuple[Cells, LongForm, Columns]:
+        """A long form's rounds as rows. Of the paths, only one that names the machines is kept."""
+        by = [
+            BY_PATH[word]
+            for word in listed(self.group)
+            if paths and word in BY_PATH and not cells.match(word)
+        ]
+        if by:
+            cells, form = with_columns(cells, {by[0]: paths[by[0]]}), replace(form, machine=by[0])
+        elif paths:
+            cells = only_rows(cells, np.flatnonzero(~repeated_rows(cells, paths)))
+        form = form.settled(cells).polled(cells)
+        wide = form.pivot(cells)
+        return replace(wide, table=wide.table.drop_columns(by[:1])), form, {n: wide.table[n] for n in by[:1]}
+
+    def _labelled(self, part: Part, plan: Plan, ranges: TimeRanges) -> Part:
+        """The rows with their labels from time ranges. Without a clock, rows count from 0."""
+        clock = [part.found[name] for name in plan.clock if name in part.found]
+        times = np.arange(len(part.rows), dtype=float) if part.rows.time is None else part.rows.time
+        labels = ranges.labels(times, part.cells, label=self.label, machine=plan.machine, clock=clock)
+        cells = replace(part.cells, table=pa.table({"label": pa.array(labels, pa.string())}))
+        return part._replace(labels=LabelColumn(cells, "label", normal=NORMAL))
+
+    def _described(self, plan: Plan, part: Part) -> str:
+        """A sentence on the log's stretches, which must be long enough for an alarm."""
+        ages, interval = np.asarray(part.rows.ages), plan.log and plan.log.interval
+        require(
+            np.mean(ages < self.persistence // 2) <= 0.5,
+            f"Most rows of {part.cells.origin} lie in stretches too short for an alarm, which needs most of "
+            f"{self.persistence} rows with no gap between them. Set dataset.persistence=1, or "
+            "dataset.time=row to read across the gaps.",
+        )
+        spacing = f", one every {interval:g} s" if interval else ""
+        stretches = counted(int((ages == 0).sum()), "unbroken stretch", "unbroken stretches")
+        return (
+            f"A log of {counted(len(plan.sensors), 'sensor')} in {stretches} of rows{spacing}. "
+            f"Each input is a mean over {counted(self.smoothing, 'row')}, "
+            f"and an alarm needs most of the last {self.persistence}."
+        )

@@ -1,187 +1,279 @@
-"""What the `table` and `series` sources share: the labels, the machines, the time and a test file."""
+"""What tables, logs and series share: the settings that declare a plan, and the way to a `Dataset`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from qexp.cache import file_key
 from qexp.data.dataset import Dataset
-from qexp.data.roles.columns import Column
-from qexp.data.roles.hidden_machines import refuse_hidden_machines
-from qexp.data.roles.labels import Labels
-from qexp.data.sources.annotations import Annotations
-from qexp.data.sources.base import DROPPED, GROUP, LABEL, NONE, ROW, TIME, FileSource, only
-from qexp.data.sources.held_out import with_test_labels, with_test_rows
+from qexp.data.plan import BY_PATH, Plan
+from qexp.data.reader import StoredOptions
+from qexp.data.reading.files import PlanReader
+from qexp.data.reading.joining import Columns, concatenated, with_columns
+from qexp.data.reading.rows import Reading
+from qexp.data.roles.labels import Labels, encode_labels
+from qexp.data.roles.proposal import GROUP, LABEL, TIME, Draft
+from qexp.data.sources.base import DROPPED, NONE, ROW, Names
 from qexp.data.sources.label_file import read_label_file
-from qexp.data.sources.row_reader import RowReader
+from qexp.data.sources.parts import LabelColumn, Part, placed, without_empty_rows
+from qexp.data.tabular.categories import in_use
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.dates import times
+from qexp.data.tabular.dates import check_date_format
 from qexp.data.tabular.joining import join_chunks
-from qexp.data.tabular.names import listed, value_key
+from qexp.data.tabular.long_form import LongForm
+from qexp.data.tabular.names import listed, some
+from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.opening import existing
+from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
+from qexp.questions import Question
+from qexp.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowSource(FileSource):
-    """A file with one example in each row.
-
-    A subclass reads its cells, calls `annotate`, turns the other columns into inputs, and calls `complete`.
+class RowSource(FileOptions):
+    """A user's file with one example in each row, and what its columns stand for.
 
     Attributes:
+        path: The file.
+        label: The column of classes; without it every row is taken as healthy.
+        positive: The label or labels of faults.
+        negative: The normal label or labels.
+        normal: Instead of those two, the normal label, where the other classes are to stay apart.
+        drop: Columns to leave out.
+        keep: Columns that are ordinary inputs, whatever qexp would propose or ask.
+        group: The columns whose values training and test rows may not share. By default it is one that is
+            named like a column of machines; `none` says that there is no such column.
+        time: The column of times. By default it is a timestamp, if there is one; `row` takes the file's
+            order, and `none` says that the order means nothing.
+        side_by_side: Whether machines without dates ran at the same time.
         label_path: A second file with a row for each example. `label` then names a column of it, and
             `group` and `time` may.
-        test_path: A file of rows to test on, with the same columns. It plays no part in choosing the inputs.
+        test_path: A file of rows to test on, with the same columns. It plays no part in the plan.
         test_label_path: The label file of `test_path`.
     """
 
+    path: str
+    label: str | None = None
+    positive: Names = None
+    negative: Names = None
+    normal: str | None = None
+    drop: Names = ()
+    keep: Names = ()
+    group: Names = None
+    time: str | None = None
+    side_by_side: bool | None = None
     label_path: str | None = None
     test_path: str | None = None
     test_label_path: str | None = None
 
-    def annotate(self, cells: Cells) -> Annotations:
-        """Find the labels, the machines and the time of the training file."""
+    def planned(self, draft: Draft, labels: LabelColumn | None) -> tuple[Plan, Part]:
+        """Finish the plan, and read the training file under it."""
+        raise NotImplementedError
+
+    def dataset(
+        self, cells: Cells, *, long_form: LongForm | None = None, paths: Columns | None = None
+    ) -> Dataset:
+        """The rows of the training file, and then those of any test file, with their labels.
+
+        Args:
+            cells: The training file, with a column for each input.
+            long_form: The form that it was written in, if not that one.
+            paths: The columns of `BY_PATH`, where it is made of several files.
+        """
         require(
             self.sheet is None or cells.from_sheet or self.test_path or self.label_path,
             f"{cells.origin} has no sheet, file or array '{self.sheet}'. Leave out dataset.sheet.",
         )
+        draft, labels = self._declared(cells, paths or {})
+        draft.long_form = long_form
+        check_date_format(draft.cells)
+        plan, training = self.planned(draft, labels)
+        label_file = self.label_path and file_key(Path(self.label_path).expanduser())
+        reader = PlanReader(options=StoredOptions.of(cells.options), plan=plan, label_file=label_file)
+        parts = [training] if self.test_path is None else [training, self.test_part(reader, self.test_path)]
+        data = placed(concatenated([part.rows for part in parts]), parts, draft)
+        notes = [note for part in parts for note in part.cells.notes]
+        if classes := self._classes(parts, draft.questions):
+            data = replace(_taken(data, classes.kept), y=classes.y, classes=classes.classes)
+            notes += classes.notes
+            reader = replace(reader, plan=replace(plan, classes=classes.classes))
+        declared = [name for name, reason in draft.reasons.items() if reason in (DROPPED, GROUP, TIME)]
+        data = replace(
+            data,
+            ordered=True if plan.log or self.says(self.time, ROW, cells) else None,
+            side_by_side=self.side_by_side,
+            ungrouped=self.says(self.group, NONE, cells),
+            left_out=draft.left_out(),
+            settled=frozenset([*draft.keep, *declared, *draft.asked]),
+            questions=tuple(draft.questions),
+            anomaly_questions=(classes.doubt,) if classes and classes.doubt else (),
+            notes=(*notes, *draft.notes),
+            reader=reader,
+        )
+        if plan.log is None and self.says(self.time, NONE, cells):
+            data = replace(data, ordered=False)
+        return without_empty_rows(data, plan, parts, classes.kept if classes else None)
+
+    @property
+    def expected(self) -> list[str]:
+        """The columns that the settings call by name, which the header must hold."""
+        columns = (name for name in (*listed(self.group), self.time) if str(name).lower() not in (NONE, ROW))
+        names = (self.label, *columns, *listed(self.drop))
+        return [name for name in names if name is not None and not is_number(str(name))]
+
+    @staticmethod
+    def says(setting: Names, word: str, cells: Cells) -> bool:
+        """Whether a setting is one of its own words, such as `none`, and not a column of that name."""
+        return [name.lower() for name in listed(setting)] == [word] and not cells.match(word)
+
+    def training_labels(self, cells: Cells) -> LabelColumn | None:
+        """Where the training file's labels stand."""
         require(
             (self.test_label_path is not None)
             == (self.label_path is not None and self.test_path is not None),
             "dataset.test_label_path, the labels of dataset.test_path, goes with dataset.label_path. "
             "Set all three, or keep the labels in the files themselves.",
         )
-        side = cells if self.label_path is None else read_label_file(cells, self.label_path, self, self.label)
-        roles = {cells.find(name, DROPPED): DROPPED for name in listed(self.drop)}
-        label = self._label_column(cells, side)
-        if label is not None and side is cells:
-            roles[label] = LABEL
-        labels = self._classes(side, label)
-        known = Annotations(cells=cells, side=side, roles=roles, label_column=label, labels=labels)
-        return self._with_time(self._with_groups(known))
-
-    def refuse_hidden_machines(self, known: Annotations, columns: Mapping[str, Column]) -> None:
-        """Stop if one of these (kept,) columns may name machines, unless the groups are settled."""
-        if (
-            self.group is None
-            and self.test_path is None
-            and known.groups is None
-            and known.labels is not None
-        ):
-            refuse_hidden_machines(columns, known.labels.y, known.time)
-
-    def complete(self, dataset: Dataset, known: Annotations) -> Dataset:
-        """A data set of the kept rows with what `annotate` found, and then the rows of the test file."""
-        labels = known.labels
-        dataset = replace(
-            dataset,
-            y=None if labels is None else labels.y,
-            classes=Dataset.classes if labels is None else labels.classes,
-            groups=known.groups,
-            machines=known.machines if self.test_path is None else None,
-            time=known.time,
-            ordered=known.ordered,
-            notes=(*known.cells.notes, *(labels.notes if labels else ()), *known.notes, *dataset.notes),
-        )
-        return dataset if self.test_path is None else self._with_test_file(dataset, known, self.test_path)
-
-    def test_cells(self, cells: Cells) -> Cells:
-        """The test file's cells, for a subclass that rearranges those of the training file."""
-        return cells
-
-    def _label_column(self, cells: Cells, side: Cells) -> str | None:
-        if side is not cells:
-            return side.find(self.label or "0", "dataset.label")
+        if self.label_path is not None:
+            return self._from_label_file(cells, self.label_path)
         if self.label is None:
-            self._no_labels()
-            return None
-        if self.test_path is not None and cells.named and self.label in self._expected:
-            return cells.match(self.label)  # a healthy training file needs no label column
-        return cells.find(self.label, "dataset.label")
-
-    def _classes(self, side: Cells, label: str | None) -> Labels | None:
-        """The training file's classes. With a test file it may have one class, or lack those named."""
-        if label is None:
-            return None
-        if self.test_path is None:
-            return self._labels(side, label)
-        present = {value_key(value) for value in side.categories(label).categories}
-        positive, negative = (
-            tuple(value for value in listed(option) if value_key(value) in present)
-            for option in (self.positive, self.negative)
-        )
-        if len(present) < 2 or (listed(self.positive) and not positive) or len(positive) == len(present):
-            return None
-        return replace(self, positive=positive, negative=negative)._labels(side, label)
-
-    def _column(self, known: Annotations, option: str, words: tuple[str, ...]) -> tuple[Cells, str] | None:
-        """The file and the column that `group` or `time` names; None for one of the option's own words."""
-        name, cells = str(getattr(self, option)), known.cells
-        home = cells if cells.named and cells.match(name) else known.side
-        if name.lower() in words and not home.match(name):
-            return None
-        found = home.find(name, f"dataset.{option}")
-        require(
-            home is not known.side or found != known.label_column,
-            f"'{found}' is the label, so it cannot be dataset.{option}.",
-        )
-        return home, found
-
-    def _with_groups(self, known: Annotations) -> Annotations:
-        if self.group is None:
-            return known.with_machines(stop_if_unclear=self.test_path is None)
-        if (column := self._column(known, "group", (NONE,))) is None:
-            return known
-        home, name = column
-        codes = home.categories(name).codes[known.kept]
-        if (codes < 0).any():
-            place = home.where(name, known.kept[(codes < 0).argmax()])
-            raise UserError(f"{place} names no group. dataset.group needs a value in each row.")
-        roles = {**known.roles, name: GROUP} if home is known.cells else known.roles
-        return replace(
-            known, roles=roles, group=column, groups=pd.factorize(codes, sort=True)[0].astype(np.int64)
-        )
-
-    def _with_time(self, known: Annotations) -> Annotations:
-        if self.time is None:
-            return known.with_timeline()
-        if (column := self._column(known, "time", (NONE, ROW))) is None:
-            by_row = self.time.lower() == ROW
-            return replace(known, time=known.kept.astype(float) if by_row else None, ordered=by_row)
-        home, name = column
-        roles = {**known.roles, name: TIME} if home is known.cells else known.roles
-        return replace(
-            known, roles=roles, clock=(home, [name]), time=times(only(home, name).take(known.kept), name)
-        )
-
-    def _test_options(self, path: str) -> "RowSource":
-        """A file that holds both parts is tested on its `test` arrays or sheet, not the training ones."""
-        if self.sheet is None or not existing(path).samefile(existing(self.path)):
-            return self
-        sheet = self.sheet.replace("train", "test").replace("Train", "Test").replace("TRAIN", "TEST")
-        require(
-            sheet != self.sheet,
-            f"dataset.test_path would test on '{sheet}', which is trained on. Save the test rows as a file.",
-        )
-        return replace(self, sheet=sheet)
-
-    def _with_test_file(self, dataset: Dataset, known: Annotations, path: str) -> Dataset:
-        """The test file is read as a detector would read it, so it cannot shape the inputs."""
-        reader = dataset.reader
-        assert isinstance(reader, RowReader)
-        cells = side = self.test_cells(join_chunks(path, reader.chunks(path, self._test_options(path))))
-        if self.test_label_path is not None:
-            side = read_label_file(cells, self.test_label_path, self, self.label)
-        both = with_test_rows(dataset, known, reader, cells, side)
-        if self.label is None and side is cells:
-            return both
-        if side is cells and not cells.named:
-            name = cells.find(str(self.label)) if reader.has_label(cells) else None
-        else:
-            name = side.match(known.label_column or str(self.label))
-        if name is None:
-            raise UserError(
-                f"{side.origin} lacks the label '{self.label}'. Add it, since its rows are the test."
+            require(
+                not listed(self.positive) and not listed(self.negative) and self.normal is None,
+                "dataset.positive, negative and normal need dataset.label, the column of classes.",
             )
-        return with_test_labels(both, known, side, name, self)
+            return None
+        if (
+            self.test_path is not None
+            and cells.named
+            and not is_number(self.label)
+            and not cells.match(self.label)
+        ):
+            return None  # a healthy training file needs no label column
+        return LabelColumn(cells, cells.find(self.label, "dataset.label"))
+
+    def test_cells(self, reader: PlanReader, path: str) -> Cells:
+        """The test file, in the order in which it is written."""
+        options = self
+        if self.sheet is not None and existing(path).samefile(existing(self.path)):
+            # A file that holds both parts is tested on its `test` arrays or sheet.
+            sheet = self.sheet.replace("train", "test").replace("Train", "Test").replace("TRAIN", "TEST")
+            require(
+                sheet != self.sheet,
+                f"dataset.test_path would test on '{sheet}', which is trained on. Save the test rows apart.",
+            )
+            options = replace(self, sheet=sheet)
+        return reader.widened(join_chunks(path, reader.written_chunks(path, options)))
+
+    def test_part(self, reader: PlanReader, path: str) -> Part:
+        """The test file is read as a detector would read it."""
+        cells, reading, labels = self.test_cells(reader, path), Reading(reader.plan), None
+        if self.test_label_path is not None:
+            labels = self._from_label_file(cells, self.test_label_path)
+            cells = with_columns(cells, _beside_labels(cells, labels))
+        elif self.label is not None:
+            name = reading.match(cells).get(reader.plan.label or "") or (
+                cells.named and cells.match(self.label)
+            )
+            require(
+                name, f"{cells.origin} lacks the label '{self.label}'. Add it, since its rows are the test."
+            )
+            labels = LabelColumn(cells, str(name))
+        return Part.read(reading, cells, labels)
+
+    def _from_label_file(self, cells: Cells, path: str) -> LabelColumn:
+        side = read_label_file(cells, path, self, self.label)
+        return LabelColumn(side, side.find(self.label or "0", "dataset.label"))
+
+    def _declared(self, cells: Cells, paths: Columns) -> tuple[Draft, LabelColumn | None]:
+        """A draft of what the settings say, and where the labels stand."""
+        labels = self.training_labels(cells)
+        side = labels.cells if labels and labels.cells is not cells else None
+        beside = _beside_labels(cells, labels) if labels and side else {}
+        draft = Draft(
+            cells=with_columns(cells, {**paths, **beside}),
+            attached=[*paths, *beside],
+            keep={cells.find(name, "dataset.keep") for name in listed(self.keep)},
+            reasons={cells.find(name, DROPPED): DROPPED for name in listed(self.drop)},
+        )
+        if labels and not side:
+            draft.label, draft.reasons[labels.name] = labels.name, LABEL
+        for name in sorted(draft.reasons.keys() & draft.keep):
+            role = "the label" if name == draft.label else "in dataset.drop"
+            raise UserError(f"'{name}' is {role}. Take it out of dataset.keep.")
+
+        def column(name: str, setting: str) -> str:
+            if setting == GROUP and BY_PATH.get(name) in paths and not cells.match(name):
+                return BY_PATH[name]
+            home = cells if side is None or (cells.named and cells.match(name)) else side
+            found = home.find(name, setting)
+            is_label = labels is not None and home is labels.cells and found == labels.name
+            require(not is_label, f"'{found}' is the label, so it cannot be {setting}.")
+            return found if home is cells else _attached_name(found)
+
+        for name in () if self.says(self.group, NONE, cells) else listed(self.group):
+            draft.declare_machines(column(name, GROUP))
+        if self.time is None:
+            draft.propose_clock()
+        elif not (self.says(self.time, NONE, cells) or self.says(self.time, ROW, cells)):
+            draft.declare_clock(column(self.time, TIME))
+        return draft, labels
+
+    def _classes(self, parts: list[Part], asked: list[Question]) -> Labels | None:
+        """The classes of all rows. Training rows of one class, or without labels, are the normal ones."""
+        columns = [part.labels for part in parts if part.labels is not None]
+        if not columns:
+            return None
+        first, gaps, negative = columns[0], listed(self.gaps), self.negative
+        own = len(first.cells) if len(columns) > 1 else None
+        present = first.cells.categories(first.name).categories
+        if not (listed(self.positive) or listed(negative) or self.normal):
+            negative = first.normal or (present[0] if own and len(present) == 1 else None)
+        labels = encode_labels(
+            LabelColumn.joined(columns),
+            positive=self.positive,
+            negative=negative,
+            normal=self.normal,
+            name=first.name,
+            gaps=gaps,
+            where=lambda row: (
+                first.where(row) if row < len(first.cells) else columns[1].where(row - len(first.cells))
+            ),
+            deciding=own if len(present) > 1 else None,
+            exact=first.name in first.cells.exact,
+            asked=asked,
+        )
+        if len(parts) == 1:
+            return labels
+        healthy = 0 if own else len(parts[0].rows)
+        require(
+            len(labels.kept) and labels.kept[-1] >= (own or 0),
+            f"No row of {columns[-1].cells.origin} has one of the labels {some(labels.classes)}.",
+        )
+        note = f"{parts[0].cells.origin} has no labels, so all of it ({counted(healthy, 'row')}) is normal."
+        return labels._replace(
+            y=np.append(np.zeros(healthy, np.int64), labels.y),
+            kept=np.append(np.arange(healthy), healthy + labels.kept),
+            notes=(*labels.notes, note) if healthy else labels.notes,
+        )
+
+
+def _attached_name(name: str) -> str:
+    return f"{name} (labels)"
+
+
+def _beside_labels(cells: Cells, labels: LabelColumn) -> Columns:
+    """A label file's other columns, which may give the time or the machine."""
+    side = labels.cells
+    others = (name for name in side.names if name != labels.name and not (cells.named and cells.match(name)))
+    return {_attached_name(name): side.table[name] for name in others}
+
+
+def _taken(data: Dataset, rows: np.ndarray) -> Dataset:
+    if len(rows) == len(data):
+        return data
+    data = data.take(rows)
+    return replace(
+        data, X=data.X.assign(**{n: in_use(data.X[n].array) for n in data.X.select_dtypes("category")})
+    )

@@ -1,24 +1,27 @@
 """Labels from a file of time ranges, such as a maintenance record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats
-from qexp.data.sources.log_reader import clock_times
+from qexp.data.reading.clock import clock_times, named_codes
+from qexp.data.roles.machines import is_machine_name
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.clocks import DAY
 from qexp.data.tabular.dates import has_open_order, holds_dates, is_time_of_day, stated_dayfirst
 from qexp.data.tabular.files import read_cells
-from qexp.data.tabular.names import value_key, words
+from qexp.data.tabular.names import shorten, some, value_key, words
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 
 NORMAL, FAULT = "normal", "fault"
 _BOUNDS = {"start", "begin", "from", "since", "onset"}, {"end", "stop", "to", "until", "finish"}
+_OFF_UTC = r":\d\d(?:\.\d+)? ?(?:[+-](?!00:?00)\d\d:?\d\d|[(\[]?(?!UTC|GMT$)[A-Z]{3,4}\b)"
+_ZONED = r":\d\d(?:\.\d+)? ?(?:[+-]\d\d|Z|[(\[]?[A-Z]{3,4}\b)"
 _YEAR_1980 = 3652 * DAY  # a smaller time is a row number or a time of day
 
 
@@ -34,11 +37,17 @@ class TimeRanges:
     cells: Cells
     start: Sequence[str]
     end: Sequence[str]
+    # What `labels` has met so far: the ranges that held a row, and the machines, by the ranges' column.
+    _used: set[int] = field(default_factory=set, repr=False)
+    _machines: dict[str, set[str]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, path: str | Path, options: FileOptions) -> "TimeRanges | None":
         """The ranges in a file; None if it has no start and end, and so is a plain list of labels."""
-        cells = read_cells(path, FileOptions(dayfirst=options.dayfirst, decimal=options.decimal))
+        cells = read_cells(
+            path,
+            FileOptions(dayfirst=options.dayfirst, date_format=options.date_format, decimal=options.decimal),
+        )
         dated = [name for name in cells.names if holds_dates(cells, name)]
         timed = [name for name in dated if _has_times(cells, name)]
         clocks = _of_day(cells, timed)
@@ -93,16 +102,21 @@ class TimeRanges:
             f"{self.cells.where(self.start[0], 0)} has no date, but {log.origin} goes by dates. "
             "Give each range's start and end as a date and a time.",
         )
+        if clock:
+            self._refuse_other_zone(log, log.find(clock[-1]))
         kinds = pd.Series([FAULT] * len(starts))
         if label is not None:
             kinds = self.cells.text(self.cells.find(label, "dataset.label")).fillna(FAULT)
-        theirs, ours = machine and self.cells.match(machine), machine and log.match(machine)
-        owners = machines = None
-        if theirs and ours:
-            owners, machines = (
-                cells.text(name).map(value_key).to_numpy()
-                for cells, name in ((self.cells, theirs), (log, ours))
+        machines, names = named_codes(log, machine)
+        owners = None
+        if theirs := self._machine_column(log, machine, names, label):
+            require(
+                clock,
+                f"{self.cells.origin} has ranges for each machine, but {log.origin} has no clock. "
+                "Name the column that they count in with dataset.time.",
             )
+            self._machines.setdefault(theirs, set()).update(names)
+            owners = pd.Index(names).get_indexer(self.cells.text(theirs).fillna("").map(value_key))
         labels, order = np.full(len(times), NORMAL, dtype=object), np.argsort(times, kind="stable")
         firsts, lasts = (
             np.searchsorted(times[order], starts),
@@ -110,10 +124,53 @@ class TimeRanges:
         )
         for number, kind in enumerate(kinds):
             rows = order[firsts[number] : lasts[number]]
-            if owners is not None and machines is not None:
+            if owners is not None:
                 rows = rows[machines[rows] == owners[number]]
             labels[rows] = kind
+            self._used.update([number] if len(rows) else [])
         return pd.Series(labels, dtype="str")
+
+    def refuse_unused(self, *, needed: bool = True) -> None:
+        """Once all logs have their labels: stop at a range of an unknown machine, or if none held a row."""
+        for name, known in self._machines.items():
+            if (absent := ~self.cells.text(name).fillna("").map(value_key).isin(known - {""})).any():
+                raise UserError(
+                    f"{self.cells.where(name, int(absent.argmax()))} is no machine of the log, which has "
+                    f"{some(sorted(known - {''}))}. Mend that range, or remove it."
+                )
+        require(
+            self._used or not needed,
+            f"No row lies in a range of {self.cells.origin}. Check that it uses the log's clock.",
+        )
+
+    def _machine_column(
+        self, log: Cells, machine: str | None, names: list[str], label: str | None
+    ) -> str | None:
+        """The ranges' column of machines. Without one they hold for all, so none may pass unrecognised."""
+        if machine is None or not log.match(machine):
+            return None
+        if theirs := self.cells.match(machine):
+            return theirs
+        taken = *self.start, *self.end, label and self.cells.resolve(label)
+        for name in (name for name in self.cells.names if name not in taken and len(names) > 2):
+            values = self.cells.text(name).dropna().map(value_key)
+            require(
+                not is_machine_name(name) and not values.isin(names).any(),
+                f"'{shorten(name)}' in {self.cells.origin} seems to name machines, which the log does in "
+                f"'{shorten(machine)}'. Give it that name, or remove it if each range holds for them all.",
+            )
+        return None
+
+    def _refuse_other_zone(self, log: Cells, clock: str) -> None:
+        """A time without a zone is read as UTC, which is wrong beside one that is not in UTC."""
+        columns = (log, clock), (self.cells, self.start[-1])
+        for (zoned, name), (other, theirs) in columns, columns[::-1]:
+            ahead = zoned.take(np.arange(1)).text(name).str.contains(_OFF_UTC).any()
+            require(
+                not ahead or other.take(np.arange(1)).text(theirs).str.contains(_ZONED).any(),
+                f"{zoned.where(name, 0)} has a time zone, but {other.where(theirs, 0)} has none. "
+                "Give both files their zone, or take it out of both.",
+            )
 
 
 def _named(known: set[str], names: Sequence[str]) -> list[str]:

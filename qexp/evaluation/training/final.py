@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.data.sources.row_reader import reader_of
+from qexp.data.reading.files import reader_of
 from qexp.data.tabular.names import shorten
 from qexp.detector.decisions import Decision
 from qexp.detector.detector import Detector

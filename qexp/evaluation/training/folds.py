@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader
+from qexp.data.plan import Plan
 from qexp.detector.persistence import past_among
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splitting.protocols import Protocol
@@ -184,10 +184,10 @@ class Folds:
         if normal_only:
             taught = np.where(self.aftermath[split.train], 1, taught)
         training, data, moments, said = mended.iloc[:count], self.problem.data, [], []
-        if isinstance(data.reader, LogReader):
+        if data.plan and data.log:
             rng = np.random.default_rng(derive(self.problem.seed, "drift", *split.place))
-            drift = self._drift(split, data.reader, settings)
-            training, moments, said = drift.applied(training, rng), data.reader.past_columns(), drift.notes()
+            drift = self._drift(split, data.plan, settings)
+            training, moments, said = drift.applied(training, rng), data.plan.past_columns(), drift.notes()
         transform, notes = settings.fit(
             training,
             taught,
@@ -216,13 +216,13 @@ class Folds:
             [cell._replace(row=int(known[cell.row])) for cell in wild],
         )
 
-    def _drift(self, split: Split, reader: LogReader, settings: Preprocessing) -> Drift:
+    def _drift(self, split: Split, plan: Plan, settings: Preprocessing) -> Drift:
         """Judged on all the rows that the split may learn from, and so the same for its inner splits."""
 
         def compute() -> Drift:
             normal = np.sort(split.rows[(self.problem.labels == 0)[split.rows] & ~self.aftermath[split.rows]])
             table, machines = self.mended(normal, settings)[0], np.asarray(self.problem.data.machines)
-            return Drift.of(table, machines[normal], reader.past_columns(), allowed=settings.drift)
+            return Drift.of(table, machines[normal], plan.past_columns(), allowed=settings.drift)
 
         return self.remember(("drift", split.place, settings.drift, settings.wild_cells), compute)
 

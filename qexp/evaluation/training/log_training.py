@@ -5,7 +5,6 @@ import pandas as pd
 
 from qexp.arrays import Ints
 from qexp.data.dataset import Dataset
-from qexp.data.sources.log_reader import LogReader
 from qexp.errors import require
 from qexp.preprocessing.history import History
 from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
@@ -23,8 +22,8 @@ def without_wild_readings(
         labels: Those of all the log's rows.
         normal_only: See `mend_wild_cells`.
     """
-    assert isinstance(data.reader, LogReader)
-    sensors, past, history = data.reader.sensors, data.reader.past, History.of(data)
+    assert data.plan is not None
+    sensors, past, history = data.plan.sensors, data.plan.past, History.of(data)
     table, readings = table.iloc[rows], pd.DataFrame(history.readings[rows], columns=sensors)
     mended, wild = mend_wild_cells(readings, labels[rows], normal_only=normal_only)
     for sensor in dict.fromkeys(cell.column for cell in wild):
@@ -44,9 +43,9 @@ def aftermath(data: Dataset, labels: Ints) -> np.ndarray:
     Where that would be most of them, only the rows whose means hold a fault count.
     """
     none = np.zeros(len(labels), bool)
-    if not isinstance(data.reader, LogReader) or data.ages is None or not labels.any():
+    if data.log is None or data.ages is None or not labels.any():
         return none
-    past, places, normal = data.reader.past, np.arange(len(labels)), labels == 0
+    past, places, normal = data.log.past, np.arange(len(labels)), labels == 0
     since = places - np.maximum.accumulate(np.where(normal, -np.inf, places))
     in_means = past.smoothing * past.steps - 1
     for reach in in_means + past.lag, in_means:
