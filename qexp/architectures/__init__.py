@@ -7,6 +7,8 @@ from qexp.architectures.circuit_file import CircuitFile
 from qexp.architectures.convolutional import Bqae, Pqae, Vqc
 from qexp.architectures.feedforward import Qcnn, Qnn, Qsvm
 from qexp.architectures.fidelity import FidelityAutoencoder
+from qexp.architectures.memory.echo_state import EchoState
+from qexp.architectures.memory.qrnn import Qrnn
 from qexp.architectures.own import OwnCircuit
 from qexp.architectures.pauli_readout import PauliReadout
 from qexp.architectures.recurrent import QsvmRqnnV1, QsvmRqnnV2, RqnnV1, RqnnV2
@@ -22,6 +24,7 @@ __all__ = [
     "CircuitCentric",
     "CircuitFile",
     "Dressed",
+    "EchoState",
     "FidelityAutoencoder",
     "IqpVariational",
     "OwnCircuit",
@@ -29,6 +32,7 @@ __all__ = [
     "Pqae",
     "Qcnn",
     "Qnn",
+    "Qrnn",
     "Qsvm",
     "QsvmRqnnAdaptive",
     "QsvmRqnnV1",

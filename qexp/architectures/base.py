@@ -145,6 +145,14 @@ class Architecture(ABC):
         """How many components preprocessing gives it unless told otherwise; None for the usual number."""
         return None
 
+    def untrained(self) -> Self | None:
+        """The model with its circuit left untrained, if it has a read-out that must still be trained."""
+        return None
+
+    def twin(self) -> "Architecture | None":
+        """A classical model of the same size and method, if it has one."""
+        return None
+
     def first_weights(self, network: Network, centroids: Floats, rng: np.random.Generator) -> Floats:
         """The weights that training starts from; by default the network's own."""
         return network.start(centroids, rng)

@@ -126,6 +126,10 @@ class Blueprint(Network, Parametrised):
         counts = self._counts()
         return counts.forward, counts.gradient
 
+    def circuits_to_encode(self) -> int:
+        """The circuits that `encode` takes for one row."""
+        return self.feed.own_circuits()
+
     def _counts(self) -> Counts:
         observables = self.readout.operators if isinstance(self.readout, PauliReadout) else None
         return circuits_per_row(self.circuit, self.inputs, self.weights, observables)

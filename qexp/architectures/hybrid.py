@@ -50,7 +50,7 @@ class Hybrid(Blueprint):
 
     def compile(self, context: Context) -> Callable[[Floats], Bound]:
         before = self.before(context)
-        bind_values = super().compile(context) if before is None else self._behind(before, context)
+        bind_values = self._values(context) if before is None else self._behind(before, context)
         cut = len(self.weights) + self.sizes[0]
 
         def bind(encoded: Floats) -> Bound:
@@ -73,6 +73,10 @@ class Hybrid(Blueprint):
             )
 
         return bind
+
+    def _values(self, context: Context) -> Callable[[Floats], Bound]:
+        """What binds encoded rows, for the values that `after` takes."""
+        return super().compile(context)
 
     def _behind(self, before: Callable, context: Context) -> Callable[[Floats], Bound]:
         """As `Blueprint.compile`, where the angles depend on weights and so are bound at each call."""

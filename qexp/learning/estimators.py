@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qexp.architectures import Architecture, Blueprint, FidelityAutoencoder, QsvmRqnnV1
 from qexp.architectures.base import Context, Network
+from qexp.architectures.hybrid import Hybrid
 from qexp.arrays import Floats, Ints
 from qexp.circuits.encodings import ENCODINGS
 from qexp.engines import BatchedEngine
@@ -101,6 +102,8 @@ class NetworkEstimator(EngineEstimator):
         """An unfitted copy with `no_entanglement`, or one that stays `untrained`."""
         if control == "no_entanglement":
             return clone(self).set_params(entangle=False)
+        if (reservoir := self.part("architecture").untrained()) is not None:
+            return clone(self).set_params(architecture=reservoir)
         return clone(self).set_params(optimizer=Untrained())
 
     def circuit_counts(self, rows: int, features: int, classes: int) -> tuple[int, int]:
@@ -112,8 +115,9 @@ class NetworkEstimator(EngineEstimator):
         if not isinstance(network, Blueprint):
             return 0, 0
         forward, gradient = network.circuit_counts()
-        plain, differentiated = optimizer.rows_run(rows) if network.weights else (0, 0)
-        copies, fed = network.feed.copies(classes), network.feed.own_circuits()
+        trains = network.weights or isinstance(network, Hybrid)
+        plain, differentiated = optimizer.rows_run(rows) if trains else (0, 0)
+        copies, fed = network.feed.copies(classes), network.circuits_to_encode()
         fitting, scoring = copies * (plain * forward + differentiated * gradient), copies * forward + fed
         if plain or differentiated:
             fitting += fed * rows

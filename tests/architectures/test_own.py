@@ -206,3 +206,19 @@ def test_a_mistake_is_named(content, options, message, tmp_path, capsys):
     with pytest.raises(UserError, match=message):
         fitted(CircuitFile(file=str(path), **options))
     assert not capsys.readouterr().err
+
+
+def test_a_dynamic_circuit_trains_on_the_qubit_that_it_measures_last():
+    x, w, circuit = Parameter("x"), Parameter("w"), QuantumCircuit(3, 2)
+    circuit.ry(x + np.pi / 2, 0), circuit.measure(0, 0), circuit.reset(0)
+    with circuit.if_test((0, 1)):
+        circuit.ry(w, 1), circuit.ry(w, 2), circuit.cx(2, 0)
+    rows, labels = np.linspace(-1.5, 1.5, 20)[:, None], np.arange(20) >= 10
+    own = OwnCircuit(circuit, [x], start=[1.0])
+    model = QuantumClassifier(own, encoding="none", optimizer=QUICK)
+    with pytest.raises(UserError, match="end it with a measurement"):
+        model.fit(rows, labels)
+    circuit.measure(1, 1)
+    for fitted, entanglers in (model, 1), (model.under_control("no_entanglement"), 0):
+        assert fitted.fit(rows, labels).score(rows, labels) >= 0.9
+        assert fitted.scorer_.resources()["entanglers"] == entanglers

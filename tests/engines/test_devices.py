@@ -193,7 +193,7 @@ def test_the_batched_engine_has_aers_values_and_gradients(settings):
 
 def test_a_dynamic_circuit_has_the_errors_of_the_back_ends_own_noise_model():
     circuit, x, shots = QuantumCircuit(3, 1), Parameter("x"), 6000
-    circuit.ry(x, 0), circuit.x(1), circuit.measure(0, 0), circuit.reset(0), circuit.delay(40, 1, "us")
+    circuit.ry(x, 0), circuit.x(1), circuit.measure(0, 0), circuit.reset(0), circuit.delay(40_001, 1, "ns")
     with circuit.if_test((0, 1)):
         circuit.ry(2 * x, 2), circuit.cx(2, 1)
     model, settings = (circuit, [x], []), {"device": "manila", "layout": (2, 1, 0)}

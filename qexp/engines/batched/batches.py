@@ -55,7 +55,7 @@ def tiled(circuit: GateList, X: Floats) -> tuple[Floats, int]:
     return tiles, len(X)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Have glibc reuse arrays of some MB, which it would hand back to the system and fault in again.
 
     Its limit for that rises to the largest block, of up to 32 MB, that has ever been freed. This spares a
@@ -80,7 +80,7 @@ class BatchedProgram:
         # Chunks depend on the circuit alone, so sums have one order whatever the number of threads.
         self.quick_tiles = int(CHUNK_COST / (LANES * (cost + self.outcomes)))
         self.chunk_tiles = max(2, self.quick_tiles)
-        _keep_freed_memory()
+        keep_freed_memory()
         self._bases: dict[str, BatchedProgram] = {}
         self._terms: WeakKeyDictionary[Observables, Table] = WeakKeyDictionary()
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from math import lcm
 from operator import attrgetter
 from typing import Any
 
@@ -92,7 +93,8 @@ def transpiled(skeleton: Skeleton, backend: BackendV2, layout: Layout) -> Quantu
             f"engine.layout={list(layout)} does not place {width} qubits on {backend.name}: "
             f"give {width} numbers from 0 to {available - 1}.",
         )
-    circuit, start = skeleton.circuit(range(width)), list(layout[:width]) if layout else None
+    aligned = skeleton._replace(gates=tuple(_aligned(gate, backend.target) for gate in skeleton.gates))
+    circuit, start = aligned.circuit(range(width)), list(layout[:width]) if layout else None
     physical = _transpile(circuit, backend, initial_layout=start)
     if start is None and backend.name.startswith("fake") and len(_touched(physical)) > max(width, 8):
         # Each qubit that routing borrows makes a simulation four times slower.
@@ -110,6 +112,19 @@ def transpiled(skeleton: Skeleton, backend: BackendV2, layout: Layout) -> Quantu
             ", ".join("-".join(map(str, qubits)) for qubits in sorted(broken)),
         )
     return folded_on_device(physical, skeleton.folds)
+
+
+def _aligned(gate: Gate, target: Target) -> Gate:
+    """A delay with the nearest duration that the device's clock allows; any other gate as it is."""
+    if gate.unit is None or target.dt is None:
+        return gate
+    ticks = _seconds(gate.angles[0].offset, gate.unit, target) / target.dt
+    grain = lcm(target.acquire_alignment, target.pulse_alignment)
+    return gate._replace(angles=(Angle(grain * round(ticks / grain)),), unit="dt")
+
+
+def _seconds(duration: float, unit: str, target: Target) -> float:
+    return duration * target.dt if unit == "dt" else apply_prefix(duration, unit)
 
 
 def _transpile(circuit: QuantumCircuit, backend: BackendV2, **options: Any) -> QuantumCircuit:
@@ -269,9 +284,8 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
 
 def _relaxation(target: Target, qubit: int, duration: float, unit: str) -> QuantumError:
     """What Aer's model of a back end does to a qubit during a delay."""
-    seconds = duration * target.dt if unit == "dt" else apply_prefix(duration, unit)
     t1, t2 = (time or np.inf for time in attrgetter("t1", "t2")(target.qubit_properties[qubit]))
-    return thermal_relaxation_error(t1, min(t2, 2 * t1), seconds)
+    return thermal_relaxation_error(t1, min(t2, 2 * t1), _seconds(duration, unit, target))
 
 
 def _gate_errors(target: Target, gates: Sequence[Gate], used: Sequence[int]) -> dict[Where, QuantumError]:

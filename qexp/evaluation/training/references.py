@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import joblib
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import RidgeClassifierCV
 
 from qexp.arrays import Floats
@@ -80,6 +80,9 @@ def reference_scores(
         series = Preparation(Preprocessing(features=Rocket(reduced=False), components=None), resampler, False)
         ridge = RidgeClassifierCV(alphas=np.logspace(-3, 3, 10))
         scores["minirocket"] = tested(Model([Candidate(ridge, series)]), series)
+    estimator = fit.candidate.estimator
+    if isinstance(estimator, NetworkEstimator) and (twin := estimator.part("architecture").twin()):
+        scores["twin"] = tested(Model([Candidate(clone(estimator).set_params(architecture=twin), own)]), own)
     if (linear := _LINEAR[model.task]) in baselines and own.preprocessing.reduces():
         scores[f"{linear}_reduced"] = tested(baselines[linear], components_alone)
     if model.task == "anomaly" and isinstance(model.first, NetworkEstimator):

@@ -28,6 +28,7 @@ METHODS = {
 
 _OTHERS = {
     "mean_square": "the mean square of the components",
+    "twin": "its classical twin",
     "minirocket": "MiniRocket with a ridge classifier",
 }
 

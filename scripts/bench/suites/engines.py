@@ -40,6 +40,13 @@ def cases() -> Iterator[Case]:
                 peers=[Contender(peer.name, partial(_theirs, peer, [None]))],
                 tolerance=_SAMPLING if engine.shots else 1e-9,
             )
+    yield Case(
+        name="V1 gradient under fake_manila, 64 circuits",
+        size=64,
+        ours=partial(_device_gradient, BatchedEngine),
+        peers=[Contender("engine=aer", partial(_device_gradient, AerEngine), 8)],
+        target=100,
+    )
     sweeps: dict[str, dict[type[Peer], int | None]] = {
         "readout": {OnAerEngine: None},
         "gate": {Aer: None, Qulacs: 10},
@@ -66,6 +73,17 @@ def _angles(rows: int) -> tuple[Floats, Floats]:
 def _ours(engines: Sequence[Engine], rows: int) -> Run:
     X, weights = _angles(rows)
     return lambda: [engine.compile(*_PARTS).bind(X).probabilities(weights) for engine in engines]
+
+
+def _device_gradient(kind: type[AerEngine | BatchedEngine], rows: int) -> Run:
+    """Compiling is left out, as a fit does it once."""
+    (X, weights), program = _angles(rows), kind(device="fake_manila").compile(*_PARTS)
+
+    def run() -> tuple[Floats, Floats]:
+        probabilities, pullback = program.bind(X).vjp(weights)
+        return probabilities, pullback(probabilities)
+
+    return run
 
 
 def _theirs(peer: type[Peer], noises: Sequence[Noise | None], rows: int) -> Run:

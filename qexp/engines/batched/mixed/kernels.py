@@ -1,7 +1,7 @@
 """Kernels for mixed states.
 
-A channel cannot be undone, so a gradient needs the states on the way. `forward` keeps a checkpoint before
-each segment of the steps, and `backward` runs each segment once more from there, onto a tape.
+Gates can be undone but a channel cannot, so a gradient needs the state before each channel. `forward` keeps a
+checkpoint before each segment of the steps, and `backward` runs a segment once more from there, onto a tape.
 """
 
 from math import sqrt
@@ -12,7 +12,7 @@ from qexp.engines.batched.jit import lean_kernel, part, routine
 from qexp.engines.batched.lanes import LanesArray, aligned, as_lanes, copy, fill, take
 from qexp.engines.batched.mixed import paulis
 from qexp.engines.batched.mixed.bloch import compose, share
-from qexp.engines.batched.mixed.plan import DROP, GROW, SHRINK, SPREAD, TURN, MixedPlan
+from qexp.engines.batched.mixed.plan import DROP, GROW, ROTATE, SHRINK, SPREAD, TURN, MixedPlan
 from qexp.engines.batched.plan import Step
 from qexp.engines.batched.tiles import read_rows, write_rows
 from qexp.engines.batched.walsh import hadamard
@@ -126,7 +126,9 @@ def _run(
         source = memory[step.taped_source if taped else step.source :]
         target = memory[step.taped_target if taped else step.target :]
         m = maps[12 * step.chain :]
-        if step.kind == TURN:
+        if step.kind == ROTATE:
+            paulis.rotate(step, m, source)
+        elif step.kind == TURN:
             paulis.turn(step, m, source, target)
         elif step.kind == GROW:
             paulis.grow(step, m, source, target)
@@ -156,7 +158,9 @@ def _run_back(
         step = plan.steps[at]
         before, after, state = adjoint[step.source :], adjoint[step.target :], tape[step.taped_source :]
         m, by_m = maps[12 * step.chain :], by_map[12 * step.chain :]
-        if step.kind == TURN:
+        if step.kind == ROTATE:
+            paulis.unrotate(step, m, state, after, by_m)
+        elif step.kind == TURN:
             chain = plan.chains[step.chain]
             if chain.has_weights or (inputs and chain.has_inputs):
                 paulis.add_outer(step, state, after, by_m)

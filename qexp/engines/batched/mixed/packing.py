@@ -58,8 +58,7 @@ def pack(schedule: MixedSchedule, inputs: int, *, transformed: bool) -> Packed:
     steps["target"] = np.cumsum(moves) % 2 * half
     steps["source"] = np.append(0, steps["target"][:-1])
 
-    varies = (chains["has_inputs"] | chains["has_weights"])[steps["chain"]] > 0
-    taped = np.where(moves | (varies & (kinds == TURN)), before + _GAP, 0)
+    taped = np.where(moves | (kinds == TURN), before + _GAP, 0)
     edges = np.array([*_segment_starts(taped, before), len(steps)])
     ends = np.cumsum(taped)
     steps["taped_target"] = ends - np.repeat((ends - taped)[edges[:-1]], np.diff(edges))

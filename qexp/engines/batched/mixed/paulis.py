@@ -108,6 +108,44 @@ def add_outer(step: Step, before: LanesArray, adjoint: LanesArray, by_map: Lanes
 
 
 @part
+def rotate(step: Step, m: LanesArray, state: LanesArray) -> None:
+    """As `turn`, for a map that is a rotation."""
+    flip, mask, size = step.flip, step.mask, step.size
+    xx, yx, zx, xy, yy, zy, xz, yz, zz = m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]
+    for outer in range(size // 2):
+        row = even_address(outer, mask)
+        for count in range(size // 2):
+            _, b, c, d, sign = _group(row, even_address(count, flip), flip, mask, size)
+            x, y, z = state[b], sign * state[c], state[d]
+            state[b] = xx * x + xy * y + xz * z
+            state[c] = sign * (yx * x + yy * y + yz * z)
+            state[d] = zx * x + zy * y + zz * z
+
+
+@part
+def unrotate(step: Step, m: LanesArray, state: LanesArray, adjoint: LanesArray, by_map: LanesArray) -> None:
+    """Undo a `rotate` on the state and on the adjoint, in the pass that adds the gradient in its map."""
+    flip, mask, size = step.flip, step.mask, step.size
+    xx, yx, zx, xy, yy, zy, xz, yz, zz = m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]
+    by_x, by_y, by_z = 0.0, 0.0, 0.0  # in a further rotation about each axis
+    for outer in range(size // 2):
+        row = even_address(outer, mask)
+        for count in range(size // 2):
+            _, b, c, d, sign = _group(row, even_address(count, flip), flip, mask, size)
+            u, v, w = state[b], sign * state[c], state[d]
+            x, y, z = adjoint[b], sign * adjoint[c], adjoint[d]
+            by_x, by_y, by_z = by_x + (v * z - w * y), by_y + (w * x - u * z), by_z + (u * y - v * x)
+            state[b], adjoint[b] = xx * u + yx * v + zx * w, xx * x + yx * y + zx * z
+            state[c], adjoint[c] = sign * (xy * u + yy * v + zy * w), sign * (xy * x + yy * y + zy * z)
+            state[d], adjoint[d] = xz * u + yz * v + zz * w, xz * x + yz * y + zz * z
+    # The map stays a rotation, so any gradient in it will do that has these three parts.
+    for at in range(3, 12, 3):
+        by_map[at] += 0.5 * (by_y * m[at + 2] - by_z * m[at + 1])
+        by_map[at + 1] += 0.5 * (by_z * m[at] - by_x * m[at + 2])
+        by_map[at + 2] += 0.5 * (by_x * m[at + 1] - by_y * m[at])
+
+
+@part
 def shrink(step: Step, m: LanesArray, state: LanesArray, transposed: bool) -> None:
     """As `turn` or `unturn`, for a map that only scales, and shifts along Z."""
     flip, mask, size, shift, x, y, z = step.flip, step.mask, step.size, m[2], m[3], m[7], m[11]

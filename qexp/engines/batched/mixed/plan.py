@@ -10,10 +10,11 @@ from qexp.engines.batched.plan import Table
 # Kinds of step. Those up to SHRINK apply a chain to one qubit.
 GROW = 0  # which joins the state, from 0
 TURN = 1  # which is in the state
-SHRINK = 2  # the same, for a constant chain that only scales the Bloch vector and shifts it along Z
-DROP = 3  # A qubit leaves the state.
-SPREAD = 4  # a constant channel on several qubits
-READ = 5  # Some coefficients of Z strings become results.
+ROTATE = 2  # the same, for a chain of gates alone, which can be undone
+SHRINK = 3  # the same, for a constant chain that only scales the Bloch vector and shifts it along Z
+DROP = 4  # A qubit leaves the state.
+SPREAD = 5  # a constant channel on several qubits
+READ = 6  # Some coefficients of Z strings become results.
 
 FIXED = 3
 """The `axis` of a factor that is no rotation, but the constant map `fixed[mask]`."""

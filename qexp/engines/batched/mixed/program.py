@@ -9,7 +9,7 @@ import numpy as np
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.engines.base import NO_MIXED_STATES, NO_STATES, Batch, Gradients, States
-from qexp.engines.batched.batches import CHUNK_COST, KEPT_STATE_BYTES, SCRATCH_BYTES, tiled
+from qexp.engines.batched.batches import CHUNK_COST, KEPT_STATE_BYTES, SCRATCH_BYTES, keep_freed_memory, tiled
 from qexp.engines.batched.jit import undispatched
 from qexp.engines.batched.lanes import LANES
 from qexp.engines.batched.mixed import kernels
@@ -69,6 +69,7 @@ class MixedProgram:
         # Chunks depend on the circuit alone, so sums have one order whatever the number of threads.
         self.chunk_tiles = max(1, 2 * CHUNK_COST // (LANES * self.packed.cost))
         self.gradient_bytes = _LANES_BYTES * (self.packed.room + self.packed.tape + self.packed.checkpoints)
+        keep_freed_memory()
         self._bases: dict[str, MixedProgram] = {}
 
     @cached_property

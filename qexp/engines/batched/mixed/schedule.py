@@ -8,7 +8,7 @@ import numpy as np
 from qiskit.quantum_info import PTM, Operator
 
 from qexp.arrays import Floats
-from qexp.engines.batched.mixed.plan import DROP, ENTRY, FIXED, GROW, READ, SHRINK, SPREAD, TURN
+from qexp.engines.batched.mixed.plan import DROP, ENTRY, FIXED, GROW, READ, ROTATE, SHRINK, SPREAD, TURN
 from qexp.engines.batched.schedule import Factor
 from qexp.engines.deferring import Applied, Channel
 from qexp.engines.reading.gates import ROTATIONS, STANDARD, Gate, decompose
@@ -128,9 +128,16 @@ class MixedSchedule:
             self._flips[qubit] = self._masks[qubit] = self._size
         elif not waiting:
             return
-        kind = GROW if fresh else SHRINK if _only_shrinks(waiting) else TURN
+        kind = GROW if fresh else self._kind(waiting)
         chain = self.chains.setdefault(Chain(tuple(map(self._factor, waiting)), fresh), len(self.chains))
         self.steps.append(Move(kind, self._size, self._flips[qubit], self._masks[qubit], chain))
+
+    def _kind(self, chain: list[Factor | Floats]) -> int:
+        if all(isinstance(factor, Factor) or _is_rotation(factor) for factor in chain):
+            return ROTATE
+        # A SHRINK step overwrites the state, from which the gradient would undo a rotation before it.
+        earlier = next(step.kind for step in reversed(self.steps) if step.kind != READ)
+        return SHRINK if _only_shrinks(chain) and earlier != ROTATE else TURN
 
     def _factor(self, factor: Factor | Floats) -> Factor:
         if isinstance(factor, Factor):
@@ -174,6 +181,10 @@ class MixedSchedule:
                 span += [earlier ^ address for earlier in span]
             self.places += span
         return self._spans[key]
+
+
+def _is_rotation(matrix: Floats) -> bool:
+    return np.abs(matrix.T @ matrix - np.eye(4)).max() < 10 * _ROUNDING
 
 
 def _only_shrinks(chain: list[Factor | Floats]) -> bool:

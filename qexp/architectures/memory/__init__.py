@@ -1,0 +1,1 @@
+"""Classifiers of series that carry a state from one sample to the next."""
