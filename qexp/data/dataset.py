@@ -108,6 +108,11 @@ class Dataset:
         return dict(self.keys) or ({} if self.groups is None else {"group": self.groups})
 
     @property
+    def lines(self) -> Ints | None:
+        """(rows,) codes within which the rows follow one another: `machines`, or else the first key's."""
+        return self.machines if self.machines is not None else next(iter(self.all_keys.values()), None)
+
+    @property
     def order_unknown(self) -> bool:
         """Whether nothing says if the rows are a log or a table of independent rows."""
         return self.ordered is None and self.time is None and self.recording is None and not self.all_keys

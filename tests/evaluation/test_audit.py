@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from qexp.data.dataset import Dataset
 from qexp.evaluation.audit import open_questions
 from qexp.evaluation.audit.probe import what_shuffling_gives
+from qexp.evaluation.splitting.layout import partition_of
 from qexp.questions import Answer, Question
 
 ROWS = 800
@@ -113,17 +114,23 @@ def test_what_reading_left_open_comes_first():
     assert [words[0] for words in offered(data, anomaly=True)] == ["read", "normal", "dataset.drop=[k]"]
 
 
-def undated_fleet(shared):
-    steps = np.random.default_rng(0).normal(size=(6, 400, 4))
-    weather = lfilter([0.25], [1, -0.97], steps[[0] * 6] if shared else steps, axis=1).reshape(-1, 4)
-    values, labels = weather + 0.2 * noise(2400, seed=3), np.arange(2400) % 50 >= 35
-    return table(values, labels, fields={"keys": {"m": np.arange(2400) // 400}})
+def undated_fleet(starts):
+    """Logs of 400 rows, from these moments of one site's weather and events."""
+    moments = np.add.outer(starts, np.arange(400)).ravel()
+    weather = lfilter([0.25], [1, -0.97], noise(2400, seed=7), axis=0)
+    values = weather[moments] + 0.2 * noise(2400, seed=3)
+    return table(values, moments % 50 >= 35, fields={"keys": {"m": np.arange(2400) // 400}}), moments
 
 
-def test_undated_logs_in_the_same_weather_are_asked_about_once():
-    data = undated_fleet(shared=True)
+@pytest.mark.parametrize("starts", [[0] * 6, [90, 0, 37, 160, 11, 125]], ids=["together", "staggered"])
+def test_undated_logs_in_the_same_weather_are_asked_about_and_then_share_no_moment(starts):
+    data, moments = undated_fleet(starts)
+    partition, rows = partition_of(replace(data, side_by_side=True), data.X, data.y), np.arange(2400)
+    test = rows[partition.test_folds(5, np.random.default_rng(0)) == 4]
+    assert not np.isin(moments[partition.apart(np.delete(rows, test), test)], moments[test]).any()
     assert offered(data) == [["dataset.side_by_side=true", "dataset.side_by_side=false"]]
-    assert not offered(replace(data, side_by_side=False)) and not offered(undated_fleet(shared=False))
+    assert not offered(replace(data, side_by_side=False))
+    assert not offered(undated_fleet(400 * np.arange(6))[0])
 
 
 _rng = np.random.default_rng(3)

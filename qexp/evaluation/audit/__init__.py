@@ -7,7 +7,8 @@ import numpy as np
 
 from qexp.data.dataset import Dataset
 from qexp.evaluation.audit.columns import give_away_questions, rising_questions
-from qexp.evaluation.audit.structure import side_by_side_questions, unit_questions
+from qexp.evaluation.audit.fleets import side_by_side_questions
+from qexp.evaluation.audit.units import unit_questions
 from qexp.questions import Question
 
 

@@ -28,7 +28,7 @@ def rising_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> 
     if data.ordered is False:
         return {}
     # A classifier that is tested on whole machines may use their ages, since a new one's start again.
-    lines = data.machines if data.machines is not None else next(iter(data.all_keys.values()), None)
+    lines = data.lines
     if lines is None or (data.all_keys and not anomaly):
         lines = np.zeros(len(data), dtype=int)
     order = np.lexsort([np.arange(len(data)) if data.time is None else data.time, lines])
@@ -40,6 +40,10 @@ def rising_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> 
     questions = {}
     for index in np.flatnonzero((most >= FEWEST_STEPS) & (least <= SLIPS * most)):
         if (name := str(numbers.columns[index])) in skip:
+            continue
+        # A count that starts again, such as a tool's wear, comes back to the same values.
+        ranks = pd.DataFrame({"value": numbers.iloc[:, index].to_numpy(), "place": np.arange(len(order))})
+        if abs(ranks.groupby(lines[order]).rank(pct=True).corr().to_numpy()[0, 1]) < 1 - 2 * SLIPS:
             continue
         answers = [
             Answer("If it is a counter or a running total", listing("drop", name)),

@@ -10,12 +10,13 @@ from sklearn.tree import ExtraTreeClassifier
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.detector.ranking import Ranking
+from qexp.evaluation.scores.intervals import CHANCE
 from qexp.evaluation.splitting.layout import partition_of
 from qexp.evaluation.splitting.likeness import drifts, measurements
 from qexp.wording import percent
 
-ROWS, TREES, FOLDS = 2000, 12, 5
-# A score is clearly lower if it falls by this much, and by twice its standard error.
+ROWS, TREES, FOLDS = 2000, 16, 5
+# A score is clearly lower if it falls by this much, and by three standard errors.
 CLEARLY = 0.05
 _ALARMS = 0.05  # the rate at which the looser split sets the threshold
 
@@ -38,8 +39,13 @@ class Trial:
 
     @property
     def falls(self) -> bool:
-        """Whether the strict split scores clearly lower."""
-        return self.loose - self.strict > max(CLEARLY, 2 * self.error)
+        """Whether the strict split scores clearly lower. A fall below guessing counts for nothing."""
+        return self.loose - max(self.strict, CHANCE) > max(CLEARLY, 3 * self.error)
+
+    @property
+    def detects(self) -> bool:
+        """Whether the loose split's ROC AUC is clearly above guessing."""
+        return replace(self, strict=CHANCE).falls
 
     def worded(self, loose: str, strict: str) -> str:
         """Both figures, each followed by these words for its split.
@@ -86,10 +92,12 @@ def trial(loose: Dataset, strict: Dataset, *, anomaly: bool) -> Trial:
         limit = np.quantile(known, 1 - _ALARMS)
         scores = float(np.mean(known <= limit)), float(np.mean(new <= limit))
         return Trial(*scores, np.sqrt(2 * scores[1] * (1 - scores[1]) / len(new)), anomaly)
-    first, second = (_area(labels, _votes(values, labels, pairs)) for pairs in splits)
+    known, new = (_forest_areas(values, labels, pairs) for pairs in splits)
     rarest = np.bincount(labels)[np.unique(labels)]
-    error = np.sqrt(second * (1 - second) / 2 * np.mean(1 / np.minimum(rarest, len(labels) - rarest)))
-    return Trial(first, second, float(error), anomaly)
+    error = np.sqrt(new.mean() * (1 - new.mean()) / 2 * np.mean(1 / np.minimum(rarest, len(labels) - rarest)))
+    # A score that swings from block to block would swing from one way of splitting to another too.
+    error = max(error, known.std() / np.sqrt(max(len(known) - 1, 1)))
+    return Trial(float(known.mean()), float(new.mean()), float(error), anomaly)
 
 
 def what_shuffling_gives(data: Dataset) -> str:
@@ -131,23 +139,27 @@ def _distances(values: Floats, pairs: Pairs) -> Floats:
     return np.concatenate([search.fit(values[train]).kneighbors(values[test])[0] for train, test in pairs])
 
 
-def _votes(values: Floats, labels: Ints, pairs: Pairs) -> Floats:
+def _forest_areas(values: Floats, labels: Ints, pairs: Pairs) -> Floats:
+    """Each fold's ROC AUC, as in a verdict, or that of all rows if a fold lacks a class."""
+    votes = np.zeros((len(labels), labels.max() + 1))
+    for train, test in pairs:
+        votes[test] = _votes(values[train], labels[train], values[test], votes.shape[1])
+    tests, classes = [test for _, test in pairs], np.unique(labels)
+    if any(len(np.unique(labels[test])) < len(classes) for test in tests):
+        tests = [np.arange(len(labels))]
+    areas = [
+        [Ranking.of(labels[test] == each, votes[test, each]).roc_auc() for each in classes] for test in tests
+    ]
+    return np.mean(areas, axis=1)
+
+
+def _votes(known: Floats, labels: Ints, new: Floats, classes: int) -> Floats:
     """(rows, classes) each class's votes beyond its share of the training rows, so that folds compare."""
-    votes, seeds = np.zeros((len(labels), labels.max() + 1)), np.random.RandomState(0)
+    votes, seeds = np.zeros((len(new), classes)), np.random.RandomState(0)
     # A forest's own checks and bookkeeping take several times as long as these small trees.
     with sklearn.config_context(skip_parameter_validation=True):
-        for train, test in pairs:
-            taught, known, new = labels[train], values[train], values[test]
-            votes[test] -= np.bincount(taught, minlength=votes.shape[1]) / len(train)
-            for _ in range(TREES):
-                tree = ExtraTreeClassifier(min_samples_leaf=2, random_state=seeds)
-                tree.fit(known, taught, check_input=False)
-                votes[np.ix_(test, tree.classes_)] += tree.predict_proba(new, check_input=False) / TREES
-    return votes
-
-
-def _area(labels: Ints, votes: Floats) -> float:
-    """The mean over the classes of each one's ROC AUC against the rest."""
-    return float(
-        np.mean([Ranking.of(labels == label, votes[:, label]).roc_auc() for label in np.unique(labels)])
-    )
+        for _ in range(TREES):
+            tree = ExtraTreeClassifier(min_samples_leaf=2, random_state=seeds)
+            tree.fit(known, labels, check_input=False)
+            votes[:, tree.classes_] += tree.predict_proba(new, check_input=False)
+    return votes / TREES - np.bincount(labels, minlength=classes) / len(labels)

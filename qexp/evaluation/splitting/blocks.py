@@ -81,6 +81,8 @@ class Blocks(Partition):
                 "The machines ran side by side, so each fold tests half of them in one period, and trains on "
                 "the others in other periods."
             ]
+        if self.data.side_by_side and not self.data.dated:
+            said.append("The logs have no dates, and were aligned by their sensors, or else by their starts.")
         if self._dates is not None:
             said.append("The clock disagrees with the file, so the test rows' times are kept apart too.")
         said.append(self._blocks_described(self._own_gaps, forward=forward))

@@ -5,6 +5,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
 from qexp.evaluation.splitting.copies import copy_codes
 from qexp.evaluation.splitting.likeness import crossed, drifts, measurements
@@ -66,13 +67,15 @@ def outermost_keys(data: Dataset) -> list[Ints]:
 
 def _shared_clock(data: Dataset) -> Floats | None:
     """(rows,) times that mean one moment on every machine, if there are any."""
-    machines = data.machines if data.machines is not None else next(iter(data.all_keys.values()), None)
+    machines = data.lines
     if data.dated or machines is None:
         return data.time
     times = np.arange(len(data), dtype=float) if data.time is None else data.time
-    in_turn = _come_in_turn(machines, times)
+    in_turn = come_in_turn(machines, times)
     if data.side_by_side:
-        return pd.Series(times).groupby(machines).rank(method="first").to_numpy() if in_turn else times
+        moments = aligned_times(measurements(data), machines, times)
+        shifted = pd.Series(moments).groupby(machines).min().any()
+        return moments if in_turn or shifted else times
     # Machines that all start again from 0 each have a clock of their own, such as their age.
     return data.time if in_turn or not data.all_keys else None
 
@@ -83,7 +86,7 @@ def _by_machine(
     machines, blocks = keys[0], None
     times = np.arange(len(labels), dtype=float) if clock is None else clock
     by_clock = (
-        clock is not None and not _come_in_turn(machines, times) and _drifts(data, labels, machines, times)
+        clock is not None and not come_in_turn(machines, times) and _drifts(data, labels, machines, times)
     )
     if _file_order_leaks(data, labels, machines, times if by_clock else ranked_by_start(machines, times)):
         dates = _periods(times) if by_clock else None
@@ -102,12 +105,12 @@ def _file_order_leaks(data: Dataset, labels: Ints, machines: Ints | None, positi
     rows = np.arange(len(labels), dtype=float)
     if data.ordered is False or data.recording is not None:
         return False
-    if machines is not None and machines.any() and _come_in_turn(machines, rows):
+    if machines is not None and machines.any() and come_in_turn(machines, rows):
         return False  # the file's order then only tells the machines apart
     return _scatters(positions, rows) and _drifts(data, labels, machines, rows)
 
 
-def _come_in_turn(machines: Ints, times: Floats) -> bool:
+def come_in_turn(machines: Ints, times: Floats) -> bool:
     """Whether each machine's rows end about where the next one's begin."""
     return not _scatters(ranked_by_start(pd.factorize(machines)[0], times), times)
 

@@ -1,7 +1,9 @@
-"""Asks which rows belong together, where the score depends on the answer."""
+"""Asks whether a column names machines, where the score depends on the answer."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,10 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.tabular.names import shorten
 from qexp.evaluation.audit.answers import as_machines, listing
+from qexp.evaluation.audit.columns import MOST_CODES
 from qexp.evaluation.audit.probe import ROWS, sampled, trial
 from qexp.evaluation.splitting.layout import partition_of
-from qexp.evaluation.splitting.likeness import centred, crossed, drifts, measurements
+from qexp.evaluation.splitting.likeness import centred, crossed, measurements
 from qexp.questions import Answer, Question
 
 # Only the columns with the strongest marks are tried, which bounds the time.
@@ -22,7 +25,7 @@ MOST_TRIED = 3
 _FAINTEST_MARK = 0.1
 _MARKED_ROWS, _MARKED_INPUTS = 5000, 64
 # A sample of a large table keeps so many values whole, or it would hardly hold two rows of one.
-_SAMPLED_VALUES, _SAMPLED_MACHINES = 100, 10
+_SAMPLED_VALUES = 100
 
 
 def unit_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> dict[str, Question]:
@@ -31,12 +34,14 @@ def unit_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> di
         return {}
     questions = {}
     for name, column in _most_marking(data, skip):
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        codes = pd.factorize(column)[0]
         count = codes.max() + 1
         kept = np.random.default_rng(0).permutation(count) < max(_SAMPLED_VALUES, count * ROWS / len(data))
-        rows = sampled(data, np.flatnonzero(kept[codes]), anomaly=anomaly)
+        rows = sampled(data, np.flatnonzero(kept[codes] & _nameable(codes)), anomaly=anomaly)
         mixed = data.take(rows)
         mixed = replace(mixed, X=mixed.X.drop(columns=name, errors="ignore"))
+        if not anomaly and partition_of(mixed, mixed.X, np.asarray(mixed.y)).units.confined:
+            continue  # the verdict will leave detection open, whatever the answer
         found = trial(mixed, replace(mixed, keys={**mixed.all_keys, name: codes[rows]}), anomaly=anomaly)
         if found.falls:
             questions[name] = Question(
@@ -48,44 +53,6 @@ def unit_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> di
                 ),
             )
     return questions
-
-
-def side_by_side_questions(data: Dataset, *, anomaly: bool) -> list[Question]:
-    """Whether undated logs share their moments, if a model could then look a row up on another machine."""
-    machines = data.machines if data.machines is not None else next(iter(data.all_keys.values()), None)
-    said = data.side_by_side is not None or data.dated or data.ordered is False
-    if machines is None or said or data.recording is not None or not np.ptp(machines):
-        return []
-    machines = pd.factorize(machines)[0]
-    times = np.arange(len(data), dtype=float) if data.time is None else data.time
-    ages = pd.Series(times).groupby(machines).rank(method="first").to_numpy()
-    # A sample keeps the rows that are equally far into their logs together.
-    rows = np.flatnonzero(machines % (machines.max() // _SAMPLED_MACHINES + 1) == 0)
-    rows = rows if len(data) > ROWS else np.arange(len(data))
-    rows = rows[ages[rows] % -(-len(rows) // ROWS) == 0]
-    rows = sampled(data, rows, anomaly=anomaly)
-    apart = replace(data.take(rows), side_by_side=False)
-    together = replace(apart, side_by_side=True)
-    labels = np.zeros_like(rows) if apart.y is None else apart.y
-    if not len(rows) or not drifts(measurements(apart), crossed(machines[rows]), ages[rows]):
-        return []
-    found = trial(apart, together, anomaly=anomaly)
-    scores = found.worded("if each had its own time", "if they ran side by side")
-    finding = f"The machines' logs have no dates, and a small model has {scores}."
-    if not found.falls:
-        everything = np.arange(len(rows))
-        before, after = (
-            partition_of(each, each.X, labels).units.in_one_period(labels, everything)
-            for each in (apart, together)
-        )
-        if before or not after:
-            return []
-        finding = "The machines' logs have no dates, and most faults lie equally far into them."
-    answers = (
-        Answer("If their first rows are from one moment", ("dataset.side_by_side=true",)),
-        Answer("If each has a time of its own, such as its age", ("dataset.side_by_side=false",)),
-    )
-    return [Question(finding, answers)]
 
 
 def _most_marking(data: Dataset, skip: Collection[str]) -> list[tuple[str, pd.Series]]:
@@ -101,25 +68,30 @@ def _most_marking(data: Dataset, skip: Collection[str]) -> list[tuple[str, pd.Se
     kept_apart = [*sample.all_keys.values()]
     if sample.time is not None:
         kept_apart.append(pd.factorize(sample.time)[0])
-    marks = {}
-    for name, column in _columns(sample):
+    marks: dict[Any, float] = {}
+    for name, column in chain(sample.aside.items(), sample.X.items()):
         if name in skip:
             continue
         numeric = pd.api.types.is_numeric_dtype(column)
-        codes = pd.factorize(column, sort=numeric, use_na_sentinel=False)[0]
-        # Two values cannot both train and test. Values that each come once are no units.
-        if not 2 <= codes.max(initial=0) < len(rows) * (1 - len(rows) / len(data) / 2):
+        codes, distinct = pd.factorize(column, sort=numeric)
+        if len(distinct) > len(rows) * (1 - len(rows) / len(data) / 2):
+            continue  # most values come once
+        if numeric and len(distinct) > MOST_CODES and (np.asarray(distinct) % 1).any():
+            continue  # a measurement
+        named = _nameable(codes)
+        sizes = np.bincount(codes[named])
+        # It takes three values of some weight to show that the score depends on which.
+        if not named.any() or named.sum() ** 2 < 2.5 * (sizes @ sizes):
             continue
-        if not any(crossed(codes, key).max() == codes.max() for key in kept_apart):
-            marks[name] = _mark(values, labels, codes, own.get(name), numeric=numeric)
+        if not any(crossed(codes + 1, key).max() == crossed(codes + 1).max() for key in kept_apart):
+            marks[name] = _mark(values[named], labels[named], codes[named], own.get(name), numeric=numeric)
     best = sorted((name for name in marks if marks[name] > _FAINTEST_MARK), key=lambda name: -marks[name])
-    columns = dict(_columns(data)) if best else {}
-    return [(name, columns[name]) for name in best[:MOST_TRIED]]
+    return [(name, data.X[name] if name in data.X else data.aside[name]) for name in best[:MOST_TRIED]]
 
 
-def _columns(data: Dataset) -> Iterator[tuple[str, pd.Series]]:
-    for table in data.ids, data.aside, data.X:
-        yield from ((str(name), column) for name, column in table.items())
+def _nameable(codes: Ints) -> np.ndarray:
+    """(rows,) which may name a unit. A gap names none, nor does a value at which most rows rest."""
+    return (codes >= 0) & (2 * np.bincount(codes + 1)[codes + 1] <= len(codes))
 
 
 def _mark(values: Floats, labels: Ints, codes: Ints, own: int | None, *, numeric: bool) -> float:
