@@ -1,11 +1,13 @@
 site_name: qexp
 site_description: Find out whether a small quantum model detects faults or anomalies in your data
-use_directory_urls: false # so that site/index.html also works from the disk
 
 theme:
   name: material
   font: false # the site loads nothing from other hosts
   features: [navigation.sections, navigation.footer, toc.integrate, content.code.copy]
+
+extra:
+  polyfills: [assets/iframe-worker.js] # the offline plug-in would otherwise load this from another host
 
 validation:
   omitted_files: warn
@@ -22,6 +24,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - offline # so that site/index.html and its search also work from the disk
   - mkdocstrings:
       handlers:
         python:
@@ -65,10 +68,8 @@ nav:
       - Saving and using one: detectors.md
       - monitoring.md
   - Models:
-      - Overview: models.md
-      - kernel-models.md
+      - Choosing one: models.md
       - standard-models.md
-      - own-models.md
       - own-circuits.md
       - diagnose.md
   - Engines:

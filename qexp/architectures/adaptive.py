@@ -112,7 +112,18 @@ def _stretch(centroids: Floats) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class QsvmRqnnAdaptive(QsvmRqnnV1):
-    """`LearntSimilarity` on V1's circuit.
+    """V1's circuit, run once for each class c, with what it compares learnt.
+
+    ```text
+    angles      = gain[c] * squash(row) @ map
+    prototype   = gain[c] * (squash(centroid[c]) @ map + shift[c])
+    probability = softmax over c of (beta * log(P(000) + 0.001) + bias[c])
+    ```
+
+    `squash` is 2.5 arctan(x / 2.5), so that a severe fault does not wrap round to normal. With a few dozen
+    faults free weights overfit, so each is a penalised departure from a nearest-centroid classifier. Small
+    angles keep the boundary nearly linear, but need many shots. All classes share beta, or gate noise would
+    shift their logits unequally and ruin the threshold.
 
     Attributes:
         penalty: L2 on every weight, towards the nearest-centroid classifier that training starts from.

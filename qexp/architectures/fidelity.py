@@ -43,7 +43,12 @@ class FidelityAutoencoder(Architecture):
     """The loss and the score are the probability that the dropped qubits are not all 0.
 
     A dropped qubit holds two components, as its latitude and longitude. The encoder turns each back by
-    what the latent qubits predict of it, so what is left to score is what they cannot explain.
+    what the latent qubits predict of it, so what is left to score is what they cannot explain. Every
+    component is on a dropped qubit and none helps to predict itself, so the model has no blind direction.
+
+    Angles stay under one radian and never stop rising, so moving out from the mean along a component raises
+    the score. From a row that is off the mean elsewhere, it may dip within about two deviations along a
+    latent component. The weights start at 0, where whitened rows are ranked almost by Mahalanobis distance.
 
     Attributes:
         latent: Qubits that are kept. Each holds a copy of one of the leading components.

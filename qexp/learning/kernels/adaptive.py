@@ -55,9 +55,12 @@ class Committee(KernelScorer):
 class AdaptiveKernelClassifier(ClassifierMixin, MultiViewEstimator):
     """Classifies a row by its state's fidelities with landmarks, in views that are learnt from the labels.
 
-    Each view gets a kernel machine with a squared hinge loss. Leave-one-out margins, which have a closed
-    form, choose its penalty and its weight in the vote. `MultiViewEstimator` describes the parameters.
-    The views are `columns`, `directions`, `whitened` and `steps`.
+    One round of a recursive feature machine gives the views `columns`, `directions` and `whitened`, and
+    boosted stumps give `steps`. Each view gets a kernel machine with a squared hinge loss, whose landmarks
+    are mostly rows on which that first fit was wrong or unsure. Leave-one-out margins, which have a closed
+    form, choose its penalty, its weight in the vote and the scale of the probabilities. Beyond `most_rows`
+    the largest classes are thinned first, and the probabilities are corrected for that.
+    `MultiViewEstimator` describes the parameters.
 
     Attributes:
         scorer_: The fitted model.

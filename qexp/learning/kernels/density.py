@@ -94,8 +94,17 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
     """Learns normal rows alone, and scores a row by how much of its state their states do not span.
 
     The best linear autoencoder of some states keeps the leading eigenvectors of their second moment, so
-    fitting is one eigenproblem in each view. `MultiViewEstimator` describes the parameters. The views
-    are `compressed`, `range` and `whitened`; `standardised` and `given` may be named too.
+    fitting is one eigenproblem in each view. It keeps the share `k @ inv(K + I) @ k` of a new state, where K
+    holds the normal rows' fidelities with one another and k the new row's with them. With more rows than
+    landmarks, both are approximated through k-means centres (the Nyström method). The share becomes a
+    distance, scaled by those of rows that were left out. The distances between neighbours set the bandwidth.
+
+    Where the rows are one Gaussian cloud too thin to have near neighbours, the `whitened` view has the
+    centre as its only landmark. That takes about 20 columns for 500 rows, at least 30 rows and twice as many
+    as directions, and a circuit with room for every direction: no projected kernel, and at most 256 columns.
+
+    `MultiViewEstimator` describes the parameters. The views are `compressed`, `range` and `whitened`;
+    `standardised` and `given` may be named too.
 
     Attributes:
         scorer_: The fitted model. Its scores rise with oddness, and `score_samples` is their negative.
