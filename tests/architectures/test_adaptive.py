@@ -133,6 +133,7 @@ def test_bad_settings_are_named(settings):
         QsvmRqnnAdaptive(**settings)
 
 
+@pytest.mark.slow
 def test_it_tells_two_sizes_of_ball_defect_apart(real_data, summary_of):
     real_data("cwru")
     choices = ["model=qsvm_rqnn_adaptive", "dataset=cwru_severity", "engine=batched"]

@@ -131,6 +131,7 @@ def test_bad_settings_are_named(settings):
         FidelityAutoencoder(**settings)
 
 
+@pytest.mark.slow
 def test_it_keeps_up_with_mahalanobis_on_ball_defects(real_data, summary_of):
     real_data("cwru")
     summary = summary_of("model=qae_fidelity", "dataset=cwru_severity", "engine=batched")

@@ -6,6 +6,7 @@ import pytest
 PAGE = Path(__file__).parents[2] / "docs" / "other-frameworks.md"
 
 
+@pytest.mark.slow
 def test_the_examples_print_what_the_page_says(capsys):
     pytest.importorskip("torch")
     pytest.importorskip("jax")

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qexp.data.conforming import conformed
 from qexp.data.dataset import Dataset
 from qexp.errors import UserError
 
@@ -19,6 +20,7 @@ def scores_of(result_of, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_data_set_in_everyday_types_scores_as_one_in_the_strict_types(scores_of):
     machines, backwards = np.arange(100) // 10, np.arange(100)[::-1]
     strict = scores_of(X=X.assign(mode=MODES.astype("category")), y=FAULTY.astype(int), groups=machines)
@@ -40,6 +42,6 @@ def test_a_data_set_in_everyday_types_scores_as_one_in_the_strict_types(scores_o
         ({"y": FAULTY[:99]}, "X has 100 rows"),
     ],
 )
-def test_a_field_that_does_not_fit_is_named(scores_of, fields, message):
+def test_a_field_that_does_not_fit_is_named(fields, message):
     with pytest.raises(UserError, match=message):
-        scores_of(**{"X": X, "y": FAULTY, **fields})
+        conformed(Dataset(**{"X": X, "y": FAULTY, **fields}))

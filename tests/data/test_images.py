@@ -102,6 +102,7 @@ def test_offline_without_the_model(tmp_path, monkeypatch):
         embeddings.fetch_model()
 
 
+@pytest.mark.slow
 def test_embeddings_match_the_reference(real_data):
     reference = np.load(real_data("reference/spid_resnet50.npz"))
     try:

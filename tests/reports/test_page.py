@@ -86,6 +86,7 @@ def test_a_large_sweep_has_a_bounded_page_and_whole_files(record, tmp_path):
     assert len((tmp_path / "tables/all-runs.csv").read_text().splitlines()) == 201
 
 
+@pytest.mark.slow
 def test_in_a_browser(report):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:

@@ -57,6 +57,7 @@ def test_a_format_1_evolution_keeps_its_product_formula():
     assert Statevector(to_format_2(circuit)).equiv(Statevector(product))
 
 
+@pytest.mark.slow
 def test_the_guides_still_run(kept, follow, real_data):
     if "SKAB" in (kept / "guide-engineers.md").read_text("utf-8"):
         shutil.copy(real_data("skab/valve1/0.csv"), "pump.csv")

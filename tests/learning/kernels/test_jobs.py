@@ -19,6 +19,7 @@ QUICK = ("protocol=holdout", "engine=batched")
         "model.feature_map._target_=qiskit.circuit.library.z_feature_map",
     ],
 )
+@pytest.mark.slow
 def test_a_saved_detector_gives_the_same_scores_and_names_drivers(words, result_of, tmp_path):
     result = result_of(*words.split(), *QUICK)
     for name, content in to_files(result.detector).items():
@@ -32,6 +33,7 @@ def test_a_saved_detector_gives_the_same_scores_and_names_drivers(words, result_
     assert result.resources["circuits_per_row"] > 0
 
 
+@pytest.mark.slow
 def test_noise_reaches_the_scores_and_the_run_says_that_the_model_shrank(summary_of):
     summary = summary_of("model=qae_density", "noise=bit_flip", "noise.strengths=[0,0.5]", *QUICK)
     clean, scrambled = (point.metrics["false_alarm_rate"].mean for point in summary.noise)
@@ -41,6 +43,7 @@ def test_noise_reaches_the_scores_and_the_run_says_that_the_model_shrank(summary
     assert any("model.landmarks=16" in note for note in summary.notes)
 
 
+@pytest.mark.slow
 def test_tennessee_eastman_faults_are_detected_as_well_as_by_mahalanobis(real_data):
     folder = real_data("tep")
     train, healthy = np.loadtxt(folder / "d00.dat").T, np.loadtxt(folder / "d00_te.dat")
