@@ -13,3 +13,4 @@ dataset:
 
 threshold:
   percentile: 99
+  margin: 1.5

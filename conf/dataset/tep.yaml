@@ -10,3 +10,4 @@ dataset:
 
 threshold:
   percentile: 99
+  margin: 1.5

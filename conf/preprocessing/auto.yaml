@@ -16,3 +16,4 @@ components: auto # a number, or null for every input
 scale: auto # of the result: first (by the first component's deviation), whiten, range (to [-pi, pi]) or none
 residual: true # an anomaly model's score also covers the directions that the reducer drops
 drift: true # in a log, a sensor that wanders in training may wander further without an alarm
+over_time: true # in a log, an anomaly model also scores the shapes, spreads and forecasts of recent windows

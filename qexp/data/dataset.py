@@ -47,6 +47,7 @@ class Dataset:
         ages: (rows,) for a log, how many rows came before each since the last gap or restart.
         machines: (rows,) a code for each row's machine: in a log, or where they are too few for `groups`.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
+        near_miss: The widest margin round a fault, in rows, where a benchmark is judged by VUS-PR.
         left_out: Each column that is not an input, with the reason.
         aside: (rows, columns) that are not inputs and have no other role. One may still name machines.
         settled: The columns whose meaning the user has given, about which the audit asks nothing. None
@@ -75,6 +76,7 @@ class Dataset:
     ages: Ints | None = None
     machines: Ints | None = None
     test_rows: Ints | None = None
+    near_miss: int | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     aside: pd.DataFrame = field(default_factory=pd.DataFrame)
     settled: frozenset[str] | None = None

@@ -13,6 +13,9 @@ from qexp.storable import Storable
 # On a log, a row must lie this many times as far out as the boundary to raise an alarm all by itself.
 FAR_AT_ONCE = 3
 _DIGITS = 8
+# Beside the views over time, the level's score falls this steeply below its threshold and rises this slowly
+# above it. So the level can always raise an alarm, but the views, which rank rows better, decide their order.
+_FALL, _RISE = 6.0, 0.03
 
 
 def fault_scores(scores: Floats) -> Floats:
@@ -30,6 +33,8 @@ class Decision(Storable):
         typical: The median score of normal rows; `spread` is how widely an anomaly model's vary.
         residual_gain: With `residual_offset`, puts the residual on the scale of the model's score.
         persistence: On a log, a row's score is the median over this many latest rows.
+        margin: See `Threshold`.
+        over_time_limit: A score of the views over time raises an alarm above this. None without them.
     """
 
     threshold: float | None = None
@@ -39,6 +44,8 @@ class Decision(Storable):
     residual_gain: float = 0.0
     residual_offset: float = 0.0
     persistence: int = 1
+    margin: float = 1.0
+    over_time_limit: float | None = None
 
     def with_residual(self, outputs: Floats, residual: Floats) -> Floats:
         """The model's (rows, columns) outputs, each raised to its row's residual where that is the odder."""
@@ -69,21 +76,37 @@ class Decision(Storable):
         return lasting(scores, past, self.persistence, self.typical) if self.persistence > 1 else scores
 
     def __call__(
-        self, outputs: Floats, view: Processed, over_time: Callable[[Floats], Floats] | None = None
+        self, outputs: Floats, view: Processed, lasting: Callable[[Floats], Floats] | None = None
     ) -> tuple[Floats, Ints]:
         """The final (rows, columns) scores, and each row's class.
 
         Args:
             outputs: The model's.
             view: The rows.
-            over_time: For a log, gives the (rows,) fault scores after persistence.
+            lasting: For a log, gives the (rows,) fault scores after persistence.
         """
+        return self.joined(*self.on_level(outputs, view, lasting), view)
+
+    def joined(self, scores: Floats, classes: Ints, view: Processed) -> tuple[Floats, Ints]:
+        """What `on_level` gave, together with the views over time. Either can raise an alarm by itself."""
+        if self.over_time_limit is None or self.threshold is None:
+            return scores, classes
+        span = self.threshold - self.typical
+        level = (scores[:, 0] - self.typical) / span
+        level = 1 + np.where(level > 1, _RISE * np.log(np.maximum(level, 1)), _FALL * (level - 1))
+        final = _rounded(self.typical + span * np.fmax(level, view.over_time / self.over_time_limit))
+        return final[:, None], classes | (final > self.threshold)
+
+    def on_level(
+        self, outputs: Floats, view: Processed, lasting: Callable[[Floats], Floats] | None
+    ) -> tuple[Floats, Ints]:
+        """The scores and classes, leaving aside the views over time."""
         scores, far = self.own_scores(outputs, view), view.remoteness > 1
         if self.threshold is None:
             return scores, scores.argmax(axis=1)
-        if over_time is not None:
+        if lasting is not None:
             own, far = fault_scores(scores), view.remoteness > (FAR_AT_ONCE if self.persistence > 1 else 1)
-            final = _rounded(np.maximum(over_time(own), np.where(far, own, -np.inf)))
+            final = _rounded(np.maximum(lasting(own), np.where(far, own, -np.inf)))
             scores = final[:, None] if scores.shape[1] == 1 else np.column_stack([1 - final, final])
         return scores, ((fault_scores(scores) > self.threshold) | far).astype(int)
 

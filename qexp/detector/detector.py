@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +10,20 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
+from qexp.data.plan import Plan
 from qexp.data.reader import Reader
 from qexp.data.reading.files import PlanReader
 from qexp.detector.decisions import Decision, fault_scores
 from qexp.detector.drivers import DRIVERS, find_drivers
+from qexp.detector.over_time import OverTime
 from qexp.detector.persistence import RecentScores
 from qexp.engines import BatchedEngine
 from qexp.learning.scorers import Scorer
+from qexp.preprocessing.columns import LARGEST
 from qexp.preprocessing.features import row_features
-from qexp.preprocessing.history import RecentRows, level_table
-from qexp.preprocessing.preprocessor import Preprocessor
+from qexp.preprocessing.history import History, RecentRows
+from qexp.preprocessing.preprocessor import Preprocessor, Processed
+from qexp.preprocessing.views import CHANGES, Oddness
 from qexp.storable import Storable
 
 _ENGINE = BatchedEngine()
@@ -43,6 +47,7 @@ class Detector(Storable):
         typical: (columns,) the median normal training row.
         influence: (columns,) how much a unit's change in each is likely to matter.
         categories: The levels of each category that training saw.
+        over_time: For a log, the views over time and the model that scores them.
     """
 
     reader: Reader
@@ -56,6 +61,7 @@ class Detector(Storable):
     typical: Floats
     influence: Floats
     categories: Mapping[str, Sequence[str]]
+    over_time: OverTime | None = None
 
     @property
     def threshold(self) -> float | None:
@@ -72,7 +78,9 @@ class Detector(Storable):
             `score`; `prediction`, which is 1 for a fault and 0 otherwise or, of over two classes, the
             class; `drivers`, the inputs that drove an alarm; `out_of_range`, 1 if an input lies outside
             what training saw, and `out_of_range_input`, the farthest such; and `gaps`, how many inputs
-            were missing. A row whose sensors are all empty has no score and no prediction.
+            were missing. A row whose sensors are all empty has no score and no prediction. A log also
+            gets `change`, the kind of change behind an alarm, and `short_past`, which is 1 if fewer than
+            `past_rows` rows came before.
 
         Example:
             >>> import contextlib, tempfile, qexp
@@ -106,7 +114,8 @@ class Detector(Storable):
         """How many earlier rows of its machine can affect a row's score."""
         if self.reader.log is None:
             return 0
-        return self.reader.log.past.reach + self.decision.persistence - 1
+        level = self.reader.log.past.reach + self.decision.persistence - 1
+        return max(level, self.over_time.views.reach if self.over_time else 0)
 
     def memory(self) -> Memory:
         """The empty memory that `predict_next` needs."""
@@ -114,59 +123,90 @@ class Detector(Storable):
             RecentRows(self.past_rows), RecentScores(self.decision.persistence, self.decision.typical)
         )
 
-    def inputs(self, data: Dataset, memory: Memory) -> pd.DataFrame:
-        """The (rows, inputs) that the `transform` takes, for the next chunk."""
-        if self.follows_a_log:
-            return level_table(data, memory.rows.history(data))
-        return row_features(data, self.features, columns=list(self.transform.columns.owners()))
-
     def predict_next(self, data: Dataset, memory: Memory) -> pd.DataFrame:
         """As `predict`, for the next chunk that the reader gives."""
-        columns = self.transform.columns
-        names, starts = list(columns.owners()), columns.starts()
-        table = self.inputs(data, memory)[names]
-        values = columns.matrix(table)
-        over_time = None
-        if data.ages is not None and data.machines is not None:
-            over_time = partial(memory.scores.lasting, ages=data.ages, machines=data.machines)
-        scores, classes = self.judge(values, over_time)
-        missing = np.isnan(values[:, np.intersect1d(starts, self.transform.used)])
-        blank = missing.all(axis=1)
-        needed = self.reader.plan.measurements if self.reader.plan else ()
-        if needed and len(measured := starts[np.isin(names, needed)]):
-            blank |= np.isnan(values[:, measured]).all(axis=1)
-        alarms = np.flatnonzero(classes * ~blank)
-        drivers = np.full((len(values), min(DRIVERS, len(names))), -1)
-        if len(alarms):
-            drivers[alarms] = self.drivers(values[alarms])
-        outside = self._farthest_outside(table, values, starts)
+        results: dict[str, Any] = self.results(data, memory)
+        blank = np.isnan(results["score"])
         if len(self.classes) > 2:
-            predictions = _named(classes[:, None], self.classes).mask(blank)
+            results["prediction"] = np.where(
+                blank, None, np.array(self.classes, object)[results["prediction"]]
+            )
         else:
-            predictions = pd.Series(pd.arrays.IntegerArray(classes, blank))
+            results["prediction"] = pd.arrays.IntegerArray(results["prediction"], blank)
+        texts = {name: pd.array(each, "str") for name, each in results.items() if each.dtype == object}
+        return beside(data.ids, pd.DataFrame(results | texts))
+
+    def results(self, data: Dataset, memory: Memory) -> dict[str, np.ndarray]:
+        """The columns of `predict_next` as plain arrays, which cost far less for a single row.
+
+        Here `prediction` is the position of the class, and 0 for a row whose `score` is NaN.
+        """
+        (table, values, oddness), inputs = self.inputs(data, memory), self._inputs
+        lasting = None
+        if data.ages is not None and data.machines is not None:
+            lasting = partial(memory.scores.lasting, ages=data.ages, machines=data.machines)
+        scores, classes, by_level = self.judge(values, oddness, lasting)
+        missing = np.isnan(values[:, inputs.used])
+        blank = missing.all(axis=1)
+        if len(inputs.measured):
+            blank |= np.isnan(values[:, inputs.measured]).all(axis=1)
+        classes = classes * ~blank
+        drivers = np.full((len(values), min(DRIVERS, len(inputs.names))), -1)
+        if len(alarms := np.flatnonzero(classes * by_level)):
+            drivers[alarms] = self.drivers(values[alarms])
+        outside = self._farthest_outside(table, values)
         results = {
             "score": np.where(blank, np.nan, scores),
-            "prediction": predictions,
-            "drivers": _named(drivers, names),
+            "prediction": classes,
+            "drivers": _named(drivers, inputs.shown),
             "out_of_range": (outside >= 0).astype(int),
-            "out_of_range_input": _named(outside[:, None], names),
+            "out_of_range_input": _named(outside[:, None], inputs.names),
             "gaps": missing.sum(axis=1),
         }
-        return beside(data.ids, pd.DataFrame(results))
+        if self.reader.plan and self.follows_a_log and data.ages is not None:
+            results["change"] = np.where(drivers[:, 0] < 0, "", inputs.changes[drivers[:, 0]])
+            if oddness is not None and len(alarms := np.flatnonzero(classes * ~by_level)):
+                results["drivers"][alarms] = np.array(self.reader.plan.sensors, object)[
+                    oddness.sensor[alarms]
+                ]
+                results["change"][alarms] = np.array(CHANGES, object)[oddness.change[alarms]]
+            results["short_past"] = (data.ages < self.past_rows).astype(int)
+        return results
+
+    def inputs(self, data: Dataset, memory: Memory) -> tuple[pd.DataFrame, Floats, Oddness | None]:
+        """The next chunk's features or readings, its `Columns.matrix`, and its oddness over time."""
+        columns = self.transform.columns
+        if self.reader.plan is None or not self.follows_a_log:
+            table = row_features(data, self.features, columns=self._inputs.names)
+            return table, columns.matrix(table), None
+        history = memory.rows.history(data)
+        oddness = self.over_time.oddness(history) if self.over_time and len(data) else None
+        return data.X, self._level_matrix(self.reader.plan, data.X, history), oddness
+
+    def view(self, values: Floats, oddness: Oddness | None) -> tuple[Floats, Processed]:
+        """The model's (rows, columns) outputs for one row of `inputs` or more, and what it cannot see."""
+        view = self.transform.view(values)
+        if self.over_time and oddness is not None:
+            view = view._replace(over_time=self.over_time(oddness))
+        return self.scorer.scores(view.components, _ENGINE), view
 
     def judge(
-        self, values: Floats, over_time: Callable[[Floats], Floats] | None = None
-    ) -> tuple[Floats, Ints]:
-        """The (rows,) fault scores and classes of a (rows, columns) `Columns.matrix`."""
+        self,
+        values: Floats,
+        oddness: Oddness | None = None,
+        lasting: Callable[[Floats], Floats] | None = None,
+    ) -> tuple[Floats, Ints, np.ndarray]:
+        """(rows,) each: fault scores, classes, and whether an alarm stands without the views over time."""
         if not len(values):
-            return np.empty(0), np.empty(0, int)
-        view = self.transform.view(values)
-        scores, classes = self.decision(self.scorer.scores(view.components, _ENGINE), view, over_time)
-        return fault_scores(scores), classes
+            return np.empty(0), np.empty(0, int), np.empty(0, bool)
+        outputs, view = self.view(values, oddness)
+        scores, by_level = self.decision.on_level(outputs, view, lasting)
+        scores, classes = self.decision.joined(scores, by_level, view)
+        return fault_scores(scores), classes, by_level > 0
 
     def drivers(self, values: Floats) -> Ints:
         """(rows, up to 3) the inputs that raise each row's score most, by position, padded with -1."""
-        transform, normal, starts = self.transform, self.typical, self.transform.columns.starts()
+        transform, normal, starts = self.transform, self.typical, self._inputs.starts
         suspicion = np.add.reduceat(np.nan_to_num(abs(values - normal) * self.influence), starts, axis=1)
         if transform.boundary and transform.watched is not None:
             inputs = transform.watched_inputs(values, transform.watched)
@@ -176,20 +216,67 @@ class Detector(Storable):
             suspicion[:, transform.watched] = np.fmax(suspicion[:, transform.watched], surprises)
         if transform.fills_by_regression():
             normal = np.full_like(normal, np.nan)
-        return find_drivers(values, starts, suspicion, normal, lambda rows: self.judge(rows)[0])
 
-    def _farthest_outside(self, table: pd.DataFrame, values: Floats, starts: Ints) -> Ints:
+        def score(rows: Floats) -> Floats:
+            return fault_scores(self.decision.own_scores(*self.view(rows, None)))
+
+        return find_drivers(values, starts, suspicion, normal, score)
+
+    @cached_property
+    def _inputs(self) -> "_Inputs":
+        names, starts = list(self.transform.columns.owners()), self.transform.columns.starts()
+        needed = self.reader.plan.measurements if self.reader.plan else ()
+        made = self.reader.plan.past_columns() if self.reader.plan and self.follows_a_log else []
+        places = {column.name: place for place, column in enumerate(made)}
+        steps = {column.name for column in made if column.moment is None}
+        return _Inputs(
+            names=names,
+            starts=starts,
+            used=np.intersect1d(starts, self.transform.used),
+            measured=starts[np.isin(names, needed)],
+            shown=[made[places[name]].sensor if name in places else name for name in names],
+            changes=np.array(["step" if name in steps else "level" for name in names], object),
+            levels=np.array([places.get(name, -1) for name in self.transform.columns.sources]),
+        )
+
+    def _level_matrix(self, plan: Plan, table: pd.DataFrame, history: History) -> Floats:
+        """The `Columns.matrix` of a log's rows. Only its categories go through pandas."""
+        values = history.levels(plan.past)[:, self._inputs.levels].clip(-LARGEST, LARGEST)
+        if len(categories := np.flatnonzero(self._inputs.levels < 0)):
+            values[:, categories] = self.transform.columns.take(categories).matrix(table)
+        return values
+
+    def _farthest_outside(self, table: pd.DataFrame, values: Floats) -> Ints:
         """For each row, the input farthest outside its training range; -1 with none."""
         beyond = np.fmax(np.fmax(values - self.high, self.low - values), 0) / np.maximum(
             self.high - self.low, 1e-6 * abs(self.high) + 1e-100
         )
-        beyond = beyond[:, starts]
+        beyond = beyond[:, self._inputs.starts]
         for name, levels in self.categories.items():
             unseen = table[name].notna() & ~table[name].astype("str").isin(levels)
-            beyond[:, table.columns.get_loc(name)] = unseen
+            beyond[:, self._inputs.names.index(name)] = unseen
         beyond[np.isnan(beyond)] = 0
         # The margin spares a training row that was saved again with fewer digits.
         return np.where(beyond.max(axis=1, initial=0) > 1e-6, beyond.argmax(axis=1), -1)
+
+
+class _Inputs(NamedTuple):
+    """Where a detector's inputs lie in its `Columns.matrix`, and what they are called.
+
+    Attributes:
+        starts: The first column of each. So too `used` for those that reach the model, and `measured` for
+            those of which a row needs one.
+        shown: Their names as drivers. In a log these are their sensors, and `changes` tells them apart.
+        levels: (columns,) the place of each among a log's `History.levels`; -1 for any other.
+    """
+
+    names: list[str]
+    starts: Ints
+    used: Ints
+    measured: Ints
+    shown: list[str]
+    changes: np.ndarray
+    levels: Ints
 
 
 class Live:
@@ -222,12 +309,15 @@ def beside(ids: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([ids.reset_index(drop=True), table], axis=1)
 
 
-def _named(indices: Ints, names: Sequence[str]) -> pd.Series:
-    """Each row's names, joined; -1 stands for none. Only the distinct rows are spelt out."""
-    shape = [len(names) + 1] * indices.shape[1]
-    codes, distinct = pd.factorize(np.ravel_multi_index(tuple(indices.T + 1), shape))
-    spelt = [
-        "; ".join(names[k - 1] for k in row if k)
-        for row in zip(*np.unravel_index(distinct, shape), strict=True)
-    ]
-    return pd.Series(pd.array(spelt, dtype="str").take(codes))
+def _named(indices: Ints, names: Sequence[str]) -> np.ndarray:
+    """(rows,) each row's names, joined; -1 stands for none. Only the distinct rows are spelt out."""
+    texts, rows = np.full(len(indices), "", object), np.flatnonzero(indices[:, 0] >= 0)
+    if len(rows):
+        shape = [len(names) + 1] * indices.shape[1]
+        codes, distinct = pd.factorize(np.ravel_multi_index(tuple(indices[rows].T + 1), shape))
+        spelt = [
+            "; ".join(dict.fromkeys(names[k - 1] for k in row if k))
+            for row in zip(*np.unravel_index(distinct, shape), strict=True)
+        ]
+        texts[rows] = np.array(spelt, object)[codes]
+    return texts

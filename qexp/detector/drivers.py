@@ -17,7 +17,7 @@ def find_drivers(
     Args:
         values: (rows, columns) the rows that raised an alarm.
         starts: (inputs,) the first column of each input; a category has several.
-        suspicion: (rows, inputs) how unusual each input is.
+        suspicion: (rows, inputs) how unusual each input is; infinite if it never varied before.
         normal: (columns,) what an input returns to. NaN leaves it to be filled in from the others.
         score: From such rows to their (rows,) scores.
 
@@ -28,6 +28,9 @@ def find_drivers(
     owners = np.searchsorted(starts, np.arange(values.shape[1]), side="right") - 1
     after = [score(np.where(owners == suspect[:, None], normal, values)) for suspect in suspects.T]
     relief = score(values)[:, None] - np.column_stack(after)
+    # An input that has left its only value comes first, since it may well be what disturbs the others.
+    departed = np.isinf(suspicion[rows, suspects])
+    relief = np.where(departed, np.maximum(1.01 * relief.max(axis=1, keepdims=True), 1e-300), relief)
     order = np.argsort(-relief, axis=1, kind="stable")[:, :DRIVERS]
     relief = relief[rows, order]
     drivers = np.where((relief > 0) & (relief >= 0.1 * relief[:, :1]), suspects[rows, order], -1)

@@ -170,7 +170,7 @@ def _try_out(detector: Detector) -> None:
     require(all(table.shape == (columns,) for table in tables), "its tables do not match its columns")
     whole = isinstance(detector.past_rows, int) and isinstance(detector.decision.persistence, int)
     require(whole and 1 <= detector.decision.persistence <= MOST_ROWS_BACK, "it counts its past rows wrongly")
-    scores, classes = detector.judge(detector.typical[None])
+    scores, classes, _ = detector.judge(detector.typical[None])
     detector.drivers(np.array([detector.typical, np.full(columns, np.nan)]))
     threshold = 0 if len(detector.classes) > 2 else detector.threshold
     require(np.isfinite(np.array([scores[0], threshold])).all(), "it gives scores that are not numbers")

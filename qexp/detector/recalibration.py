@@ -10,7 +10,6 @@ from qexp.detector.decisions import fault_scores
 from qexp.detector.detector import Detector
 from qexp.detector.persistence import past_among
 from qexp.detector.thresholds import HeldOut, Threshold, periods
-from qexp.engines import BatchedEngine
 from qexp.errors import require
 
 DEFAULT_RATE, FEWEST_ROWS = 0.05, 20
@@ -35,13 +34,12 @@ def recalibrated(
     transform, parts, ages, machines = detector.transform, [], [], []
     memory = detector.memory()
     for chunk in healthy:
-        values = transform.columns.matrix(detector.inputs(chunk, memory))
+        _, values, oddness = detector.inputs(chunk, memory)
         kept = np.flatnonzero(~np.isnan(values[:, transform.used]).all(axis=1))
         if not len(kept):
             continue
-        view, nothing = transform.view(values[kept]), np.zeros(len(kept), int)
-        outputs = detector.scorer.scores(view.components, BatchedEngine())
-        parts.append(HeldOut(outputs, view.residual, nothing, nothing))
+        (outputs, view), nothing = detector.view(values, oddness), np.zeros(len(kept), int)
+        parts.append(HeldOut(outputs[kept], view.residual[kept], nothing, nothing, view.over_time[kept]))
         ages.append(nothing if chunk.ages is None else chunk.ages[kept])
         machines.append(nothing if chunk.machines is None else chunk.machines[kept])
         if transform.boundary and transform.watched is not None:
@@ -53,7 +51,9 @@ def recalibrated(
     )
 
     order = np.argsort(np.concatenate(machines), kind="stable")
-    rule = Threshold(false_alarm_rate=rate or detector.decision.rate or DEFAULT_RATE)
+    rule = Threshold(
+        false_alarm_rate=rate or detector.decision.rate or DEFAULT_RATE, margin=detector.decision.margin
+    )
     held, persistence = HeldOut.joined(parts).take(order), detector.decision.persistence
     if detector.follows_a_log:
         past = past_among(np.arange(rows), np.concatenate(ages)[order])
@@ -69,4 +69,7 @@ def recalibrated(
             f"{100 * before:.0f} % of these rows scored above the old threshold. All now count as healthy, "
             "so if some were faulty, the new detector will miss such faults."
         )
+    if decision.over_time_limit and (high := decision.over_time_limit) > 1:
+        # These rows are past the views' own margin, so it no longer allows for the rows after them.
+        decision = replace(decision, over_time_limit=high * decision.margin)
     return replace(detector, transform=transform, decision=decision), notes

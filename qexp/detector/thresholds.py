@@ -26,12 +26,14 @@ class HeldOut(NamedTuple):
         scores: (rows, columns) the model's output.
         residual: (rows,) see `Processed`.
         numbers: (rows,) their places in the data set.
+        over_time: (rows,) see `Processed`.
     """
 
     scores: Floats
     residual: Floats
     labels: Ints
     numbers: Ints
+    over_time: Floats
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
@@ -52,12 +54,15 @@ class Threshold:
             `best_f1` where the held-out rows support that threshold, and otherwise `fixed`.
         false_alarm_rate: The share of normal rows that may raise an alarm. It overrides `method`.
         fail_safe: A row far outside all training rows raises an alarm, whatever the model says.
+        margin: An anomaly model's threshold lies this many times as far from its usual score as the
+            held-out rows ask for, since later rows differ from the training rows more than those do.
     """
 
     method: Literal["auto", "best_f1", "percentile", "fixed"] = "auto"
     percentile: float = 95.0
     false_alarm_rate: float | None = None
     fail_safe: bool = True
+    margin: float = 1.0
 
     def __post_init__(self) -> None:
         require(
@@ -67,6 +72,7 @@ class Threshold:
             self.false_alarm_rate is None or 0 < self.false_alarm_rate < 1,
             f"threshold.false_alarm_rate={self.false_alarm_rate}: give a share from 0 to 1, such as 0.01.",
         )
+        require(1 <= self.margin <= 100, f"threshold.margin={self.margin}: give a factor from 1 to 100.")
 
     def rate(self, *, anomaly: bool) -> float | None:
         """The false-alarm rate that the threshold is set for, if it is set for one."""
@@ -95,13 +101,27 @@ class Threshold:
             persistence: For a log, over how many rows a score must last. The threshold is set after that.
             past: For a log, (rows,) how many of the rows just before each are its own past.
         """
+        decision, notes = self._on_level(held, groups, persistence, past)
+        over_time = held.over_time[(held.labels == 0) & ~np.isnan(held.over_time)]
+        if not len(over_time):
+            return decision, notes
+        assert decision.threshold is not None
+        if decision.threshold - decision.typical <= 1e-6 * abs(decision.typical):  # the level never varied
+            decision = replace(decision, threshold=decision.typical + 1, spread=1.0)
+        # The views have a margin of their own, which only a lower rate or odder rows can widen.
+        limit = within_budget(over_time, decision.rate or 1 - self.percentile / 100)[0]
+        return replace(decision, over_time_limit=max(limit, 1.0)), notes
+
+    def _on_level(
+        self, held: HeldOut, groups: Ints | None, persistence: int, past: Ints | None
+    ) -> tuple[Decision, list[str]]:
         anomaly, normal, notes = held.scores.shape[1] == 1, held.labels == 0, list[str]()
         rate, decision = self.rate(anomaly=anomaly), Decision()
         if rate is not None or anomaly:
             require(normal.any(), "The threshold needs held-out normal rows: add normal rows or groups.")
         if anomaly:
             decision = _on_one_scale(held.take(normal))
-        decision = replace(decision, rate=rate, persistence=persistence)
+        decision = replace(decision, rate=rate, persistence=persistence, margin=self.margin)
         scores = fault_scores(decision.with_residual(held.scores, held.residual))
         if past is not None:
             scores, settled = decision.lasting(scores, past), past >= persistence // 2
@@ -127,6 +147,8 @@ class Threshold:
         threshold, short = within_budget(scores[normal], rate)
         if groups is not None:
             threshold = max(threshold, _for_a_new_group(scores[normal], groups[normal], rate))
+        if anomaly:
+            threshold += (self.margin - 1) * max(threshold - decision.typical, 0)
         return replace(decision, threshold=threshold), [*notes, *short]
 
 

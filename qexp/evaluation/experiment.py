@@ -191,7 +191,8 @@ class Experiment:
             f"With {len(classes)} classes the likeliest is predicted, and no threshold applies. To tell "
             "normal rows from all faults, name the normal class with dataset.negative.",
         )
-        refuse_fleeting_faults(data, labels)
+        if not (anomaly and self.model.candidates[0].preparation.preprocessing.over_time):
+            refuse_fleeting_faults(data, labels)
         if self.control == "shuffled_labels":
             labels = np.random.default_rng(derive(self.seed, "shuffled labels")).permutation(labels)
         if labels is data.y:

@@ -28,6 +28,8 @@ def summarise(result: Result) -> Summary:
         result.note("Some folds test no row of a class, so all folds were scored as one.")
 
     def card(folds: list[FoldScores]) -> Scorecard:
+        if data.near_miss is not None and not result.leaking:
+            folds = [fold | {"near_miss": np.full(len(fold["row"]), data.near_miss)} for fold in folds]
         return scorecard(folds, classes, ratio, data.overlap, units=result.split.units)
 
     summary = Summary(

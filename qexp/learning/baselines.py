@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from qexp.arrays import Floats
 from qexp.engines import BatchedEngine
 from qexp.errors import require
-from qexp.learning.classical_scorers import MahalanobisDistance, NeighbourDistance
+from qexp.learning.classical_scorers import Constant, MahalanobisDistance, NeighbourDistance
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.ellipsoid import Ellipsoid
 
@@ -30,6 +30,19 @@ class Mahalanobis(_DistanceDetector):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit on (rows, inputs), all of them normal."""
         self.scorer_ = MahalanobisDistance(Ellipsoid.of(validate_data(self, X, dtype=float)))
+        return self
+
+
+class Forecast(_DistanceDetector):
+    """Scores a log by the error of a ridge forecast alone, which is one of the views over time.
+
+    It is blind to a row's level, so here every row scores alike.
+    """
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn nothing from (rows, inputs) levels."""
+        validate_data(self, X, dtype=float)
+        self.scorer_ = Constant(np.zeros(1))
         return self
 
 

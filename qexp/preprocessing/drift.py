@@ -57,11 +57,10 @@ class Drift:
         moved, unused = [], []
         for change in changes:
             levels = [each.name for each in columns if each.sensor == change.sensor and each is not change]
-            judged = [allowance(part) for part in series[change.sensor] if len(part) >= _FEWEST_ROWS]
             if change.sensor in totals:
                 unused += [*levels, change.name]
-            elif judged and np.median(judged):
-                moved.append((levels, float(np.median(judged))))
+            elif deviation := _on_most(series[change.sensor]):
+                moved.append((levels, deviation))
                 moved.append(([change.name], CHANGE_ALLOWANCE * float(normal[change.name].std())))
             else:
                 unused.append(change.name)
@@ -79,6 +78,17 @@ class Drift:
         if not self.totals:
             return []
         return [f"Left out as running totals, which never fall: {some(self.totals)}."]
+
+
+def wandering_sensors(means: Floats, machines: Ints) -> np.ndarray:
+    """(sensors,) which of these (rows, sensors) wander on most machines, as `Drift.of` judges them."""
+    own = positions_by(machines).values()
+    return np.array([_on_most([values[rows] for rows in own]) > 0 for values in means.T])
+
+
+def _on_most(machines: Sequence[Floats]) -> float:
+    """The median `allowance` of a sensor, given its (rows,) readings on each machine."""
+    return float(np.median([allowance(part) for part in machines if len(part) >= _FEWEST_ROWS] or [0.0]))
 
 
 def is_total(machines: Sequence[Floats]) -> bool:

@@ -47,6 +47,7 @@ class Preprocessing:
             (`whiten`), or each from its training `range` to [-pi, pi]. `auto` is `first` after PCA.
         residual: Whether an anomaly model's score also covers the directions that were dropped.
         drift: For a log, whether a sensor that wanders in training may wander further without an alarm.
+        over_time: For a log, whether an anomaly model also scores the views over time.
 
     Example:
         >>> table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 5)), columns=list("abcde"))
@@ -71,6 +72,7 @@ class Preprocessing:
     scale: Literal["auto", "first", "whiten", "range", "none"] = "auto"
     residual: bool = True
     drift: bool = True
+    over_time: bool = True
 
     def __post_init__(self) -> None:
         require(
@@ -115,7 +117,11 @@ class Preprocessing:
     def on_all_inputs(self) -> "Preprocessing":
         """The same features, imputed and standardised, with nothing selected or reduced."""
         plain = Preprocessing(
-            features=self.features, wild_cells=self.wild_cells, drift=self.drift, components=None
+            features=self.features,
+            wild_cells=self.wild_cells,
+            drift=self.drift,
+            over_time=self.over_time,
+            components=None,
         )
         return replace(self, **vars(plain))
 
@@ -151,6 +157,8 @@ class Preprocessing:
         used = np.flatnonzero(varies(np.fmin.reduce(values[basis]), np.fmax.reduce(values[basis])))
         if self.least_variance:
             used = used[np.nanvar(values[basis][:, used], axis=0) > self.least_variance]
+        if not len(used) and moments and normal_only:
+            return _unvarying(columns, values, labels, boundary_parts), notes
         require(len(used), "No input varies over the training rows, so there is nothing to learn from.")
         if isinstance(features, Rocket):
             require(
@@ -292,6 +300,18 @@ class _Rows:
 
     def add_transformer(self, transformer: Any) -> None:
         self.add(Transformed(seeded(transformer, self.seed).fit(self.values, self.labels)))
+
+
+def _unvarying(
+    columns: Columns, values: Floats, labels: Ints, parts: Sequence[tuple[Ints, Ints]] | None
+) -> Preprocessor:
+    """For a log that has stood still. A model has nothing to learn, and the boundary sees any change."""
+    width = values.shape[1]
+    nothing = Project(np.zeros(width), np.zeros((width, 1)), np.zeros(1))
+    transform = Preprocessor(
+        columns=columns, used=np.arange(width), preparation=[Fill(np.zeros(width))], reduction=[nothing]
+    )
+    return transform if parts is None else _bounded(transform, values, labels, parts, True)
 
 
 def _bounded(

@@ -25,21 +25,23 @@ class Processed(NamedTuple):
         components: (rows, components) for the model.
         residual: (rows,) their distance in the directions that the reduction dropped; 0 without one.
         remoteness: (rows,) above 1 for a row far outside the training rows; 0 without a boundary.
+        over_time: (rows,) in a log, above 1 for a row that the views over time find odd; NaN without them.
     """
 
     components: Floats
     residual: Floats
     remoteness: Floats
+    over_time: Floats
 
     @classmethod
     def of(cls, components: Floats) -> "Processed":
         """Components of which nothing more is known."""
         nothing = np.broadcast_to(0.0, len(components))
-        return cls(components, nothing, nothing)
+        return cls(components, nothing, nothing, np.broadcast_to(np.nan, len(components)))
 
     def take(self, rows: np.ndarray) -> "Processed":
         """Only these rows."""
-        return Processed(self.components[rows], self.residual[rows], self.remoteness[rows])
+        return Processed(*(each[rows] for each in self))
 
 
 @dataclass(frozen=True, eq=False)

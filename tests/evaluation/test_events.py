@@ -72,6 +72,8 @@ def test_a_recurrent_model_gets_the_same_components_of_each_step_in_time(result_
     table.to_csv(tmp_path / "log.csv", index=False)
     log = "dataset=log", f"dataset.path={tmp_path / 'log.csv'}", "dataset.label=fault", "dataset.steps=4"
     result = result_of(*log, "engine=batched", "protocol=holdout", "optimizer.evaluations=15")
-    components = result.detector.transform(result.detector.inputs(result.data, result.detector.memory()))
+    components = result.detector.transform.components(
+        result.detector.inputs(result.data, result.detector.memory())[1]
+    )
     # Each step's inputs are standardised on their own, over nearly the same rows.
     np.testing.assert_allclose(components[20:, 4:6], components[17:-3, 6:8], atol=0.1)

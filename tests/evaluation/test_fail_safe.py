@@ -134,7 +134,7 @@ def test_a_threshold_from_ten_machines_holds_on_new_ones():
 
     new, nothing, rule = scores(2000), np.zeros(1000, int), Threshold(false_alarm_rate=0.01)
     for _ in range(60):
-        held = HeldOut(scores(10), nothing, nothing, np.arange(1000))
+        held = HeldOut(scores(10), nothing, nothing, np.arange(1000), nothing * np.nan)
         rates.append((new > rule.decide(held, np.arange(1000) // 100)[0].threshold).mean())
         blind.append((new > rule.decide(held)[0].threshold).mean())
     assert 0.004 < np.mean(rates) < 0.016 < np.mean(blind)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from qexp.data.builtin.downloads import Download
 from qexp.data.builtin.published import declared
 from qexp.data.dataset import Dataset
 from qexp.data.sources.logs import Log
@@ -18,7 +17,7 @@ class PublishedLogs:
     lag: int = Log.lag
     steps: int = Log.steps
 
-    def read(self, file: Download, **options: Any) -> Dataset:
-        """One file, with these further settings of `Log`."""
+    def read(self, file: Any, **options: Any) -> Dataset:
+        """One of `files`, with these further settings of `Log`."""
         settings = {field.name: getattr(self, field.name) for field in fields(PublishedLogs)}
         return declared(Log(path=str(file.fetch()), group="none", **settings, **options).load())

@@ -11,6 +11,7 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.detector.ranking import Ranking
 from qexp.evaluation.scores.intervals import wilson_bounds
+from qexp.evaluation.scores.volume import vus_pr
 
 FoldScores = dict[str, np.ndarray]
 """One fold's part of a scores table."""
@@ -199,6 +200,25 @@ class Ranked(Metric):
         return [self.function(ranking) for ranking in part.rankings.values()]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Volume(Metric):
+    """VUS-PR, for the folds whose column `near_miss` gives its window. Each fault is one trial."""
+
+    def value(self, part: FoldMetrics) -> float:
+        if "near_miss" not in part.fold or not part.rankings:
+            return np.nan
+        order = np.argsort(part.fold["row"], kind="stable")
+        return vus_pr(part.fold["label"][order] > 0, part.fold["score"][order], part.fold["near_miss"][0])
+
+    def influence(self, part: FoldMetrics) -> None:
+        return None
+
+    def widths(self, parts: list[FoldMetrics], trials: Trials) -> tuple[float, float]:
+        value = np.mean([part.values["vus_pr"] for part in parts]).clip(0, 1)
+        low, high = wilson_bounds(value, trials.effective[1])
+        return float(value - low), float(high - value)
+
+
 def _in_squares(widths: Floats) -> float:
     return float(np.sqrt((widths**2).sum()))
 
@@ -277,6 +297,7 @@ METRICS: dict[str, Metric] = {
         slopes=Ranking.pr_influence,
         trials=lambda area, faults, others: faults,
     ),
+    "vus_pr": Volume(label="VUS-PR"),
     "false_alarm_rate": Counted(label="false alarms", function=_false_alarm_rate, lower_is_better=True),
 }
 """Runs, the store and reports all take their metrics from here, in this order."""

@@ -90,6 +90,7 @@ def _detector(fit: Fit, decision: Decision, folds: Folds) -> Detector:
         high=np.fmax.reduce(values),
         typical=typical,
         influence=influence,
+        over_time=fit.over_time,
         categories={name: sorted(map(str, table[name].dropna().unique())) for name in categorical},
     )
 

@@ -11,6 +11,7 @@ from qexp.architectures.base import Task
 from qexp.arrays import Floats, Ints
 from qexp.circuits.channels import Noise
 from qexp.detector.decisions import fault_scores
+from qexp.detector.over_time import OverTime
 from qexp.detector.ranking import Ranking
 from qexp.detector.thresholds import HeldOut
 from qexp.engines import BatchedEngine
@@ -20,7 +21,9 @@ from qexp.evaluation.scores.metrics import confusion, f1
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.folds import Fold, Folds, Preparation, Rows
+from qexp.evaluation.training.views import scored_over_time
 from qexp.learning.base import EngineEstimator
+from qexp.learning.classical_scorers import Constant
 from qexp.learning.scorers import Scorer, scorer_of
 from qexp.preprocessing.seeding import seeded
 
@@ -43,6 +46,7 @@ class Fit:
 
     Attributes:
         held_out: Its scores of the fold's validation rows; None if there are none.
+        over_time: For a log, what scored the fold's rows in the views over time.
     """
 
     candidate: Candidate
@@ -50,12 +54,12 @@ class Fit:
     scorer: Scorer
     losses: list[float]
     held_out: HeldOut | None
+    over_time: OverTime | None
 
     def scored(self, rows: Rows, engine: Engine) -> HeldOut:
         """Its scores of one row or more."""
-        return HeldOut(
-            self.scorer.scores(rows.view.components, engine), rows.view.residual, rows.labels, rows.numbers
-        )
+        scores = self.scorer.scores(rows.view.components, engine)
+        return HeldOut(scores, rows.view.residual, rows.labels, rows.numbers, rows.view.over_time)
 
 
 @dataclass(frozen=True)
@@ -123,13 +127,18 @@ class Model:
             f"A support vector machine takes up to {MOST_SVM_ROWS:,} training rows, and there are "
             f"{len(rows.labels):,}. Choose model=logistic or model=boosting.",
         )
+        fold, over_time = scored_over_time(
+            fold, candidate.estimator, folds, candidate.preparation.preprocessing
+        )
+        if self.task == "anomaly" and not rows.view.components.any():  # a log that has stood still
+            return self.validated(Fit(candidate, fold, Constant(np.zeros(1)), [], None, over_time), seed)
         if isinstance(estimator, EngineEstimator):
             estimator.set_params(
                 engine=replace(self.engine, seed=derive(seed, "training shots", *split.place))
             )
         estimator.fit(rows.view.components, rows.labels if self.task == "classification" else None)
         scorer = scorer_of(estimator, rows.view.components)
-        fit = Fit(candidate, fold, scorer, getattr(estimator, "losses_", [[]])[0], None)
+        fit = Fit(candidate, fold, scorer, getattr(estimator, "losses_", [[]])[0], None, over_time)
         return self.validated(fit, seed)
 
     def validated(self, fit: Fit, seed: int) -> Fit:

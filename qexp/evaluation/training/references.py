@@ -17,6 +17,8 @@ from qexp.evaluation.scores.metrics import FoldScores
 from qexp.evaluation.training.calibration import calibration_fits, decide
 from qexp.evaluation.training.fitting import Candidate, Fit, Model
 from qexp.evaluation.training.folds import Folds, Preparation
+from qexp.evaluation.training.views import in_time_order
+from qexp.learning.baselines import Forecast
 from qexp.learning.estimators import NetworkEstimator
 from qexp.preprocessing.features import Rocket
 from qexp.preprocessing.pipeline import Preprocessing
@@ -83,6 +85,8 @@ def reference_scores(
     estimator = fit.candidate.estimator
     if isinstance(estimator, NetworkEstimator) and (twin := estimator.part("architecture").twin()):
         scores["twin"] = tested(Model([Candidate(clone(estimator).set_params(architecture=twin), own)]), own)
+    if model.task == "anomaly" and in_time_order(folds):
+        scores["forecast"] = tested(Model([Candidate(Forecast(), everything)]), everything)
     if (linear := _LINEAR[model.task]) in baselines and own.preprocessing.reduces():
         scores[f"{linear}_reduced"] = tested(baselines[linear], components_alone)
     if model.task == "anomaly" and isinstance(model.first, NetworkEstimator):

@@ -23,6 +23,7 @@ METHODS = {
     "boosting": "gradient boosting",
     "knn": "the nearest-neighbour distance",
     "mahalanobis": "the Mahalanobis distance",
+    "forecast": "a ridge forecast's error",
 }
 
 
