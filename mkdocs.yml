@@ -89,4 +89,3 @@ nav:
       - api/frameworks.md
   - Development:
       - Layout and checks: development.md
-      - engine-internals.md

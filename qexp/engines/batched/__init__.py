@@ -1,4 +1,4 @@
-"""A Numba simulator for many rows through one small circuit; docs/engine-internals.md explains it."""
+"""A Numba simulator for many rows through one small circuit; docs/engines.md explains it."""
 
 from qexp.engines.batched.engine import BatchedEngine
 
