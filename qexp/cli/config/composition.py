@@ -50,9 +50,15 @@ class Composed:
         """A copy without Hydra's own section."""
         return OmegaConf.masked_copy(self.config, [str(key) for key in self.config if key != "hydra"])
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
         """The `task` as dictionaries, with its interpolations left as they are."""
+        return self.filled({})
+
+    def filled(self, values: Mapping[str, Any]) -> Settings:
+        """The `settings`, with these values for the keys that the words left open as `???`."""
+        for key, value in values.items():
+            OmegaConf.update(self.task, key, value, merge=False)
         return last_searches(OmegaConf.to_container(self.task))
 
     @cached_property

@@ -87,6 +87,7 @@ def spell(value: Any) -> str:
     return QuotedString(value, Quote.single).with_quotes()
 
 
+@cache
 def split_word(word: str) -> tuple[str, str, str | None]:
     """The prefix, the key and the text of the value, which only `~KEY` may lack."""
     found = re.fullmatch(r"(\+{0,2}|~)([\w.@/-]+)(?:=(.*))?", word, re.DOTALL | re.ASCII)

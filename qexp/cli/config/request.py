@@ -90,9 +90,7 @@ class Request:
         plain = {word: parsed(word) for word in words if key_of(word) in varied and self._is_plain(word)}
         shared = [f"{plain[word].get_key_element()}=???" if word in plain else word for word in words]
         composed = self.composer.compose([*self.hydra_words, *shared])
-        for override in plain.values():
-            OmegaConf.update(composed.task, override.key_or_group, override.value(), merge=False)
-        settings = composed.settings
+        settings = composed.filled({each.key_or_group: each.value() for each in plain.values()})
         for key in sorted(settings.keys() - _KNOWN_SECTIONS):  # of use only if another setting refers to it
             if f"${{{key}" not in repr(settings) + repr(composed.config.hydra):
                 raise unknown_key(settings, key, composed.choices)

@@ -32,7 +32,7 @@ _FORMS = [
         r"(\bBearer +)(\S+)",
     )
 ]
-_MAY_HOLD_ONE = re.compile(rf"{_NAME}|://|[?&]|bearer", re.IGNORECASE)
+_SIGNS = ["token", "pass", "pwd", "secret", "credential", "authorization", "key", "sig", "bearer", "://"]
 # A shorter secret turns up in other text by chance.
 _SHORTEST_RECOGNISED = 6
 
@@ -73,7 +73,8 @@ def concealed(node: Any, key: str = "", *, references: bool = True) -> Any:
             value = form.sub(lambda found: found[1] + mask(found[2]), value)
         return value
 
-    return mapped(node, conceal) if _MAY_HOLD_ONE.search(f"{key} {node}") else node
+    text = f"{key} {node}".lower()  # a quick look first, as a sweep may have thousands of jobs
+    return mapped(node, conceal) if any(sign in text for sign in _SIGNS) else node
 
 
 def redact(text: str, secrets: Secrets) -> str:
