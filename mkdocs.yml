@@ -54,7 +54,6 @@ nav:
   - Experiments:
       - running.md
       - protocols.md
-      - tuning.md
       - sweeps.md
       - reports.md
       - mlflow.md
