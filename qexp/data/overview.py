@@ -14,12 +14,13 @@ _LISTED = 30
 
 
 def describe(dataset: Dataset) -> list[str]:
-    """A few lines of text: size, inputs, classes, gaps, what was left out, and how rows hang together."""
+    """A few lines of text: size, inputs, classes, gaps, the other columns, and how rows hang together."""
     lines = [
         _size(dataset),
         *_inputs(dataset),
         _classes(dataset),
         _gaps(dataset),
+        *_placing(dataset),
         *_left_out(dataset),
         *_structure(dataset),
     ]
@@ -96,10 +97,21 @@ def _gaps(dataset: Dataset) -> str:
     return f"Gaps: {'; '.join(parts) or 'none'}."
 
 
+def _placing(dataset: Dataset) -> list[str]:
+    if (plan := dataset.plan) is None:
+        return []
+    machines = list(dict.fromkeys(filter(None, [plan.machine, *dataset.keys])))
+    parts = [f"Clock: {some(plan.clock)}."] if plan.clock else []
+    parts += [f"Machine: {some(machines)}."] if plan.machine else []
+    return [" ".join(parts)] if parts else []
+
+
 def _left_out(dataset: Dataset) -> list[str]:
+    placing = [*dataset.plan.clock, dataset.plan.machine, *dataset.keys] if dataset.plan else []
     by_reason = defaultdict(list)
     for name, reason in dataset.left_out.items():
-        by_reason[reason].append(name)
+        if name not in placing:
+            by_reason[reason].append(name)
     return [f"Left out ({reason}): {some(names, 12)}." for reason, names in by_reason.items()]
 
 

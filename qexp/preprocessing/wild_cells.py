@@ -7,15 +7,12 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 
-# A cell is wild if the gap between it and the rest of its column is this many times their range.
-WILD_GAP = 5
+# A cell is wild if the gap between it and the rest of its column is this many times their range. In a
+# normal row, beside a column without a long tail, less is enough.
+WILD_GAP, _STRAY_GAP = 5, 2
 # What loggers write for "no reading". These are wild at a gap of one range, however often they occur.
 ERROR_CODES = [-99999, -32768, -32767, -9999, -999.9, -999, 999, 999.9, 9999, 32767, 65535, 99999, 2**32 - 1]
-_HUGE = 1e30
-# The gap that is enough in a normal row, where the rest of the column has no long tail.
-_STRAY_GAP = 2
-_MOST_SCATTERED = 20
-_FEWEST_ROWS, _FEWEST_FOR_STRAYS, _SAMPLED_ROWS = 10, 50, 5000
+_FEWEST_ROWS = 10
 
 
 class WildCell(NamedTuple):
@@ -33,6 +30,7 @@ def mend_wild_cells(
 
     In a normal row such a cell becomes a gap. In a fault's row it may be the very sign of the fault, so
     it stays the most extreme value of its column, but comes in to one range beyond the others.
+    Far readings that keep together are a second way of running, and stay as they are.
 
     Args:
         table: (rows, features) that a model will learn from or be tuned on.
@@ -49,12 +47,13 @@ def mend_wild_cells(
     values, found = numbers.to_numpy(float)[rows], list[WildCell]()
     if len(rows) < _FEWEST_ROWS:
         return table, found
-    for index in _suspect_columns(values):
+    normal = labels[rows] == 0
+    judged = {index: _judged(values[:, index], normal) for index in _suspect_columns(values)}
+    # A set point has one value in a second state, as a code has, but the other sensors show the state.
+    in_state = np.logical_or.reduce([state for _, state, _, _ in judged.values()], initial=False)
+    for index, (far, _, low, high) in judged.items():
         column = values[:, index]
-        low, high = _tame_range(column)
-        outside = (column < low) | (column > high)
-        least, most = _without_strays(column[~outside])
-        wild = np.flatnonzero(outside | ((labels[rows] == 0) & ((column < least) | (column > most))))
+        wild = np.flatnonzero(far & (~in_state | is_error_code(column)))
         if not len(wild):
             continue
         name, width = numbers.columns[index], high - low or 1.0
@@ -67,44 +66,39 @@ def mend_wild_cells(
     return table, found
 
 
-def _tail(count: Ints | int) -> Ints:
-    """How many cells at either end of a column may be wild: a hundredth, or up to three of a few."""
-    return np.maximum(np.ceil(count / 100), np.minimum(3, count // 10)).astype(int)
+def is_error_code(values: Floats) -> np.ndarray:
+    """Which values are among those that loggers write for "no reading"."""
+    return np.isin(values, ERROR_CODES) | (np.abs(values) >= 1e30)
 
 
 def _suspect_columns(values: Floats) -> Ints:
-    """The columns that are worth sorting whole, judged from a sample of the rows."""
-    ordered = np.sort(values[:: len(values) // _SAMPLED_ROWS + 1], axis=0)
+    """The columns that reach far beyond their bulk, judged from a sample of the rows."""
+    ordered = np.sort(values[:: len(values) // 5000 + 1], axis=0)
     present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(values.shape[1])
-    tail = np.minimum(2 * _tail(present), present // 2)
-    low, high = ordered[tail, columns], ordered[present - 1 - tail, columns]
-    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-    outlying = np.maximum(most - high, low - least) > high - low
-    tail = present // 16  # a little more than the strays may be, since this is a sample
-    lower, upper = ordered[tail, columns], ordered[present - 1 - tail, columns]
-    outlying |= (np.maximum(most - upper, lower - least) > _STRAY_GAP * (upper - lower)) & (upper > lower)
-    middle = np.abs([ordered[present // 4, columns], ordered[present - 1 - present // 4, columns]]).max(
-        axis=0
-    )
-    repeats = ((low == least) & (-least > WILD_GAP * middle)) | ((high == most) & (most > WILD_GAP * middle))
-    coded = repeats | _is_code(least) | _is_code(most)
-    return np.flatnonzero((outlying | coded) & (present >= _FEWEST_ROWS))
+    low, high = ordered[present // 4, columns], ordered[present - 1 - present // 4, columns]
+    reach = np.maximum(np.fmax.reduce(values) - high, low - np.fmin.reduce(values))
+    return np.flatnonzero((reach > 2 * _STRAY_GAP * (high - low)) & (present >= _FEWEST_ROWS))
 
 
-def _is_code(values: Floats) -> np.ndarray:
-    return np.isin(values, ERROR_CODES) | (np.abs(values) >= _HUGE)
-
-
-def _tame_range(column: Floats) -> tuple[float, float]:
-    """The least and the greatest value that is not wild."""
+def _judged(column: Floats, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """(rows,) which cells are wild and which are of a second state, and the range of the tame ones."""
     present = np.sort(column[~np.isnan(column)])
-    plain = _without_own_code(present[~_is_code(present)])
+    plain = _without_own_code(present[~is_error_code(present)])
+    far, state = np.zeros((2, len(column)), bool)
     if len(plain) < max(_FEWEST_ROWS, len(present) / 2):
-        return present[0], present[-1]
-    tail = int(_tail(len(plain)))
-    low, high = -_last_before_gap(-plain[::-1], tail), _last_before_gap(plain, tail)
-    near = present[(present >= low - (high - low)) & (present <= high + (high - low))]
-    return near[0], near[-1]
+        return far, state, present[0], present[-1]
+    for sign in 1, -1:
+        ordered = sign * plain[::sign]
+        edge, stray = _last_before_gap(ordered)
+        beyond = sign * column > edge
+        if _keep_together(ordered[ordered > edge] - edge, len(ordered)):
+            state |= beyond & (sign * column <= ordered[-1])
+        else:
+            far |= beyond & (sign * column <= ordered[-1]) & (normal | (not stray))
+    tame = column[~far & (column >= plain[0]) & (column <= plain[-1])]
+    low, high = tame.min(), tame.max()
+    far |= (column < min(plain[0], low - (high - low))) | (column > max(plain[-1], high + (high - low)))
+    return far, state, low, high
 
 
 def _without_own_code(ordered: Floats) -> Floats:
@@ -119,33 +113,29 @@ def _without_own_code(ordered: Floats) -> Floats:
     return rest if dwarfs else ordered
 
 
-def _last_before_gap(ordered: Floats, tail: int) -> float:
-    """The value below the first wild gap in the upper tail. A long tail that thins out slowly has none."""
-    upper = ordered[-tail - 1 :]
-    ranges = upper[:-1] - ordered[tail]
-    gaps = np.flatnonzero((np.diff(upper) > WILD_GAP * ranges) & (ranges > 0))
-    return upper[gaps[0]] if len(gaps) else upper[-1]
+def _last_before_gap(ordered: Floats) -> tuple[float, bool]:
+    """The value below the first wide gap in the upper tail, and whether that gap is only `_STRAY_GAP` wide.
 
-
-def _without_strays(column: Floats) -> tuple[float, float]:
-    """The least and the greatest value that a normal row is believed to have."""
-    ordered = np.sort(column[~np.isnan(column)])
-    if len(ordered) < _FEWEST_FOR_STRAYS:
-        return ordered[0], ordered[-1]
-    return -_last_before_strays(-ordered[::-1]), _last_before_strays(ordered)
-
-
-def _last_before_strays(ordered: Floats) -> float:
-    """The value below any strays above a short tail: a few cells, or somewhat more if they scatter.
-
-    Cells that keep together, or dozens of them, are a second way of running.
+    The tail is a hundredth of the cells, or a twentieth above a column that ends abruptly.
     """
-    most, (first, median, third) = len(ordered) // 20, ordered[np.arange(1, 4) * len(ordered) // 4]
-    below, above = ordered[-most - 1 : -1], ordered[-most:]
-    gaps, ranges = above - below, below - ordered[most]
+    few, (first, median, third) = _few(len(ordered)), np.quantile(ordered, [0.25, 0.5, 0.75])
+    above = np.arange(max(few, len(ordered) // 20), 0, -1)
+    below = ordered[-above - 1]
+    gaps, ranges = ordered[-above] - below, below - ordered[few]
     short = below - median < 4 * (third - first)
-    counts = np.arange(most, 0, -1)
-    few = (counts <= _tail(len(ordered))) & (gaps > _STRAY_GAP * ranges)
-    scattered = (counts <= _MOST_SCATTERED) & (gaps > WILD_GAP * ranges) & (ordered[-1] - above > gaps / 2)
-    found = np.flatnonzero(short & (few | scattered))
-    return below[found[0]] if len(found) else ordered[-1]
+    wide = (gaps > WILD_GAP * ranges) & (short | (above <= few))
+    found = np.flatnonzero((ranges > 0) & (wide | ((gaps > _STRAY_GAP * ranges) & short & (above <= few))))
+    return (below[found[0]], not wide[found[0]]) if len(found) else (ordered[-1], False)
+
+
+def _keep_together(distances: Floats, among: int) -> bool:
+    """Whether far cells, by their sorted distances, lie about one level. One value must also be common."""
+    steps = np.diff(distances) / distances[1:]
+    return (
+        len(distances) >= 3 and np.median(steps) < 0.05 and bool(steps.any() or len(distances) > _few(among))
+    )
+
+
+def _few(count: int) -> int:
+    """A hundredth of the cells, or up to three of a short column."""
+    return max(-(-count // 100), min(3, count // 10))

@@ -57,3 +57,13 @@ def test_a_rare_second_level_with_noise_of_its_own_is_not_wild():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"current": [*rng.normal(2, 0.05, 485), *rng.normal(50, 3, 15)]})
     assert mend_wild_cells(table, np.zeros(500, int), normal_only=True)[1] == []
+
+
+@pytest.mark.parametrize("rows", [300, 800, 5000])
+def test_a_few_rows_of_a_second_state_stay_whole_but_for_a_code(rows):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"flow": rng.normal(2, 0.1, rows), "set": rng.normal(1, 0.05, rows).round(2)})
+    table.loc[20:27, "flow"], table.loc[20:27, "set"] = rng.normal(40, 1, 8), 30.0
+    assert mend_wild_cells(table, np.zeros(rows, int), normal_only=True)[1] == []
+    table.loc[5, "flow"] = 65535
+    assert mend_wild_cells(table, np.zeros(rows, int), normal_only=True)[1] == [(5, "flow", 65535)]

@@ -1,5 +1,6 @@
 """The files that are logged with a run."""
 
+import json
 from functools import lru_cache
 
 from qexp.architectures import Blueprint
@@ -30,6 +31,9 @@ def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]
     for member in result.scorer.networks()[:1] if result.scorer else []:
         if isinstance(member.network, Blueprint):
             files["circuit.txt"] = _drawing(member.network)
+    if plan := result.data.plan:
+        shown = {"columns": plan.roles(), "classes": list(plan.classes)}
+        files["plan.json"] = json.dumps(shown, indent=1, ensure_ascii=False).encode()
     summary = summarise(result)
     return summary, files | figures(summary, placement) | {SUMMARY: summary.model_dump_json().encode()}
 
