@@ -172,6 +172,7 @@ def test_a_file_keeps_the_order_of_over_ten_inputs_and_weights(name, tmp_path):
     np.testing.assert_allclose(*scores, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_file_runs_as_a_job_and_its_detector_opens_without_it(tmp_path, result_of):
     file = saved(plain().measure_all(inplace=False), tmp_path / "mine.qasm")
     words = f"model.file={file}", "model.observable=ZZ", "optimizer.evaluations=20", "dataset.rows=200"

@@ -35,6 +35,7 @@ def test_a_report_is_written(qexp, number, experiment):  # noqa: F811
 
 
 @pytest.mark.parametrize("experiment", ["quantum", "table", "series", "anomaly"])
+@pytest.mark.slow
 def test_a_format_2_run_gives_its_scores_again(qexp, experiment):  # noqa: F811
     unpack(2)
     (run,) = stored(experiment)
