@@ -51,34 +51,33 @@ nav:
       - tutorial.md
       - guide-engineers.md
       - guide-researchers.md
-  - Experiments:
-      - running.md
-      - protocols.md
-      - sweeps.md
-      - reports.md
-      - mlflow.md
-  - Data:
+  - Bring your data:
       - your-files.md
       - formats.md
       - recordings-and-images.md
       - datasets.md
       - preprocessing.md
-  - Detectors:
-      - Saving and using one: detectors.md
-      - monitoring.md
-  - Models:
-      - Choosing one: models.md
+  - Choose a model:
+      - models.md
       - standard-models.md
       - own-circuits.md
       - diagnose.md
-  - Engines:
+  - Run and compare:
+      - running.md
+      - protocols.md
+      - sweeps.md
+      - reports.md
+      - mlflow.md
+  - Use a detector:
+      - Saving and using one: detectors.md
+      - monitoring.md
+  - Run circuits:
       - noise-and-hardware.md
       - engines.md
       - other-frameworks.md
-  - Measurements:
+  - See how well it does:
       - results.md
       - performance.md
-      - decisions.md
   - API reference:
       - api/running.md
       - api/estimators.md
@@ -86,5 +85,7 @@ nav:
       - api/data.md
       - api/engines.md
       - api/frameworks.md
-  - Development:
+  - Change qexp:
       - Layout and checks: development.md
+  - Appendices:
+      - decisions.md
