@@ -5,7 +5,8 @@
 Each run draws a small data set and writes it to a file, with meaningless names, in any order of columns and
 beside two irrelevant ones. The file is read and split as `qexp` does by default. Its user answers what is
 asked, and volunteers only that independent rows with real faults may be shuffled. Two plain models score the
-sensors. The truth is the folds' mean score on a large new sample: other machines, or another period.
+sensors, and any column of machines that is left among the inputs. The truth is the folds' mean score on a
+large new sample: other machines, or another period.
 """
 
 import argparse
@@ -123,6 +124,9 @@ def run_once(scenario: Scenario, shift: float, seed: int, folder: Path) -> dict[
 
     assert data.y is not None
     values, labels = data.X[[names[str(column)] for column in range(INPUTS)]].to_numpy(), data.y
+    if names.get("machine") in data.X:  # the models get it too, and no new machine has a known name
+        known = pd.get_dummies(data.X[names["machine"]]).to_numpy(float)
+        values, fresh = np.hstack([values, known]), np.pad(fresh, [(0, 0), (0, known.shape[1])])
     fresh_labels = np.array([data.classes.index(name) for name in drawn.classes])[fresh_labels]
     protocol, classes = scenario.protocol.resolve(data), len(data.classes)
     problem = Problem(data=data, table=data.X, labels=labels, normal_only=False, seed=seed)

@@ -35,17 +35,17 @@ class Dataset:
         ids: (rows, columns) that identify a row to a person and are never inputs.
         keys: (rows,) codes, by the name of what they stand for, such as a column of machines. Training and
             test rows share no code of any key.
-        groups: (rows,) codes of a key that has no name.
+        groups: (rows,) each row's machine or other group: the short way to give one key.
         time: (rows,) the clock: seconds from 1970 for dates, or any numbers that rise with time.
         ordered: Whether the rows' order is an order in time; None where nobody has said. Rows are shuffled
             only if it is False.
-        side_by_side: For machines without dates, whether rows that are equally far into their logs are from
-            one moment; None where nobody has said.
+        side_by_side: For machines without dates, whether they ran at one time and place;
+            None where nobody has said.
         recording: (rows,) code of the recording that a row was cut from. A recording's rows are in
             time order.
         overlap: How many of the following rows of its recording share samples with a row.
         ages: (rows,) for a log, how many rows came before each since the last gap or restart.
-        machines: (rows,) a code for each row's machine: in a log, or where they are too few for `groups`.
+        machines: (rows,) a code for each row's machine: in a log, or where they are too few for `keys`.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         near_miss: The widest margin round a fault, in rows, where a benchmark is judged by VUS-PR.
         left_out: Each column that is not an input, with the reason.

@@ -57,6 +57,11 @@ def test_a_column_of_machines_is_asked_about_however_it_is_written(machines, spe
     assert offered(table(values, faulty_at_own_rates(codes), k=spelling(codes))) == AS_MACHINES
 
 
+def test_machines_that_the_sensors_hardly_tell_apart_can_be_read_from_their_column():
+    codes, values = fleet(20)
+    assert offered(table(0.3 * values + noise(seed=9), faulty_at_own_rates(codes), k=codes)) == AS_MACHINES
+
+
 def test_machines_are_found_among_rounded_sensors_that_follow_one_another():
     codes, values = fleet(12)
     load = noise(seed=5)[:, 0]
@@ -92,6 +97,12 @@ def test_a_healthy_fleet_is_asked_about_by_its_false_alarms():
     (question,) = open_questions(table(values, k=codes), anomaly=True)
     assert "false alarms" in question.finding
     assert [list(sum((answer.settings for answer in question.answers), ()))] == AS_MACHINES
+
+
+def test_a_column_that_tells_apart_the_rows_of_one_moment_is_asked_about():
+    places, dice = np.arange(ROWS), np.random.default_rng(0).integers(4, size=ROWS)
+    data = table(noise(), m=dice, k=places % 4, fields={"time": 1.7e9 + places // 4})
+    assert offered(data, anomaly=True) == AS_MACHINES
 
 
 @pytest.mark.parametrize("fields", [{"settled": frozenset("k")}, {"settled": None}, {"ungrouped": True}])

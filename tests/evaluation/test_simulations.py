@@ -16,7 +16,9 @@ def test_intervals_cover_and_only_real_faults_are_detected(kind):
     assert real["detected"] >= 0.75
 
 
-@pytest.mark.parametrize("kind", ["lone faults at a drifting rate"])
+@pytest.mark.parametrize(
+    "kind", ["lone faults at a drifting rate", "faulty machines", "faulty machines, holdout"]
+)
 def test_a_fault_rate_that_follows_the_period_or_the_machine_is_not_detected(kind):
     found = rates(SCENARIOS[kind], 0, runs=10)
     assert found["roc_auc"] >= 0.9

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.tabular.names import shorten
 from qexp.evaluation.audit.answers import as_machines, listing
-from qexp.evaluation.audit.columns import MOST_CODES
-from qexp.evaluation.audit.probe import ROWS, sampled, trial
+from qexp.evaluation.audit.columns import MOST_CODES, SLIPS
+from qexp.evaluation.audit.probe import ROWS, Trial, sampled, trial
 from qexp.evaluation.splitting.layout import partition_of
-from qexp.evaluation.splitting.likeness import centred, crossed, measurements
+from qexp.evaluation.splitting.likeness import beyond_chance, centred, crossed, measurements
 from qexp.questions import Answer, Question
 
 # Only the columns with the strongest marks are tried, which bounds the time.
@@ -32,27 +31,57 @@ def unit_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> di
     """For each column whose values act as machines do: rows are easier if their value was trained on."""
     if data.ungrouped:
         return {}
+    if name := _within_moments(data, skip):
+        return {name: _asked(data, name, "tells apart the rows that share a time.")}
     questions = {}
     for name, column in _most_marking(data, skip):
         codes = pd.factorize(column)[0]
         count = codes.max() + 1
         kept = np.random.default_rng(0).permutation(count) < max(_SAMPLED_VALUES, count * ROWS / len(data))
         rows = sampled(data, np.flatnonzero(kept[codes] & _nameable(codes)), anomaly=anomaly)
-        mixed = data.take(rows)
-        mixed = replace(mixed, X=mixed.X.drop(columns=name, errors="ignore"))
-        if not anomaly and partition_of(mixed, mixed.X, np.asarray(mixed.y)).units.confined:
-            continue  # the verdict will leave detection open, whatever the answer
-        found = trial(mixed, replace(mixed, keys={**mixed.all_keys, name: codes[rows]}), anomaly=anomaly)
-        if found.falls:
-            questions[name] = Question(
-                f"'{shorten(name)}' has {count:,} values, and the score depends on them: a small model has "
-                f"{found.worded('on values that it has seen', 'on new ones')}.",
-                (
-                    as_machines(data, name),
-                    Answer("If new rows will have the same values", listing("keep", name)),
-                ),
-            )
+        found = _unit_trial(data.take(rows), name, codes[rows], anomaly=anomaly)
+        if found is not None and found.falls:
+            scores = found.worded("on values that it has seen", "on new ones")
+            finding = f"has {count:,} values, and the score depends on them: a small model has {scores}."
+            questions[name] = _asked(data, name, finding)
     return questions
+
+
+def _asked(data: Dataset, name: str, finding: str) -> Question:
+    ordinary = Answer("If new rows will have the same values", listing("keep", name))
+    return Question(f"'{shorten(name)}' {finding}", (as_machines(data, name), ordinary))
+
+
+def _within_moments(data: Dataset, skip: Collection[str]) -> str | None:
+    """The column that has each of its values once at each time, where the rows' machines are not known."""
+    if data.time is None or data.keys or (data.machines is not None and data.machines.any()):
+        return None
+    rows = np.argsort(data.time, kind="stable")[:_MARKED_ROWS]
+    moments = pd.factorize(data.time[rows])[0]
+    sizes = np.bincount(moments)
+    if not 1 < len(sizes) <= len(rows) / 2:
+        return None
+    for name, column in chain(data.aside.items(), data.X.items()):
+        codes = pd.factorize(column.iloc[rows])[0]
+        fits = name not in skip and codes.max() < 2 * sizes.max()
+        if fits and crossed(moments, codes).max() + 1 >= (1 - SLIPS) * len(rows):
+            return str(name)
+    return None
+
+
+def _unit_trial(data: Dataset, name: str, codes: Ints, *, anomaly: bool) -> Trial | None:
+    """The probe with the (rows,) codes mixed and kept apart; None if the verdict stays open either way."""
+    if not anomaly and partition_of(data, data.X, np.asarray(data.y)).units.confined:
+        return None
+    keys, without = (
+        {**data.all_keys, name: codes},
+        replace(data, X=data.X.drop(columns=name, errors="ignore")),
+    )
+    found = trial(without, replace(without, keys=keys), anomaly=anomaly)
+    if found.falls or anomaly or name not in data.X:
+        return found
+    # Where the sensors hardly tell the machines apart, a classifier may still read them from the column.
+    return trial(data, replace(data, keys=keys), anomaly=False)
 
 
 def _most_marking(data: Dataset, skip: Collection[str]) -> list[tuple[str, pd.Series]]:
@@ -120,11 +149,8 @@ def _mark(values: Floats, labels: Ints, codes: Ints, own: int | None, *, numeric
     used = total > 0
     if own is not None:
         used[own] = False
-    if not used.any():
-        return 0.0
     # Neighbouring differences share their means, which about halves their degrees of freedom.
-    chance = fdtrc(max(comparable.sum() / 2, 1), len(order) - len(starts), ragged[used] / within[used])
-    if used.sum() * chance.min() > 0.001:
+    if not beyond_chance(ragged[used] / within[used], max(comparable.sum() / 2, 1), len(order) - len(starts)):
         return 0.0
     shares = (ragged - within)[used] * comparable.sum() / (weights.sum() * squares.sum())
     return float(shares.clip(max=1).sum())

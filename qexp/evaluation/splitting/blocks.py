@@ -72,6 +72,8 @@ class Blocks(Partition):
         # One event on several machines is one episode.
         wholes = periods if self._lines.any() else self._episodes
         across = None if self.machines is None else units_across([self.machines])
+        if across is None and self._dates is not None:
+            across = Units("episode", self._dates, self._dates)
         return Units("episode", codes, slices, across, wholes, self.times, self.confined)
 
     def described(self, *, forward: bool) -> str:

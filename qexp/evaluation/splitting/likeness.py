@@ -92,9 +92,17 @@ def drifts(values: Floats, strata: Ints, times: Floats) -> bool:
         return False
     total, left = (np.square(each).sum(axis=0) for each in (residuals, centred(residuals, periods)))
     ratios = (total - left)[total > 1e-12] / np.maximum(left[total > 1e-12], 1e-12) * within / between
+    return beyond_chance(ratios, between, within)
+
+
+def beyond_chance(ratios: Floats, between: float, within: float) -> bool:
+    """Whether one of these (inputs,) F ratios is too high for chance, or all are together, at 0.1 %.
+
+    Args:
+        between: With `within`, the degrees of freedom of each.
+    """
     if not len(ratios):
         return False
-    # One input may drift plainly, or many faintly, which a model would add up.
     one = len(ratios) * fdtrc(between, within, ratios.max())
     many = fdtrc(between * len(ratios), within * len(ratios), ratios.mean())
     return bool(min(one, many) < 0.001)

@@ -25,8 +25,8 @@ class Units:
         codes: (rows,) each row's unit, as the intervals count them.
         slices: (rows,) one of at most `SLICES` parts of the data, which are independent of one another too.
             They depend on the data alone, so all runs on it have the same ones.
-        across: The machines, where a split keeps them apart as well as the periods. Chance then acts through
-            each of the two.
+        across: Other units that a split keeps apart too, such as machines beside periods. Chance then acts
+            through each of the two.
         wholes: (rows,) the episodes or recordings that the verdict counts, where `codes` cuts them up.
         times: (rows,) which order the rows, where a fault may be mistaken for a period.
         confined: The classes that lie in one stretch or in under three recordings. They are trained and
