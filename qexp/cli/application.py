@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from qexp.cli.running.execution import PlannedJob
     from qexp.cli.running.invocation import Invocation
 
+_SWEEPER = "hydra.sweeper", "hydra/sweeper"
 _QUEUE_LAUNCHER = "hydra_plugins.qexp_plugins.launcher.QueueLauncher"
 
 
@@ -101,8 +102,9 @@ def _run_in_hydras_folder(invocation: "Invocation", planned: "PlannedJob") -> No
             return objective_of(invocation.run_here(planned, folder)[0])
 
     # The folder is the one that the job's settings were given, though `${now:...}` has moved on.
-    folder = request.hydra_config(request.cell(request.words)).hydra.runtime.output_dir
-    words = request.composer.overrides(request.public_words(request.words))
+    cell = request.cell(request.words)
+    folder = request.hydra_config(cell).hydra.runtime.output_dir
+    words = request.composer.overrides(request.public_words(cell.words, cell.settings))
     words.append(f"hydra.run.dir={spell(escaped(folder))}")
     request.composer.hydra.run(request.composer.config_name, task, words)
 
@@ -119,12 +121,14 @@ def _starting_words(request: Request) -> list[str]:
             words.append(word)
         elif not parsed(word).is_delete():
             words.append("++" + word.lstrip("+"))
-    return request.composer.overrides(request.public_words(words))
+    single = [word for word in words if not parsed(word).is_sweep_override()]
+    settings = request.composer.compose([*request.hydra_words, *single]).settings
+    return request.composer.overrides(request.public_words(words, settings))
 
 
 def _require_usable_sweeper(request: Request) -> None:
     require(
-        request.sweep or not any(key_of(word)[6:].startswith("sweeper") for word in request.hydra_words),
+        request.sweep or not any(key_of(word).startswith(_SWEEPER) for word in request.hydra_words),
         "A sweeper and its settings need a sweep: add -m.",
     )
     require(

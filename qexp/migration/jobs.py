@@ -45,8 +45,8 @@ def _renamed(node: Any) -> Any:
 
 
 def _with_earlier_defaults(job: Settings, two_classes: bool) -> Settings:
-    """What `auto` meant up to format 2."""
-    job["preprocessing"]["series"] = "plain"
+    """What the defaults meant up to format 2."""
+    job["preprocessing"] |= {"series": "plain", "over_time": False}
     if two_classes and job["threshold"].get("method") == "auto":
         job["threshold"]["method"] = "best_f1"
     return job

@@ -77,7 +77,8 @@ def test_a_secret_reaches_its_object_and_no_store_file_or_screen(qexp, lab, toke
         ("UID=me;PWD={X;y}", "UID=me;PWD=***"),
         ("host=a password='X y' port=1", "host=a password=*** port=1"),
         ("postgresql://me:X/y@z@host/runs", "postgresql://me:***@host/runs"),
-        ("Bearer X.y", "Bearer ***"),
+        ("Bearer eyJhbGciOi.eyJzdWIiOi", "Bearer ***"),
+        ("Bearer temperature", "Bearer temperature"),
         ("https://host/t.csv?token=${oc.env:KEY}", "https://host/t.csv?token=${oc.env:KEY}"),
         ("https://host:8080/t.csv?page=2", "https://host:8080/t.csv?page=2"),
         ("tokens per second", "tokens per second"),
@@ -124,10 +125,11 @@ def test_hydra_gets_its_own_secrets_and_writes_none(qexp, lab):
     url = "https://chat.invalid/?token=from-the-provider"
     words = *QUICK, f"+hydra.callbacks.chat={{_target_:chat.Chat,url:'{url}'}}"
     words += f"+hydra.job.env_set.API_KEY={KEY}", "model.address=Server=a;Password=the-provider"
+    words += ("hydra.job.env_copy=[PROVIDER_KEY]",)
     shown = [
         qexp(*words),
         qexp("-m", *words),
-        qexp(*words, "--cfg", "all", "--resolve"),
+        qexp(*words[:-1], "--cfg", "all", "--resolve"),
         qexp(*words, "--info"),
     ]
     assert set(Path("lab/heard.txt").read_text().split()) == {url}

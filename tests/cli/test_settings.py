@@ -140,6 +140,7 @@ def test_an_overlays_search_replaces_the_models(tmp_path):
         ("engine=aer engine.shots=16 training.engine=aer", None),
         ("engine=batched engine.shots=16 training.shots=64", 64),
         ("training.engine=sampler", 1024),
+        ("training.engine=${oc.env:UNSET,sampler} training.noise=${oc.env:UNSET,none}", 1024),
         ("engine=sampler engine.shots=16 training.engine=sampler", 16),
     ],
 )

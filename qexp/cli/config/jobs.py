@@ -42,16 +42,17 @@ def describe_cell(cell: Cell, request: Request) -> Described:
     """Fill in the cell's interpolations, set its two engines apart, and take out its secrets."""
     composer = request.composer
     _require_whole(cell.settings, composer)
-    settings = cell.settings | {_FITTING: _training_engine(cell, composer)}
     callers = HydraConfig.instance().cfg
     try:
-        if "${hydra:" in repr(settings):
+        if "${hydra:" in repr(cell.settings):
             HydraConfig.instance().set_config(request.hydra_config(cell))
+        settings = cell.settings | {_FITTING: _training_engine(cell, composer)}
         real, filled = composer.resolve(settings), filled_in(settings, composer)
         stored = filled
         if ENVIRONMENT in repr(settings):
             stored = concealed(composer.resolve(mapped(concealed(settings), _as_reference)))
             stored |= {name: real[name] for name in ("seed", "control")}  # their types hold no secret
+            stored["training"] = stored["training"] | {"noise": real["training"].get("noise")}
     finally:
         HydraConfig.instance().cfg = callers
     choices = {group: name for group, name in cell.choices.items() if group in _SECTIONS}
@@ -133,6 +134,8 @@ def _training_engine(cell: Cell, composer: Composer) -> Settings:
     require(isinstance(cell.settings["training"], dict), "'training' is a section: set training.engine, say.")
     options = {key: value for key, value in cell.settings["training"].items() if key != "noise"}
     name, scoring = options.pop("engine", None), cell.settings["engine"]
+    if isinstance(name, str) and "${" in name:
+        name = composer.resolve(cell.settings)["training"]["engine"]
     if isinstance(name, dict):  # from engine@training.engine=NAME
         engine = name
     elif name is None or (name == cell.choices.get("engine") and "budget" in scoring):

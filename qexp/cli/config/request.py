@@ -98,7 +98,7 @@ class Request:
 
     def hydra_config(self, cell: Cell) -> DictConfig:
         """Hydra's whole configuration for a job, as it may be written to a file."""
-        config = self.composer.load(self.public_words(cell.words))
+        config = self.composer.load(self.public_words(cell.words, cell.settings))
         with open_dict(config):
             own = config.hydra
             own.job.id, own.job.num = str(cell.number), cell.number
@@ -106,33 +106,41 @@ class Request:
             own.runtime.output_dir = str(folder.absolute())
         return config
 
-    def public_words(self, words: Sequence[str]) -> list[str]:
-        """Hydra's words and these, such that Hydra may write them and all that they compose to its files."""
-        public = []
-        for word in [*self.hydra_words, *words]:
-            prefix, key, text = split_word(word)
-            if parsed(word).is_sweep_override():
-                texts = [text, str(text).replace(":", "=")]  # the second shows one in a {name:value} mapping
-                hidden = concealed(texts, key) != texts
-                require(
-                    not hidden or self.sweeper == "resume",
-                    f"This sweeper would write the secret in {key} to a file: give it as ${{oc.env:NAME}}.",
-                )
-                public += [] if hidden else [word]
-            elif (value := concealed(parsed(word).value(), key)) != parsed(word).value():
-                public.append(f"{prefix}{key}={spell(value)}")
-            else:
-                public.append(word)
+    def public_words(self, words: Sequence[str], settings: Settings) -> list[str]:
+        """Hydra's words and these, such that Hydra may write them, and the settings they give, to a file."""
+        public = [each for word in [*self.hydra_words, *words] for each in self._without_secrets(word)]
+        masks = {dotted(place): shown for place, _, shown in differences(settings, concealed(settings))}
         single = [word for word in words if not parsed(word).is_sweep_override()]
-        real: Any = OmegaConf.to_container(self.composer.compose([*self.hydra_words, *single]).config)
-        del real["hydra"]["overrides"], real["hydra"]["job"]["override_dirname"]
-        for place, value, shown in differences(real, concealed(real)):
-            if place[0] == "hydra":  # Hydra needs its own secrets, so it is told where to find them
-                name = "QEXP_" + re.sub(r"\W", "_", dotted(place)).upper()
-                os.environ[name] = str(self.composer.resolve(self.first.settings | {"it": value})["it"])
-                shown = f"${{oc.env:{name}}}"
-            public.append(f"++{dotted(place)}={spell(shown)}")
-        return public
+        masks |= self._references(self.composer.defaults([*self.hydra_words, *single]).config)
+        return [*public, *(f"++{key}={spell(value)}" for key, value in masks.items())]
+
+    def _without_secrets(self, word: str) -> list[str]:
+        prefix, key, text = split_word(word)
+        if not parsed(word).is_sweep_override():
+            value = concealed(parsed(word).value(), key)
+            return [word if value == parsed(word).value() else f"{prefix}{key}={spell(value)}"]
+        texts = [text, str(text).replace(":", "=")]  # the second shows one in a {name:value} mapping
+        if concealed(texts, key) == texts:
+            return [word]
+        require(
+            self.sweeper == "resume",
+            f"This sweeper would write the secret in {key} to a file: give it as ${{oc.env:NAME}}.",
+        )
+        return []
+
+    def _references(self, config: DictConfig) -> Settings:
+        """Hydra needs its own secrets. So each is put in the environment, and its key refers to it there."""
+        own: Any = OmegaConf.to_container(config.hydra)
+        del own["overrides"], own["job"]["override_dirname"]
+        references: Settings = {}
+        for name in own["job"]["env_copy"]:  # Hydra would copy the value into its settings
+            own["job"]["env_set"].pop(name, None)
+            references |= {"hydra.job.env_copy": [], f"hydra.job.env_set.{name}": f"${{oc.env:{name}}}"}
+        for place, value, _ in differences(own, concealed(own), ("hydra",)):
+            name = "QEXP_" + re.sub(r"\W", "_", dotted(place)).upper()
+            os.environ[name] = str(self.composer.resolve(self.first.settings | {name: value})[name])
+            references[dotted(place)] = f"${{oc.env:{name}}}"
+        return references
 
     def _is_plain(self, word: str) -> bool:
         """Whether the word sets a value that replaces the one before, and is not merged into it."""

@@ -29,7 +29,7 @@ _FORMS = [
         r"(https?://)([^/:@\s]+)(?=@)",  # https://SECRET@host
         rf"([?&][\w.-]*(?:{_NAME}|key|sig|signature)=)([^&]+)",  # https://host/a.csv?token=SECRET
         rf"""((?<![?&\w.-])[\w.-]*{_NAME} *= *)(\{{[^}}]*\}}|"[^"]*"|'[^']*'|[^;\n]+)""",  # Password=SECRET;
-        r"(\bBearer +)(\S+)",
+        r"(\bBearer +)(\S{16,})",
     )
 ]
 _SIGNS = ["token", "pass", "pwd", "secret", "credential", "authorization", "key", "sig", "bearer", "://"]

@@ -132,7 +132,7 @@ class Launch:
         logs = f"hydra.sweep.dir='{(_LAUNCHES / queue.folder.name).as_posix()}/logs'"
         studies = [word for word in request.words if key_of(word) == "study"]
         own = [*quiet, logs, "hydra.sweep.subdir=.", "hydra.job.chdir=false"]
-        config = request.composer.load([*request.public_words(studies), *own])
+        config = request.composer.load([*request.public_words(studies, request.first.settings), *own])
         HydraConfig.instance().set_config(config)
         with short_errors():
             launcher = Plugins.instance().instantiate_launcher(
