@@ -17,6 +17,7 @@ from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_mana
 from qiskit.utils import apply_prefix
 from qiskit_aer.noise import NoiseModel, QuantumError, thermal_relaxation_error
 from qiskit_aer.noise.device import basic_device_gate_errors
+from scipy.sparse import csr_array, dok_array
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
@@ -161,9 +162,7 @@ def footprint(physical: QuantumCircuit) -> dict[str, int]:
     """The depth, without measurements, and the two-qubit gates of a transpiled circuit."""
     return {
         "transpiled_depth": physical.depth(lambda step: step.name not in ("barrier", "measure")),
-        "transpiled_two_qubit_gates": physical.size(
-            lambda step: len(step.qubits) == 2 and step.name != "barrier"
-        ),
+        "transpiled_two_qubit_gates": sum(len(step.qubits) == 2 for step in _steps(physical)),
     }
 
 
@@ -173,7 +172,7 @@ class Placed:
 
     Attributes:
         skeleton: The device's gates, with slots of their own.
-        slopes: (logical slots, device slots).
+        slopes: (device slots, logical slots), of which a device slot adds up a few.
         offsets: (device slots,).
         measured: The qubit on which each logical qubit ends up after routing.
         errors: What follows a gate, by its name and qubits. A delay is a marker with its duration for a name.
@@ -181,7 +180,7 @@ class Placed:
     """
 
     skeleton: Skeleton
-    slopes: Floats
+    slopes: csr_array
     offsets: Floats
     measured: tuple[int, ...]
     errors: dict[Where, QuantumError]
@@ -204,7 +203,7 @@ class Placed:
 
     def angles(self, logical: Floats) -> Floats:
         """(circuits, device slots) angles for (circuits, logical slots) ones."""
-        return logical @ self.slopes + self.offsets
+        return logical @ self.slopes.T + self.offsets
 
     def noise_model(self) -> NoiseModel:
         """The errors of the gates and of the read-out, for a simulator that measures."""
@@ -266,15 +265,15 @@ def place(skeleton: Skeleton, backend: Any, layout: Layout) -> Placed:
         else:
             gates.append(Gate(name, on, tuple(map(angle, values)), when))
 
-    slopes = np.zeros((skeleton.slots, len(free)))
-    for column, value in enumerate(free):
+    slopes = dok_array((len(free), skeleton.slots))
+    for row, value in enumerate(free):
         for slot in value.parameters:
-            slopes[slot.index, column] = float(value.gradient(slot))
+            slopes[row, slot.index] = float(value.gradient(slot))
     offsets = np.array([float(value.bind(dict.fromkeys(value.parameters, 0))) for value in free])
     read = sorted(measured)
     return Placed(
         Skeleton(len(used), len(free), tuple(gates)),
-        slopes,
+        slopes.tocsr(),
         offsets,
         tuple(map(used.index, ends)),
         _gate_errors(backend.target, gates, used) | delays,

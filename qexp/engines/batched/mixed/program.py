@@ -205,10 +205,10 @@ def _terms(slots: Slots, placed: "Placed | None") -> list[list[Angle]]:
     own = [*map(Angle, slots.offset.tolist(), slots.slope.tolist(), slots.parameter.tolist())]
     if placed is None:
         return [[angle] for angle in own]
-    return [
-        [Angle(offset), *(own[slot].scaled(slopes[slot]) for slot in np.flatnonzero(slopes))]
-        for offset, slopes in zip(placed.offsets.tolist(), placed.slopes.T, strict=True)
-    ]
+    terms, slopes = [[Angle(offset)] for offset in placed.offsets.tolist()], placed.slopes.tocoo()
+    for device_slot, slot, slope in zip(slopes.row, slopes.col, slopes.data.tolist(), strict=True):
+        terms[device_slot].append(own[slot].scaled(slope))
+    return terms
 
 
 def _unslotted(gate: Gate, terms: list[list[Angle]]) -> Iterator[Gate]:
