@@ -13,6 +13,8 @@ from qexp.reports.run_figures import figures
 from qexp.tracking.outcome import DETECTOR, SUMMARY
 from qexp.tracking.pyfunc import model_files
 
+_MOST_DRAWN = 1000  # The time that Qiskit takes to draw grows with the square of the instructions.
+
 
 def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]]:
     """The result's summary, and the content of each file."""
@@ -40,4 +42,7 @@ def artifacts(result: Result, placement: str) -> tuple[Summary, dict[str, bytes]
 
 @lru_cache(maxsize=64)
 def _drawing(blueprint: Blueprint) -> bytes:
-    return blueprint.circuit.draw("text", fold=120).single_string().encode()
+    start, left_out = blueprint.circuit.copy(), len(blueprint.circuit) - _MOST_DRAWN
+    del start.data[_MOST_DRAWN:]
+    ending = f"\n{left_out:,} more instructions follow." if left_out > 0 else ""
+    return (start.draw("text", fold=120).single_string() + ending).encode()

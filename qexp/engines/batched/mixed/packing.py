@@ -88,7 +88,8 @@ def pack(schedule: MixedSchedule, inputs: int, *, transformed: bool) -> Packed:
 def _segment_starts(taped: np.ndarray, before: np.ndarray) -> Iterator[int]:
     """Cut the steps where the state is small, into segments whose tapes are about equally long.
 
-    Short tapes are quick, and long ones need few checkpoints. Both grow at most as the root of the steps.
+    Short tapes are quick, and long ones need few checkpoints. So a tape is as short as the room for
+    checkpoints allows, but never takes more memory than they do.
 
     Args:
         taped: How much each step adds to the tape.
