@@ -105,7 +105,10 @@ def _candidate(sections: Settings, chosen: dict[str, Any], *, bounded: bool) -> 
 
 def _preprocessing(node: Settings) -> Preprocessing:
     """A file that names a transformer, such as KernelPCA, stands for the usual steps with that reducer."""
-    require("_target_" in node, "The preprocessing's YAML file needs a `_target_`: the class to build.")
+    require(
+        "_target_" in node,
+        "The preprocessing has no `_target_`: choose one, as in preprocessing=NAME, or add it to your file.",
+    )
     target = locate(node["_target_"])
     if not (inspect.isclass(target) and issubclass(target, Preprocessing)):
         # A model's file may have added settings of ours, such as `scale`.
