@@ -14,7 +14,6 @@ import pandas as pd
 from qexp.arrays import Floats, Ints
 from qexp.data.positions import positions_by
 from qexp.data.sources.past import PastColumn
-from qexp.data.tabular.names import some
 
 # A sensor wanders if rows that are far apart in time differ at least this many times as much, by variance,
 # as rows that are fairly close. At twice this ratio it gets the whole allowance.
@@ -34,13 +33,11 @@ class Drift:
 
     Attributes:
         moved: For each offset, the inputs that it moves and its deviation.
-        unused: The changes of the steady sensors, whose levels say it all, and the inputs of the totals.
-        totals: The sensors that only count up, and so leave any range that training has seen.
+        unused: The changes of the steady sensors, whose levels say it all.
     """
 
     moved: Sequence[tuple[list[str], float]]
     unused: list[str]
-    totals: list[str]
 
     @classmethod
     def of(
@@ -49,22 +46,18 @@ class Drift:
         """Judge each sensor within each machine, from the normal rows' (rows, inputs) in time order."""
         changes = [column for column in columns if column.moment is None]
         if not allowed:
-            return cls([], [change.name for change in changes], [])
+            return cls([], [change.name for change in changes])
         own = positions_by(machines).values()
         series = {each.sensor: [normal[each.sensor].to_numpy()[rows] for rows in own] for each in changes}
-        totals = [sensor for sensor, parts in series.items() if is_total(parts)]
-        totals = totals if len(totals) < len(series) else []
         moved, unused = [], []
         for change in changes:
             levels = [each.name for each in columns if each.sensor == change.sensor and each is not change]
-            if change.sensor in totals:
-                unused += [*levels, change.name]
-            elif deviation := _on_most(series[change.sensor]):
+            if deviation := _on_most(series[change.sensor]):
                 moved.append((levels, deviation))
                 moved.append(([change.name], CHANGE_ALLOWANCE * float(normal[change.name].std())))
             else:
                 unused.append(change.name)
-        return cls(moved, unused, totals)
+        return cls(moved, unused)
 
     def applied(self, training: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """The training rows with their offsets, and without the unused inputs."""
@@ -72,12 +65,6 @@ class Drift:
         for names, deviation in self.moved:
             training[names] += rng.normal(0, deviation, (len(training), 1))
         return training
-
-    def notes(self) -> list[str]:
-        """What the user should know."""
-        if not self.totals:
-            return []
-        return [f"Left out as running totals, which never fall: {some(self.totals)}."]
 
 
 def wandering_sensors(means: Floats, machines: Ints) -> np.ndarray:
@@ -89,13 +76,6 @@ def wandering_sensors(means: Floats, machines: Ints) -> np.ndarray:
 def _on_most(machines: Sequence[Floats]) -> float:
     """The median `allowance` of a sensor, given its (rows,) readings on each machine."""
     return float(np.median([allowance(part) for part in machines if len(part) >= _FEWEST_ROWS] or [0.0]))
-
-
-def is_total(machines: Sequence[Floats]) -> bool:
-    """Whether a sensor's (rows,) readings on each machine keep rising, and fall only at a rare reset."""
-    steps = np.concatenate([np.diff(values[~np.isnan(values)]) for values in machines] or [np.empty(0)])
-    rises = np.count_nonzero(steps > 0)
-    return bool(rises >= 20 and np.count_nonzero(steps < 0) <= rises / 100)
 
 
 def allowance(values: Floats) -> float:

@@ -78,12 +78,13 @@ def test_a_daily_cycle_does_not_excuse_a_level_far_beyond_it(fit):
     assert_sees(fit(table[:2000]), table[2000:], "temp", 40)
 
 
-def test_running_totals_are_left_out(fit):
-    table = log(4000)
-    table["hours"], table["energy"] = np.arange(4000) // 6 / 10, table["flow"].cumsum()
-    result = fit(table[:600])
-    assert_sees(result, table[3000:], "vib", 6)
-    assert any("running totals" in note and "energy" in note for note in result.notes)
+def test_a_sensor_that_only_rises_is_still_watched(fit):
+    table = log(1200)
+    table["wear"] = np.random.default_rng(1).uniform(0, 1, 1200).cumsum()
+    later = table[1000:].assign(wear=table["wear"][1000:] + np.arange(200) * 5.0)
+    result = fit(table[:1000], "dataset.keep=[wear]")
+    assert alarms(result, table[1000:]) < 0.1
+    assert alarms(result, later) > 0.8
 
 
 def test_a_log_may_have_several_kinds_of_fault(fit):

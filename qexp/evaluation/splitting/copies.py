@@ -10,6 +10,7 @@ from qexp.arrays import Floats, Ints
 # Near copies lie this many times as close to one another as to the next row. They are looked for only if
 # this share of the rows has one, since a few rows are always that close by chance.
 CLOSER, COMMON = 20, 0.25
+_COPIED_PAST, _MOST_COPIES = 128, 3
 _FEWEST_ROWS, _FEWEST_COLUMNS, _SAMPLED_ROWS, _NEIGHBOURS = 50, 3, 64, 20
 
 
@@ -39,6 +40,17 @@ def copy_codes(table: pd.DataFrame, *, near: bool) -> Ints:
     graph.data = graph.data <= radius
     graph.eliminate_zeros()
     return connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def log_copy_codes(readings: pd.DataFrame) -> Ints:
+    """As `copy_codes`, for a log. Its machine repeats itself, so equal rows are not always copies.
+
+    Copies also have an equal recent past, and do not keep coming back.
+    """
+    totals = pd.util.hash_pandas_object(readings, index=False).to_numpy().cumsum()
+    totals[_COPIED_PAST:] -= totals[:-_COPIED_PAST].copy()
+    codes = pd.factorize(totals)[0]
+    return np.where(np.bincount(codes)[codes] > _MOST_COPIES, len(codes) + np.arange(len(codes)), codes)
 
 
 def _without_coincidences(table: pd.DataFrame, codes: Ints) -> Ints:

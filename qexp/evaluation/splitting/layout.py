@@ -7,7 +7,7 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
-from qexp.evaluation.splitting.copies import copy_codes
+from qexp.evaluation.splitting.copies import copy_codes, log_copy_codes
 from qexp.evaluation.splitting.likeness import crossed, drifts, measurements
 from qexp.evaluation.splitting.partition import (
     Partition,
@@ -43,7 +43,7 @@ def partition_of(data: Dataset, table: pd.DataFrame, labels: Ints, count: int = 
     keys, clock = outermost_keys(data), _shared_clock(data)
     # In a log, a near copy is a neighbour, and the gaps see to those.
     may_be_independent = not keys and clock is None and data.recording is None and not data.ordered
-    copies = copy_codes(table, near=may_be_independent)
+    copies = copy_codes(table, near=may_be_independent) if data.ages is None else log_copy_codes(data.X)
     if keys:
         return _by_machine(data, labels, copies, keys, clock, count)
     if clock is None and data.recording is not None:

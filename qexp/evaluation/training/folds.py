@@ -183,11 +183,11 @@ class Folds:
         count, taught = len(split.train), labels[split.train]
         if normal_only:
             taught = np.where(self.aftermath[split.train], 1, taught)
-        training, data, moments, said = mended.iloc[:count], self.problem.data, [], []
+        training, data, moments = mended.iloc[:count], self.problem.data, []
         if data.plan and data.log:
             rng = np.random.default_rng(derive(self.problem.seed, "drift", *split.place))
             drift = self._drift(split, data.plan, settings)
-            training, moments, said = drift.applied(training, rng), data.plan.past_columns(), drift.notes()
+            training, moments = drift.applied(training, rng), data.plan.past_columns()
         transform, notes = settings.fit(
             training,
             taught,
@@ -212,7 +212,7 @@ class Folds:
             train.take(train.labels == 0) if normal_only else self._resampled(train, preparation, split),
             viewed(mended.iloc[count:], split.validation),
             viewed(table.iloc[split.test], split.test),
-            [*split.notes, *said, *notes],
+            [*split.notes, *notes],
             [cell._replace(row=int(known[cell.row])) for cell in wild],
         )
 
