@@ -106,7 +106,9 @@ class Threshold:
         if not len(over_time):
             return decision, notes
         assert decision.threshold is not None
-        if decision.threshold - decision.typical <= 1e-6 * max(abs(decision.typical), 1):  # the level never varied
+        if decision.threshold - decision.typical <= 1e-6 * max(
+            abs(decision.typical), 1
+        ):  # the level never varied
             decision = replace(decision, threshold=decision.typical + 1, spread=1.0)
         # The views have a margin of their own, which only a lower rate or odder rows can widen.
         limit = within_budget(over_time, decision.rate or 1 - self.percentile / 100)[0]

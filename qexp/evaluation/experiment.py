@@ -22,7 +22,7 @@ from qexp.evaluation.splitting.protocols import Auto, Protocol
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.calibration import calibration_fits, decide, scored_again
 from qexp.evaluation.training.cost import Bill, Costs
-from qexp.evaluation.training.final import Calibrated, fit_detector
+from qexp.evaluation.training.final import Calibrated, fit_detector, tested_split
 from qexp.evaluation.training.fitting import Candidate, Fit, Model, merit
 from qexp.evaluation.training.folds import SYNTHETIC, Folds, Rows
 from qexp.evaluation.training.log_training import refuse_fleeting_faults
@@ -225,7 +225,7 @@ class Experiment:
         self, model: Model, folds: Folds, split: Split, result: Result, watch: Callable[[Fit, Decision], None]
     ) -> Calibrated:
         """Fit on one split, and add the scores of its test rows to the result."""
-        start = perf_counter()
+        start, split = perf_counter(), tested_split(model, folds, split)
         fit, notes = model.choose(folds, split)
         result.seconds.append(perf_counter() - start)
         calibration = calibration_fits(fit, model, folds, self.threshold)

@@ -65,11 +65,11 @@ def fleet(rows, **options):
 
 
 def test_steady_machines_at_different_levels_do_not_count_as_wandering(fit):
-    assert_sees(fit(fleet(600)), fleet(300, start=600), "temp", 40)
+    assert_sees(fit(fleet(600), "dataset.keep=[machine]"), fleet(300, start=600), "temp", 40)
 
 
 def test_each_of_a_few_machines_gets_a_detector_of_its_own(fit):
-    assert len(fit(fleet(600), "protocol=each_log").choices) == 3
+    assert len(fit(fleet(600), "dataset.keep=[machine]", "protocol=each_log").choices) == 3
 
 
 def test_a_daily_cycle_does_not_excuse_a_level_far_beyond_it(fit):

@@ -8,7 +8,7 @@ from qexp.detector.thresholds import Threshold
 from qexp.engines.base import Engine
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.calibration import cross_splits, needs_cross_fits
-from qexp.evaluation.training.final import detector_split
+from qexp.evaluation.training.final import detector_split, tested_split
 from qexp.evaluation.training.fitting import Candidate, Model
 from qexp.evaluation.training.folds import Folds
 from qexp.job import TrainingNoise
@@ -65,7 +65,9 @@ class Costs:
         if not isinstance(self.model.first, EngineEstimator):
             return []
         candidates, training, scoring = self.model.candidates, 0, 0
-        for split in (split for split in self.folds.splits if len(split.test)):
+        for split in (
+            tested_split(self.model, self.folds, each) for each in self.folds.splits if len(each.test)
+        ):
             costs = [self._circuits(candidate, split) for candidate in candidates]
             fits = sum(cost.fitting + cost.validating for cost in costs)
             training += fits * (1 + self.noise_points) if self.training_noise == "weights" else fits

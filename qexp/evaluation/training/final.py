@@ -62,10 +62,23 @@ def detector_split(model: Model, folds: Folds) -> Split:
     same weights, unless those cost money or are noisy. With over two classes there is no threshold.
     """
     last = folds.splits[-1]
-    refits = model.task == "anomaly" and model.engine.exact and not model.metered
-    if refits or len(folds.problem.data.classes) > 2:
-        return folds.remember("whole", lambda: replace(last, train=last.rows, validation=last.test))
+    if _cross_fits_freely(model) or len(folds.problem.data.classes) > 2:
+        return _unvalidated(last, folds)
     return last
+
+
+def tested_split(model: Model, folds: Folds, split: Split) -> Split:
+    """The split as it is fitted. A healthy log gives the same detector with a test file as without one."""
+    is_the_detector = split is folds.splits[-1] and split.forward and folds.problem.data.ages is not None
+    return _unvalidated(split, folds) if is_the_detector and _cross_fits_freely(model) else split
+
+
+def _cross_fits_freely(model: Model) -> bool:
+    return model.task == "anomaly" and model.engine.exact and not model.metered
+
+
+def _unvalidated(last: Split, folds: Folds) -> Split:
+    return folds.remember("whole", lambda: replace(last, train=last.rows, validation=last.test[:0]))
 
 
 def _detector(fit: Fit, decision: Decision, folds: Folds) -> Detector:
