@@ -147,9 +147,9 @@ def test_work_and_memory_grow_no_faster_than_the_steps_and_unread_measurements_a
     assert (measuring.cost, measuring.room) == (long.cost, long.room)
 
 
-@pytest.mark.parametrize(("tape", "kept"), [(1, 0), (300, 2**20)])
-def test_short_tapes_give_the_same_gradient(monkeypatch, tape, kept):
-    monkeypatch.setattr(packing, "_CACHED_TAPE", tape)
+@pytest.mark.parametrize("kept", [0, 2**20])
+def test_short_tapes_give_the_same_gradient(monkeypatch, kept):
+    monkeypatch.setattr(packing, "_CACHED_TAPE", 1)
     monkeypatch.setattr(program, "KEPT_STATE_BYTES", kept)
     model = memory(4, measures=True)
     compiled = BatchedEngine(noise=random_noise("gate")).compile(*model)  # A new channel is compiled anew.

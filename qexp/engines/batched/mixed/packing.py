@@ -23,8 +23,7 @@ from qexp.engines.batched.mixed.schedule import MixedSchedule
 from qexp.engines.batched.packing import angle_table, ranges
 from qexp.engines.batched.plan import FACTOR
 
-# In `Lanes`: a tape that stays in the processor's cache, and the checkpoints that it may cost.
-_CACHED_TAPE, _CHECKPOINTS = 2**13, 2**20
+_CACHED_TAPE = 2**17  # So many `Lanes` stay in the processor's cache, and are not worth cutting up.
 # Arrays that lie a multiple of 4 KB apart slow each other down, as the processor confuses their addresses.
 _GAP = 13
 
@@ -88,16 +87,14 @@ def pack(schedule: MixedSchedule, inputs: int, *, transformed: bool) -> Packed:
 def _segment_starts(taped: np.ndarray, before: np.ndarray) -> Iterator[int]:
     """Cut the steps where the state is small, into segments whose tapes are about equally long.
 
-    Short tapes are quick, and long ones need few checkpoints. So a tape is as short as the room for
-    checkpoints allows, but never takes more memory than they do.
+    A tape and the checkpoints then take about as much memory, which grows as the root of the steps.
 
     Args:
         taped: How much each step adds to the tape.
         before: The length of the state before it.
     """
     ends, start = np.cumsum(taped), 0
-    product = int(ends[-1]) * int(before.max())
-    longest = max(_CACHED_TAPE, min(product // _CHECKPOINTS, isqrt(product)))
+    longest = max(_CACHED_TAPE, isqrt(int(ends[-1]) * int(before.max())))
     while start < len(taped):
         yield start
         used = ends[start] - taped[start]
