@@ -42,6 +42,11 @@ def test_a_count_of_each_machines_rows_is_its_clock(read):
     assert data.ages.tolist() == (CYCLES - 1).tolist() and len(np.unique(data.keys["unit"])) == 6
 
 
+def test_machines_that_are_kept_as_an_input_still_have_their_own_pasts(read):
+    data = read(ENGINES, keep="unit")
+    assert list(data.X) == ["unit", "heat"] and not data.keys and data.ages.tolist() == (CYCLES - 1).tolist()
+
+
 def test_without_names_a_counter_that_restarts_is_a_question(read):
     (question,) = read(ENGINES, names=False).questions
     assert question.answers[0].settings == ("dataset.group=0", "dataset.time=1")

@@ -88,7 +88,7 @@ def test_a_detector_of_a_matrix_scores_a_bare_one(tmp_path):
 
 def test_a_flag_for_each_class_shows_which_way_a_matrix_lies(tmp_path):
     savemat(tmp_path / "a.mat", {"x": X.T, "t": np.eye(2)[Y].T})
-    dataset = Table(path=str(tmp_path / "a.mat"), label="t.1").load()
+    dataset = Table(path=str(tmp_path / "a.mat"), label="t.1", drop="t.0").load()
     np.testing.assert_array_equal(dataset.X, X)
     np.testing.assert_array_equal(dataset.y, Y)
 

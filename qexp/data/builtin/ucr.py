@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.data.builtin.downloads import find, places
+from qexp.data.builtin.published import declared
 from qexp.data.dataset import Dataset
 from qexp.data.sources.series import Series
 from qexp.errors import UserError
@@ -66,4 +67,4 @@ class Ucr:
         classes = labels[0].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
         classes = classes.union(labels[1].unique(), sort=False)
         y = classes.get_indexer(pd.concat(labels)).astype(np.int64)
-        return replace(data, y=y, classes=tuple(map(str, classes)), left_out={}, settled=None, questions=())
+        return replace(declared(data), y=y, classes=tuple(map(str, classes)), left_out={})

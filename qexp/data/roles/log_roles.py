@@ -40,7 +40,7 @@ def doubt_the_clock(draft: Draft) -> None:
 
 def propose_log_machines(draft: Draft) -> None:
     """However few the machines are, and whatever their column is called, each has a past of its own."""
-    draft.propose_machines()
+    draft.propose_machines(even_if_kept=True)
     if draft.machine is not None or (name := draft.sharing_times()) is None:
         return
     if draft.cells.parse(name).bad is None:  # numbers may as well count the samples within a second

@@ -81,4 +81,5 @@ def _reads_as_names(name: str, column: pd.Categorical, codes: Ints) -> bool:
     if all(re.search(r"\d", value) and re.search(r"[^\d.+-]", value) for value in column.categories[:100]):
         return True
     sizes, stretches = np.bincount(codes), np.count_nonzero(np.diff(codes)) + 1
-    return len(sizes) >= FEWEST and bool(stretches == len(sizes) or np.ptp(sizes) <= 1)
+    numbered = list(column.categories) == [str(number + 1) for number in range(len(sizes))]
+    return (numbered or len(sizes) >= FEWEST) and bool(stretches == len(sizes) or np.ptp(sizes) <= 1)

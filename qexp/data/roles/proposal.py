@@ -108,10 +108,11 @@ class Draft:
         shown = " and ".join(f"'{shorten(name)}'" for name in names)
         self.notes.append(f"The time is taken from {shown}; dataset.time=none ignores it.")
 
-    def propose_machines(self) -> None:
+    def propose_machines(self, *, even_if_kept: bool = False) -> None:
         """Take a column that is named and filled like a column of machines, unless it is a counter."""
         taken = [name for name, reason in self.reasons.items() if reason != DROPPED]
-        for name, codes in machine_columns(self.cells, skip=[*taken, *self.keep, *BY_PATH.values()]).items():
+        taken += [] if even_if_kept else self.keep
+        for name, codes in machine_columns(self.cells, skip=[*taken, *BY_PATH.values()]).items():
             if counts_up(self.cells.parse(name).values) and name != self.sharing_times():
                 continue
             if self.machine is None and codes.any():
