@@ -80,13 +80,13 @@ def placed(data: Dataset, parts: Sequence[Part], draft: Draft) -> Dataset:
     codes = {name: _codes(parts, name, together=is_log) for name in named}
     machines = codes.get(draft.machine or "", np.zeros(len(data), np.int64) if is_log else None)
     others = (name for name in data.ids if name not in (*draft.keys, *draft.clock))
-    aside = {name: _as_codes(data.ids[name]) for name in others if draft.reasons.get(name) != COUNTER}
+    aside = [name for name in others if draft.reasons.get(name) != COUNTER]
     return replace(
         data,
         keys={name: codes[name] for name in draft.keys if codes[name].any()},
         machines=machines,
         time=_times(parts, draft),
-        aside=pd.DataFrame(aside),
+        aside=data.ids[aside],
         test_rows=np.arange(len(parts[0].rows), len(data)) if len(parts) > 1 else None,
     )
 
@@ -118,10 +118,6 @@ def without_empty_rows(data: Dataset, plan: Plan, parts: Sequence[Part], kept: I
             "Fill those rows in, or remove them."
         )
     return replace(rest, notes=(*rest.notes, *notes))
-
-
-def _as_codes(column: pd.Series) -> pd.Categorical:
-    return pd.Categorical.from_codes(*pd.factorize(column), validate=False)
 
 
 def _codes(parts: Sequence[Part], name: str, *, together: bool) -> Ints:
