@@ -96,9 +96,29 @@ def test_new_rows_never_mix_the_pasts_of_machines(read):
     for order in FLEET, FLEET.sort_values("machine", kind="stable"):
         with pytest.raises(UserError, match=r"lacks the column 'machine'.*called 'asset' here"):
             fleet.from_frame(order.rename(columns={"machine": "asset"}))
-    with pytest.raises(UserError, match="'machine' tells apart rows that share a time"):
+    with pytest.raises(UserError, match="'machine' seems to name several machines"):
         alone.from_frame(FLEET)
     assert fleet.from_frame(FLEET[::3].drop(columns="machine")).ages.tolist() == list(range(100))
+
+
+def test_machines_that_are_polled_in_turn_have_their_own_pasts_under_any_name(read):
+    polled = FLEET.assign(time=FLEET["time"] + pd.to_timedelta([0, 7, 15] * 100, "s"))
+    polled = polled.assign(Anlage=["Nord", "Süd", "West"] * 100).drop(columns="machine")
+    for log in polled, polled.drop(columns="time"):
+        assert read(log).ages.tolist() == list(range(100)) * 3
+    assert "Anlage" in read(polled.assign(Anlage=RNG.permutation(polled["Anlage"]))).X
+    with pytest.raises(UserError, match="'Anlage' seems to name several machines"):
+        read(polled[::3].drop(columns="Anlage")).reader.from_frame(polled)
+
+
+def test_files_of_one_period_are_machines_that_ranges_may_name(tmp_path):
+    (tmp_path / "logs").mkdir()
+    for name, rows in FLEET.groupby("machine"):
+        rows.drop(columns="machine").to_csv(tmp_path / "logs" / f"{name}.csv", index=False)
+    (tmp_path / "r.csv").write_text("file,start,end\nP1.csv,2024-02-01 00:10,2024-02-01 00:19\n")
+    data = Log(path=str(tmp_path / "logs"), label_path=str(tmp_path / "r.csv")).load()
+    assert np.flatnonzero(data.y).tolist() == list(range(110, 120)) and not data.keys
+    assert len(Log(path=str(tmp_path / "logs"), group="file").load().keys) == 1
 
 
 def test_refused_rows_leave_the_memory_as_it_was(read):

@@ -9,7 +9,7 @@ from qexp.arrays import Floats, Ints
 from qexp.data.plan import BY_PATH, LogPlan, Plan
 from qexp.data.positions import positions_by
 from qexp.data.reading.clock import FEW_STEPS, breaks, named_codes
-from qexp.data.roles.machines import sharing_times
+from qexp.data.roles.machines import sharing_times, taking_turns
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import day_and_month_swapped, has_open_order
 from qexp.data.tabular.names import shorten, some, typed
@@ -85,9 +85,10 @@ class Stretches:
             )
         if crowded and times is not None:
             taken = [found[name] for name in (*plan.inputs, *plan.clock) if name in found]
-            if name := sharing_times(cells, times, skip=[*taken, *BY_PATH.values()]):
+            taken += BY_PATH.values()
+            if name := sharing_times(cells, times, skip=taken) or taking_turns(cells, skip=taken):
                 raise MixedMachinesError(
-                    f"In {cells.origin}, '{shorten(name)}' tells apart rows that share a time, but the "
+                    f"In {cells.origin}, '{shorten(name)}' seems to name several machines, but the "
                     "detector learnt from one machine. Score each machine's rows alone, or train with "
                     f"dataset.group={typed(name)}."
                 )

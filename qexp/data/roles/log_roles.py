@@ -19,7 +19,7 @@ from qexp.data.reading.clock import (
 from qexp.data.reading.joining import Columns, with_columns
 from qexp.data.reading.rows import Reading
 from qexp.data.roles.columns import COUNTER, has_unit, is_whole
-from qexp.data.roles.machines import counts_up, is_machine_name, machine_columns
+from qexp.data.roles.machines import counts_up, is_machine_name, machine_columns, taking_turns
 from qexp.data.roles.proposal import Draft
 from qexp.data.roles.timeline import find_timeline, timestamp_columns
 from qexp.data.tabular.cells import Cells
@@ -41,7 +41,11 @@ def doubt_the_clock(draft: Draft) -> None:
 def propose_log_machines(draft: Draft) -> None:
     """However few the machines are, and whatever their column is called, each has a past of its own."""
     draft.propose_machines(even_if_kept=True)
-    if draft.machine is not None or (name := draft.sharing_times()) is None:
+    if draft.machine is not None:
+        return
+    if (
+        name := draft.sharing_times() or taking_turns(draft.cells, skip=[*draft.reasons, *draft.keep])
+    ) is None:
         return
     if draft.cells.parse(name).bad is None:  # numbers may as well count the samples within a second
         _ask_if_machines(draft, name, f"'{shorten(name)}' tells apart the rows that share a time.")

@@ -13,9 +13,10 @@ from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import words
 
 FEWEST = 5  # machines, to fill the default folds
-_MACHINE = {"machine", "unit", "asset", "device", "equipment", "serial", "vehicle", "specimen", "subject"}
-_MACHINE |= {"patient", "pump", "motor", "engine", "bearing", "turbine", "compressor", "robot", "battery"}
-_MACHINE |= {"batch", "lot", "run", "trial", "session", "experiment", "recording", "file", "filename"}
+_SURELY = {"machine", "unit", "asset", "device", "vehicle", "specimen", "subject", "patient"}
+# These may also head a measurement or a state, as `pump` heads a speed or `on` and `off`.
+_MACHINE = _SURELY | {"equipment", "serial", "pump", "motor", "engine", "bearing", "turbine", "compressor"}
+_MACHINE |= {"robot", "battery", "batch", "lot", "run", "trial", "session", "recording", "file", "filename"}
 
 
 def machine_columns(cells: Cells, skip: Collection[str]) -> dict[str, Ints]:
@@ -74,9 +75,28 @@ def sharing_times(cells: Cells, times: Floats, skip: Collection[str]) -> str | N
     return min(found)[2] if found else None
 
 
+def taking_turns(cells: Cells, skip: Collection[str]) -> str | None:
+    """A column of text whose few values follow one another in turn, as machines do that are polled."""
+    for name in (name for name in cells.names if name not in skip and len(cells) >= 20):
+        if name in cells.in_matrix or holds_dates(cells, name) or cells.parse(name).bad is None:
+            continue
+        codes = cells.spellings(name).codes.astype(np.int64) + 1
+        by_chance = np.sum((np.bincount(codes) / len(codes)) ** 2) * len(codes)
+        # A state, or any category that comes by chance, would often follow itself.
+        if by_chance >= 10 and np.count_nonzero(np.diff(codes) == 0) < by_chance / 10:
+            return name
+    return None
+
+
 def _reads_as_names(name: str, column: pd.Categorical, codes: Ints) -> bool:
-    """A `pump` may also be a speed, or `on` and `off`. Names hold a digit, or come in turn or in runs."""
-    if not NUMBERED.isdisjoint(words(name)) or name.lower().endswith("id") or not codes.any():
+    """Where the name leaves a doubt: names hold a digit, or come in turn or in runs."""
+    parts = words(name)
+    if (
+        not NUMBERED.isdisjoint(parts)
+        or parts[-1].endswith("id")
+        or _SURELY.issuperset(parts)
+        or not codes.any()
+    ):
         return True
     if all(re.search(r"\d", value) and re.search(r"[^\d.+-]", value) for value in column.categories[:100]):
         return True

@@ -29,6 +29,7 @@ from qexp.data.roles.log_roles import (
     propose_log_machines,
     repeated_rows,
 )
+from qexp.data.roles.machines import FEWEST
 from qexp.data.roles.proposal import Draft
 from qexp.data.sources.parts import LabelColumn, Part
 from qexp.data.sources.past import Past
@@ -89,6 +90,9 @@ class Log(Table):
             cells, form, paths = source._widened(cells, form, paths)
         data = source.dataset(cells, long_form=form, paths=paths)
         assert data.machines is not None
+        if source is not self and data.machines.max() + 1 < FEWEST:
+            data = replace(data, keys={})
+            notes.append("Each both trains and is tested; dataset.group=file tests on unseen ones.")
         tested = np.isin(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
         order = np.lexsort([data.machines, tested])
         data = data if (np.diff(order) == 1).all() else data.take(order)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats
+from qexp.data.plan import BY_PATH
 from qexp.data.reading.clock import clock_times, named_codes
 from qexp.data.roles.machines import is_machine_name
 from qexp.data.tabular.cells import Cells
@@ -149,7 +150,8 @@ class TimeRanges:
         """The ranges' column of machines. Without one they hold for all, so none may pass unrecognised."""
         if machine is None or not log.match(machine):
             return None
-        if theirs := self.cells.match(machine):
+        word = {column: word for word, column in BY_PATH.items()}.get(machine, machine)
+        if theirs := self.cells.match(machine) or self.cells.match(word):
             return theirs
         taken = *self.start, *self.end, label and self.cells.resolve(label)
         for name in (name for name in self.cells.names if name not in taken and len(names) > 2):
