@@ -131,9 +131,9 @@ def _last_before_gap(ordered: Floats) -> tuple[float, bool]:
 def _keep_together(distances: Floats, among: int) -> bool:
     """Whether far cells, by their sorted distances, lie about one level. One value must also be common."""
     steps = np.diff(distances) / distances[1:]
-    return (
-        len(distances) >= 3 and np.median(steps) < 0.05 and bool(steps.any() or len(distances) > _few(among))
-    )
+    if len(distances) < 3 or np.median(steps) >= 0.05:
+        return False
+    return bool(steps.any()) or len(distances) > _few(among)
 
 
 def _few(count: int) -> int:

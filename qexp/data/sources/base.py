@@ -1,19 +1,11 @@
 """The words that the settings and the summaries of every source of a user's files share."""
 
-from dataclasses import replace
-
-from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.names import some, typed
 from qexp.wording import plural
 
 Names = str | tuple[str, ...] | None
 DROPPED = "dataset.drop"
 NONE, ROW = "none", "row"  # what `group` and `time` take besides the name of a column
-
-
-def only(cells: Cells, name: str) -> Cells:
-    """One column of the cells."""
-    return replace(cells, table=cells.table.select([name]))
 
 
 def label_hint(names: list[str]) -> list[str]:

@@ -89,12 +89,12 @@ class Log(Table):
         if form is not None:
             cells, form, paths = source._widened(cells, form, paths)
         data = source.dataset(cells, long_form=form, paths=paths)
-        assert data.machines is not None
-        if source is not self and data.machines.max() + 1 < FEWEST:
+        if source is not self and len(parts) < FEWEST:
             data = replace(data, keys={})
             notes.append("Each both trains and is tested; dataset.group=file tests on unseen ones.")
+        assert data.machines is not None
         tested = np.isin(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
-        order = np.lexsort([data.machines, tested])
+        order = np.lexsort((data.machines, tested.astype(np.int64)))
         data = data if (np.diff(order) == 1).all() else data.take(order)
         return replace(data, notes=(*notes, *data.notes))
 

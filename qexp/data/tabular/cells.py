@@ -166,15 +166,6 @@ class Cells:
         """Several columns exactly as they are written."""
         return pd.DataFrame({name: self.text(name) for name in names}, index=pd.RangeIndex(len(self)))
 
-    def identifiers(self, names: Sequence[str]) -> pd.DataFrame:
-        """Like `texts`, but a column that the format stores as whole numbers, with no gap, stays one."""
-        columns = {}
-        for name in names:
-            column = self.table[name]
-            whole = pa.types.is_integer(column.type) and not column.null_count
-            columns[name] = column.to_numpy() if whole else self.text(name)
-        return pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
-
     def parse(self, name: str) -> numerals.Parsed:
         """A column as numbers, with the cells that are none."""
         if name in self.in_matrix:
