@@ -53,7 +53,7 @@ def rerun(reference: str, words: Sequence[str], folders: Sequence[Path]) -> int:
         choices = _offer_to_hydra(current_job(job.model_dump(), two_classes=two_classes))
     else:
         choices = _offer_to_hydra(_rebuilt(params, composer, two_classes))
-    experiment = store.client.get_experiment(run.info.experiment_id).name
+    experiment = store.experiment_of(run)
 
     def attempt(words: Sequence[str]) -> FinishedRun:
         for word in words:

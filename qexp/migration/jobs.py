@@ -69,6 +69,8 @@ def job_of_format_1(
         two_classes: Whether its model was a classifier of two classes.
     """
     settings, gone = deepcopy(defaults), []
+    if not settings["model"]["_target_"].startswith("qexp."):  # what the run did not give, its library chose
+        settings["model"] = {"_target_": settings["model"]["_target_"]}
     given = {key: text for key, text in params.items() if not isinstance(defaults.get(key), dict)}
     earlier = {key: json.dumps(value) for key, value in _METHOD_OF_FORMAT_1.items()}
     for key, text in (earlier | given).items():

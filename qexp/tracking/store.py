@@ -106,6 +106,12 @@ class Store:
             raise unknown("study or experiment in this store", name, sorted(active.keys() - {"Default"}))
         return active[name]
 
+    def experiment_of(self, run: "Run") -> str:
+        """The name of the run's experiment, or the name under which that goes on after a move."""
+        with self._connection.reading() as client:
+            found = client.get_experiment(run.info.experiment_id)
+        return found.tags.get(CONTINUED_IN, found.name)
+
     def records(self, experiment: "Experiment") -> list[Record]:
         """The experiment's finished and failed jobs. One whose summary cannot be read counts as failed."""
         runs = self._connection.runs(experiment)

@@ -15,6 +15,7 @@ from qexp.cli.parts.objects import build
 from qexp.cli.parts.search import candidates
 from qexp.cli.running.planning import compose_job
 from qexp.migration.jobs import current_job
+from qexp.tracking.store import Store
 from tests.cli.conftest import qexp  # noqa: F401
 from tests.tracking.harness import stored
 
@@ -44,9 +45,14 @@ def test_a_format_2_run_gives_its_scores_again(qexp, experiment):  # noqa: F811
 
 def test_a_format_1_run_is_rebuilt_from_its_parameters(qexp):  # noqa: F811
     unpack(1)
-    shown = qexp("rerun", stored("pumps")[0].info.run_id, status=1).out
+    shown = qexp("rerun", stored("pumps")[0].info.run_id).out
     assert "rebuilt from its parameters" in shown
-    assert "no longer exist" not in shown
+    assert "The scores are the same on all 60 test rows" in shown
+    assert len(stored("pumps")) == 4
+    assert {each.name for each in Store().client.search_experiments()} >= {
+        "pumps",
+        "pumps (before the move, 1)",
+    }
 
 
 def test_every_choice_of_format_2_names_a_class_that_takes_its_settings(tmp_path, monkeypatch):
