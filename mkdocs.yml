@@ -88,4 +88,5 @@ nav:
   - Change qexp:
       - Layout and checks: development.md
   - Appendices:
+      - intervals.md
       - decisions.md
