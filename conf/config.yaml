@@ -37,6 +37,7 @@ threshold:
   method: auto # best_f1 for a classifier, percentile for an anomaly model; or one of these, or fixed (0.5)
   percentile: 95 # of the scores of normal rows
   false_alarm_rate: null # such as 0.01; overrides the method
+  false_events: null # instead, for a log: such as 1/week
   fail_safe: true # a row far outside all training rows is never healthy
 
 search:

@@ -5,12 +5,17 @@ dataset:
   path: ???
   label: null # the column of classes; without it, or label_path, every row is taken as healthy
   label_path: null # a file of time ranges in which there was a fault, with a start and an end column
+  failures: null # instead of labels: a file with the time and machine of each failure, and any end of its repair
+  horizon: null # how far ahead of a failure to warn: a time such as 48h, or a number on the log's clock
   positive: null # the label, or list of labels, of faults
   negative: null # the normal label or labels
   normal: null # instead of those two: the normal label, where the other classes stay apart
   drop: [] # columns to leave out
   keep: [] # columns to use although they would be left out
   categorical: [] # columns of numbers that stand for categories
+  conditions: [] # columns that explain the others, such as the load, and raise no alarm themselves
+  angles: [] # columns that wrap round, in degrees or radians
+  only_when: null # leaves out the rows in which the machine is off, as in 'dataset.only_when=rpm>100'
   group: null # the column of machines, or file or folder; found by itself, and `none` switches it off
   time: null # the column of times; a timestamp is found by itself, and `row` or `none` is the file's order
   side_by_side: null # true or false: whether machines without dates ran at the same time

@@ -46,6 +46,7 @@ class Dataset:
         overlap: How many of the following rows of its recording share samples with a row.
         ages: (rows,) for a log, how many rows came before each since the last gap or restart.
         machines: (rows,) a code for each row's machine: in a log, or where they are too few for `keys`.
+        failures: With a list of failures, the `failure` that each row should warn of, and how far `ahead`.
         test_rows: Positions of the rows that are set aside for testing, by a publisher or a test file.
         near_miss: The widest margin round a fault, in rows, where a benchmark is judged by VUS-PR.
         left_out: Each column that is not an input, with the reason.
@@ -75,6 +76,7 @@ class Dataset:
     overlap: int = 0
     ages: Ints | None = None
     machines: Ints | None = None
+    failures: pd.DataFrame = field(default_factory=pd.DataFrame)
     test_rows: Ints | None = None
     near_miss: int | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
@@ -133,7 +135,7 @@ class Dataset:
             array([1])
         """
         changes: dict[str, Any] = {"keys": {name: codes[rows] for name, codes in self.keys.items()}}
-        for name in "X", "ids", "aside":
+        for name in "X", "ids", "aside", "failures":
             if len(table := getattr(self, name)):
                 changes[name] = table.iloc[rows].reset_index(drop=True)
         for name in "signals", "y", "groups", "time", "recording", "ages", "machines":
@@ -157,6 +159,7 @@ class Dataset:
                     self.side_by_side,
                     self.rate,
                     self.persistence,
+                    *([] if self.log is None else [*self.log.conditions, *enumerate(self.log.angles)]),
                 )
             ).encode()
         )

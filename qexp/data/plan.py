@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from qexp.data.sources.past import MOST_ROWS_BACK, Past, PastColumn
 from qexp.data.tabular.long_form import LongForm
@@ -24,6 +25,10 @@ class LogPlan(Storable):
         interval: The same in seconds, where that is known.
         fleet: Whether a column of the training file named several machines.
         shared_times: Whether one machine had several rows for each time.
+        conditions: The inputs that explain the others, and raise no alarm themselves.
+        angles: The inputs that wrap round.
+        only_when: The column, test and value of each comparison that a row must meet to be judged.
+        horizon: How far ahead of a failure the detector learnt to warn.
     """
 
     past: Past = field(default_factory=Past)
@@ -32,6 +37,10 @@ class LogPlan(Storable):
     interval: float | None = None
     fleet: bool = False
     shared_times: bool = False
+    conditions: Sequence[str] = ()
+    angles: Sequence[str] = ()
+    only_when: Sequence[Sequence[Any]] = ()
+    horizon: str | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -107,8 +116,18 @@ class Plan(Storable):
 
     @property
     def sensors(self) -> list[str]:
+        """The inputs that are numbers, other than a log's conditions."""
+        return [name for name in self.numbers if name not in self.conditions]
+
+    @property
+    def numbers(self) -> list[str]:
         """The inputs that are numbers."""
         return [name for name in self.inputs if name not in self.categories]
+
+    @property
+    def conditions(self) -> Sequence[str]:
+        """The inputs of a log that no model sees, since they only explain the others."""
+        return self.log.conditions if self.log else ()
 
     @property
     def past(self) -> Past:
@@ -126,6 +145,8 @@ class Plan(Storable):
         roles |= dict.fromkeys(self.ids, "identifier")
         roles |= dict.fromkeys(self.inputs, "sample" if self.series else "number")
         roles |= dict.fromkeys(self.categories, "category") | dict.fromkeys(self.clock, "clock")
+        roles |= dict.fromkeys(self.log.angles if self.log else (), "angle")
+        roles |= dict.fromkeys(self.conditions, "condition")
         return roles | {
             name: role for name, role in ((self.machine, "machine"), (self.label, "label")) if name
         }

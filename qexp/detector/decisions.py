@@ -35,6 +35,7 @@ class Decision(Storable):
         persistence: On a log, a row's score is the median over this many latest rows.
         margin: See `Threshold`.
         over_time_limit: A score of the views over time raises an alarm above this. None without them.
+        false_events: The number of them that the threshold was set for, instead of a `rate`.
     """
 
     threshold: float | None = None
@@ -46,6 +47,7 @@ class Decision(Storable):
     persistence: int = 1
     margin: float = 1.0
     over_time_limit: float | None = None
+    false_events: str | None = None
 
     def with_residual(self, outputs: Floats, residual: Floats) -> Floats:
         """The model's (rows, columns) outputs, each raised to its row's residual where that is the odder."""

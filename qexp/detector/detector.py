@@ -21,19 +21,22 @@ from qexp.engines import BatchedEngine
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.columns import LARGEST
 from qexp.preprocessing.features import row_features
+from qexp.preprocessing.health import Runs
 from qexp.preprocessing.history import History, RecentRows
 from qexp.preprocessing.preprocessor import Preprocessor, Processed
+from qexp.preprocessing.screen import Screen, Screened
 from qexp.preprocessing.views import CHANGES, Oddness
 from qexp.storable import Storable
 
-_ENGINE = BatchedEngine()
+_ENGINE, _TEXT = BatchedEngine(), pd.StringDtype(na_value=np.nan)
 
 
 class Memory(NamedTuple):
-    """What a detector keeps from one chunk of a log to the next. Its last `past_rows` rows rebuild it."""
+    """What a detector keeps from one chunk of a log to the next. Its last `replay_rows` rows rebuild it."""
 
     rows: RecentRows
     scores: RecentScores
+    runs: dict[int, Runs]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,6 +51,7 @@ class Detector(Storable):
         influence: (columns,) how much a unit's change in each is likely to matter.
         categories: The levels of each category that training saw.
         over_time: For a log, the views over time and the model that scores them.
+        screen: For a log, finds the faults of its data, and allows for its conditions.
     """
 
     reader: Reader
@@ -62,6 +66,7 @@ class Detector(Storable):
     influence: Floats
     categories: Mapping[str, Sequence[str]]
     over_time: OverTime | None = None
+    screen: Screen | None = None
 
     @property
     def threshold(self) -> float | None:
@@ -79,8 +84,8 @@ class Detector(Storable):
             class; `drivers`, the inputs that drove an alarm; `out_of_range`, 1 if an input lies outside
             what training saw, and `out_of_range_input`, the farthest such; and `gaps`, how many inputs
             were missing. A row whose sensors are all empty has no score and no prediction. A log also
-            gets `change`, the kind of change behind an alarm, and `short_past`, which is 1 if fewer than
-            `past_rows` rows came before.
+            gets `change`, the kind of change behind an alarm, `short_past`, which is 1 if fewer than
+            `past_rows` rows came before, and `data_faults`, the sensors whose data is at fault.
 
         Example:
             >>> import contextlib, tempfile, qexp
@@ -100,7 +105,7 @@ class Detector(Storable):
         """Whether a row's score depends on the rows before it."""
         return self.reader.log is not None
 
-    def alarms(self, table: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
+    def alarms(self, table: pd.DataFrame) -> np.ndarray:
         """(rows,) which rows of a table from `predict` raise an alarm."""
         normal = 0 if len(self.classes) == 2 else self.classes[0]
         return np.asarray(table["prediction"].fillna(normal) != normal, bool)
@@ -117,30 +122,43 @@ class Detector(Storable):
         level = self.reader.log.past.reach + self.decision.persistence - 1
         return max(level, self.over_time.views.reach if self.over_time else 0)
 
+    @property
+    def replay_rows(self) -> int:
+        """As `past_rows`, with those that show whether a sensor had frozen by the first of them."""
+        return self.past_rows + (self.screen.health.reach if self.screen else 0)
+
     def memory(self) -> Memory:
         """The empty memory that `predict_next` needs."""
         return Memory(
-            RecentRows(self.past_rows), RecentScores(self.decision.persistence, self.decision.typical)
+            RecentRows(self.past_rows), RecentScores(self.decision.persistence, self.decision.typical), {}
         )
 
     def predict_next(self, data: Dataset, memory: Memory) -> pd.DataFrame:
         """As `predict`, for the next chunk that the reader gives."""
-        results: dict[str, Any] = self.results(data, memory)
+        results = self.results(self.screened(data, memory), memory)
+        columns = {**identifiers(data, results), **results, "prediction": self.predictions(results)}
+        for name, column in columns.items():
+            if column.dtype == object:
+                columns[name] = pd.array(column, _TEXT)
+        return pd.DataFrame(columns, copy=False)
+
+    def predictions(self, results: Mapping[str, np.ndarray]) -> Any:
+        """The column `prediction` of these `results` as users see it, which is empty without a score."""
         blank = np.isnan(results["score"])
         if len(self.classes) > 2:
-            results["prediction"] = np.where(
-                blank, None, np.array(self.classes, object)[results["prediction"]]
-            )
-        else:
-            results["prediction"] = pd.arrays.IntegerArray(results["prediction"], blank)
-        texts = {name: pd.array(each, "str") for name, each in results.items() if each.dtype == object}
-        return beside(data.ids, pd.DataFrame(results | texts))
+            return np.where(blank, None, np.array(self.classes, object)[results["prediction"]])
+        return pd.arrays.IntegerArray(results["prediction"], blank)
 
-    def results(self, data: Dataset, memory: Memory) -> dict[str, np.ndarray]:
+    def screened(self, data: Dataset, memory: Memory) -> Screened:
+        """The next chunk as the model should see it."""
+        return self.screen(data, memory.runs) if self.screen and len(data) else Screened(data)
+
+    def results(self, screened: Screened, memory: Memory) -> dict[str, np.ndarray]:
         """The columns of `predict_next` as plain arrays, which cost far less for a single row.
 
         Here `prediction` is the position of the class, and 0 for a row whose `score` is NaN.
         """
+        data = screened.rows
         (table, values, oddness), inputs = self.inputs(data, memory), self._inputs
         lasting = None
         if data.ages is not None and data.machines is not None:
@@ -171,6 +189,8 @@ class Detector(Storable):
                 ]
                 results["change"][alarms] = np.array(CHANGES, object)[oddness.change[alarms]]
             results["short_past"] = (data.ages < self.past_rows).astype(int)
+        if self.screen:
+            results["data_faults"] = screened.described()
         return results
 
     def inputs(self, data: Dataset, memory: Memory) -> tuple[pd.DataFrame, Floats, Oddness | None]:
@@ -298,15 +318,13 @@ class Live:
 
 def _indexed_like(given: Any, rows: Dataset, table: pd.DataFrame) -> pd.DataFrame:
     one_for_each = isinstance(given, pd.DataFrame) and len(given) == len(rows)
-    return table.set_axis(given.index if one_for_each else rows.X.index)
+    table.index = given.index if one_for_each else rows.X.index
+    return table
 
 
-def beside(ids: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """The identifying columns, renamed where they clash with the table's, and then the table."""
-    if not ids.shape[1]:
-        return table
-    ids = ids.rename(columns={name: f"{name} (input)" for name in table})
-    return pd.concat([ids.reset_index(drop=True), table], axis=1)
+def identifiers(rows: Dataset, results: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The rows' identifying columns as arrays, renamed where they clash with those of the results."""
+    return {f"{name} (input)" if name in results else name: rows.ids[name].array for name in rows.ids.columns}
 
 
 def _named(indices: Ints, names: Sequence[str]) -> np.ndarray:

@@ -73,7 +73,7 @@ class Scored(NamedTuple):
 
     Attributes:
         ids: The (rows,) columns that identify them.
-        results: The (rows,) columns that `Detector.predict` adds.
+        results: Those of `Detector.results`.
         alarms: (rows,) which count towards an event.
         begins: (rows,) which begin a new stretch.
         machines: The positions of each machine's rows, by its code.
@@ -141,6 +141,10 @@ class Event:
     def change(self) -> str:
         """What is wrong with the data, or the kind of change that raised most of its alarms."""
         return "".join(self.fault[1:] or _leading(self.changes)[:1])
+
+    def readings(self) -> Sequence[float]:
+        """The actual and the expected reading of its first driver at its peak; NaN without conditions."""
+        return self.at_peak.get("".join(self.main_drivers()[:1]), (np.nan, np.nan))
 
     def extend(self, later: "Event") -> None:
         """Take in the part of it that a later chunk holds."""

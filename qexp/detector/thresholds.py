@@ -11,6 +11,7 @@ from scipy.stats import boxcox_llf
 
 from qexp.arrays import Floats, Ints
 from qexp.detector.decisions import Decision, fault_scores
+from qexp.detector.false_events import for_false_events, seconds_between
 from qexp.detector.ranking import Ranking
 from qexp.errors import require
 
@@ -53,6 +54,7 @@ class Threshold:
         method: `fixed` is 0.5. `auto` is `percentile` for an anomaly model. For a classifier it is
             `best_f1` where the held-out rows support that threshold, and otherwise `fixed`.
         false_alarm_rate: The share of normal rows that may raise an alarm. It overrides `method`.
+        false_events: For a log, how many may come in a period, such as `1/week`. It overrides `method` too.
         fail_safe: A row far outside all training rows raises an alarm, whatever the model says.
         margin: An anomaly model's threshold lies this many times as far from its usual score as the
             held-out rows ask for, since later rows differ from the training rows more than those do.
@@ -61,6 +63,7 @@ class Threshold:
     method: Literal["auto", "best_f1", "percentile", "fixed"] = "auto"
     percentile: float = 95.0
     false_alarm_rate: float | None = None
+    false_events: str | None = None
     fail_safe: bool = True
     margin: float = 1.0
 
@@ -73,12 +76,18 @@ class Threshold:
             f"threshold.false_alarm_rate={self.false_alarm_rate}: give a share from 0 to 1, such as 0.01.",
         )
         require(1 <= self.margin <= 100, f"threshold.margin={self.margin}: give a factor from 1 to 100.")
+        if self.false_events is not None:
+            seconds_between(self.false_events)
+            require(
+                self.false_alarm_rate is None,
+                "threshold.false_events and threshold.false_alarm_rate both set the threshold. Give one.",
+            )
 
     def rate(self, *, anomaly: bool) -> float | None:
         """The false-alarm rate that the threshold is set for, if it is set for one."""
         if self.false_alarm_rate is not None:
             return self.false_alarm_rate
-        if self.method == "percentile" or (self.method == "auto" and anomaly):
+        if self.false_events or self.method == "percentile" or (self.method == "auto" and anomaly):
             return round(1 - self.percentile / 100, 12)
         return None
 
@@ -87,6 +96,8 @@ class Threshold:
         rate = self.rate(anomaly=anomaly)
         if rate is None:
             return False
+        if self.false_events:
+            return True
         few_groups = groups is not None and len(np.unique(groups)) < 20
         return few_groups or int(np.count_nonzero(labels == 0)) * rate < _ENOUGH_ALARMS
 
@@ -114,6 +125,18 @@ class Threshold:
         limit = within_budget(over_time, decision.rate or 1 - self.percentile / 100)[0]
         return replace(decision, over_time_limit=max(limit, 1.0)), notes
 
+    def for_events(
+        self, decision: Decision, held: HeldOut, past: Ints | None, interval: float | None
+    ) -> tuple[Decision, str | None]:
+        """What `decide` gave for these normal rows, moved to meet `false_events`; see `for_false_events`."""
+        require(
+            interval and past is not None,
+            "threshold.false_events needs dataset=log with a clock of dates, or with dataset.interval.",
+        )
+        assert interval and past is not None and self.false_events
+        scores = decision.lasting(fault_scores(decision.with_residual(held.scores, held.residual)), past)
+        return for_false_events(decision, self.false_events, scores, held.over_time, past, interval)
+
     def _on_level(
         self, held: HeldOut, groups: Ints | None, persistence: int, past: Ints | None
     ) -> tuple[Decision, list[str]]:
@@ -123,7 +146,9 @@ class Threshold:
             require(normal.any(), "The threshold needs held-out normal rows: add normal rows or groups.")
         if anomaly:
             decision = _on_one_scale(held.take(normal))
-        decision = replace(decision, rate=rate, persistence=persistence, margin=self.margin)
+        decision = replace(
+            decision, rate=rate, persistence=persistence, margin=self.margin if anomaly else 1.0
+        )
         scores = fault_scores(decision.with_residual(held.scores, held.residual))
         if past is not None:
             scores, settled = decision.lasting(scores, past), past >= persistence // 2

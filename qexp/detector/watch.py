@@ -7,7 +7,7 @@ import pandas as pd
 
 from qexp.data.dataset import Dataset
 from qexp.data.positions import positions_by
-from qexp.detector.detector import Detector
+from qexp.detector.detector import Detector, identifiers
 from qexp.detector.events import LULL, Hysteresis, Scored
 
 # So many files, whose names differ only in their numbers, are snapshots of one machine.
@@ -27,15 +27,24 @@ class Watch:
 
     def score(self, rows: Dataset) -> Scored:
         """The next chunk's results."""
-        table = self.detector.predict_next(rows, self._memory)
-        columns = {name: _values(column) for name, column in table.items()}
-        ids = {name: columns.pop(name) for name in table.columns[: table.columns.get_loc("score")]}
+        screened = self.detector.screened(rows, self._memory)
+        results = self.detector.results(screened, self._memory)
         if rows.ages is not None and rows.machines is not None:
             machines, begins = positions_by(rows.machines), rows.ages == 0
         else:
             machines, begins = {0: slice(None)}, self._new_files(rows)
-        alarms = self.detector.alarms(table)
-        return Scored(ids, columns, alarms, begins, machines, self._hysteresis, rows.X, rows.time)
+        return Scored(
+            ids=identifiers(rows, results),
+            results=results,
+            alarms=results["prediction"] > 0,
+            begins=begins,
+            machines=machines,
+            hysteresis=self._hysteresis,
+            readings=rows.X,
+            time=rows.time,
+            faults=screened.faults,
+            expected=screened.expected,
+        )
 
     def follow(self, chunks: Iterable[Dataset]) -> Iterator[Scored]:
         """The results of all the chunks. Those of windows come at the end, when any trend is known."""
@@ -54,10 +63,6 @@ class Watch:
             begins = np.diff(pd.factorize(files)[0], prepend=0) != 0
             begins[0], self._file = files.iloc[0] != self._file, files.iloc[-1]
         return begins
-
-
-def _values(column: pd.Series) -> object:
-    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _as_trend(chunks: Sequence[Scored]) -> Iterator[Scored]:

@@ -112,7 +112,9 @@ class Experiment:
             split=folds.splits[0],
             shuffling=folds.remember("shuffling", lambda: what_shuffling_gives(labelled)),
             protocol=protocol.name,
-            requested_false_alarm_rate=self.threshold.rate(anomaly=anomaly),
+            requested_false_alarm_rate=None
+            if self.threshold.false_events
+            else self.threshold.rate(anomaly=anomaly),
         )
         result.note(*notes)
         splits = [split for split in folds.splits if len(split.test)]

@@ -12,7 +12,7 @@ from qexp.architectures.base import Task
 from qexp.arrays import Floats
 from qexp.data.dataset import Dataset
 from qexp.detector.decisions import Decision, fault_scores
-from qexp.detector.detector import Detector, beside
+from qexp.detector.detector import Detector
 from qexp.evaluation.scores.metrics import FoldScores, as_table, joined
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.folds import Rows
@@ -93,7 +93,8 @@ class Result:
         scores = as_table(self.scores)
         if self.data.ids.shape[1]:
             ids = self.data.ids.reset_index(drop=True).reindex(scores["row"])
-            scores = beside(ids, scores)
+            ids = ids.rename(columns={name: f"{name} (input)" for name in scores})
+            scores = pd.concat([ids.reset_index(drop=True), scores], axis=1)
         tables = {"scores": scores.assign(leaking=True) if self.leaking else scores}
         parts = [as_table(folds).assign(scorer=name) for name, folds in self.references.items()]
         tables["reference_scores"] = pd.concat(parts, ignore_index=True)

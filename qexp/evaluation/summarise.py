@@ -9,11 +9,11 @@ from qexp.data.dataset import Dataset
 from qexp.detector.events import Hysteresis
 from qexp.detector.persistence import past_among
 from qexp.evaluation.result import Result
-from qexp.evaluation.scores.events import alarm_scores
+from qexp.evaluation.scores.events import alarm_scores, lead_times
 from qexp.evaluation.scores.metrics import FoldScores, joined, lopsided
 from qexp.evaluation.scores.scorecards import curves, scorecard
 from qexp.evaluation.splitting.splits import Split
-from qexp.evaluation.summary import AlarmScores, Evidence, NoisePoint, Scorecard, Summary
+from qexp.evaluation.summary import AlarmScores, Evidence, LeadTime, NoisePoint, Scorecard, Summary
 from qexp.evaluation.verdict import verdict
 from qexp.evaluation.verdict.contenders import Contender
 
@@ -63,6 +63,7 @@ def summarise(result: Result) -> Summary:
         requested_false_alarm_rate=result.requested_false_alarm_rate,
         uncalibrated=result.uncalibrated,
         alarms=_alarms(result),
+        lead_times=_lead_times(result, everything),
         notes=result.notes,
     )
     if "roc_auc" in summary.model.metrics:
@@ -111,6 +112,16 @@ def _alarms(result: Result) -> dict[str, AlarmScores]:
             faults, alarms, begins, events, lull=rule.lull, echo=echo, interval=data.log.interval
         )
     return scores
+
+
+def _lead_times(result: Result, tested: FoldScores) -> list[LeadTime]:
+    """For the failures whose rows were tested in the first repeat."""
+    data, first = result.data, np.flatnonzero(tested["repeat"] == 0)
+    if not len(data.failures) or data.log is None or result.leaking:
+        return []
+    first = first[np.argsort(tested["row"][first])]
+    alarms = tested["prediction"][first] > 0
+    return lead_times(data.failures.iloc[tested["row"][first]], alarms, in_seconds=bool(data.log.interval))
 
 
 def _heights(fold: FoldScores) -> Floats:

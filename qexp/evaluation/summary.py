@@ -108,6 +108,18 @@ class AlarmScores(BaseModel):
     false_alarm_seconds: float | None = None
 
 
+class LeadTime(BaseModel):
+    """How long before a failure the first alarm within the horizon came; None if none did.
+
+    Attributes:
+        in_seconds: Whether `lead` is in seconds. Otherwise it is on the log's own clock.
+    """
+
+    failure: str
+    lead: float | None
+    in_seconds: bool
+
+
 class Summary(BaseModel):
     """One job's result.
 
@@ -171,6 +183,7 @@ class Summary(BaseModel):
     requested_false_alarm_rate: float | None = None
     uncalibrated: bool = False
     alarms: dict[str, AlarmScores] = {}
+    lead_times: list[LeadTime] = []
     verdict: list[str] = []
     notes: list[str] = []
 

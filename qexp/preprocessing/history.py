@@ -66,7 +66,8 @@ def level_table(log: Dataset, history: History) -> pd.DataFrame:
     names = [column.name for column in log.plan.past_columns()]
     table = pd.DataFrame(history.levels(log.plan.past), log.X.index, names, copy=False)
     for name in log.plan.categories:
-        table[name] = log.X[name]
+        if name not in log.plan.conditions:
+            table[name] = log.X[name]
     return table
 
 

@@ -82,7 +82,7 @@ def _row(trace: Trace, event: Event, place: int, dated: bool) -> dict[str, Any]:
         names = reader.clock_columns() if place == TIME else ["file", *reader.clock_columns()]
         return " ".join(filter(None, map(known.get, names))) or f"row {row:,}"
 
-    actual, expected = event.at_peak.get("".join(event.main_drivers()[:1]), (None, None))
+    actual, expected = event.readings()
     timed = dated and np.isfinite(edges).all()
     return {
         "from": edges[0],
@@ -96,7 +96,7 @@ def _row(trace: Trace, event: Event, place: int, dated: bool) -> dict[str, Any]:
         "kind": event.kind,
         "change": event.change(),
         "drivers": event.main_drivers(),
-        "reading": "" if expected is None else f"{actual:.4g}, where {expected:.4g} was expected",
+        "reading": "" if np.isnan(expected) else f"{actual:.4g}, where {expected:.4g} was expected",
     }
 
 

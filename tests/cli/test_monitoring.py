@@ -43,7 +43,7 @@ def test_a_sudden_step_in_a_drifting_sensor_is_still_seen(detector):
 
 def test_a_spike_raises_an_alarm_unless_noise_could_have_made_it(detector):
     table, opened = plant(1500, 60, 3), load_detector(detector)
-    for value, alarms in (2.3, False), (4.0, True), (65535, True):
+    for value, alarms in (2.3, False), (4.0, True), (4000, True):
         table.loc[40, "pressure"] = value
         assert opened.predict(table)["prediction"][40:43].any() == alarms
 

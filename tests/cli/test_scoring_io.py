@@ -165,8 +165,8 @@ def test_the_other_commands_import_a_file_too(qexp, detector, command):
 @pytest.mark.parametrize(
     ("name", "pattern", "edit"),
     [
-        ("detector.json", r'"persistence": 9\}', '"persistence": 1e9}'),
-        ("detector.json", r'"persistence": 9\}', '"persistence": 1000000000}'),
+        ("detector.json", r'"persistence": 9(?=, "margin)', '"persistence": 1e9'),
+        ("detector.json", r'"persistence": 9(?=, "margin)', '"persistence": 1000000000'),
         (MANIFEST, r'"format_version": \d+', '"format_version": Infinity'),
     ],
 )

@@ -7,7 +7,7 @@ from qexp.cli.commands import add_detector_and_data
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the arguments of `run`."""
-    add_detector_and_data(parser, "dataset.label=COLUMN or dataset.label_path=FILE")
+    add_detector_and_data(parser, "dataset.label=COLUMN or dataset.failures=FILE")
     parser.add_argument("--json", dest="as_json", action="store_true", help="print the figures as JSON")
 
 

@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from qexp.cli.scoring.alarm_table import ALWAYS, show_alarms
+from qexp.cli.scoring.alarm_table import ALWAYS, show_alarms, show_lead_times
 from qexp.cli.terminal import errors, output, say, show_table
 from qexp.evaluation.scores.metrics import METRICS
 from qexp.evaluation.summary import Scorecard, Summary
@@ -39,6 +39,7 @@ def show_run(outcome: Outcome, run_id: str | None) -> None:
     if summary.alarms:
         say("")
         show_alarms({outcome.params["model"]: summary.alarms["model"], ALWAYS: summary.alarms["constant"]})
+        show_lead_times(summary.lead_times)
     _show_noise(summary, outcome.params["noise.placement"])
     say("")
     _paragraphs(*(f"Note: {note}" for note in summary.notes))

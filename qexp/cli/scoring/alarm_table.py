@@ -1,9 +1,10 @@
 """How alarms match faults, as the terminal shows it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import median
 
-from qexp.cli.terminal import show_table
-from qexp.evaluation.summary import AlarmScores
+from qexp.cli.terminal import say, show_table
+from qexp.evaluation.summary import AlarmScores, LeadTime
 from qexp.wording import counted, duration
 
 ALWAYS = "always alarm"
@@ -17,6 +18,23 @@ def show_alarms(scores: Mapping[str, AlarmScores]) -> None:
         ["over all rows", *scores],
         [[name, *(column[name] or "none" for column in columns)] for name in names],
     )
+
+
+def show_lead_times(leads: Sequence[LeadTime]) -> None:
+    """A row for each failure, and their median. It shows nothing without failures."""
+    if not leads:
+        return
+
+    def shown(lead: float | None) -> str:
+        if lead is None:
+            return "no warning"
+        return duration(lead) if leads[0].in_seconds else f"{lead:g}"
+
+    warned = [each.lead for each in leads if each.lead is not None]
+    say("")
+    show_table(["failure", "lead time"], [[each.failure, shown(each.lead)] for each in leads])
+    middle = f" The median lead time is {shown(median(warned))}." if warned else ""
+    say(f"Warned of {len(warned):,} of {counted(len(leads), 'failure')}.{middle}")
 
 
 def _cells(scores: AlarmScores) -> dict[str, str]:

@@ -66,22 +66,24 @@ def recalibrate_detector(reference: str, words: Sequence[str], out: Path) -> Non
     ours = [word for word in settings if word.startswith("threshold.")]
     asked = parsed_settings(ours, "threshold")
     require(
-        set(asked) <= {"false_alarm_rate", "percentile"},
-        "Healthy rows can only set threshold.false_alarm_rate or threshold.percentile.",
+        set(asked) <= {"false_alarm_rate", "false_events", "percentile"},
+        "Healthy rows can only set threshold.false_alarm_rate, false_events or percentile.",
     )
-    rate = call(Threshold, asked, "threshold.").rate(anomaly=True) if asked else None
+    rule = call(Threshold, {**asked, "method": "percentile"}, "threshold.") if asked else None
     with detector_folder(reference) as folder:
         before = load_detector(folder)
     options = file_options(before.reader, parsed_settings([word for word in settings if word not in ours]))
     chunks = new_chunks(before.reader, input_files(before.reader, paths, options), options)
-    after, notes = recalibrated(before, (chunk.rows for chunk in chunks), rate)
+    after, notes = recalibrated(before, (chunk.rows for chunk in chunks), rule)
     with atomic_output(out.resolve()) as draft:
         draft.mkdir()
         _write(to_files(after) | model_files(after) | circuits_as_qasm(after), draft)
+    events, rate = after.decision.false_events, after.decision.rate or 0
+    aim = f"at most {events} false events" if events else f"{100 * rate:g} % false alarms"
     terminal.say(
         *(f"Note: {note}" for note in notes),
         f"Wrote the detector to {out}. Its threshold went from {before.threshold:.4g} to "
-        f"{after.threshold:.4g}, for {100 * (after.decision.rate or 0):g} % false alarms.",
+        f"{after.threshold:.4g}, for {aim}.",
     )
 
 

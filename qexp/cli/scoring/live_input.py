@@ -260,7 +260,7 @@ class LiveInput:
         return [cells.get(name, "") for name in layout.names]
 
     def _numeric(self) -> list[str]:
-        return [] if self.reader.plan.series else self.reader.plan.sensors
+        return [] if self.reader.plan.series else self.reader.plan.numbers
 
     def _empty_bad_cells(self, rows: list[Row], numbers: list[int]) -> bool:
         """Whether any cell that should hold a number does not. Each such is emptied, in place."""

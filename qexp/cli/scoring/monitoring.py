@@ -50,7 +50,7 @@ class Monitor:
         self.detector, self.identity, self.places, self.scratch = detector, identity, places, scratch
         self._input = LiveInput(detector.reader, options, scratch)
         self._reading, self._watch = detector.reader.reading().rows, Watch(detector)
-        self._past = defaultdict[int, deque[Row]](lambda: deque(maxlen=detector.past_rows + 1))
+        self._past = defaultdict[int, deque[Row]](lambda: deque(maxlen=detector.replay_rows + 1))
 
     def run(self) -> Path | None:
         """Score rows until they end, or a signal comes.
@@ -140,7 +140,7 @@ class Monitor:
                 self._score(rows, data)
             journal.answered()
             since += len(batch)
-            if since > max(_ROWS_BETWEEN_CHECKPOINTS, len(self._past) * self.detector.past_rows):
+            if since > max(_ROWS_BETWEEN_CHECKPOINTS, len(self._past) * self.detector.replay_rows):
                 self._checkpoint(journal)
                 since = 0
 
@@ -151,7 +151,7 @@ class Monitor:
 
     def _remember(self, rows: list[Row], machines: Mapping[int, Any]) -> None:
         for machine, positions in machines.items():
-            own = np.arange(len(rows))[positions][-self.detector.past_rows - 1 :]
+            own = np.arange(len(rows))[positions][-self.detector.replay_rows - 1 :]
             self._past[machine].extend(rows[position] for position in own)
 
     def _checkpoint(self, journal: Journal) -> None:

@@ -69,7 +69,8 @@ class Outputs:
         if SCORES in self.sinks:
             absent = pa.nulls(len(scored.alarms), pa.string())
             ids = {name: scored.ids.get(name, absent) for name in self._ids}
-            _write(self.sinks[SCORES], ids | dict(scored.results))
+            shown = {"prediction": self.detector.predictions(scored.results)}
+            _write(self.sinks[SCORES], {**ids, **scored.results, **shown})
         self._count(scored)
 
     def close_events(self) -> None:
@@ -109,7 +110,7 @@ class Outputs:
         results, counts = scored.results, self.counts
         blank = np.isnan(results["score"])
         counts["rows"] += len(blank)
-        counts["alarms"] += int(self.detector.alarms(results).sum())
+        counts["alarms"] += int(np.count_nonzero(results["prediction"]))
         counts["blank"] += int(blank.sum())
         counts["begins"] += int((scored.begins & ~blank).sum())
         counts["outside"] += int(results["out_of_range"].sum())
@@ -155,6 +156,9 @@ class Outputs:
             "kind": text([event.kind for event in events]),
             "change": text([event.change() for event in events]),
         }
+        if reader.plan and reader.plan.conditions:
+            pairs = np.array([event.readings() for event in events]).reshape(-1, 2)
+            columns |= {"actual": pairs[:, 0], "expected": pairs[:, 1]}
         if "file" in places:
             columns["last_file"] = text([event.end.get("file") if over else None for event in events])
         return columns

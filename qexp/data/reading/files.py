@@ -185,7 +185,11 @@ class PlanReader(Reader):
         if plan.long_form is not None or plan.series is not None:
             return {}
         required = (name for name in plan.inputs if name not in plan.constants)
-        return {name: "text" if name in plan.categories else "number" for name in required}
+        compared = plan.log.only_when if plan.log else ()
+        types = {name: "text" if isinstance(value, str) else "number" for name, _, value in compared}
+        return {name: "text" if name in plan.categories else "number" for name in required} | {
+            name: kind for name, kind in types.items() if name not in plan.inputs
+        }
 
     def learned_from(self, path: Path) -> bool:
         """See `Reader.learned_from`."""

@@ -40,6 +40,8 @@ def concatenated(parts: Sequence[Dataset]) -> Dataset:
         "X": pd.concat([part.X.astype(kinds) for part in parts], ignore_index=True),
         "ids": pd.concat([part.ids.reindex(range(len(part))) for part in parts], ignore_index=True),
     }
+    if any(len(part.failures) for part in parts):
+        joined["failures"] = pd.concat([part.failures for part in parts], ignore_index=True)
     for name in "ages", "machines", "time":
         columns = [getattr(part, name) for part in parts]
         joined[name] = None if any(column is None for column in columns) else np.concatenate(columns)

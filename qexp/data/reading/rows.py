@@ -13,6 +13,7 @@ from qexp.data.reader import Reader
 from qexp.data.reading import series
 from qexp.data.reading.clock import clock_times, named_codes, runs_forward, time_order
 from qexp.data.reading.matching import by_name, by_position, holds_label
+from qexp.data.reading.running import Comparison
 from qexp.data.reading.stretches import Stretches
 from qexp.data.roles.columns import Column
 from qexp.data.tabular.cells import Cells
@@ -56,8 +57,10 @@ class Reading:
         X = self._inputs(cells, found, parsed or {})
         if self._stretches is None:
             return Dataset(X=X, ids=ids, reader=self._reader)
-        times = self.times(cells)
-        machines, ages = self._stretches.follow(cells, found, times)
+        times, stopped = self.times(cells), self.stopped(cells)
+        machines, ages = self._stretches.follow(cells, found, times, stopped)
+        if stopped.any():
+            X = X.mask(np.broadcast_to(stopped[:, None], X.shape))
         return Dataset(
             X=X, ids=ids, time=times, machines=machines, ages=ages, ordered=True, reader=self._reader
         )
@@ -74,6 +77,17 @@ class Reading:
                 found = by_position(plan, cells, labelled=holds_label(plan, cells))
             self._matched = layout, found
         return self._matched[1]
+
+    def stopped(self, cells: Cells) -> np.ndarray:
+        """(rows,) which fail `dataset.only_when`. They are read as empty, and so get no verdict."""
+        stopped = np.zeros(len(cells), bool)
+        for each in self.plan.log.only_when if self.plan.log else ():
+            comparison = Comparison(*each)
+            name = self.match(cells).get(comparison.column) or cells.find(
+                comparison.column, "dataset.only_when"
+            )
+            stopped |= comparison.fails(cells, name)
+        return stopped
 
     def clock(self, cells: Cells) -> list[str]:
         """The cells' columns of times; none if they lack one."""

@@ -37,8 +37,12 @@ class Stretches:
         self._plan, self._log = plan, log
         self._latest: dict[str, _Latest] = {}
 
-    def follow(self, cells: Cells, found: Mapping[str, str], times: Floats | None) -> tuple[Ints, Ints]:
+    def follow(
+        self, cells: Cells, found: Mapping[str, str], times: Floats | None, stopped: np.ndarray
+    ) -> tuple[Ints, Ints]:
         """(rows,) each row's machine, as a code that holds for all chunks, and its age in its stretch.
+
+        A row in which the machine is `stopped` is a stretch by itself.
 
         Raises:
             MixedMachinesError: The memory is then as it was.
@@ -61,8 +65,9 @@ class Stretches:
             if column is None:
                 self._refuse_mixed(cells, found, times, steps[~new_file], begins[~new_file])
             places = np.arange(len(own))
-            counted = places - np.maximum.accumulate(np.where(begins, places, -1 - last.age))
-            machines[rows], ages[rows] = last.code, counted
+            firsts = np.where(stopped[rows], places + 1, np.where(begins, places, -1 - last.age))
+            counted = places - np.maximum.accumulate(firsts)
+            machines[rows], ages[rows] = last.code, np.maximum(counted, 0)
             time = np.nan if times is None else times[rows][-1]
             latest[names[code]] = _Latest(last.code, int(counted[-1]), time, steps[-1], paths[own[-1]])
         self._latest = latest

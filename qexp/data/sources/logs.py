@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from qexp.data.dataset import Dataset
@@ -20,6 +21,7 @@ from qexp.data.reading.joining import (
     with_paths,
 )
 from qexp.data.reading.rows import Reading
+from qexp.data.reading.running import comparisons
 from qexp.data.roles.log_roles import (
     clock_of,
     doubt_the_clock,
@@ -31,6 +33,8 @@ from qexp.data.roles.log_roles import (
 )
 from qexp.data.roles.machines import FEWEST
 from qexp.data.roles.proposal import Draft
+from qexp.data.sources.base import Names
+from qexp.data.sources.failures import Failures
 from qexp.data.sources.parts import LabelColumn, Part
 from qexp.data.sources.past import Past
 from qexp.data.sources.table import Table
@@ -39,7 +43,7 @@ from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.files import read_cells
 from qexp.data.tabular.joining import join_chunks
 from qexp.data.tabular.long_form import LongForm
-from qexp.data.tabular.names import listed
+from qexp.data.tabular.names import listed, some
 from qexp.errors import require
 from qexp.wording import counted
 
@@ -53,6 +57,10 @@ class Log(Table):
         label_path: A file of time ranges in which there was a fault, or one with a label for each row.
         persistence: An alarm needs most of this many latest rows to score above the threshold.
         interval: Seconds from one row to the next, for a log whose clock does not say.
+        failures: Instead of labels, a file of `Failures`, of which the rows within `horizon` should warn.
+        conditions: Columns that explain the others, and raise no alarm themselves.
+        angles: Columns that wrap round, in degrees or radians.
+        only_when: Comparisons, such as `rpm>100`. A row that fails one is left out.
     """
 
     smoothing: int = 3
@@ -60,6 +68,11 @@ class Log(Table):
     steps: int = 1
     persistence: int = 9
     interval: float | None = None
+    failures: str | None = None
+    horizon: str | None = None
+    conditions: Names = None
+    angles: Names = None
+    only_when: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,6 +80,14 @@ class Log(Table):
         require(
             self.interval is None or self.interval > 0,
             f"dataset.interval={self.interval}: give seconds above 0.",
+        )
+        require(
+            self.failures is not None or self.horizon is None,
+            "dataset.horizon needs dataset.failures, a file with the time of each failure.",
+        )
+        require(
+            self.failures is None or not (self.label or self.label_path or self.test_label_path),
+            "dataset.failures makes the labels, for a test file too. Leave out dataset.label and label_path.",
         )
 
     def load(self) -> Dataset:
@@ -96,6 +117,8 @@ class Log(Table):
         tested = np.isin(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
         order = np.lexsort((data.machines, tested.astype(np.int64)))
         data = data if (np.diff(order) == 1).all() else data.take(order)
+        if self.failures is not None:
+            notes += self._failures.unmet(data.failures)
         return replace(data, notes=(*notes, *data.notes))
 
     @property
@@ -106,18 +129,35 @@ class Log(Table):
 
     def planned(self, draft: Draft, labels: LabelColumn | None) -> tuple[Plan, Part]:
         """See `RowSource.planned`."""
+        log = self._with_columns(draft)
         if self.time is None:
             doubt_the_clock(draft)
         if self.group is None:
             propose_log_machines(draft)
-        self.choose_inputs(draft, labelled=labels is not None or self._ranges[0] is not None)
+        self.choose_inputs(draft, labelled=bool(labels or self._ranges[0] or self.failures))
         if self.time is None and not draft.clock:
             propose_counter(draft, may_ask=self.group is None)
-        plan = replace(draft.plan(), log=self._settings())
+        plan = replace(draft.plan(), log=log)
+        for name in *log.conditions, *log.angles:
+            require(
+                name in (plan.numbers if name in log.angles else plan.inputs),
+                f"'{name}' is no input, or no column of numbers, so it cannot be a condition or an angle.",
+            )
+        require(
+            plan.sensors or not log.conditions,
+            "dataset.conditions leaves no sensor to watch. List only the columns that explain the others.",
+        )
         require(plan.sensors, f"{draft.cells.origin} has no column of numbers. Is it a dataset=table?")
         plan = paced(plan, draft.cells)
         part = Part.read(Reading(plan), draft.cells, labels, draft.inputs)
         draft.notes.append(self._described(plan, part))
+        if log.conditions:
+            draft.notes.append(f"Each sensor is judged given the conditions: {some(log.conditions)}.")
+        if self.failures is not None:
+            part = self._warned(part, plan)
+            if self.test_path is None:
+                self._failures.unmet(part.rows.failures)
+            return plan, part
         if (ranges := self._ranges[0]) is None:
             return plan, part
         part = self._labelled(part, plan, ranges)
@@ -128,6 +168,8 @@ class Log(Table):
     def training_labels(self, cells: Cells) -> LabelColumn | None:
         """See `RowSource.training_labels`. Time ranges give theirs once the clock is read."""
         ranges, test_ranges = self._ranges
+        if self.failures is not None:
+            return None
         if ranges is None and test_ranges is None:
             return super().training_labels(cells)
         require(
@@ -150,6 +192,8 @@ class Log(Table):
 
     def test_part(self, reader: PlanReader, path: str) -> Part:
         """See `RowSource.test_part`."""
+        if self.failures is not None:
+            return self._warned(super().test_part(reader, path), reader.plan)
         if (ranges := self._ranges[1] or self._ranges[0]) is None:
             return super().test_part(reader, path)
         part = Part.read(Reading(reader.plan), self.test_cells(reader, path), None)
@@ -160,6 +204,22 @@ class Log(Table):
     def _settings(self) -> LogPlan:
         past = Past(smoothing=self.smoothing, lag=self.lag, steps=self.steps)
         return LogPlan(past=past, persistence=self.persistence, interval=self.interval, shared_times=True)
+
+    def _with_columns(self, draft: Draft) -> LogPlan:
+        """The settings, with the columns that they name. The draft is told to keep those as inputs."""
+        cells = draft.cells
+        conditions = [cells.find(name, "dataset.conditions") for name in listed(self.conditions)]
+        angles = [cells.find(name, "dataset.angles") for name in listed(self.angles)]
+        draft.keep = {*draft.keep, *conditions, *angles}
+        compared = [] if self.only_when is None else comparisons(self.only_when)
+        only_when = [each._replace(column=cells.find(each.column, "dataset.only_when")) for each in compared]
+        return replace(
+            self._settings(), conditions=conditions, angles=angles, only_when=only_when, horizon=self.horizon
+        )
+
+    @cached_property
+    def _failures(self) -> Failures:
+        return Failures(str(self.failures), self.horizon, self)
 
     @cached_property
     def _ranges(self) -> list[TimeRanges | None]:
@@ -202,12 +262,19 @@ class Log(Table):
         clock = [part.found[name] for name in plan.clock if name in part.found]
         times = np.arange(len(part.rows), dtype=float) if part.rows.time is None else part.rows.time
         labels = ranges.labels(times, part.cells, label=self.label, machine=plan.machine, clock=clock)
-        cells = replace(part.cells, table=pa.table({"label": pa.array(labels, pa.string())}))
-        return part._replace(labels=LabelColumn(cells, "label", normal=NORMAL))
+        return _with_labels(part, labels)
+
+    def _warned(self, part: Part, plan: Plan) -> Part:
+        """The rows with their labels from the list of failures."""
+        times = np.arange(len(part.rows), dtype=float) if part.rows.time is None else part.rows.time
+        labels, failures = self._failures.warnings(times, part.cells, plan)
+        return _with_labels(part._replace(rows=replace(part.rows, failures=failures)), labels)
 
     def _described(self, plan: Plan, part: Part) -> str:
         """A sentence on the log's stretches, which must be long enough for an alarm."""
-        ages, interval = np.asarray(part.rows.ages), plan.log and plan.log.interval
+        running = ~Reading(plan).stopped(part.cells)
+        require(running.any(), f"No row of {part.cells.origin} meets dataset.only_when={self.only_when}.")
+        ages, interval = np.asarray(part.rows.ages)[running], plan.log and plan.log.interval
         require(
             np.mean(ages < self.persistence // 2) <= 0.5,
             f"Most rows of {part.cells.origin} lie in stretches too short for an alarm, which needs most of "
@@ -221,3 +288,8 @@ class Log(Table):
             f"Each input is a mean over {counted(self.smoothing, 'row')}, "
             f"and an alarm needs most of the last {self.persistence}."
         )
+
+
+def _with_labels(part: Part, labels: pd.Series) -> Part:
+    cells = replace(part.cells, table=pa.table({"label": pa.array(labels, pa.string())}))
+    return part._replace(labels=LabelColumn(cells, "label", normal=NORMAL))

@@ -99,7 +99,7 @@ def without_empty_rows(data: Dataset, plan: Plan, parts: Sequence[Part], kept: I
     """
     training, empty = parts[0].cells, np.ones(len(data), dtype=bool)
     varying = plan.measurements or [name for name in plan.inputs if name not in plan.constants]
-    if data.signals is not None or (len(parts) == 1 and training.surely_filled(varying)):
+    if data.signals is not None or (len(parts) == 1 and not plan.log and training.surely_filled(varying)):
         return data
     for name in varying or plan.inputs:
         empty &= data.X[name].isna().to_numpy()
@@ -107,6 +107,7 @@ def without_empty_rows(data: Dataset, plan: Plan, parts: Sequence[Part], kept: I
             return data
     places = np.flatnonzero(empty) if kept is None else kept[empty]
     notes, lacking = [], "measurement" if plan.measurements else "input"
+    lacking += " while the machine runs" if plan.log and plan.log.only_when else ""
     if len(own := places[places < len(training)]):
         notes.append(f"Rows left out for having no {lacking}: {some(training.rows[own], 8)}.")
     if len(own) < len(places):

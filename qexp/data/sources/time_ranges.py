@@ -84,6 +84,19 @@ class TimeRanges:
             raise UserError(f"{place} is empty, or lies after the end of its range. Mend that row.")
         return starts, ends
 
+    def bounds_on(self, times: Floats, log: Cells, clock: Sequence[str]) -> tuple[Floats, Floats]:
+        """The `bounds`, read as this log's clock is read. The arguments are those of `labels`."""
+        dates = log.match(clock[0]) if clock else None
+        starts, ends = self.bounds(_read_dayfirst(log, dates, times) if dates else None)
+        require(
+            not (dates and holds_dates(log, dates) and starts.max() < _YEAR_1980 < pd.Series(times).min()),
+            f"{self.cells.where(self.start[0], 0)} has no date, but {log.origin} goes by dates. "
+            "Give each range's start and end as a date and a time.",
+        )
+        if clock:
+            self._refuse_other_zone(log, log.find(clock[-1]))
+        return starts, ends
+
     def labels(
         self, times: Floats, log: Cells, *, label: str | None, machine: str | None, clock: Sequence[str] = ()
     ) -> pd.Series:
@@ -96,15 +109,7 @@ class TimeRanges:
             machine: The log's column of machines. Ranges that have it too hold for their machine alone.
             clock: The log's columns of times.
         """
-        dates = log.match(clock[0]) if clock else None
-        starts, ends = self.bounds(_read_dayfirst(log, dates, times) if dates else None)
-        require(
-            not (dates and holds_dates(log, dates) and starts.max() < _YEAR_1980 < pd.Series(times).min()),
-            f"{self.cells.where(self.start[0], 0)} has no date, but {log.origin} goes by dates. "
-            "Give each range's start and end as a date and a time.",
-        )
-        if clock:
-            self._refuse_other_zone(log, log.find(clock[-1]))
+        starts, ends = self.bounds_on(times, log, clock)
         kinds = pd.Series([FAULT] * len(starts))
         if label is not None:
             kinds = self.cells.text(self.cells.find(label, "dataset.label")).fillna(FAULT)

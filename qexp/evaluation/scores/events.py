@@ -1,11 +1,12 @@
 """How well a log's alarms match its faults, row by row and event by event."""
 
 import numpy as np
+import pandas as pd
 
-from qexp.arrays import Floats, Ints
+from qexp.arrays import Ints
 from qexp.data.tabular.clocks import DAY
 from qexp.detector.events import Hysteresis
-from qexp.evaluation.summary import AlarmScores
+from qexp.evaluation.summary import AlarmScores, LeadTime
 
 
 def alarm_scores(
@@ -34,8 +35,9 @@ def alarm_scores(
     hits, healthy = np.count_nonzero(faults & alarms), np.count_nonzero(~faults)
     false_alarms, (onsets, stops) = np.count_nonzero(alarms) - hits, events
     starts, ends = Hysteresis().spans(faults, begins)
-    delays = first_alarms(alarms, starts, ends) - starts
-    delays = delays[~np.isnan(delays)]
+    raised = np.append(np.flatnonzero(alarms), len(alarms))
+    first = raised[np.searchsorted(raised, starts)]
+    delays = (first - starts)[first <= ends]
     delay = float(np.median(delays)) if len(delays) else None
 
     def in_each_event(flags: np.ndarray) -> Ints:
@@ -61,13 +63,16 @@ def alarm_scores(
     )
 
 
-def first_alarms(alarms: np.ndarray, starts: Ints, ends: Ints) -> Floats:
-    """The row of the first alarm from each start to its end; NaN where there is none.
+def lead_times(failures: pd.DataFrame, alarms: np.ndarray, *, in_seconds: bool) -> list[LeadTime]:
+    """One for each failure that some of these rows should warn of; see `Dataset.failures`.
 
     Example:
-        >>> first_alarms(np.array([0, 1, 1, 0, 0], bool), np.array([0, 3]), np.array([2, 4])).tolist()
-        [1.0, nan]
+        >>> rows = pd.DataFrame({"failure": [None, "a", "a", "b"], "ahead": [np.nan, 2, 1, 1]})
+        >>> [each.lead for each in lead_times(rows, np.array([1, 0, 1, 0], bool), in_seconds=False)]
+        [1.0, None]
     """
-    raised = np.append(np.flatnonzero(alarms), len(alarms))
-    first = raised[np.searchsorted(raised, starts)]
-    return np.where(first <= ends, first, np.nan)
+    earliest = failures["ahead"].where(alarms).groupby(failures["failure"], sort=False).max()
+    return [
+        LeadTime(failure=str(name), lead=None if np.isnan(lead) else lead, in_seconds=in_seconds)
+        for name, lead in earliest.items()
+    ]

@@ -77,8 +77,13 @@ def enough(numbers: Ints, folds: Folds, threshold: Threshold) -> bool:
     return faults >= _ENOUGH_FAULTS and len(labels) - faults >= _ENOUGH_NORMAL
 
 
-def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) -> tuple[Decision, list[str]]:
-    """The decision that these held-out scores give, and notes for the user."""
+def decide(
+    parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold, *, final: bool = False
+) -> tuple[Decision, list[str]]:
+    """The decision that these held-out scores give, and notes for the user.
+
+    The `final` one, which is saved, must be able to keep any promise of `threshold.false_events`.
+    """
     if len(folds.problem.data.classes) > 2:
         return Decision(), []
     if folds.protocol.leaking and threshold.method == "auto" and not folds.problem.normal_only:
@@ -97,13 +102,18 @@ def decide(parts: Sequence[HeldOut | None], folds: Folds, threshold: Threshold) 
         clean = (held.labels == 0) & ~folds.aftermath[held.numbers]
         held = held.take(clean) if clean.any() else held
     groups = _groups(folds, held.numbers)
-    if data.ages is None or folds.protocol.leaking:
-        return threshold.decide(held, groups)
-    order = np.argsort(held.numbers, kind="stable")
-    held, past = held.take(order), past_among(held.numbers[order], data.ages)
-    several = groups is not None and len(np.unique(groups)) > 2
-    groups = _groups(folds, held.numbers) if several else periods(len(order))
-    return threshold.decide(held, groups, persistence=data.persistence, past=past)
+    past, persistence = None, 1
+    if data.ages is not None and not folds.protocol.leaking:
+        order = np.argsort(held.numbers, kind="stable")
+        held, past = held.take(order), past_among(held.numbers[order], data.ages)
+        several, persistence = groups is not None and len(np.unique(groups)) > 2, data.persistence
+        groups = _groups(folds, held.numbers) if several else periods(len(order))
+    decision, notes = threshold.decide(held, groups, persistence=persistence, past=past)
+    if threshold.false_events is None:
+        return decision, notes
+    decision, doubt = threshold.for_events(decision, held, past, data.log.interval if data.log else None)
+    require(not (final and doubt), str(doubt))
+    return decision, []
 
 
 def _groups(folds: Folds, numbers: Ints) -> Ints | None:

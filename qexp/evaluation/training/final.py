@@ -50,7 +50,7 @@ def fit_detector(
             calibration = cross_fits(candidate, model, folds, folds.splits[-1], threshold)
         else:
             calibration = calibration_fits(fit, model, folds, threshold)
-    decision, notes = decide([each.held_out for each in calibration], folds, threshold)
+    decision, notes = decide([each.held_out for each in calibration], folds, threshold, final=True)
     return _detector(fit, decision, folds), [*_wild_notes(fit), *notes]
 
 
@@ -104,6 +104,7 @@ def _detector(fit: Fit, decision: Decision, folds: Folds) -> Detector:
         typical=typical,
         influence=influence,
         over_time=fit.over_time,
+        screen=folds.screen,
         categories={name: sorted(map(str, table[name].dropna().unique())) for name in categorical},
     )
 

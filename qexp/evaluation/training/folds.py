@@ -22,6 +22,7 @@ from qexp.preprocessing.drift import Drift
 from qexp.preprocessing.features import resolve, row_features
 from qexp.preprocessing.pipeline import Preprocessing
 from qexp.preprocessing.preprocessor import Preprocessor, Processed
+from qexp.preprocessing.screen import Screen
 from qexp.preprocessing.seeding import seeded
 from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
 
@@ -100,15 +101,19 @@ class Folds:
     Attributes:
         problem: The rows, with the features by which copies are recognised.
         splits: Those that test, then perhaps one with no test rows for the detector.
+        screen: For a log, what its readings have passed through.
     """
 
     def __init__(
         self, data: Dataset, features: Any, protocol: Protocol, *, normal_only: bool, seed: int
     ) -> None:
         assert data.y is not None
+        labels, self.screen = data.y, None
+        if data.plan and data.log:
+            self.screen, data = Screen.fit(data, data.plan, labels)
         self.protocol, self._tables = protocol, {features: row_features(data, features)}
         self.problem = Problem(
-            data=data, table=self._tables[features], labels=data.y, normal_only=normal_only, seed=seed
+            data=data, table=self._tables[features], labels=labels, normal_only=normal_only, seed=seed
         )
         self.splits = list(protocol.split(self.problem))
         self._prepared: dict[tuple[Split, str], tuple[Fold, int]] = {}

@@ -87,7 +87,8 @@ function draw() {
     font: {family: "system-ui, sans-serif", size: 12},
     xaxis: {
       type: log.dated ? "date" : "linear", range: [view.from, view.to].map(toAxis), title: {text: plain(log.axis)},
-      anchor: "y", zeroline: false, hoverformat: log.dated ? "%Y-%m-%d %H:%M:%S" : ".15~g", exponentformat: "none",
+      anchor: "y", zeroline: false, tickangle: 0, nticks: Math.ceil(chart.clientWidth / 110),
+      hoverformat: log.dated ? "%Y-%m-%d %H:%M:%S" : ".15~g", exponentformat: "none",
     },
     yaxis: {range: [0, 1], visible: false, fixedrange: true},
   };
