@@ -22,6 +22,8 @@ LENGTHS = (16, 32, 64, 128)
 WINDOWS_NEEDED = 8  # a length is used if the healthy rows hold this many such windows, end to end
 _KNOWN_WINDOWS, _MOST_LAGS, _FORECAST_ROWS, _GAUGED_ROWS = 512, 64, 4000, 2000
 _RIDGE = 1e-3
+# The forecast counts for half as much as the others, since it goes on erring after a fault has ended.
+_SHARES = np.array([0.4, 0.4, 0.2])[:, None, None]
 _LARGEST = 1e9  # in deviations; a greater reading would overflow single precision
 _BLOCK_VALUES = 2**17
 
@@ -228,7 +230,7 @@ def _gauged(views: Views, distances: Floats, trends: Floats) -> Views:
 def _means(logarithms: Floats) -> Floats:
     """(5, sensors, rows): each of the three views over all lengths, all of them, and the shortest windows."""
     views = logarithms.mean(axis=1)
-    return np.concatenate([views, [views.mean(axis=0), logarithms[:, 0].mean(axis=0)]])
+    return np.concatenate([views, [(each * _SHARES).sum(axis=0) for each in (views, logarithms[:, 0])]])
 
 
 def _series(standardised: Floats, ages: Ints) -> tuple[Floats, Ints]:
