@@ -10,4 +10,4 @@ dataset:
 
 threshold:
   percentile: 99
-  margin: 1.5
+  margin: 2

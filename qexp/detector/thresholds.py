@@ -58,6 +58,7 @@ class Threshold:
         fail_safe: A row far outside all training rows raises an alarm, whatever the model says.
         margin: An anomaly model's threshold lies this many times as far from its usual score as the
             held-out rows ask for, since later rows differ from the training rows more than those do.
+            That is for a log of one sensor; see `calibration.decide`.
     """
 
     method: Literal["auto", "best_f1", "percentile", "fixed"] = "auto"

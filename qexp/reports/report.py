@@ -21,6 +21,7 @@ from qexp.reports.sections import (
     series,
     standard_models,
     sweeps,
+    time_series,
 )
 from qexp.reports.study import Study
 from qexp.wording import counted
@@ -29,6 +30,7 @@ from qexp.wording import counted
 _SECTIONS = (
     benchmark,
     standard_models,
+    time_series,
     series,
     sweeps,
     learning,

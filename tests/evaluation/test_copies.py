@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qexp.evaluation.splitting.copies import copy_codes
+from qexp.preprocessing.copies import copy_codes
 
 rng = np.random.default_rng(0)
 ORIGIN = rng.permutation(np.repeat(np.arange(300), 3))

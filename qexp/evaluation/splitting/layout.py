@@ -7,7 +7,6 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
-from qexp.evaluation.splitting.copies import copy_codes, log_copy_codes
 from qexp.evaluation.splitting.likeness import crossed, drifts, measurements
 from qexp.evaluation.splitting.partition import (
     Partition,
@@ -18,6 +17,7 @@ from qexp.evaluation.splitting.partition import (
     ranked_by_start,
 )
 from qexp.evaluation.splitting.units import SLICES_OF_A_LOG
+from qexp.preprocessing.copies import copy_codes, log_copy_codes
 
 # Five blocks part 4 % of the pairs of rows that lie a hundredth of the rows apart. Folds that part more than
 # this share are no blocks of that order.

@@ -26,7 +26,7 @@ from qexp.preprocessing.wild_cells import mend_wild_cells
 
 # Later healthy rows may be this many times as odd as those that were left out. A short history has shown
 # less of what is normal, so the second number, over its rows, is added.
-_MARGIN, _MARGIN_ROWS = 1.4, 300
+_MARGIN, _MARGIN_ROWS = 1.38, 350
 _FAR_MARGINS = 1.5
 _FITTED_ROWS, _GAUGED_ROWS = 128, 1000
 _TOO_SHORT = (

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import OutlierMixin
+from sklearn.base import OutlierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qexp.arrays import Floats, Ints
@@ -21,6 +21,7 @@ from qexp.learning.kernels.multiview import QUBITS, MultiViewEstimator
 from qexp.learning.kernels.normality import centre_view, inflation_if_new, is_thin_gaussian
 from qexp.learning.kernels.similarity import squared_distances
 from qexp.learning.kernels.views import Rescale, View
+from qexp.preprocessing.copies import copy_codes
 from qexp.storable import Storable
 
 _VIEWS: dict[str, Callable[[Floats], View]] = {
@@ -33,6 +34,7 @@ _VIEWS: dict[str, Callable[[Floats], View]] = {
 _RIDGE = 1.0  # A direction that one training row alone spans is half kept.
 _NEIGHBOURS = 5
 _CENTRE_SLOPE = 5
+_FEWEST_TO_HOLD_OUT = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,6 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
 
     Attributes:
         scorer_: The fitted model. Its scores rise with oddness, and `score_samples` is their negative.
-        offset_: `predict` flags rows whose `score_samples` is below this, as 5 % of new normal rows are.
 
     Example:
         >>> normal = np.random.default_rng(0).normal(size=(200, 5))
@@ -125,7 +126,8 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         """Fit on (rows, columns) normal rows."""
         sized, generator = self.sized_for(self._engine())[0], self._generator()
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        rows = rows[generator.permutation(len(rows))[: self.most_rows]]
+        chosen = generator.permutation(len(rows))[: self.most_rows]
+        self._rows, rows = rows[np.sort(chosen)], rows[chosen]
         rows = rows[_without_echoes(rows)]
         # Some rows shape no landmark, so that they show how far new rows lie. All are in the eigenproblem.
         apart = min(len(rows) // 5, 1000) if len(rows) > (sized.landmarks or 0) else 0
@@ -138,9 +140,30 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
         members, left_out = zip(*fits, strict=True)
         self.scorer_ = Subspaces(members)
         scores = _soft_maximum(left_out)
-        self.offset_ = -float(np.quantile(scores[: apart or None], 0.95))
+        self._offsets = {"left out": -float(np.quantile(scores[: apart or None], 0.95))}
         self._left_out = dict(zip(_fingerprints(rows), scores.tolist(), strict=True))
         return self
+
+    @property
+    def offset_(self) -> float:
+        """`predict` flags rows whose `score_samples` is below this, as 5 % of new normal rows are.
+
+        A near copy, or a neighbour in time, vouches for a row that is left out alone. So on first use the
+        model is fitted again without each fifth of its rows, unless its circuits would have to be measured.
+        """
+        if "held out" not in self._offsets:
+            self._offsets["held out"] = self._held_out_offset()
+        return self._offsets["held out"]
+
+    def _held_out_offset(self) -> float:
+        codes = pd.factorize(copy_codes(pd.DataFrame(self._rows), near=True))[0]
+        if not self._engine().exact or codes.max() < _FEWEST_TO_HOLD_OUT:
+            return self._offsets["left out"]
+        fifths, scores = codes * 5 // (codes.max() + 1), []
+        for fifth in range(5):
+            scorer = clone(self).fit(self._rows[fifths != fifth]).scorer_
+            scores.append(scorer.scores(self._rows[fifths == fifth], self._engine()))
+        return -float(np.quantile(np.concatenate(scores), 0.95))
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """(rows,) scores that are lower for odder rows, as in scikit-learn.

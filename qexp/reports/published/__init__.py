@@ -17,6 +17,7 @@ ABLATION = _read("ablation", 4)
 AUTOENCODERS = _read("autoencoders", 2)
 STANDARD_MODELS = _read("standard_models", 2)
 SKAB = _read("skab", 1)
+TSB_AD = _read("tsb_ad", 1)
 
 MODELS = [model for (model,) in CIRCUITS]
 DATASETS = list(dict.fromkeys(dataset for dataset, _, _ in COMPARISON))

@@ -113,6 +113,22 @@ def test_rows_that_were_each_logged_thrice_do_not_make_new_rows_odd():
     assert np.mean(model.predict(ROWS[150:]) == -1) < 0.15
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_near_copies_do_not_make_its_own_threshold_too_low(shuffled):
+    random = np.random.default_rng(8)
+    rows = np.repeat(random.normal(size=(120, 6)), 3, axis=0) + random.normal(0, 1e-3, (360, 6))
+    model = DensityAutoencoder(kernel="gaussian", random_state=0).fit(
+        random.permutation(rows) if shuffled else rows
+    )
+    assert 0.005 < np.mean(model.predict(random.normal(size=(1000, 6))) == -1) < 0.15
+
+
+@pytest.mark.slow
+def test_its_own_threshold_holds_on_a_later_run_of_a_plant(real_data):
+    model = DensityAutoencoder(random_state=0).fit(np.loadtxt(real_data("tep/d00.dat")).T)
+    assert 0.01 < np.mean(model.predict(np.loadtxt(real_data("tep/d00_te.dat"))) == -1) < 0.12
+
+
 def test_a_hole_within_the_data_is_seen():
     angles = np.random.default_rng(4).uniform(0, 2 * np.pi, 300)
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) + np.random.default_rng(5).normal(
