@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qexp.cli.api import run
+    from qexp.detector.detector import Detector, Live
     from qexp.detector.files import load_detector
     from qexp.learning.estimators import QuantumAutoencoder, QuantumClassifier
     from qexp.learning.kernels import AdaptiveKernelClassifier, DensityAutoencoder, KernelSvm
@@ -14,7 +15,9 @@ __all__ = [
     "QSMOTE",
     "AdaptiveKernelClassifier",
     "DensityAutoencoder",
+    "Detector",
     "KernelSvm",
+    "Live",
     "QuantumAutoencoder",
     "QuantumClassifier",
     "load_detector",
@@ -26,7 +29,9 @@ _MODULES = {
     "QSMOTE": "preprocessing.resampling",
     "AdaptiveKernelClassifier": "learning.kernels",
     "DensityAutoencoder": "learning.kernels",
+    "Detector": "detector.detector",
     "KernelSvm": "learning.kernels",
+    "Live": "detector.detector",
     "QuantumAutoencoder": "learning.estimators",
     "QuantumClassifier": "learning.estimators",
     "load_detector": "detector.files",
