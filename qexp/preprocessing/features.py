@@ -160,6 +160,11 @@ def resolve(dataset: Dataset, features: str | Features) -> str | Features:
     return "samples" if dataset.recording is None and of_one_length(dataset.signals) else "statistics"
 
 
+def are_samples(features: str | Features) -> bool:
+    """Whether resolved features are the samples of series themselves."""
+    return features == "samples" or isinstance(features, Samples)
+
+
 def row_features(
     dataset: Dataset, features: str | Features, *, columns: Sequence[str] | None = None
 ) -> pd.DataFrame:

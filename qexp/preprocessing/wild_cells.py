@@ -66,6 +66,29 @@ def mend_wild_cells(
     return table, found
 
 
+def mend_wild_samples(
+    table: pd.DataFrame, labels: Ints, *, channels: int, normal_only: bool
+) -> tuple[pd.DataFrame, list[WildCell]]:
+    """Like `mend_wild_cells`, for the (rows, channels * samples) of series, one channel after another.
+
+    A channel is one sensor, so all its samples are judged together. A peak where few series have theirs is
+    far from the other samples at that position, but is not wild.
+    """
+    shape = len(table), channels, table.shape[1] // channels
+    by_channel = table.to_numpy(float).reshape(shape).swapaxes(1, 2).reshape(-1, channels)
+    mended, cells = mend_wild_cells(
+        pd.DataFrame(by_channel, copy=False), labels.repeat(shape[2]), normal_only=normal_only
+    )
+    if not cells:
+        return table, cells
+    values = mended.to_numpy().reshape(shape[0], -1, channels).swapaxes(1, 2).reshape(table.shape)
+    names = table.columns.to_numpy().reshape(shape[1:])
+    return pd.DataFrame(values, table.index, table.columns), [
+        WildCell(cell.row // shape[2], names[int(cell.column), cell.row % shape[2]], cell.value)
+        for cell in cells
+    ]
+
+
 def is_error_code(values: Floats) -> np.ndarray:
     """Which values are among those that loggers write for "no reading"."""
     return np.isin(values, ERROR_CODES) | (np.abs(values) >= 1e30)

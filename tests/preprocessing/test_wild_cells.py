@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qexp.preprocessing.wild_cells import mend_wild_cells
+from qexp.preprocessing.wild_cells import mend_wild_cells, mend_wild_samples
 
 rng = np.random.default_rng(0)
 
@@ -67,3 +67,15 @@ def test_a_few_rows_of_a_second_state_stay_whole_but_for_a_code(rows):
     assert mend_wild_cells(table, np.zeros(rows, int), normal_only=True)[1] == []
     table.loc[5, "flow"] = 65535
     assert mend_wild_cells(table, np.zeros(rows, int), normal_only=True)[1] == [(5, "flow", 65535)]
+
+
+def test_a_series_keeps_a_peak_in_an_unusual_place_and_loses_a_code():
+    series, labels = rng.normal(0, 0.05, (40, 2, 30)), np.zeros(40, int)
+    series[1:, 1, 10] += 3
+    series[0, 1, 20] += 3
+    series[5, 1, 4] = 65535
+    table = pd.DataFrame(series.reshape(40, -1)).add_prefix("s")
+    assert len(mend_wild_cells(table, labels, normal_only=False)[1]) > 1
+    mended, cells = mend_wild_samples(table, labels, channels=2, normal_only=False)
+    assert cells == [(5, "s34", 65535)]
+    pd.testing.assert_frame_equal(mended, table.mask(table == 65535))

@@ -19,12 +19,12 @@ from qexp.evaluation.splitting.protocols import Protocol
 from qexp.evaluation.splitting.splits import Problem, Split, inner_splits
 from qexp.evaluation.training.log_training import aftermath, without_wild_readings
 from qexp.preprocessing.drift import Drift
-from qexp.preprocessing.features import resolve, row_features
+from qexp.preprocessing.features import are_samples, resolve, row_features
 from qexp.preprocessing.pipeline import Preprocessing
 from qexp.preprocessing.preprocessor import Preprocessor, Processed
 from qexp.preprocessing.screen import Screen
 from qexp.preprocessing.seeding import seeded
-from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
+from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells, mend_wild_samples
 
 T = TypeVar("T")
 
@@ -139,9 +139,11 @@ class Folds:
             return without_wild_readings(
                 data, self.table(settings.features), rows, labels, normal_only=normal_only
             )
-        return mend_wild_cells(
-            self.table(settings.features).iloc[rows], labels[rows], normal_only=normal_only
-        )
+        table = self.table(settings.features).iloc[rows]
+        if data.signals is not None and are_samples(resolve(data, settings.features)):
+            channels = data.signals.shape[1]
+            return mend_wild_samples(table, labels[rows], channels=channels, normal_only=normal_only)
+        return mend_wild_cells(table, labels[rows], normal_only=normal_only)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A small result, computed by the first job that asks for it."""
