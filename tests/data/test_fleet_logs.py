@@ -55,6 +55,15 @@ def test_without_names_a_counter_that_restarts_is_a_question(read):
     assert not read(ENGINES, names=False, group="none").questions
 
 
+@pytest.mark.parametrize("names", ["{}", "E{}"])
+def test_a_clock_of_any_step_that_restarts_with_another_column_is_one_question(read, names):
+    log = pd.DataFrame(
+        {"silnik": ENGINES["unit"].map(names.format), "godz": 2.5 * CYCLES, "x": ENGINES["heat"]}
+    )
+    (question,) = read(log).questions
+    assert question.answers[0].settings == ("dataset.group=silnik", "dataset.time=godz")
+
+
 def test_the_machines_of_a_test_file_are_known_by_name(read):
     data = read(ENGINES[ENGINES["unit"] <= 3], test=ENGINES[ENGINES["unit"] > 3], group="unit")
     assert data.keys["unit"].tolist() == data.machines.tolist() == (ENGINES["unit"] - 1).tolist()
@@ -142,10 +151,36 @@ def test_a_later_export_pasted_above_an_earlier_one_is_put_in_order(read, tmp_pa
     assert len(scored) == len(log) and scored.ages.max() == 99
 
 
-def test_a_few_dates_in_no_order_do_not_sort_a_log(read):
-    log = pd.DataFrame({"heat": RNG.normal(size=200), "made": RNG.choice(["2021-11-30", "2022-01-05"], 200)})
+@pytest.mark.parametrize(("days", "wanders"), [(2, False), (40, False), (5000, True)])
+def test_dates_in_no_order_do_not_sort_a_log(read, days, wanders):
+    heat, made = RNG.normal(size=200), RNG.choice(pd.date_range("2001-01-01", periods=days), 200)
+    log = pd.DataFrame({"heat": heat.cumsum() if wanders else heat, "made": made})
     data = read(log)
     assert data.X["heat"].tolist() == log["heat"].tolist() and data.time is None
+
+
+def test_a_shuffled_fleet_is_sorted(read):
+    data = read(FLEET.sample(frac=1, random_state=0))
+    assert data.X["heat"].tolist()[:100] == FLEET["heat"].tolist()[::3]
+
+
+def test_exports_with_rows_in_common_are_on_one_clock_even_without_dates(read):
+    log = pd.DataFrame({"time": 0.5 * np.arange(300), "heat": RNG.normal(size=300)})
+    assert read(pd.concat([log[180:], log[:200]])).X["heat"].tolist() == log["heat"].tolist()
+
+
+@pytest.mark.parametrize("form", ["%Y %m %d %H %M", "%Y%m%d%H%M", "%d de %m de %Y %H:%M"])
+def test_ranges_are_read_in_the_logs_date_format(read, form):
+    stamps = pd.date_range("2024-02-01", periods=300, freq="10min").strftime(form)
+    log = pd.DataFrame({"fecha": stamps, "heat": RNG.normal(size=300)})
+    data = read(log, ranges=f"desde,hasta\n{stamps[10]},{stamps[29]}\n", date_format=form)
+    assert np.flatnonzero(data.y).tolist() == list(range(10, 30))
+
+
+def test_a_log_says_how_to_read_the_times_that_it_left_out(read):
+    stamps = pd.date_range("2024-02-01", periods=50, freq="h").strftime("%Hh%M %d/%m/%Y")
+    notes = read(pd.DataFrame({"fecha": stamps, "heat": RNG.normal(size=50)})).notes
+    assert any("fecha" in note and "dataset.date_format" in note for note in notes)
 
 
 def test_an_input_cannot_be_the_label(read):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from qexp.data.sources.table import Table
+from qexp.errors import UserError
 from tests.data.fleet_table import (
     BY_CHANCE,
     COUNT,
@@ -118,12 +119,30 @@ def test_the_name_of_a_lone_machine_is_no_input(load):
     assert not dataset.keys and "machine" in dataset.ids and "machine" not in dataset.X
 
 
-def test_healthy_rows_ask_about_a_column_whose_new_values_would_all_alarm(load):
-    columns = {"máquina": NAMES, "modo": np.array(["a", "b"])[COUNT % 2]}
+@pytest.mark.parametrize("machines", [NAMES, 4 * COUNT // ROWS], ids=["named", "numbered"])
+def test_healthy_rows_ask_about_a_column_whose_new_values_would_all_alarm(load, machines):
+    columns = {"máquina": machines, "modo": np.array(["a", "b"])[COUNT % 2], "marcha": COUNT // 7 % 6}
     (question,) = load(columns, label=None).questions
-    assert [each.settings for each in question.answers] == [
-        ("dataset.group=máquina",),
-        ("dataset.keep=[máquina]",),
-    ]
+    assert question.answers[0].settings == ("dataset.group=máquina",)
     assert not load(columns, label=None, group="máquina").questions
     assert not load(columns, label=None, keep="máquina").questions
+
+
+@pytest.mark.parametrize("form", ["{}.mat", "{}DE.mat", "{}_left"])
+def test_names_that_start_with_a_number_are_text(load, form):
+    assert "origen" in load({"origen": [form.format(100 + n % 16) for n in COUNT]}).plan.categories
+
+
+def test_text_that_may_be_a_name_or_a_quantity_is_offered_as_a_group(load):
+    columns = {"origen": [f"{100 + n % 16}a" for n in COUNT]}
+    with pytest.raises(UserError, match=r"is text.*dataset.group=origen.*take the unit out"):
+        load(columns)
+    assert len(set(load(columns, group="origen").keys["origen"])) == 16
+
+
+def test_a_label_file_may_hold_the_clock_in_a_format_of_its_own(tmp_path):
+    stamps = pd.date_range("2024-02-01", periods=ROWS, freq="h").strftime(form := "%Hh%M %d/%m/%Y")
+    pd.DataFrame(SENSORS).to_csv(data := tmp_path / "a.csv", index=False)
+    pd.DataFrame({"quand": stamps, "y": BY_CHANCE}).to_csv(labels := tmp_path / "y.csv", index=False)
+    source = Table(path=str(data), label_path=str(labels), label="y", time="quand", date_format=form)
+    assert set(np.diff(source.load().time)) == {3600}

@@ -78,7 +78,8 @@ def time_order(cells: Cells, times: Floats, machines: Ints, compared: Sequence[s
     """The positions of a log's rows from the oldest to the newest, with each row of overlapping exports once.
 
     A log is made of runs, each from one file and one machine, in which the clock does not go back. Runs with
-    dates are put in the order of their beginnings. They are never mixed, since a clock may have been reset.
+    dates, or with rows in common, are put in the order of their beginnings. They are never mixed, since a
+    clock may have been reset.
 
     Args:
         cells: The log, from one file or several.
@@ -98,17 +99,18 @@ def time_order(cells: Cells, times: Floats, machines: Ints, compared: Sequence[s
     back = steps_within(unwind(times[order]) if dated else times[order], owners) < 0
     begins = back | (steps_within(files[order].astype(float), owners) != 0)
     runs = pd.Series(begins).groupby(owners).cumsum()
-    starts = pd.Series(times[order]).groupby([owners, runs]).transform("first")
-    if dated and (starts.groupby(owners).diff() < 0).any():
-        by_start = np.argsort(starts, kind="stable")
-        order, runs = order[by_start], runs.iloc[by_start]
-    rows = pd.DataFrame({"machine": machines[order], "time": times[order], "run": runs.to_numpy()})
+    rows = pd.DataFrame({"machine": owners, "time": times[order], "run": runs.to_numpy()}, index=order)
     shared = rows["run"] != rows.groupby(["machine", "time"])["run"].transform("first")
-    if not shared.any():
-        return order
-    rows["values"] = fingerprints(cells, compared)[order]
-    copied = rows["run"] != rows.groupby(["machine", "time", "values"])["run"].transform("first")
-    return order[~copies(copied.to_numpy(), shared.to_numpy())]
+    rows["values"] = fingerprints(cells, compared)[order] if shared.any() else 0
+
+    def copied(rows: pd.DataFrame) -> np.ndarray:
+        equal = rows["run"] != rows.groupby(["machine", "time", "values"])["run"].transform("first")
+        return copies(equal.to_numpy(), shared.to_numpy())
+
+    starts = rows.groupby(["machine", "run"])["time"].transform("first")
+    if (starts.groupby(owners).diff() < 0).any() and (dated or copied(rows).any()):
+        rows = rows.iloc[np.argsort(starts, kind="stable")]
+    return rows.index.to_numpy()[~copied(rows)] if shared.any() else rows.index.to_numpy()
 
 
 def copies(equal: np.ndarray, shared: np.ndarray) -> np.ndarray:

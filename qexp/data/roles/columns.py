@@ -55,7 +55,7 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     # `Id` is also a motor's direct-axis current, which has fractions.
     if called_id and _has_no_fractions(cells, name):
         return IDENTIFIER
-    numbers = None if name in cells.nominal or _holds_names(cells, name) else cells.numbers_if_any(name)
+    numbers = None if name in cells.nominal else cells.numbers_if_any(name)
     if numbers is not None:
         return numbers if keep else _numbering(cells, name, parts, numbers) or numbers
     column = cells.table[name]
@@ -63,14 +63,6 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     if not keep and (distinct > max(20, filled / 2) or distinct == len(column) >= 8):
         return TIMESTAMP if _STAMP.intersection(parts) else IDENTIFIER
     return cells.categories(name)
-
-
-def _holds_names(cells: Cells, name: str) -> bool:
-    """Whether text such as `104.mat` or `7_left` runs on from its number, as no quantity's unit does."""
-    if name in cells.in_matrix or not pa.types.is_string((column := cells.table[name]).type):
-        return False
-    first = column[:100].drop_null()
-    return len(first) > 0 and pc.all(pc.match_substring_regex(first, r"\d[._-][^\d\sEe]")).as_py()
 
 
 def is_continuous(cells: Cells, name: str) -> bool:

@@ -229,7 +229,7 @@ def _normal_class(
         if asked is None:
             raise OpenQuestions([question])
         asked.append(question)
-        return first, reason, None
+        return first, "Which class is normal is still open.", None
     # A 0 is normal only by custom, unless the column's name says what a 1 means.
     clear = shares[first] > LARGE_MAJORITY or (evident and (leaning(column) or not numbered))
     return first, reason, None if clear else question

@@ -1,5 +1,6 @@
 """What only a log needs of its plan: whose past each row is, and the pace of its clock."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,29 +14,51 @@ from qexp.data.reading.clock import (
     clock_times,
     fingerprints,
     named_codes,
-    runs_forward,
     steps_within,
 )
 from qexp.data.reading.joining import Columns, with_columns
 from qexp.data.reading.rows import Reading
-from qexp.data.roles.columns import COUNTER, has_unit, is_whole
+from qexp.data.roles.columns import COUNTER, IDENTIFIER, TIMESTAMP, has_unit, is_whole
 from qexp.data.roles.machines import counts_up, is_machine_name, machine_columns, taking_turns
 from qexp.data.roles.proposal import Draft
 from qexp.data.roles.timeline import find_timeline, timestamp_columns
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.dates import holds_dates
-from qexp.data.tabular.names import shorten, typed
+from qexp.data.tabular.names import shorten, some, typed
 
-_FEWEST_TIMES = 20  # with fewer, dates in no order describe the rows rather than order them
+_ROUGHER = 1.5
 
 
 def doubt_the_clock(draft: Draft) -> None:
-    """Give up a proposed clock with a few values in no order: sorting by it would shuffle the log."""
-    if (times := draft.times) is None or len(pd.unique(times)) >= min(_FEWEST_TIMES, len(times) / 2):
+    """Give up dates in no order that describe the rows, as a date of manufacture does.
+
+    A log that was shuffled has one row for each time and machine, and is no smoother as it is written.
+    """
+    if (times := draft.times) is None:
         return
-    if not any(runs_forward(each, np.zeros(len(times), np.int64)) for each in (times, -times)):
+    steps = np.diff(times)
+    turns = np.count_nonzero(np.diff(np.sign(steps[steps != 0])))
+    if turns <= 1 + 2 * FEW_STEPS * np.count_nonzero(steps):  # a shuffled clock turns at two steps in three
+        return
+    repeated = 2 * len(pd.unique(times)) < len(times) and not draft.machine and not draft.sharing_times()
+    if repeated or _sorting_roughens(draft.cells, times, skip=draft.reasons):
+        name = draft.clock[0]
         draft.clock, draft.times = [], None
-        draft.notes.pop()
+        draft.notes[-1] = (
+            f"'{shorten(name)}' is in no order, so the file's order stays; "
+            f"dataset.time={typed(name)} sorts the rows by it."
+        )
+
+
+def _sorting_roughens(cells: Cells, times: np.ndarray, skip: Collection[str]) -> bool:
+    """Whether a measurement's steps from row to row are clearly larger in the order of these times."""
+    order = np.argsort(times, kind="stable")
+    for name in (name for name in cells.names if name not in skip):
+        if not is_whole(values := cells.parse(name).values):
+            written, in_order = (pd.Series(each).diff().abs().mean() for each in (values, values[order]))
+            if in_order > _ROUGHER * written:
+                return True
+    return False
 
 
 def propose_log_machines(draft: Draft) -> None:
@@ -75,16 +98,33 @@ def propose_counter(draft: Draft, *, may_ask: bool) -> None:
             draft.inputs.pop(name, None)
             draft.take_clock([name], values)
             return
-    for name in (
-        name for name in counters if may_ask and draft.machine is None and counts_up(counters[name])
-    ):
-        if is_machine_name(name):
+    for name in counters if may_ask and draft.machine is None else ():
+        if is_machine_name(name) and counts_up(counters[name]):
             _ask_if_machines(draft, name, f"'{shorten(name)}' counts up, and starts again.")
-        elif (machine := draft.sharing_times(name)) and machine not in draft.keep:
-            finding = f"'{shorten(name)}' counts up, and starts again for each value of '{shorten(machine)}'."
-            _ask_if_machines(draft, machine, finding, f"dataset.time={typed(name)}")
-            draft.asked.add(name)
-            return
+    if unread := [name for name, reason in draft.reasons.items() if reason in (IDENTIFIER, TIMESTAMP)]:
+        draft.notes.append(
+            f"The log has no clock. For times in {some(unread, 3)}, set dataset.time and dataset.date_format."
+        )
+
+
+def ask_about_restarts(draft: Draft) -> None:
+    """Where a column rises, and starts again just where another changes, those may be clock and machine."""
+    cells, free = (
+        draft.cells,
+        {name: column for name, column in draft.inputs.items() if name not in draft.keep},
+    )
+    for name, values in (free if draft.times is None else {draft.clock[0]: draft.times}).items():
+        if not isinstance(values, np.ndarray) or not 0 < np.mean(np.diff(values) <= 0) < FEW_STEPS:
+            continue
+        restarts = np.diff(values) < 0
+        for machine in [*free, *(n for n, reason in draft.reasons.items() if reason == IDENTIFIER)]:
+            column = cells.spellings(machine)
+            stacked = 1 < len(column.categories) == restarts.sum() + 1
+            if stacked and np.array_equal(np.diff(column.codes) != 0, restarts):
+                finding = f"'{shorten(name)}' rises, and starts again for each value of '{shorten(machine)}'."
+                clock = [] if draft.clock else [f"dataset.time={typed(name)}"]
+                _ask_if_machines(draft, machine, finding, *clock)
+                return
 
 
 def clock_of(cells: Cells, time: str | None) -> list[str]:

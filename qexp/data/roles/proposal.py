@@ -14,6 +14,7 @@ from qexp.data.roles.columns import (
     MANY_VALUES,
     TIMESTAMP,
     Column,
+    few_classes,
     interpret,
     looks_like_label,
     marks_changes,
@@ -48,7 +49,7 @@ class Draft:
         inputs: The (rows,) values of the others, once they are read.
         keys: The columns whose values training and test rows may not share.
         times: (rows,) what `clock` says.
-        asked: The columns that `questions` are about.
+        questions: What is open about each column.
         notes: Sentences for the data summary, which show each proposal with the setting that overrules it.
     """
 
@@ -63,8 +64,7 @@ class Draft:
     keys: list[str] = field(default_factory=list)
     clock: list[str] = field(default_factory=list)
     times: Floats | None = None
-    questions: list[Question] = field(default_factory=list)
-    asked: set[str] = field(default_factory=set)
+    questions: dict[str, Question] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def leave_out(self, name: str, reason: str) -> None:
@@ -74,8 +74,7 @@ class Draft:
 
     def ask(self, name: str, finding: str, answers: Mapping[str, tuple[str, ...]]) -> None:
         """Raise a question about a column, with the settings for each answer."""
-        self.questions.append(Question(finding, tuple(Answer(*each) for each in answers.items())))
-        self.asked.add(name)
+        self.questions[name] = Question(finding, tuple(Answer(*each) for each in answers.items()))
 
     def declare_clock(self, name: str) -> None:
         """Take the user's column of times, which needs one in each row."""
@@ -131,15 +130,12 @@ class Draft:
             remedy = f". Each both trains and is tested; dataset.group={typed(name)} tests on unseen ones."
         self.notes.append(f"'{shorten(name)}' is taken to name {count:,} machines{remedy}")
 
-    def sharing_times(self, counter: str | None = None) -> str | None:
-        """The column that tells apart the rows that share a time, or a value of a counter, if many do."""
-        moments = self.cells.parse(counter).values if counter else self.times
-        if moments is None:
+    def sharing_times(self) -> str | None:
+        """The column that tells apart the rows that share a time, if many do."""
+        if self.times is None:
             return None
         taken = [name for name, reason in self.reasons.items() if reason in (LABEL, DROPPED)]
-        return sharing_times(
-            self.cells, moments, skip=[*taken, *self.clock, counter or "", *BY_PATH.values()]
-        )
+        return sharing_times(self.cells, self.times, skip=[*taken, *self.clock, *BY_PATH.values()])
 
     def choose_inputs(self, categorical: Collection[str], *, labelled: bool) -> list[str]:
         """Read the columns that have no other role, and leave out those that can teach a model nothing.
@@ -175,23 +171,23 @@ class Draft:
         return suspects
 
     def ask_about_new_values(self, skip: Collection[str]) -> None:
-        """A detector alarms on a category that it has not seen: right for a state, wrong for a machine."""
-        categories = {
-            name: column
-            for name, column in self.inputs.items()
-            if isinstance(column, pd.Categorical) and name not in self.keep and name not in skip
-        }
-        telling = self.sharing_times() if categories else None
-        for name, column in categories.items():
-            count, stretches = len(column.categories), np.count_nonzero(np.diff(column.codes)) + 1
-            if count >= FEWEST or name == telling or 2 < count == stretches:
+        """A detector alarms on a value that it has not seen: right for a state, wrong for a machine."""
+        for name, column in self.inputs.items():
+            is_text = isinstance(column, pd.Categorical)
+            if name in self.keep or name in skip or not (is_text or few_classes(column)):
+                continue
+            codes, values = pd.factorize(column)
+            stacked = 2 < len(values) == np.count_nonzero(np.diff(codes)) + 1
+            if stacked or (is_text and (len(values) >= FEWEST or name == self.sharing_times())):
+                shown = some(self.cells.categories(name).categories, 3)
                 self.ask(
                     name,
-                    f"'{shorten(name)}' has {count:,} values ({some(column.categories, 3)}), and the "
-                    "detector would alarm on every row with a new one.",
+                    f"'{shorten(name)}' has {len(values):,} values ({shown}), and the detector would alarm "
+                    "on every row with a new one.",
                     {
                         "If they are machines": (f"dataset.group={typed(name)}",),
-                        "If it is an ordinary category": (f"dataset.keep=[{typed(name)}]",),
+                        "If it is an ordinary input": (f"dataset.keep=[{typed(name)}]",),
+                        "If it says nothing of health": (f"dataset.drop=[{typed(name)}]",),
                     },
                 )
 

@@ -51,6 +51,8 @@ def find_long_form(
     asked = tag is not None or value is not None
     if not asked and len(cells.names) > _MOST_COLUMNS:
         return None
+    if not asked and not all(cells.resolve(name) for name in (time, machine) if name):
+        return None  # they stand in a label file
     time = cells.find(time, "dataset.time") if time else next(iter(timestamp_columns(cells)), None)
     free = [name for name in cells.names if name not in (time, label and cells.match(label))]
     tag = cells.find(tag, "dataset.tag") if tag else _named(free, _TAGS)

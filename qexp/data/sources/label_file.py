@@ -16,6 +16,8 @@ from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require
 
+_RANGES = "For a log's ranges, call two columns start and end."
+
 
 def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | None) -> Cells:
     """The label file's rows, in the order of the examples.
@@ -42,7 +44,7 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
         side = read_cells(path, replace(options, header=0, transpose=True))  # all labels on one line
     require(
         label is not None or side.names[1:] == timestamp_columns(side),
-        f"{side.origin} has the columns {some(side.names)}. Choose one with dataset.label.",
+        f"{side.origin} has the columns {some(side.names)}. Choose one with dataset.label. {_RANGES}",
     )
     label = side.find(label or "0", "dataset.label")
     for name in side.names if side.named and cells.named else ():
@@ -57,7 +59,7 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
     require(
         len(side) == len(cells),
         f"{cells.origin} has {len(cells):,} rows, but {side.origin} has {len(side):,}. "
-        "Give one label for each row, with NA where it is unknown.",
+        f"Give one label for each row, with NA where it is unknown. {_RANGES}",
     )
     return side
 

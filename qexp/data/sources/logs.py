@@ -23,6 +23,7 @@ from qexp.data.reading.joining import (
 from qexp.data.reading.rows import Reading
 from qexp.data.reading.running import comparisons
 from qexp.data.roles.log_roles import (
+    ask_about_restarts,
     clock_of,
     doubt_the_clock,
     files_are_machines,
@@ -137,6 +138,8 @@ class Log(Table):
         self.choose_inputs(draft, labelled=bool(labels or self._ranges[0] or self.failures))
         if self.time is None and not draft.clock:
             propose_counter(draft, may_ask=self.group is None)
+        if self.group is None and draft.machine is None:
+            ask_about_restarts(draft)
         plan = replace(draft.plan(), log=log)
         for name in *log.conditions, *log.angles:
             require(

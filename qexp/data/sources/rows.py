@@ -95,7 +95,8 @@ class RowSource(FileOptions):
         parts = [training] if self.test_path is None else [training, self.test_part(reader, self.test_path)]
         data = placed(concatenated([part.rows for part in parts]), parts, draft)
         notes = [note for part in parts for note in part.cells.notes]
-        if classes := self._classes(parts, draft.questions):
+        questions = list(draft.questions.values())
+        if classes := self._classes(parts, questions):
             data = replace(_taken(data, classes.kept), y=classes.y, classes=classes.classes)
             notes += classes.notes
             reader = replace(reader, plan=replace(plan, classes=classes.classes))
@@ -106,8 +107,8 @@ class RowSource(FileOptions):
             side_by_side=self.side_by_side,
             ungrouped=self.says(self.group, NONE, cells),
             left_out=draft.left_out(),
-            settled=frozenset([*draft.keep, *declared, *draft.asked]),
-            questions=tuple(draft.questions),
+            settled=frozenset([*draft.keep, *declared, *draft.questions]),
+            questions=tuple(questions),
             anomaly_questions=(classes.doubt,) if classes and classes.doubt else (),
             notes=(*notes, *draft.notes),
             reader=reader,

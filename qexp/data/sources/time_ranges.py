@@ -13,7 +13,13 @@ from qexp.data.reading.clock import clock_times, named_codes
 from qexp.data.roles.machines import is_machine_name
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.clocks import DAY
-from qexp.data.tabular.dates import has_open_order, holds_dates, is_time_of_day, stated_dayfirst
+from qexp.data.tabular.dates import (
+    has_open_order,
+    holds_dates,
+    is_time_of_day,
+    stated_dayfirst,
+    with_time_of_day,
+)
 from qexp.data.tabular.files import read_cells
 from qexp.data.tabular.names import shorten, some, value_key, words
 from qexp.data.tabular.options import FileOptions
@@ -50,7 +56,7 @@ class TimeRanges:
             FileOptions(dayfirst=options.dayfirst, date_format=options.date_format, decimal=options.decimal),
         )
         dated = [name for name in cells.names if holds_dates(cells, name)]
-        timed = [name for name in dated if _has_times(cells, name)]
+        timed = [name for name in dated if with_time_of_day(cells, name).any()]
         clocks = _of_day(cells, timed)
         numeric = [name for name in cells.names if name not in dated and cells.parse(name).bad is None]
         named = [_named(known, [*clocks, *timed, *dated, *numeric]) for known in _BOUNDS]
@@ -184,10 +190,6 @@ def _named(known: set[str], names: Sequence[str]) -> list[str]:
     return [name for name in names if not known.isdisjoint(words(name))]
 
 
-def _has_times(cells: Cells, name: str) -> bool:
-    return bool(cells.text(name).str.contains(":").any())
-
-
 def _of_day(cells: Cells, names: Sequence[str]) -> list[str]:
     """The columns that hold a time of day without a date."""
     return [name for name in names if cells.text(name).dropna().map(is_time_of_day).all()]
@@ -206,7 +208,7 @@ def _moments(cells: Cells, columns: Sequence[str], *, untimed: float) -> Floats:
         return first - first % DAY + np.where(np.isnan(time[0]), untimed, time[0] % DAY)
     if not holds_dates(cells, columns[0]):
         return first
-    return first + np.where(cells.text(columns[0]).str.contains(r":|\d[Tt_ ]\d{4}"), 0, untimed)
+    return first + np.where(with_time_of_day(cells, columns[0]), 0, untimed)
 
 
 def _read_dayfirst(log: Cells, name: str, times: Floats) -> bool | None:

@@ -16,11 +16,12 @@ from qexp.arrays import Floats, Ints
 from qexp.data.tabular import numerals
 from qexp.data.tabular.categories import alike_but_for_case, categorise, spellings_of
 from qexp.data.tabular.matrices import MatrixTable
-from qexp.data.tabular.names import listed, name_key, shorten, some, tidy
+from qexp.data.tabular.names import listed, name_key, shorten, some, tidy, typed
 from qexp.data.tabular.options import FileOptions
 from qexp.errors import UserError, require, unknown
 
-_WITH_UNIT = r"^\s*[$€£]?\s*[+-]?\d[\d.,]*\s*[^\d\s]{0,8}\s*$"
+# A name such as `104.mat` or `7_left` runs on from its number as no unit does.
+_WITH_UNIT = r"^\s*[$€£]?\s*[+-]?\d([\d.,]*\d)?(\s+[^\d\s]{1,8}|[^\d\s._-]{0,8}\.?)\s*$"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -197,6 +198,12 @@ class Cells:
             fractions = np.unique(parsed.values[parsed.values % 1 > 0])
             if numeric < max(10, 0.7 * len(distinct)) and len(fractions) < 5:
                 return None
+            require(
+                np.isfinite(parsed.values).any(),
+                f"{self.where(name, int(parsed.bad.argmax()))} is text, like all of that column. For names, "
+                f"set dataset.group={typed(name)} or dataset.categorical=[{typed(name)}]. For a measurement, "
+                "take the unit out of its cells.",
+            )
         return self._checked(name, parsed)
 
     def categories(self, name: str, known: Sequence[str] = ()) -> pd.Categorical:

@@ -47,6 +47,13 @@ def holds_dates(cells: Cells, name: str) -> bool:
     return 2 * sum(map(is_date, sample)) > len(sample)
 
 
+def with_time_of_day(cells: Cells, name: str) -> np.ndarray:
+    """(rows,) which of a column's dates are written with a time."""
+    if _fits_format(cells, name):
+        return np.full(len(cells), bool(re.search("%[HI]", str(cells.options.date_format))))
+    return cells.text(name).str.contains(r":|\d[Tt_ ]\d{4}").to_numpy(bool)
+
+
 def check_date_format(cells: Cells) -> None:
     """Refuse a `dataset.date_format` that fits no column of a training file."""
     require(

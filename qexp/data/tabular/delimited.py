@@ -92,14 +92,22 @@ def find_separator(head: str) -> str:
     lines = [line[:2000] for line in re.sub(r'"[^"]*"', "0", head).split("\n") if line.strip()][:200]
     if len(lines) > 1 and "," not in lines[0] and all(re.fullmatch(r"-?\d+,\d+", line) for line in lines[1:]):
         return ";"  # one named column with a decimal comma
+    # Where the header shows that another mark parts the columns, spaces lie inside the cells.
+    spaced = _is_even(lines, None) or not any(_is_even(lines, mark) for mark in "\t;|,")
     lines = lines[len(lines) // 2 :][-30:]
     common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) > len(lines)]
-    if 2 * sum(sum(map(is_number, line.split())) > 1 for line in lines) > len(lines):
+    if spaced and 2 * sum(sum(map(is_number, line.split())) > 1 for line in lines) > len(lines):
         common.append(" ")
     if len(common) == 1:
         return common[0]
     cells = {mark: [cell for line in lines for cell in line.split(mark)] for mark in common}
     return max(common, key=lambda mark: sum(map(_numbers_in, cells[mark])), default=",")
+
+
+def _is_even(lines: list[str], mark: str | None) -> bool:
+    """Whether a mark, or else white space, parts every line into the same number of cells, two or more."""
+    counts = {len(line.split(mark)) for line in lines}
+    return len(counts) == 1 and counts != {1}
 
 
 def _numbers_in(cell: str) -> int:
