@@ -44,6 +44,7 @@ def test_the_researchers_guide(follow, capsys):
     assert "my_reuploading" in page
     assert "neighbours" in page
     shown = capsys.readouterr().out
+    assert "Yes: a Fourier series on the circuit's spectrum" in shown
     assert "my_steps.Clip" in shown
     assert "2 inputs: mean_step, largest_step" in shown
     scores = pd.read_csv("scores.csv")

@@ -1,56 +1,99 @@
 """From the words of `qexp diagnose` to its page."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from qexp import progress
+from qexp.atomic import atomic
 from qexp.cli import terminal
+from qexp.cli.asking import answered, keeping
+from qexp.cli.config.quoting import key_of
 from qexp.cli.parts.building import build_experiment
 from qexp.cli.running.connections import unconnected
 from qexp.cli.running.execution import load_data
 from qexp.cli.running.planning import compose_job
-from qexp.diagnostics.diagnosis import MOST_ROWS, diagnose
+from qexp.diagnostics.engineered import PROTOCOL
 from qexp.diagnostics.page import sections
+from qexp.diagnostics.review import Review, review
 from qexp.errors import UserError, require
-from qexp.evaluation.training.folds import SYNTHETIC
+from qexp.evaluation.audit import open_questions
+from qexp.job import Job
+from qexp.questions import OpenQuestions
 from qexp.reports.page import write_page
 from qexp.wording import counted
 
-_FOOTNOTE = (
-    "All of this is measured on the exact simulator, without noise, and says nothing yet of accuracy: "
-    "a run measures that."
-)
+_KIND, _TABLE = "diagnosis", "engineered_labels.csv"
+_FOOTNOTE = "Intervals are of 95 %. Everything here is simulated, and no run was logged."
 
 
 def diagnose_job(words: Sequence[str], folders: Sequence[Path], out: Path, *, samples: int) -> None:
-    """Measure the job's model on its first fold's training rows, then print and write the findings."""
-    job = compose_job(*words, folders=folders)
-    experiment = build_experiment(unconnected(job))
-    require(
-        not experiment.noise.points() and experiment.engine.exact,
-        "qexp diagnose measures exact states, so noise, shots and devices do not apply: leave them out.",
-    )
-    require(not out.is_file(), f"--out {out} is a file: give a folder.")
-    with progress.display(terminal.errors), threadpool_limits(1):
-        candidate, train = experiment.first_training_rows(load_data(job))
-        real = train.take(train.numbers != SYNTHETIC)
-        found = diagnose(
-            candidate.estimator, real.view.components, real.labels, samples=samples, seed=job.seed
-        )
-
-    title = f"{job.choices['model']} on {job.choices['dataset']}"
-    facts = [counted(found.qubits, "qubit"), counted(min(len(real.labels), MOST_ROWS), "training row")]
-    if candidate.settings:
-        tried = " ".join(f"{name}={value}" for name, value in candidate.settings.items())
-        facts.append(f"the first candidate ({tried})")
-    parts = sections(found)
+    """Review the job's model, then print and write the findings."""
+    _check_folder(out)
+    job, found = answered(lambda given: _reviewed(given, folders, out, samples), list(words))
+    title, summary = f"{job.choices['model']} on {job.choices['dataset']}", found.model.summary
+    facts = [counted(summary.rows, "row"), counted(len(summary.choices), "test fold")]
+    if found.trainability is not None:
+        facts.insert(0, counted(found.trainability.qubits, "qubit"))
+    if summary.leaking:
+        facts.append("leaking: test rows influenced the fits")
+    parts = sections(found, _control(found, job, words, folders, out / _TABLE))
     try:
-        page = write_page(title, facts, parts, out, kind="diagnosis", footnote=_FOOTNOTE)[0]
+        page = write_page(title, facts, parts, out, kind=_KIND, footnote=_FOOTNOTE)[0]
+        if found.engineered is not None:
+            with atomic(out / _TABLE) as draft:
+                found.engineered.table.to_csv(draft, index=False)
     except OSError as error:
         raise UserError(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from None
     terminal.say(f"{title}: {', '.join(facts)}")
     for finding in (finding for part in parts for finding in part.findings):
-        terminal.say("", finding.subject, *(f"- {sentence}" for sentence in finding.sentences))
+        answer, *evidence = finding.sentences
+        terminal.say("", finding.subject, answer, *(f"- {sentence}" for sentence in evidence))
     terminal.say("", f"Wrote {page}.")
+
+
+def _check_folder(out: Path) -> None:
+    """Only an earlier diagnosis may be written over."""
+    require(not out.is_file(), f"--out {out} is a file: give a folder.")
+    page = out / "index.html"
+    if page.is_file() and f"· qexp {_KIND}</title>".encode() in page.read_bytes():
+        return
+    for name in "index.html", "figures", "tables", _TABLE:
+        require(
+            not (out / name).exists(),
+            f"{out / name} is no part of a diagnosis, and would be replaced: choose another --out.",
+        )
+
+
+def _reviewed(words: Sequence[str], folders: Sequence[Path], out: Path, samples: int) -> tuple[Job, Review]:
+    job = compose_job(*words, folders=folders)
+    require(
+        Path(str(job.dataset.get("path"))).resolve() != (out / _TABLE).resolve(),
+        f"The diagnosis would replace {out / _TABLE}, which is its own data: choose another --out.",
+    )
+    experiment = build_experiment(unconnected(job))
+    with progress.display(terminal.errors), threadpool_limits(1):
+        data = load_data(job)
+        if questions := open_questions(data, anomaly=experiment.model.task == "anomaly"):
+            raise OpenQuestions(keeping(question, {"dataset": job.dataset}) for question in questions)
+        return job, review(experiment, data, samples=samples)
+
+
+def _control(
+    found: Review, job: Job, words: Sequence[str], folders: Sequence[Path], table: Path
+) -> list[str]:
+    """How to run the engineered labels as a positive control."""
+    if found.engineered is None:
+        return []
+    if not found.engineered.refitted:
+        return [f"The labels are in {table}. This model is no classifier, so an SVM used its kernel."]
+    command = ["qexp", *(word for folder in folders for word in ("--config-dir", str(folder)))]
+    command += [word for word in words if key_of(word).partition(".")[0] in ("model", "control", "seed")]
+    if job.model.get("random_state") is None:
+        command.append(f"++model.random_state={job.seed}")
+    command += ["dataset=table", f"dataset.path={table}", "dataset.label=label", "dataset.time=none"]
+    command += ["preprocessing=none", "preprocessing.scaler=none", "threshold.fail_safe=false"]
+    command += [f"protocol.folds={PROTOCOL.folds}", f"protocol.validation_folds={PROTOCOL.validation_folds}"]
+    return [f"To run the engineered labels as a positive control: {shlex.join(command)}"]

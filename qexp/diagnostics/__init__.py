@@ -1,1 +1,1 @@
-"""Why a model may not train, or may not help: the measurements behind `qexp diagnose`."""
+"""What a referee asks of a quantum model: the measurements and answers behind `qexp diagnose`."""

@@ -1,25 +1,27 @@
-"""Measures a trainable circuit at random weights: its gradients, and the states that it reaches."""
+"""Measures a trainable circuit at random weights: its slopes, their shot noise, and the states it reaches."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
 from sklearn.base import clone
 
 from qexp.architectures import Blueprint
-from qexp.architectures.base import Context
+from qexp.architectures.base import Bound, Context
 from qexp.architectures.hybrid import Hybrid
 from qexp.arrays import Floats
 from qexp.engines import BatchedEngine
-from qexp.engines.base import States
+from qexp.engines.base import Engine, States
 from qexp.errors import UserError
 from qexp.learning.estimators import NetworkEstimator
 from qexp.learning.scorers import padded
 
-DEPTHS = (1, 2, 4, 8, 16)
-# A sweep's other widths stop here, which keeps it to seconds.
-MOST_SWEPT_QUBITS, MOST_SWEPT_COMPONENTS = 10, 32
+# So many that shot noise is a small disturbance, whose variance falls as one over the shots.
+MANY_SHOTS = 2**24
+BINS = 20
+_MOST_SWEPT_COMPONENTS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,96 +29,112 @@ class Probe:
     """An untrained model on some rows.
 
     Attributes:
-        rows: (rows, components), as the network takes them.
-        start: The weights that training would start from, classical ones included.
+        encoded: The rows, as the network has encoded them.
+        start: The weights that training would start from, classical ones included, but none of them 0.
     """
 
     network: Blueprint
     context: Context
-    rows: Floats
+    encoded: Floats
     start: Floats
 
     @classmethod
     def of(cls, estimator: NetworkEstimator, rows: Floats, rng: np.random.Generator) -> "Probe":
-        """The estimator's network for these rows. Two of them stand in for any class centroids."""
+        """The estimator's network for (rows, components). Two of them stand in for any class centroids."""
         architecture = estimator.part("architecture")
         network, rows = estimator.network(rows.shape[1], 2), padded(rows, estimator.width(rows.shape[1]))
         assert isinstance(network, Blueprint)
         centroids = rows[[0, -1]] if architecture.task == "classification" else rows.mean(0, keepdims=True)
         start = architecture.first_weights(network, centroids, rng)
-        return cls(
-            network.fitted_to(rows), Context(BatchedEngine(), estimator.encoding, centroids), rows, start
-        )
+        # A classical read-out that starts at 0 would hide every slope until its own first step.
+        start = np.where(start == 0, rng.normal(size=len(start)), start)
+        network, context = network.fitted_to(rows), Context(BatchedEngine(), estimator.encoding, centroids)
+        return cls(network, context, network.encode(rows, context), start)
 
     def gradient_variances(self, samples: int, rng: np.random.Generator) -> Floats:
-        """(circuit weights,) the variance of the output's derivative in each weight.
+        """(circuit weights,) the variance of the output's slope in each weight, over rows and weights."""
+        return np.mean(self._slopes(self.context.engine, samples, rng) ** 2, axis=0)  # Their mean is 0.
 
-        Each sample takes one row, and draws every circuit weight from [0, 2 pi]. Where a model has several
-        outputs, they are added with random signs, which gives the mean of their variances.
+    def shots_for_slopes(self, active: NDArray[np.bool_], samples: int, seed: int) -> float:
+        """The shots at which the slopes of the `active` weights are, in the mean, as large as their noise.
+
+        Both come from the same draws, since a few draws differ widely in the size of both.
         """
-        encoded = self.network.encode(self.rows, self.context)
-        bind, count = self.network.compile(self.context), len(self.network.weights)
-        gradients = np.empty((samples, count))
+        sampled, exact = (
+            self._slopes(engine, samples, np.random.default_rng(seed))[:, active]
+            for engine in (BatchedEngine(shots=MANY_SHOTS, seed=seed), self.context.engine)
+        )
+        return float(MANY_SHOTS * np.sum((sampled - exact) ** 2) / np.sum(exact**2))
+
+    def states(self, samples: int, rng: np.random.Generator) -> States:
+        """(samples, 2**qubits) states of one row at random weights."""
+        angles = input_angles(self.network, self.context, self.encoded[:1], self.start)
+        batch, count = self.network.program(self.context.engine).bind(angles), len(self.network.weights)
+        return np.concatenate([batch.states(rng.uniform(0, 2 * np.pi, count)) for _ in range(samples)])
+
+    def _slopes(self, engine: Engine, samples: int, rng: np.random.Generator) -> Floats:
+        """(samples, circuit weights) slopes, each for one row and for weights drawn from [0, 2 pi].
+
+        The outputs are added with random signs, which gives the mean of their variances.
+        """
+        bind: Callable[[Floats], Bound] = self.network.compile(replace(self.context, engine=engine))
+        count = len(self.network.weights)
+        slopes = np.empty((samples, count))
         for sample in range(samples):
             weights = np.concatenate([rng.uniform(0, 2 * np.pi, count), self.start[count:]])
-            outputs, pullback = bind(encoded[rng.integers(len(encoded), size=1)]).vjp(weights)
+            outputs, pullback = bind(self.encoded[rng.integers(len(self.encoded), size=1)]).vjp(weights)
             cotangent = np.zeros(outputs.shape)
             # Of two class scores, the second is one less the first.
             read = cotangent[..., :1] if len(self.context.centroids) == 2 else cotangent
             read[:] = rng.choice([-1, 1], read.shape) / np.sqrt(read.size)
-            gradients[sample] = pullback(cotangent)[:count]
-        return np.mean(gradients**2, axis=0)  # the signs make the mean 0
-
-    def states_over_weights(self, samples: int, rng: np.random.Generator) -> States:
-        """(samples, 2**qubits) states of one row, with the circuit's weights drawn from [0, 2 pi]."""
-        batch, count = (
-            self.network.program(self.context.engine).bind(self._angles()[:1]),
-            len(self.network.weights),
-        )
-        return np.concatenate([batch.states(rng.uniform(0, 2 * np.pi, count)) for _ in range(samples)])
-
-    def states_over_rows(self) -> States:
-        """(rows, 2**qubits) states at the starting weights; where a row has several circuits, the first."""
-        return (
-            self.network.program(self.context.engine)
-            .bind(self._angles())
-            .states(self.start[: len(self.network.weights)])
-        )
-
-    def _angles(self) -> Floats:
-        network, angles = self.network, self.network.encode(self.rows, self.context)
-        if isinstance(network, Hybrid) and (before := network.before(self.context)):
-            angles = before(angles, self.start[len(network.weights) :][: network.sizes[0]])[0]
-        return angles.reshape(len(self.rows), -1)[:, : len(network.inputs)]
+            slopes[sample] = pullback(cotangent)[:count]
+        return slopes
 
 
-def at_other_widths(estimator: NetworkEstimator, rows: Floats, rng: np.random.Generator) -> Iterator[Probe]:
+def input_angles(network: Blueprint, context: Context, encoded: Floats, weights: Floats) -> Floats:
+    """(rows, inputs) of each encoded row's first circuit, after any classical layer that comes before it."""
+    angles = encoded
+    if isinstance(network, Hybrid) and (before := network.before(context)):
+        angles = before(encoded, weights[len(network.weights) :][: network.sizes[0]])[0]
+    return angles.reshape(len(encoded), -1)[:, : len(network.inputs)]
+
+
+def at_other_widths(
+    estimator: NetworkEstimator, rows: Floats, most_qubits: int, rng: np.random.Generator
+) -> Iterator[Probe]:
     """The model once for each number of qubits that it can have, on the rows cut or repeated to suit."""
     seen = set()
     estimator = clone(estimator).set_params(components=None)
-    for components in range(1, MOST_SWEPT_COMPONENTS + 1):
+    for components in range(1, _MOST_SWEPT_COMPONENTS + 1):
         try:
             probe = Probe.of(estimator, resized(rows, components), rng)
         except UserError:  # the model does not take this many components
             continue
-        if probe.network.qubits > MOST_SWEPT_QUBITS:
+        if probe.network.qubits > most_qubits:
             return
         if probe.network.qubits not in seen and probe.network.weights:
             seen.add(probe.network.qubits)
             yield probe
 
 
-def at_other_depths(
-    estimator: NetworkEstimator, rows: Floats, rng: np.random.Generator
-) -> Iterator[tuple[int, Probe]]:
-    """The model with each of `DEPTHS` as its `layers`; nothing if it has no such setting."""
-    architecture: Any = estimator.part("architecture")
-    if is_dataclass(architecture) and "layers" in {field.name for field in fields(architecture)}:
-        for layers in DEPTHS:
-            yield layers, Probe.of(clone(estimator).set_params(architecture__layers=layers), rows, rng)
-
-
 def resized(rows: Floats, components: int) -> Floats:
     """The first so many components. Past the last they start again, each time with the rows shifted."""
     rounds = -(-components // rows.shape[1])
     return np.hstack([np.roll(rows, shift, axis=0) for shift in range(rounds)])[:, :components]
+
+
+def expressibility(states: States) -> float:
+    """The Kullback-Leibler divergence of the states' fidelities from those of uniformly random states.
+
+    It is 0 for (states, 2**qubits) that cover the whole space evenly, and log(BINS) for states that all lie
+    close together (Sim, Johnson and Aspuru-Guzik, arXiv 1905.10876). The bins are equally likely for random
+    states, since bins of equal width would put nearly every pair in the first, from about six qubits on.
+
+    Example:
+        >>> round(expressibility(np.tile([1.0 + 0j, 0], (5, 1))), 2)
+        3.0
+    """
+    fidelities = np.abs(states @ states.conj().T)[np.triu_indices(len(states), 1)] ** 2
+    quantiles = 1 - (1 - fidelities.clip(0, 1)) ** (states.shape[1] - 1)
+    shares = np.histogram(quantiles, BINS, (0, 1))[0] / len(fidelities)
+    return float(xlogy(shares, BINS * shares).sum())

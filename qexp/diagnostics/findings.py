@@ -1,26 +1,116 @@
-"""What the measurements mean, in plain sentences."""
+"""The four questions. Each gets its answer in one sentence, and then the evidence for it."""
 
 from math import ceil, log
 
 import numpy as np
 
-from qexp.diagnostics import states
-from qexp.diagnostics.diagnosis import IDLE, CircuitDiagnosis, KernelDiagnosis, mean_variance
-from qexp.reports.blocks import Finding
-from qexp.wording import counted
+from qexp.diagnostics.circuits import BINS
+from qexp.diagnostics.diagnosis import IDLE, CircuitTrainability, KernelTrainability, Trainability
+from qexp.diagnostics.engineered import FEWEST_ROWS
+from qexp.diagnostics.review import SHOTS, DeviceCost, Review
+from qexp.diagnostics.spectrum import Spectrum
+from qexp.engines import SamplerEngine
+from qexp.evaluation.scores.metrics import METRICS
+from qexp.evaluation.verdict.contenders import Contender, metric_name
+from qexp.evaluation.verdict.differences import MARGIN, above_chance, compare
+from qexp.wording import counted, duration
 
+# A signal that takes more shots than a sampler's default is called hard to train on.
+USUAL_SHOTS = SamplerEngine.shots
 # A factor for each added qubit under this is called exponential decay. A fully random circuit has 0.5 for
 # a variance. From 5 qubits to 10, dividing by their number gives 0.87, and by its square 0.76.
-STEEP = 0.7
+_STEEP = 0.7
+# A kernel has concentrated where a typical row is less like its nearest than this.
+_UNLIKE = 0.1
+# A surrogate reproduces the outputs where it explains this share of their variance.
+_REPRODUCED = 0.9
+# A smaller lead on engineered labels is no more than a classical kernel of another shape may get.
+_WIDE_LEAD = 0.1
 
 
-def decay_per_qubit(by_qubits: dict[int, float]) -> float | None:
+def metric_of(model: Contender) -> str:
+    """ROC AUC, which no threshold affects; or without labelled faults, the false-alarm rate."""
+    return "roc_auc" if "roc_auc" in model.scores else "false_alarm_rate"
+
+
+def will_it_train(found: Trainability, losses: list[list[float]]) -> list[str]:
+    """From the signal against shot noise, and the losses of any fits."""
+    if isinstance(found, KernelTrainability):
+        return _kernel_training(found)
+    assert isinstance(found, CircuitTrainability)
+    if not len(found.variances):
+        return ["There is nothing to train: the circuit has no weights."]
+    if found.shots is None:
+        advice = "Check that the qubits that are measured come after the weights' gates."
+        return ["No: none of its weights can move the output.", advice]
+    sentences = [
+        _by_shots(found, "a typical slope"),
+        f"At random weights, the output's slope in a typical weight has a variance of "
+        f"{found.by_qubits[found.qubits]:.2g}. {_trend(found)}",
+    ]
+    if idle := int((found.variances <= IDLE).sum()):
+        sentences.append(f"{idle} of its {counted(len(found.variances), 'weight')} cannot move the output.")
+    if found.expressibility is not None:
+        sentences.append(
+            f"Its expressibility is {found.expressibility:.2f}, where 0 is uniformly random states, which "
+            f"flatten slopes on many qubits, and {log(BINS):.1f} is states that all lie close together."
+        )
+    if losses:
+        first, least = (np.mean([pick(own) for own in losses]) for pick in (lambda own: own[0], min))
+        sentences.append(
+            f"In the fits, from its own start, the loss went from {first:.3g} to {least:.3g}."
+        )
+    return sentences
+
+
+def _kernel_training(found: KernelTrainability) -> list[str]:
+    width = counted(found.qubits, "qubit")
+    if found.nearest < _UNLIKE:
+        answer = f"No: at {width} each row looks unlike all the others, so it can only memorise them."
+    elif found.values.var() <= IDLE:
+        answer = "No: the kernel gives every pair of rows the same value."
+    elif found.shots is None:
+        answer = f"Yes at {width}, but only on an exact simulator: a device cannot measure this kernel."
+    else:
+        answer = _by_shots(found, "a typical difference between its values")
+    return [
+        answer,
+        f"Between different rows the kernel averages {found.values.mean():.2g}, with a variance of "
+        f"{found.values.var():.2g}. {_trend(found)}",
+        f"A typical row has the value {found.nearest:.2g} with its nearest. Smaller angles or fewer components "
+        "raise that.",
+    ]
+
+
+def _by_shots(found: Trainability, signal: str) -> str:
+    assert found.shots is not None
+    width, factor = counted(found.qubits, "qubit"), _decay_per_qubit(found.by_qubits)
+    takes = f"{signal} takes about {counted(_rounded(found.shots), 'shot')} a circuit to tell from shot noise"
+    if found.shots > USUAL_SHOTS:
+        return f"No: at {width} it is hard to train on a device, since {takes}."
+    if factor is None or (max(found.by_qubits) == found.qubits and factor >= _STEEP):
+        return f"Yes: at {width} {takes}."
+    if factor >= _STEEP:
+        return f"Yes: at {width} {takes}, and the signal holds up to {max(found.by_qubits)} qubits."
+    limit = found.qubits + max(1, ceil(log(max(found.shots, 1) / USUAL_SHOTS) / log(factor)))
+    return f"Yes at {width}, where {takes}, but its trend would make it hard from about {limit} qubits."
+
+
+def _trend(found: Trainability) -> str:
+    factor = _decay_per_qubit(found.by_qubits)
+    if factor is None:
+        return "The model comes in too few widths to measure what more qubits would do."
+    decay = "an exponential decay" if factor < _STEEP else "no exponential decay"
+    return f"Each added qubit multiplies that by about {factor:.2f}, which is {decay}."
+
+
+def _decay_per_qubit(by_qubits: dict[int, float]) -> float | None:
     """The factor by which each added qubit multiplies the value; None with under three widths.
 
     It is fitted to the wider half of them, since among few qubits a power of their number falls steeply too.
 
     Example:
-        >>> round(decay_per_qubit({2: 0.4, 4: 0.1, 6: 0.025}), 6)
+        >>> round(_decay_per_qubit({2: 0.4, 4: 0.1, 6: 0.025}), 6)
         0.5
     """
     positive = {qubits: value for qubits, value in by_qubits.items() if value > 0}
@@ -30,113 +120,133 @@ def decay_per_qubit(by_qubits: dict[int, float]) -> float | None:
     return float(np.exp(np.polyfit(widths, np.log([positive[width] for width in widths]), 1)[0]))
 
 
-def gradients(found: CircuitDiagnosis) -> Finding:
-    """Whether the circuit's weights can be trained, at this size and at others."""
-    subject, variance = "Will it train?", mean_variance(found.variances)
-    if not len(found.variances):
-        return Finding(subject, ["The circuit has no weights, so there is nothing to train."])
-    if variance == 0:
-        advice = "Check that the qubits that are measured come after the weights' gates."
-        return Finding(subject, [f"No weight can move the output, so training will change nothing. {advice}"])
+def can_it_be_imitated(found: Review) -> list[str]:
+    """From a surrogate's outputs and its score, on rows that neither it nor the circuit has seen."""
+    imitation, model, metric = found.imitation, found.model, metric_of(found.model)
+    assert imitation is not None
+    change, name = compare(imitation.surrogate, model, metric).change, metric_name(model, metric)
+    kind = "kernel regression" if imitation.spectrum is None else "Fourier series on the circuit's spectrum"
+    reproduces, keeps_up = imitation.explained >= _REPRODUCED, change.mean * METRICS[metric].sign >= -MARGIN
+    if reproduces and keeps_up:
+        answer = f"Yes: a {kind} follows its outputs on held-out rows, and loses under {MARGIN} in {name}."
+    elif keeps_up:
+        answer = f"In score only: a {kind} loses under {MARGIN} in {name}, but does not follow its outputs."
+    elif reproduces:
+        answer = f"In part: a {kind} follows its outputs on held-out rows, but loses over {MARGIN} in {name}."
+    else:
+        answer = (
+            f"Not this one: a {kind} matches neither its outputs nor its {name}, though another model may."
+        )
+    share = int(10_000 * max(imitation.explained, 0) + 1e-6) / 100  # Rounding up would claim a perfect fit.
     sentences = [
-        f"At random weights, the output's slope in a weight has a variance of {variance:.2g}. "
-        f"Telling such a slope from shot noise takes about {_rounded(1 / variance)} shots a circuit."
+        answer,
+        f"The surrogate explains {share:g} % of the outputs' variance, and the largest gap is "
+        f"{imitation.largest_gap:.2g}.",
+        f"Its {name} is {imitation.surrogate.scores[metric].mean:.3f} against the circuit's "
+        f"{model.scores[metric].mean:.3f}, a paired difference of {change}.",
     ]
-    factor = decay_per_qubit(found.by_qubits)
-    if factor is None:
-        sentences.append("The model has too few possible widths to show a trend with its qubits.")
-    elif factor < STEEP:
-        sentences.append(
-            f"Each added qubit multiplies the variance by about {factor:.2f}. That is a barren plateau: "
-            "a wider model will be hard to train from random weights. Use fewer components or fewer layers."
-        )
+    return sentences if imitation.spectrum is None else [*sentences, _frequencies(imitation.spectrum)]
+
+
+def _frequencies(spectrum: Spectrum) -> str:
+    widest = max(spectrum.slopes, key=lambda place: spectrum.slopes[place].sum())
+    top, listed = spectrum.slopes[widest].sum(), spectrum.frequencies(widest)
+    count = "over 1,000" if listed is None else len(listed)
+    whose = f"The richest of its {len(spectrum.slopes)} inputs" if len(spectrum.slopes) > 1 else "Its input"
+    return f"{whose} can have {count} frequencies, from {-top:.3g} to {top:.3g}."
+
+
+def is_there_a_task(found: Review) -> list[str]:
+    """From labels that were made for the kernel, with the result on the user's own labels beside it."""
+    own = []
+    if rival := found.model.baseline(metric_of(found.model)):
+        own = [f"On your own data, {_against(found.model, rival)}."]
+    if not found.kernel:
+        return ["That is not known: labels that favour a model can be built only for a kernel.", *own]
+    if found.engineered is None:
+        return [f"That is not known: building labels takes {FEWEST_ROWS} different rows.", *own]
+    model = found.engineered.model
+    rival = model.baseline("roc_auc")
+    assert rival is not None
+    lead = compare(model, rival, "roc_auc")
+    if lead.sign <= 0 or above_chance(model).sign <= 0:
+        answer = "None was found: even on labels that were made to order, it has no clear lead."
+    elif lead.change.mean < _WIDE_LEAD:
+        answer = f"Barely: even on labels that were made to order, it leads by under {_WIDE_LEAD} in ROC AUC."
     else:
-        sentences.append(
-            f"Each added qubit multiplies the variance by about {factor:.2f}, so there is no sign of a "
-            f"barren plateau up to {max(found.by_qubits)} qubits."
-        )
-    if found.by_layers:
-        (few, shallow), *_, (many, deep) = found.by_layers.items()
-        sentences.append(
-            f"The variance is {shallow:.2g} with {counted(few, 'layer')} and {deep:.2g} with {many}."
-        )
-    if idle := int((found.variances <= IDLE).sum()):
-        sentences.append(f"{idle} of its {counted(len(found.variances), 'weight')} cannot move the output.")
-    return Finding(subject, sentences)
-
-
-def reach(found: CircuitDiagnosis) -> Finding:
-    """How much of the space of states the circuit covers, and whether it entangles."""
-    sentences = []
-    if found.expressibility is not None:
-        if found.expressibility < 0.05:
-            meaning = "It spreads over all states about evenly, which on many qubits flattens gradients."
-        elif found.expressibility < 1:
-            meaning = "It covers a good part of all states, unevenly."
-        else:
-            meaning = "It stays within a small part of all states."
-        sentences.append(
-            f"Its expressibility is {found.expressibility:.2f}, where 0 is uniformly random states and "
-            f"{log(states.BINS):.1f} is states that all lie close together. {meaning}"
-        )
-    means = {when: float(values.mean()) for when, values in found.entanglements.items()}
-    if max(means.values()) < 1e-9:
-        sentences.append(
-            "It never entangles, so a classical computer can run it qubit by qubit at any width."
-        )
-    else:
-        listed = " and ".join(f"{mean:.2f} {when}" for when, mean in means.items())
-        sentences.append(
-            f"Its entanglement is {listed}, where 0 is none and random states have "
-            f"{states.random_entanglement(found.qubits):.2f}. To see whether that helps, run the model with "
-            "control=no_entanglement."
-        )
-    return Finding("What states does it reach?", sentences)
-
-
-def concentration(found: KernelDiagnosis) -> Finding:
-    """Whether the kernel tells pairs of rows apart."""
-    mean, spread = found.values.mean(), found.values.std()
-    sentences = [f"Between different rows the kernel averages {mean:.2g}, with a deviation of {spread:.2g}."]
-    if spread < 0.02 and mean > 0.5:
-        sentences.append("All rows look nearly alike to it, so it is close to linear. Try larger angles.")
-    elif spread < 0.05 and mean < 0.05:
-        sentences.append(
-            "It has concentrated: each row looks unlike all the others, so it can memorise the training rows "
-            "and say little of new ones. Try smaller angles or fewer components."
-        )
-    else:
-        sentences.append("It has not concentrated: some pairs are far more alike than others.")
-    if spread > 1e-12:
-        shots = max(mean * (1 - mean), spread**2) / (spread / 10) ** 2
-        sentences.append(f"Measuring it to a tenth of that deviation takes about {_rounded(shots)} shots.")
-    if (factor := decay_per_qubit(found.by_qubits)) is not None:
-        trend = "so wider versions will concentrate" if factor**2 < STEEP else "which is no exponential decay"
-        sentences.append(f"Each added qubit multiplies the deviation by about {factor:.2f}, {trend}.")
-    return Finding("Does the kernel tell rows apart?", sentences)
-
-
-def advantage(found: KernelDiagnosis) -> Finding:
-    """Whether a Gaussian kernel can stand in for the quantum one."""
-    nearest, needed = int(found.gaps.argmin()), np.sqrt(found.rows)
-    difference = np.nanmin(found.differences)
-    sentences = [
-        f"The nearest Gaussian kernel has bandwidth {found.bandwidths[nearest]:.2g}, and its values differ "
-        f"from this kernel's by {found.gaps[nearest]:.2g} (root mean square).",
-        f"The least geometric difference from a Gaussian kernel is {difference:.1f}. An advantage would need "
-        f"about {needed:.0f}, the square root of the {found.rows} rows.",
+        answer = "Yes, on labels that were made to order: there it beats the tuned classical models."
+    return [
+        answer,
+        f"On those labels of {len(found.engineered.table)} rows, {_against(model, rival)}.",
+        "Such labels are made for this kernel and these very rows. They show nothing about your own labels.",
+        *own,
     ]
-    if difference < needed / 2:
-        sentences.append(
-            "So a Gaussian kernel should learn about as well on these rows, whatever the labels."
-        )
-    else:
-        sentences.append(
-            "So an advantage is not ruled out. Whether your labels give one, a run beside model=svm shows."
-        )
-    return Finding("Could it beat a Gaussian kernel?", sentences)
 
 
-def _rounded(count: float) -> str:
-    """A count to one significant figure, as these are orders of size."""
-    return f"{ceil(float(f'{count:.1g}')):,}"
+def rival_name(rival: Contender) -> str:
+    """A classical reference, as a sentence calls it."""
+    return "a tuned SVM" if rival.model == "svm" else rival.called()
+
+
+def _against(model: Contender, rival: Contender) -> str:
+    metric = metric_of(model)
+    return (
+        f"its {metric_name(model, metric)} is {model.scores[metric].mean:.3f} against "
+        f"{rival.scores[metric].mean:.3f} for the best classical model, {rival_name(rival)}: a paired "
+        f"difference of {compare(model, rival, metric).change}"
+    )
+
+
+def fewest_shots(cost: DeviceCost, metric: str) -> int | None:
+    """The fewest of `SHOTS` from which on the score stays within `MARGIN` of the device's best."""
+    merits = {shots: METRICS[metric].sign * own.scores[metric].mean for shots, own in cost.by_shots.items()}
+    fewest = None
+    for shots in reversed(SHOTS):
+        if merits[shots] < max(merits.values()) - MARGIN:
+            break
+        fewest = shots
+    return fewest
+
+
+def device_seconds(circuits: int, shots: int) -> float:
+    """As a dry run would estimate them."""
+    return SamplerEngine(shots=shots).device_seconds(circuits)
+
+
+def what_would_it_cost(found: Review) -> list[str]:
+    """From the scores at each number of shots, on a model of the device."""
+    cost, model, metric = found.device, found.model, metric_of(found.model)
+    if cost is None:
+        return ["That was not measured: name a device, as in engine.device=fake_manila."]
+    name, fewest = metric_name(model, metric), fewest_shots(cost, metric) if cost.by_shots else None
+    shots = fewest or (max(SHOTS) if cost.by_shots else USUAL_SHOTS)
+    time = f"about {duration(device_seconds(1000 * cost.scoring, shots))} of device time for 1,000 rows"
+    counts = (
+        f"A row takes up to {counted(cost.scoring, 'circuit')}, and the transpiled circuit has "
+        f"{counted(cost.two_qubit_gates, 'two-qubit gate')}. One fit on the device would take up to "
+        f"{counted(cost.fitting, 'circuit')}, or about "
+        f"{duration(device_seconds(cost.fitting, shots))} at {shots:,} shots."
+    )
+    if not cost.by_shots:
+        return [
+            f"At {shots:,} shots a circuit it takes {time}, but how many it needs was not measured.",
+            "Simulating the device's errors would take too long: use fewer components, landmarks or rows.",
+            counts,
+        ]
+    pick = min if METRICS[metric].lower_is_better else max
+    best = pick(own.scores[metric].mean for own in cost.by_shots.values())
+    within = f"to come within {MARGIN} of its best {name} on {cost.name}, {best:.3f}"
+    endless = cost.by_shots[None]
+    return [
+        f"It takes {shots:,} shots a circuit {within}, which is {time}."
+        if fewest
+        else f"It takes over {shots:,} shots a circuit {within}, and even those are {time}.",
+        f"With endless shots the device's errors leave {endless.scores[metric].mean:.3f} against the ideal "
+        f"{model.scores[metric].mean:.3f}, a paired difference of {compare(endless, model, metric).change}.",
+        counts,
+    ]
+
+
+def _rounded(count: float) -> int:
+    """A count to two significant figures."""
+    return max(1, ceil(float(f"{count:.2g}")))

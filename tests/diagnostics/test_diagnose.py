@@ -1,73 +1,95 @@
-"""What `qexp diagnose` concludes, on models whose trouble is known."""
+"""The whole diagnosis, from the command line."""
+
+import re
+import shlex
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
-from qiskit.circuit.library import z_feature_map
-from sklearn.linear_model import LogisticRegression
 
-from qexp import QuantumClassifier
-from qexp.architectures import IqpVariational, OwnCircuit, Qsvm
-from qexp.cli.commands import run_command
-from qexp.diagnostics.diagnosis import diagnose
-from qexp.diagnostics.page import sections
-from qexp.errors import UserError
+from qexp import run
+from qexp.diagnostics.engineered import engineered_task
+from qexp.evaluation.experiment import Experiment
+from qexp.evaluation.training.fitting import Candidate, Model
+from qexp.evaluation.training.folds import Preparation
 from qexp.learning.kernels import KernelSvm
-from qexp.learning.qsvc import Qsvc
+from qexp.learning.kernels.landmarks import Landmarks
+from qexp.learning.kernels.similarity import GaussianKernel
+from qexp.learning.kernels.views import View
+from qexp.learning.standard_kernels import IqpKernelSvm
+from qexp.preprocessing.pipeline import Preprocessing
+from tests.cli.conftest import qexp  # noqa: F401
 
-ROWS, LABELS = np.random.default_rng(0).normal(size=(60, 8)), np.arange(60) % 2
-
-
-def said(estimator, rows=ROWS):
-    parts = sections(diagnose(estimator, rows, LABELS, samples=30))
-    return " ".join(sentence for part in parts for finding in part.findings for sentence in finding.sentences)
-
-
-def test_a_deep_circuit_has_a_barren_plateau_and_without_entanglers_it_has_none():
-    deep = said(QuantumClassifier(IqpVariational(layers=6)), ROWS[:, :3])
-    separable = said(QuantumClassifier(IqpVariational(layers=6), entangle=False), ROWS[:, :3])
-    assert "That is a barren plateau" in deep
-    assert "no sign of a barren plateau" in separable
-    assert "never entangles" in separable
+SMALL = "dataset.rows=100", "protocol.folds=2", "--samples", "20"
 
 
-def test_weights_that_the_measured_qubit_never_meets_are_found():
-    x, circuit = Parameter("x"), QuantumCircuit(2)
-    circuit.ry(x, 0)
-    circuit.ry(Parameter("w"), 1)
-    assert "No weight can move the output" in said(QuantumClassifier(OwnCircuit(circuit, [x])), ROWS[:, :1])
-    assert "no weights" in said(QuantumClassifier(Qsvm()))
+class GaussianTwin(KernelSvm):
+    def _landmarks(self, embedding, points):
+        return Landmarks(View(), GaussianKernel(), points)
 
 
-def test_large_angles_concentrate_a_kernel_and_small_ones_do_not():
-    assert "It has concentrated" in said(Qsvc(bandwidth=2))
-    assert "has not concentrated" in said(Qsvc(bandwidth=0.03))
+def lead(estimator, rows):
+    experiment = Experiment(model=Model([Candidate(estimator, Preparation(Preprocessing()))]))
+    model = engineered_task(experiment, estimator, rows, np.arange(len(rows)) % 2).model
+    return model.scores["roc_auc"].mean - model.references["svm"].scores["roc_auc"].mean
 
 
-def test_a_product_kernel_has_the_mean_and_deviation_of_its_cosines():
-    rows = np.random.default_rng(0).uniform(0, np.pi, (200, 3))
-    found = diagnose(KernelSvm(z_feature_map(3, reps=1)), rows, np.arange(200) % 2)
-    assert found.values.mean() == pytest.approx(1 / 2**3, abs=0.01)
-    assert found.by_qubits == {3: pytest.approx(np.sqrt((3 / 8) ** 3 - 1 / 4**3), abs=0.015)}
+@pytest.mark.slow
+def test_the_iqp_kernel_wins_on_its_engineered_labels_and_a_gaussian_twin_does_not():
+    rows = np.random.default_rng(0).uniform(-0.5, 0.5, (300, 5))
+    assert lead(IqpKernelSvm(), rows) >= 0.2
+    assert lead(GaussianTwin(), 1.2 * rows) < 0.1
 
 
-def test_a_kernel_of_small_separate_turns_is_found_to_be_gaussian():
-    assert "should learn about as well" in said(KernelSvm(z_feature_map(3, reps=1)), 0.2 * ROWS[:, :3])
+@pytest.mark.slow
+def test_each_question_is_answered_first_and_a_device_gets_its_shots_and_time(qexp):  # noqa: F811
+    pytest.importorskip("qiskit_ibm_runtime")
+    shown = qexp("diagnose", "engine.device=fake_manila", *SMALL).out
+    assert re.search(r"Will it train\?\nYes", shown)
+    assert re.search(r"imitate it\?\n[\w ]+: a Fourier series", shown)
+    assert re.search(r"wins\?\nThat is not known", shown)
+    assert Path("diagnosis/index.html").read_text().count("<img") == 3
+
+    table = pd.read_csv("diagnosis/tables/scores-and-device-time.csv", thousands=",", dtype={"Shots": str})
+    areas = dict(zip(table["Shots"], table["ROC AUC"], strict=True))
+    fewest = re.search(r"device\?\nIt takes (?:over )?([\d,]+) shots", shown)[1]
+    assert fewest == "16,384" or areas[fewest] >= max(areas.values()) - 0.02 > areas["16"]
+    seconds = dict(zip(table["Shots"], table["Seconds for 1,000 rows"], strict=True))
+    assert seconds["1,024"] == round(2 * 7 + 0.00035 * 2000 * 1024)
 
 
-def test_a_classical_model_is_refused():
-    with pytest.raises(UserError, match="has no circuit"):
-        diagnose(LogisticRegression(), ROWS, LABELS)
+@pytest.mark.slow
+def test_the_table_of_engineered_labels_runs_as_a_control_with_the_score_that_was_stated(qexp):  # noqa: F811
+    shown = " ".join(qexp("diagnose", "model=iqp_kernel", "preprocessing.components=4", *SMALL).out.split())
+    assert "They show nothing about your own labels" in shown
+    assert "whatever the labels" not in shown
+    stated = float(re.search(r"On those labels of 100 rows, its ROC AUC is ([\d.]+)", shown)[1])
+    command = re.search(r"positive control: qexp (.*?) What would", shown)[1]
+    assert run(*shlex.split(command)).metrics["test_roc_auc"] == pytest.approx(stated, abs=0.001)
+    own_data = "dataset=table", "dataset.path=diagnosis/engineered_labels.csv"
+    assert "its own data" in qexp("diagnose", "model=iqp_kernel", *own_data, status=2).err
+
+
+@pytest.mark.parametrize("name", ["index.html", "tables/scores.csv", "engineered_labels.csv"])
+def test_nothing_but_a_diagnosis_is_replaced(qexp, name):  # noqa: F811
+    file = Path("report", name)
+    file.parent.mkdir(parents=True)
+    file.write_text("<title>mine · qexp report</title>", "utf-8")
+    assert "choose another --out" in qexp("diagnose", "--out", "report", status=2).err
+    assert [path for path in Path("report").rglob("*") if path.is_file()] == [file]
+    assert "mine" in file.read_text("utf-8")
 
 
 @pytest.mark.parametrize(
-    ("model", "subject"), [("qnn", "Will it train?"), ("iqp_kernel", "Gaussian kernel?")]
+    ("word", "remedy"),
+    [
+        ("model=logistic", "has no circuit"),
+        ("engine.shots=64", "chooses its own simulator and shots"),
+        ("engine=sampler", "submits nothing"),
+        ("noise=all", "no noise channel"),
+        ("engine.zne=[1,3]", "needs engine.device"),
+    ],
 )
-def test_the_command_prints_its_findings_and_writes_them_with_figures(model, subject, tmp_path, capsys):
-    words = [f"model={model}", "dataset.rows=100", "preprocessing.components=3"]
-    assert run_command("diagnose", [*words, "--samples", "20", "--out", str(tmp_path)]) == 0
-    page = (tmp_path / "index.html").read_text()
-    assert subject in capsys.readouterr().out
-    assert subject in page
-    assert page.count("<img") == 2
+def test_a_setting_that_would_not_be_used_is_refused(qexp, word, remedy):  # noqa: F811
+    assert remedy in qexp("diagnose", word, *SMALL, status=2).err

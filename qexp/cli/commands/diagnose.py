@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(words: list[str], out: Path, samples: int, config_dir: list[Path]) -> None:
-    """Say why a model may not train or help, in DIR/index.html."""
+    """Say whether a model trains, can be imitated, can win, and what it costs, in DIR/index.html."""
     from qexp.cli.diagnosing import diagnose_job
 
     diagnose_job(words, config_dir, out, samples=samples)
