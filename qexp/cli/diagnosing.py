@@ -40,14 +40,18 @@ def diagnose_job(words: Sequence[str], folders: Sequence[Path], out: Path, *, sa
     if summary.leaking:
         facts.append("leaking: test rows influenced the fits")
     parts = sections(found, _control(found, job, words, folders, out / _TABLE))
+    footnote = " ".join([*found.notes, _FOOTNOTE])
     try:
-        page = write_page(title, facts, parts, out, kind=_KIND, footnote=_FOOTNOTE)[0]
+        earlier = _linked_files(out)
+        page, *files = write_page(title, facts, parts, out, kind=_KIND, footnote=footnote)
+        for file in earlier.difference(files):  # They would pass for figures of this model.
+            file.unlink()
         if found.engineered is not None:
             with atomic(out / _TABLE) as draft:
                 found.engineered.table.to_csv(draft, index=False)
     except OSError as error:
         raise UserError(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from None
-    terminal.say(f"{title}: {', '.join(facts)}")
+    terminal.say(f"{title}: {', '.join(facts)}", *found.notes)
     for finding in (finding for part in parts for finding in part.findings):
         answer, *evidence = finding.sentences
         terminal.say("", finding.subject, answer, *(f"- {sentence}" for sentence in evidence))
@@ -65,6 +69,13 @@ def _check_folder(out: Path) -> None:
             not (out / name).exists(),
             f"{out / name} is no part of a diagnosis, and would be replaced: choose another --out.",
         )
+
+
+def _linked_files(out: Path) -> set[Path]:
+    """The figures and tables of an earlier diagnosis, without any that the user has added."""
+    page = (out / "index.html").read_text("utf-8") if (out / "index.html").is_file() else ""
+    files = [*out.glob("figures/*"), *out.glob("tables/*")]
+    return {file for file in files if f'href="{file.relative_to(out).as_posix()}"' in page}
 
 
 def _reviewed(words: Sequence[str], folders: Sequence[Path], out: Path, samples: int) -> tuple[Job, Review]:

@@ -1,19 +1,18 @@
 """Measures a trainable circuit at random weights: its slopes, their shot noise, and the states it reaches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import xlogy
 from sklearn.base import clone
 
 from qexp.architectures import Blueprint
-from qexp.architectures.base import Bound, Context
+from qexp.architectures.base import Context
 from qexp.architectures.hybrid import Hybrid
 from qexp.arrays import Floats
 from qexp.engines import BatchedEngine
-from qexp.engines.base import Engine, States
+from qexp.engines.base import States
 from qexp.errors import UserError
 from qexp.learning.estimators import NetworkEstimator
 from qexp.learning.scorers import padded
@@ -22,6 +21,8 @@ from qexp.learning.scorers import padded
 MANY_SHOTS = 2**24
 BINS = 20
 _MOST_SWEPT_COMPONENTS = 32
+# How often each draw is measured, to see its shot noise.
+_REPEATS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,44 +52,35 @@ class Probe:
         network, context = network.fitted_to(rows), Context(BatchedEngine(), estimator.encoding, centroids)
         return cls(network, context, network.encode(rows, context), start)
 
-    def gradient_variances(self, samples: int, rng: np.random.Generator) -> Floats:
-        """(circuit weights,) the variance of the output's slope in each weight, over rows and weights."""
-        return np.mean(self._slopes(self.context.engine, samples, rng) ** 2, axis=0)  # Their mean is 0.
+    def slopes_and_noise(self, samples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws of one row and of weights from [0, 2 pi].
 
-    def shots_for_slopes(self, active: NDArray[np.bool_], samples: int, seed: int) -> float:
-        """The shots at which the slopes of the `active` weights are, in the mean, as large as their noise.
-
-        Both come from the same draws, since a few draws differ widely in the size of both.
+        Returns:
+            (samples, circuit weights) slopes of the output. Several outputs are added with random signs,
+            which gives the mean of their squares. And (samples,) the output's variance with one shot.
         """
-        sampled, exact = (
-            self._slopes(engine, samples, np.random.default_rng(seed))[:, active]
-            for engine in (BatchedEngine(shots=MANY_SHOTS, seed=seed), self.context.engine)
-        )
-        return float(MANY_SHOTS * np.sum((sampled - exact) ** 2) / np.sum(exact**2))
+        sampling = BatchedEngine(shots=MANY_SHOTS, seed=int(rng.integers(2**31)))
+        exact, sampled = map(self.network.compile, (self.context, replace(self.context, engine=sampling)))
+        count = len(self.network.weights)
+        slopes, noise = np.empty((samples, count)), np.empty(samples)
+        for sample in range(samples):
+            weights = np.concatenate([rng.uniform(0, 2 * np.pi, count), self.start[count:]])
+            row = self.encoded[rng.integers(len(self.encoded), size=1)]
+            outputs, pullback = exact(row).vjp(weights)
+            cotangent = np.zeros(outputs.shape)
+            # Of two class scores, the second is one less the first.
+            read = cotangent[..., :1] if len(self.context.centroids) == 2 else cotangent
+            read[:] = rng.choice([-1, 1], read.shape) / np.sqrt(read.size)
+            slopes[sample] = pullback(cotangent)[:count]
+            errors = sampled(row.repeat(_REPEATS, axis=0)).outputs(weights) - outputs
+            noise[sample] = MANY_SHOTS * np.mean(errors**2)
+        return slopes, noise
 
     def states(self, samples: int, rng: np.random.Generator) -> States:
         """(samples, 2**qubits) states of one row at random weights."""
         angles = input_angles(self.network, self.context, self.encoded[:1], self.start)
         batch, count = self.network.program(self.context.engine).bind(angles), len(self.network.weights)
         return np.concatenate([batch.states(rng.uniform(0, 2 * np.pi, count)) for _ in range(samples)])
-
-    def _slopes(self, engine: Engine, samples: int, rng: np.random.Generator) -> Floats:
-        """(samples, circuit weights) slopes, each for one row and for weights drawn from [0, 2 pi].
-
-        The outputs are added with random signs, which gives the mean of their variances.
-        """
-        bind: Callable[[Floats], Bound] = self.network.compile(replace(self.context, engine=engine))
-        count = len(self.network.weights)
-        slopes = np.empty((samples, count))
-        for sample in range(samples):
-            weights = np.concatenate([rng.uniform(0, 2 * np.pi, count), self.start[count:]])
-            outputs, pullback = bind(self.encoded[rng.integers(len(self.encoded), size=1)]).vjp(weights)
-            cotangent = np.zeros(outputs.shape)
-            # Of two class scores, the second is one less the first.
-            read = cotangent[..., :1] if len(self.context.centroids) == 2 else cotangent
-            read[:] = rng.choice([-1, 1], read.shape) / np.sqrt(read.size)
-            slopes[sample] = pullback(cotangent)[:count]
-        return slopes
 
 
 def input_angles(network: Blueprint, context: Context, encoded: Floats, weights: Floats) -> Floats:

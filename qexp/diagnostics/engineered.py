@@ -1,5 +1,6 @@
 """Is there any task where a kernel wins? Makes labels that favour it, and runs them as an experiment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -24,6 +25,7 @@ from qexp.evaluation.training.fitting import Candidate, Model
 from qexp.evaluation.training.folds import Preparation
 from qexp.evaluation.verdict.contenders import Contender
 from qexp.learning.kernels.landmarks import KernelScorer
+from qexp.learning.kernels.multiview import MultiViewEstimator
 from qexp.preprocessing.pipeline import Preprocessing
 from qexp.preprocessing.seeding import seeded
 
@@ -42,7 +44,8 @@ class Engineered:
 
     Attributes:
         table: The components, and last their `label`.
-        model: The kernel's scores on it, with classical models as its references. `svm` is a tuned one.
+        model: The kernel's scores on it, with classical models as its references. `svm` is a tuned one, and
+            `twin` is the model with a Gaussian kernel, if it has views of the rows that an SVM would lack.
         refitted: Whether the model itself was fitted on each fold, and not an SVM on its fixed kernel.
     """
 
@@ -55,7 +58,7 @@ def engineered_task(experiment: Experiment, estimator: Any, rows: Floats, labels
     """The task on some of these (rows, components); None if too few of them differ.
 
     Args:
-        experiment: Gives the seed, and for a classifier its candidates and classical references.
+        experiment: Gives the seed, and for a classifier its candidates, control and classical references.
         estimator: The candidate whose kernel the labels are made for.
         labels: (rows,) the real ones, from which a kernel may learn its shape.
     """
@@ -64,29 +67,41 @@ def engineered_task(experiment: Experiment, estimator: Any, rows: Floats, labels
         return None
     seed = experiment.seed
     chosen = distinct[some_of_each_class(labels[distinct], _MOST_ROWS, np.random.default_rng(seed))]
-    # Seeded here, since a feature map that is drawn at random must be the same on each fold.
-    rows, scorer = rows[chosen], fitted_kernel(seeded(estimator, seed), rows[chosen], labels[chosen])
-    made = engineered_labels(rows, scorer.gram(rows, BatchedEngine()))
+    rows, labels, refitted = rows[chosen], labels[chosen], is_classifier(estimator)
 
-    refitted = is_classifier(estimator)
-    if refitted:
-        candidates = [seeded(candidate.estimator, seed) for candidate in experiment.model.candidates]
-    else:
-        candidates = [SVC(kernel=partial(_similarities, scorer), C=C) for C in (1, 10)]
+    def contender(**settings: Any) -> tuple[Floats, Model]:
+        """With these settings, the (rows, rows) kernel and the model that is run on the labels."""
+        # Seeded, since a feature map that is drawn at random must be the same on each fold.
+        scorer = fitted_kernel(seeded(estimator, seed).set_params(**settings), rows, labels)
+        if refitted:
+            each = [seeded(one.estimator, seed).set_params(**settings) for one in experiment.model.candidates]
+        else:
+            each = [SVC(kernel=partial(_similarities, scorer), C=C) for C in (1, 10)]
+        return scorer.gram(rows, BatchedEngine()), _model(each)
+
+    (gram, model), others = contender(), []
+    baselines = {**(experiment.baselines if refitted else {}), "svm": _tuned_svm(rows)}
+    if isinstance(estimator, MultiViewEstimator):
+        twin, baselines["twin"] = contender(
+            kernel="gaussian", qubits=None, layers=None, shots=None, train=True
+        )
+        others.append(twin)
+    made = engineered_labels(rows, gram, others)
     table = pd.DataFrame(rows, columns=[f"component_{number + 1}" for number in range(rows.shape[1])])
     control = Experiment(
-        model=_model(candidates),
-        baselines={**(experiment.baselines if refitted else {}), "svm": _tuned_svm(rows)},
+        model=model,
+        baselines=baselines,
         protocol=PROTOCOL,
         threshold=Threshold(fail_safe=False),
         engine=BatchedEngine(),
+        control=experiment.control if refitted else "none",
         seed=seed,
     )
     summary = summarise(control.run(Dataset(X=table, y=made, ordered=False)))
     return Engineered(table.assign(label=made), Contender.of(summary), refitted)
 
 
-def engineered_labels(rows: Floats, gram: Floats) -> Ints:
+def engineered_labels(rows: Floats, gram: Floats, others: Sequence[Floats] = ()) -> Ints:
     """(rows,) two classes of equal size that are easy for a kernel, and hard for Gaussian kernels.
 
     They start as in Huang et al. (arXiv 2011.01938): sqrt(K) v, for a leading eigenvector v of
@@ -96,6 +111,7 @@ def engineered_labels(rows: Floats, gram: Floats) -> Ints:
     Args:
         rows: (rows, components).
         gram: (rows, rows) the kernel K.
+        others: More kernels for which the labels should be hard.
     """
     spread = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
     squares = squareform(pdist(rows / spread, "sqeuclidean")) / rows.shape[1]
@@ -106,7 +122,7 @@ def engineered_labels(rows: Floats, gram: Floats) -> Ints:
         hardness = root @ np.linalg.solve(gaussian + 0.01 * np.eye(len(rows)), root)
         for target in (root @ np.linalg.eigh(hardness)[1][:, -10:]).T:
             starts.append(np.where(target.argsort().argsort() < len(rows) // 2, -1.0, 1.0))
-    rivals = [_left_out(gaussian, ridge) for gaussian in gaussians for ridge in (0.01, 0.3)]
+    rivals = [_left_out(rival, ridge) for rival in (*gaussians, *others) for ridge in (0.01, 0.3)]
     predictors = np.array([_left_out(gram, 0.3), *rivals])
     signs = max(starts, key=partial(_lead, predictors))
     return (_improved(predictors, signs) > 0).astype(int)

@@ -7,7 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from qexp.detector.decisions import fault_scores
-from qexp.diagnostics.diagnosis import IDLE, CircuitTrainability, KernelTrainability, Trainability
+from qexp.diagnostics.diagnosis import (
+    IDLE,
+    USUAL_SHOTS,
+    CircuitTrainability,
+    KernelTrainability,
+    Trainability,
+)
 from qexp.diagnostics.findings import fewest_shots, metric_of, rival_name
 from qexp.diagnostics.review import SHOTS, DeviceCost, Imitation
 from qexp.evaluation.verdict.contenders import NOT_CLASSICAL, Contender
@@ -19,14 +25,13 @@ _MOST_POINTS, _MOST_MARKED = 2000, 41
 
 @drawn
 def signal(found: Trainability) -> Figure:
-    """The slopes' variances or the kernel's values, and beside them any trend with the qubits."""
-    widths = {qubits: value for qubits, value in found.by_qubits.items() if value > 0}
-    figure, axes = _panels(2 if len(widths) > 1 else 1)
+    """The slopes' variances or the kernel's values, and beside them the shots that each width takes."""
+    widths = {qubits: each.shots for qubits, each in found.signals.items() if each.shots}
+    figure, axes = _panels(2 if len(widths) > 1 and found.qubits in widths else 1)
     if isinstance(found, KernelTrainability):
         shares = np.full(len(found.values), 1 / len(found.values))
         axes[0].hist(found.values.clip(0, 1), 40, range=(0, 1), weights=shares, color=COLOURS[0])
         axes[0].set(xlabel="Kernel value of two different rows", ylabel="Share of pairs")
-        name = "Variance of the kernel's values"
     else:
         assert isinstance(found, CircuitTrainability)
         active = np.flatnonzero(found.variances > IDLE)
@@ -34,13 +39,13 @@ def signal(found: Trainability) -> Figure:
         axes[0].set(xlabel="Weight's number", ylabel="Variance of its slope")
         axes[0].xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         _in_decades(axes[0], found.variances[active].tolist())
-        name = "Variance of a typical slope"
     for ax in axes[1:]:
         ax.plot(list(widths), list(widths.values()), "o-", c=COLOURS[0], mfc="none")
-        ax.plot(found.qubits, found.by_qubits[found.qubits], "o", c=COLOURS[0], label="this model")
-        ax.set(xlabel="Qubits", ylabel=name, xticks=list(widths))
+        ax.plot(found.qubits, widths[found.qubits], "o", c=COLOURS[0], label="this model")
+        ax.axhline(USUAL_SHOTS, c=COLOURS[1], lw=1, ls="--", label="hard above this")
+        ax.set(xlabel="Qubits", ylabel="Shots that match the noise", xticks=list(widths))
         ax.legend()
-        _in_decades(ax, list(widths.values()))
+        _in_decades(ax, [*widths.values(), USUAL_SHOTS])
     return figure
 
 

@@ -1,30 +1,34 @@
 """The four questions. Each gets its answer in one sentence, and then the evidence for it."""
 
+from itertools import takewhile
 from math import ceil, log
 
 import numpy as np
 
 from qexp.diagnostics.circuits import BINS
-from qexp.diagnostics.diagnosis import IDLE, CircuitTrainability, KernelTrainability, Trainability
+from qexp.diagnostics.diagnosis import (
+    IDLE,
+    USUAL_SHOTS,
+    CircuitTrainability,
+    KernelTrainability,
+    Trainability,
+)
 from qexp.diagnostics.engineered import FEWEST_ROWS
 from qexp.diagnostics.review import SHOTS, DeviceCost, Review
 from qexp.diagnostics.spectrum import Spectrum
 from qexp.engines import SamplerEngine
+from qexp.evaluation.scores.intervals import CHANCE
 from qexp.evaluation.scores.metrics import METRICS
 from qexp.evaluation.verdict.contenders import Contender, metric_name
 from qexp.evaluation.verdict.differences import MARGIN, above_chance, compare
 from qexp.wording import counted, duration
 
-# A signal that takes more shots than a sampler's default is called hard to train on.
-USUAL_SHOTS = SamplerEngine.shots
-# A factor for each added qubit under this is called exponential decay. A fully random circuit has 0.5 for
-# a variance. From 5 qubits to 10, dividing by their number gives 0.87, and by its square 0.76.
-_STEEP = 0.7
-# A kernel has concentrated where a typical row is less like its nearest than this.
-_UNLIKE = 0.1
+# Shots that grow by this factor with each qubit are extended to wider circuits. A fully random one has 2.
+# From 5 qubits to 10, shots that grow as their number give 1.15, and as its square 1.32.
+_STEEP = 1.4
 # A surrogate reproduces the outputs where it explains this share of their variance.
 _REPRODUCED = 0.9
-# A smaller lead on engineered labels is no more than a classical kernel of another shape may get.
+# A smaller lead on engineered labels is too narrow for a positive control.
 _WIDE_LEAD = 0.1
 
 
@@ -40,84 +44,79 @@ def will_it_train(found: Trainability, losses: list[list[float]]) -> list[str]:
     assert isinstance(found, CircuitTrainability)
     if not len(found.variances):
         return ["There is nothing to train: the circuit has no weights."]
-    if found.shots is None:
+    if found.own.shots is None:
         advice = "Check that the qubits that are measured come after the weights' gates."
         return ["No: none of its weights can move the output.", advice]
     sentences = [
-        _by_shots(found, "a typical slope"),
-        f"At random weights, the output's slope in a typical weight has a variance of "
-        f"{found.by_qubits[found.qubits]:.2g}. {_trend(found)}",
+        *_at_each_width(found, "a slope"),
+        f"At random weights, the output's slope in a weight has a variance of {found.own.variance:.2g}.",
     ]
     if idle := int((found.variances <= IDLE).sum()):
         sentences.append(f"{idle} of its {counted(len(found.variances), 'weight')} cannot move the output.")
     if found.expressibility is not None:
         sentences.append(
-            f"Its expressibility is {found.expressibility:.2f}, where 0 is uniformly random states, which "
-            f"flatten slopes on many qubits, and {log(BINS):.1f} is states that all lie close together."
+            f"Its expressibility is {found.expressibility:.2f}, on a scale from 0 for states that are "
+            f"uniformly random to {log(BINS):.1f} for states that all lie close together."
         )
     if losses:
         first, least = (np.mean([pick(own) for own in losses]) for pick in (lambda own: own[0], min))
-        sentences.append(
-            f"In the fits, from its own start, the loss went from {first:.3g} to {least:.3g}."
-        )
+        sentences.append(f"In the exact fits, the mean loss went from {first:.3g} to {least:.3g}.")
     return sentences
 
 
 def _kernel_training(found: KernelTrainability) -> list[str]:
-    width = counted(found.qubits, "qubit")
-    if found.nearest < _UNLIKE:
-        answer = f"No: at {width} each row looks unlike all the others, so it can only memorise them."
-    elif found.values.var() <= IDLE:
-        answer = "No: the kernel gives every pair of rows the same value."
-    elif found.shots is None:
-        answer = f"Yes at {width}, but only on an exact simulator: a device cannot measure this kernel."
-    else:
-        answer = _by_shots(found, "a typical difference between its values")
-    return [
-        answer,
+    own, width = found.own, counted(found.qubits, "qubit")
+    values = (
         f"Between different rows the kernel averages {found.values.mean():.2g}, with a variance of "
-        f"{found.values.var():.2g}. {_trend(found)}",
-        f"A typical row has the value {found.nearest:.2g} with its nearest. Smaller angles or fewer components "
-        "raise that.",
-    ]
+        f"{own.variance:.2g}. A typical row has the value {own.nearest:.2g} with its nearest."
+    )
+    if own.memorises:
+        answer = f"No: at {width} a typical row looks unlike all the others, so it can only memorise them."
+        return [answer, values, "Try smaller angles or fewer components."]
+    if own.variance <= IDLE:
+        return ["No: the kernel gives every pair of rows the same value.", values]
+    if own.shots is None:
+        return [f"Yes at {width}, but only on an exact simulator: a device cannot measure it.", values]
+    return [*_at_each_width(found, "a difference between its values"), values]
 
 
-def _by_shots(found: Trainability, signal: str) -> str:
-    assert found.shots is not None
-    width, factor = counted(found.qubits, "qubit"), _decay_per_qubit(found.by_qubits)
-    takes = f"{signal} takes about {counted(_rounded(found.shots), 'shot')} a circuit to tell from shot noise"
-    if found.shots > USUAL_SHOTS:
-        return f"No: at {width} it is hard to train on a device, since {takes}."
-    if factor is None or (max(found.by_qubits) == found.qubits and factor >= _STEEP):
-        return f"Yes: at {width} {takes}."
-    if factor >= _STEEP:
-        return f"Yes: at {width} {takes}, and the signal holds up to {max(found.by_qubits)} qubits."
-    limit = found.qubits + max(1, ceil(log(max(found.shots, 1) / USUAL_SHOTS) / log(factor)))
-    return f"Yes at {width}, where {takes}, but its trend would make it hard from about {limit} qubits."
+def _at_each_width(found: Trainability, signal: str) -> list[str]:
+    """The answer, and then the shots at the model's own width and at wider ones."""
+    assert found.own.shots is not None
+    width, shots = counted(found.qubits, "qubit"), counted(_rounded(found.own.shots), "shot")
+    takes = f"It takes about {shots} a circuit before {signal} is typically as large as its shot noise."
+    if not found.own.suffices:
+        return [f"No: at {width} it is hard to train on a device, with over {USUAL_SHOTS:,} shots.", takes]
+    wider = {qubits: each for qubits, each in found.signals.items() if qubits > found.qubits}
+    if not wider:
+        return [f"Yes at {width}, and no wider version was measured.", takes]
+    if failed := next((qubits for qubits, each in wider.items() if not each.suffices), None):
+        why = "a typical row looks unlike all the others" if wider[failed].memorises else "noise drowns it"
+        return [f"Yes at {width}, but not at {failed}, where {why}.", takes]
+    widest, growth = max(wider), _growth_per_qubit(found)
+    answer, shots_there = f"Yes at {width}, and up to the {widest} that were measured.", wider[widest].shots
+    if shots_there is None:
+        return [answer, takes]
+    trend = f"At {widest} qubits it takes about {_rounded(shots_there):,}."
+    if growth >= _STEEP:
+        limit = widest + ceil(log(USUAL_SHOTS / shots_there) / log(growth))
+        trend += (
+            f" Each added qubit multiplies the shots by about {growth:.1f}, and if that goes on they pass "
+            f"{USUAL_SHOTS:,} at about {limit} qubits."
+        )
+    return [answer, takes, trend]
 
 
-def _trend(found: Trainability) -> str:
-    factor = _decay_per_qubit(found.by_qubits)
-    if factor is None:
-        return "The model comes in too few widths to measure what more qubits would do."
-    decay = "an exponential decay" if factor < _STEEP else "no exponential decay"
-    return f"Each added qubit multiplies that by about {factor:.2f}, which is {decay}."
+def _growth_per_qubit(found: Trainability) -> float:
+    """The factor by which each added qubit multiplies the shots; 1 with under three widths.
 
-
-def _decay_per_qubit(by_qubits: dict[int, float]) -> float | None:
-    """The factor by which each added qubit multiplies the value; None with under three widths.
-
-    It is fitted to the wider half of them, since among few qubits a power of their number falls steeply too.
-
-    Example:
-        >>> round(_decay_per_qubit({2: 0.4, 4: 0.1, 6: 0.025}), 6)
-        0.5
+    It is fitted to the wider half of them, since among few qubits a power of their number rises steeply too.
     """
-    positive = {qubits: value for qubits, value in by_qubits.items() if value > 0}
-    if len(positive) < 3:
-        return None
-    widths = sorted(positive)[-max(3, len(positive) // 2 + 1) :]
-    return float(np.exp(np.polyfit(widths, np.log([positive[width] for width in widths]), 1)[0]))
+    shots = {qubits: each.shots for qubits, each in found.signals.items() if each.shots}
+    if len(shots) < 3:
+        return 1.0
+    widths = sorted(shots)[-max(3, len(shots) // 2 + 1) :]
+    return float(np.exp(np.polyfit(widths, np.log([shots[width] for width in widths]), 1)[0]))
 
 
 def can_it_be_imitated(found: Review) -> list[str]:
@@ -171,14 +170,19 @@ def is_there_a_task(found: Review) -> list[str]:
     lead = compare(model, rival, "roc_auc")
     if lead.sign <= 0 or above_chance(model).sign <= 0:
         answer = "None was found: even on labels that were made to order, it has no clear lead."
-    elif lead.change.mean < _WIDE_LEAD:
+    elif (
+        min(lead.change.mean, model.scores["roc_auc"].mean - CHANCE) < _WIDE_LEAD
+    ):  # A rival may be under it.
         answer = f"Barely: even on labels that were made to order, it leads by under {_WIDE_LEAD} in ROC AUC."
     else:
-        answer = "Yes, on labels that were made to order: there it beats the tuned classical models."
+        answer = (
+            "Yes, on labels that were made to order: there it beats a tuned SVM and the other references."
+        )
     return [
         answer,
         f"On those labels of {len(found.engineered.table)} rows, {_against(model, rival)}.",
-        "Such labels are made for this kernel and these very rows. They show nothing about your own labels.",
+        "Such labels are made for this kernel and these very rows. They show nothing about your own labels, "
+        "and no quantum advantage: a classical kernel can also win on labels that are made for it.",
         *own,
     ]
 
@@ -198,14 +202,12 @@ def _against(model: Contender, rival: Contender) -> str:
 
 
 def fewest_shots(cost: DeviceCost, metric: str) -> int | None:
-    """The fewest of `SHOTS` from which on the score stays within `MARGIN` of the device's best."""
+    """The fewest of `SHOTS` from which on the score stays within `MARGIN` of that with endless shots.
+
+    That is the device's best: a higher score with fewer shots is luck.
+    """
     merits = {shots: METRICS[metric].sign * own.scores[metric].mean for shots, own in cost.by_shots.items()}
-    fewest = None
-    for shots in reversed(SHOTS):
-        if merits[shots] < max(merits.values()) - MARGIN:
-            break
-        fewest = shots
-    return fewest
+    return min(takewhile(lambda shots: merits[shots] >= merits[None] - MARGIN, reversed(SHOTS)), default=None)
 
 
 def device_seconds(circuits: int, shots: int) -> float:
@@ -233,15 +235,13 @@ def what_would_it_cost(found: Review) -> list[str]:
             "Simulating the device's errors would take too long: use fewer components, landmarks or rows.",
             counts,
         ]
-    pick = min if METRICS[metric].lower_is_better else max
-    best = pick(own.scores[metric].mean for own in cost.by_shots.values())
-    within = f"to come within {MARGIN} of its best {name} on {cost.name}, {best:.3f}"
     endless = cost.by_shots[None]
+    within = f"to come within {MARGIN} of its best {name} on {cost.name}"
     return [
         f"It takes {shots:,} shots a circuit {within}, which is {time}."
         if fewest
         else f"It takes over {shots:,} shots a circuit {within}, and even those are {time}.",
-        f"With endless shots the device's errors leave {endless.scores[metric].mean:.3f} against the ideal "
+        f"That best, with endless shots, is {endless.scores[metric].mean:.3f} against the ideal "
         f"{model.scores[metric].mean:.3f}, a paired difference of {compare(endless, model, metric).change}.",
         counts,
     ]

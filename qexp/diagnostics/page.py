@@ -28,15 +28,17 @@ def _section(question: str, sentences: Sequence[str], blocks: list[ReportTable |
 def _training(found: Review) -> Section:
     own, blocks = found.trainability, list[ReportTable | Figure]()
     assert own is not None
-    if own.by_qubits.get(own.qubits, 0) > IDLE:
-        note = (
-            "" if found.kernel else "Weights are drawn from [0, 2π], and those that are idle are left out. "
-        )
-        if len(own.by_qubits) > 1:
+    if own.own.variance > IDLE:
+        note = "" if found.kernel else "Weights are drawn from [0, 2π], and idle ones are left out. "
+        if len(own.signals) > 1:
             note += "Other widths use the same rows, with components dropped or repeated."
-        rows: list[list[Value]] = [[qubits, f"{value:.3g}"] for qubits, value in own.by_qubits.items()]
+        columns = ["Qubits", "Variance", "Shots", "Value with the nearest row"][: 4 if found.kernel else 3]
+        rows: list[list[Value]] = [
+            [qubits, *(None if value is None else f"{value:.3g}" for value in each)][: len(columns)]
+            for qubits, each in own.signals.items()
+        ]
         blocks.append(Figure("The signal to learn from", partial(figures.signal, own), note))
-        blocks.append(ReportTable("Variance at each width", ["Qubits", "Variance"], rows, folded=True))
+        blocks.append(ReportTable("The signal at each width", columns, rows, folded=True))
     return _section("Will it train?", findings.will_it_train(own, found.losses), blocks)
 
 

@@ -92,11 +92,13 @@ class Review:
     Attributes:
         model: Its scores on the exact simulator, beside its references.
         losses: The history of each fold's fit.
+        notes: How the model was made smaller to suit the device.
     """
 
     model: Contender
     kernel: bool
     losses: list[list[float]]
+    notes: list[str]
     trainability: Trainability | None
     imitation: Imitation | None
     engineered: Engineered | None
@@ -112,10 +114,14 @@ def review(experiment: Experiment, data: Dataset, *, samples: int = 200) -> Revi
     """
     check_samples(samples)
     check_model(experiment.model.first)
+    require(
+        experiment.control != "shuffled_labels", "qexp diagnose needs the real labels: leave out control."
+    )
     device, seed, tested = _device(experiment), experiment.seed, list[_Tested]()
-    model = experiment.model
+    model, notes = experiment.model, list[str]()
     if device is not None:  # Some kernels are smaller where their circuits are measured.
         measuring = replace(device, shots=max(SHOTS))
+        notes = model.first.sized_for(measuring)[1]
         model = model.with_each(lambda one: replace(one, estimator=one.estimator.sized_for(measuring)[0]))
     with bar("Diagnosing", 5) as advance:
         exact = replace(experiment, model=model, engine=BatchedEngine(), training_noise="none")
@@ -143,6 +149,7 @@ def review(experiment: Experiment, data: Dataset, *, samples: int = 200) -> Revi
         model=own,
         kernel=kernel,
         losses=result.losses,
+        notes=notes,
         trainability=trainability,
         imitation=imitation,
         engineered=engineered,

@@ -44,13 +44,14 @@ def surrogate_of(scorer: Scorer, rows: Floats, spectrum: Spectrum | None, seed: 
 
 
 def _queries(rows: Floats, rng: np.random.Generator) -> Floats:
-    """Training rows, and others that stray from them, since an anomaly model has seen only normal ones."""
+    """Training rows, and others that stray from them, since an anomaly model has seen only normal ones.
+
+    They stray by the difference of two rows, which keeps the components' correlations.
+    """
     own = rng.permutation(rows)[: 2 * QUERIES // 3]
-    strays = rng.choice(rows, QUERIES - len(own))
-    reach = np.exp(rng.uniform(np.log(0.2), np.log(3), (len(strays), 1)))
-    return rng.permutation(
-        np.vstack([own, strays + reach * rows.std(axis=0) * rng.normal(size=strays.shape)])
-    )
+    strays, ends, starts = rng.choice(rows, (3, QUERIES - len(own)))
+    reach = np.exp(rng.uniform(np.log(0.15), np.log(2), (len(strays), 1)))
+    return rng.permutation(np.vstack([own, strays + reach * (ends - starts)]))
 
 
 def _exact_series(spectrum: Spectrum, angles: Floats, outputs: Floats) -> Surrogate | None:

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
+from sklearn.metrics import r2_score
 
 from qexp import QuantumClassifier
 from qexp.architectures import IqpVariational, OwnCircuit
 from qexp.diagnostics.spectrum import Spectrum
 from qexp.diagnostics.surrogates import surrogate_of
 from qexp.engines import BatchedEngine
+from qexp.learning.kernels.density import DensityAutoencoder
 from qexp.learning.optimizers import Untrained
 
 ROWS, NEW = np.random.default_rng(0).normal(size=(2, 100, 3))
@@ -80,3 +82,12 @@ def test_products_of_inputs_get_a_kernel_regression():
     _, spectrum, errors = fitted(IqpVariational(layers=1), 2)
     assert spectrum is None
     assert errors.mean() < 0.01
+
+
+def test_an_anomaly_model_is_followed_on_rows_whose_components_move_together():
+    rng = np.random.default_rng(0)
+    mixed = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 6)) + 0.02 * rng.normal(size=(200, 6))
+    rows, new = mixed[:100], 1.5 * mixed[100:]
+    scorer = DensityAutoencoder(qubits=4, random_state=0).fit(rows).scorer_
+    real, imitated = scorer.scores(new, BatchedEngine()), surrogate_of(scorer, rows, None, 0)(new)
+    assert r2_score(real, imitated) > 0.5

@@ -1,6 +1,6 @@
 """Will it train? On models whose answer is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from qexp import QuantumClassifier
 from qexp.architectures import Architecture, Blueprint, IqpVariational, OwnCircuit, Qsvm
 from qexp.circuits.readouts import Readout, outcomes
-from qexp.diagnostics.circuits import Probe, at_other_widths, expressibility
+from qexp.diagnostics.circuits import at_other_widths, expressibility
 from qexp.diagnostics.diagnosis import diagnose
 from qexp.diagnostics.findings import will_it_train
 from qexp.errors import UserError
@@ -39,21 +39,38 @@ class AllZero(Architecture):
         return Blueprint(circuit, x, w, Readout(outcomes(components, [0]), "binary"))
 
 
+@dataclass(frozen=True)
+class TwoOutcomes(AllZero):
+    """The share of 0...0 in the shots that read it or 1...1, both of which grow rare with the width."""
+
+    def design(self, components, classes):
+        readout = Readout(outcomes(components, [0, 2**components - 1]), "normalise")
+        return replace(super().design(components, classes), readout=readout)
+
+
+@pytest.mark.slow
 def test_gradient_variance_falls_by_three_eighths_a_qubit_for_a_global_cost():
     rng = np.random.default_rng(0)
     probes = list(at_other_widths(QuantumClassifier(AllZero(), components=8), ROWS, 3, rng))
-    variances = {probe.network.qubits: probe.gradient_variances(1500, rng).mean() for probe in probes}
+    slopes = {probe.network.qubits: probe.slopes_and_noise(1500, rng)[0] for probe in probes}
+    variances = {qubits: own.var() for qubits, own in slopes.items()}
     assert variances == pytest.approx({qubits: (3 / 8) ** (qubits - 1) / 8 for qubits in (1, 2, 3)}, rel=0.2)
 
 
 def test_shot_noise_is_that_of_two_shifted_coins():
-    probe = Probe.of(QuantumClassifier(AllZero()), ROWS[:, :1], np.random.default_rng(0))
-    # Both p(1 - p) and the squared slope average 1/8.
-    assert probe.shots_for_slopes(np.array([True]), 1000, 0) == pytest.approx(2 / 4, rel=0.3)
+    x, circuit = Parameter("x"), QuantumCircuit(1)
+    circuit.rx(x + Parameter("w"), 0)
+    found = diagnose(QuantumClassifier(OwnCircuit(circuit, [x])), ROWS[:, :1], LABELS)
+    # At any angle, both p(1 - p) and the squared slope are sin² / 4.
+    assert found.own.shots == pytest.approx(1 / 2, rel=0.3)
 
 
-def test_v1_will_train():
-    assert answer(QuantumClassifier()).startswith("Yes: at 3 qubits")
+def test_v1_will_train_whatever_the_draws():
+    found = [diagnose(QuantumClassifier(), ROWS, LABELS, samples=20, seed=seed) for seed in range(8)]
+    assert {will_it_train(each, [])[0] for each in found} == {
+        "Yes at 3 qubits, and no wider version was measured."
+    }
+    assert max(each.own.shots for each in found) < 100
 
 
 @pytest.mark.slow
@@ -72,10 +89,22 @@ def test_a_deep_random_circuit_on_twelve_qubits_is_hard_to_train():
     assert said.startswith("No: at 12 qubits it is hard to train")
 
 
+@pytest.mark.slow
 def test_a_plateau_at_larger_widths_is_foreseen_and_without_entanglers_there_is_none():
     deep, narrow = IqpVariational(layers=6), ROWS[:, :3]
-    assert "its trend would make it hard" in answer(QuantumClassifier(deep), narrow)
-    assert "the signal holds up to 10 qubits" in answer(QuantumClassifier(deep, entangle=False), narrow)
+    plateau, plain = (
+        will_it_train(diagnose(QuantumClassifier(deep, entangle=entangle), narrow, LABELS, samples=30), [])
+        for entangle in (True, False)
+    )
+    assert "but not at" in plateau[0] or "if that goes on they pass 1,024" in plateau[2]
+    assert plain[0] == "Yes at 3 qubits, and up to the 10 that were measured."
+    assert "if that goes on" not in plain[2]
+
+
+def test_a_ratio_that_keeps_its_slopes_on_a_plateau_is_still_called_hard_when_wider():
+    found = diagnose(QuantumClassifier(TwoOutcomes()), ROWS[:, :1], LABELS, samples=30)
+    assert found.by_qubits[10] > 1e-3
+    assert "but not at" in will_it_train(found, [])[0]
 
 
 def test_weights_that_the_measured_qubit_never_meets_are_found():
@@ -91,8 +120,10 @@ def test_expressibility_is_nil_for_uniformly_random_states():
     assert expressibility(states) < 0.01
 
 
+@pytest.mark.slow
 def test_large_angles_concentrate_a_kernel_and_small_ones_do_not():
-    assert "unlike all the others" in answer(Qsvc(bandwidth=2))
+    assert answer(Qsvc(bandwidth=2)).startswith("No: at 8 qubits a typical row looks unlike all the others")
+    assert "but not at" in answer(Qsvc(bandwidth=2), ROWS[:, :2])
     assert answer(Qsvc(bandwidth=0.03)).startswith("Yes")
 
 
@@ -102,7 +133,7 @@ def test_a_product_kernel_has_the_moments_of_its_cosines():
     mean, square = 1 / 2**3, (3 / 8) ** 3
     assert found.values.mean() == pytest.approx(mean, abs=0.01)
     assert found.by_qubits == {3: pytest.approx(square - mean**2, rel=0.15)}
-    assert found.shots == pytest.approx((mean - square) / (square - mean**2), rel=0.5)
+    assert found.own.shots == pytest.approx((mean - square) / (square - mean**2), rel=0.5)
 
 
 def test_a_classical_model_is_refused():
