@@ -11,6 +11,7 @@ large new sample: other machines, or another period.
 
 import argparse
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -62,10 +63,16 @@ def _shifted(data: Dataset, shift: float) -> tuple[Floats, Ints]:
     return data.X.to_numpy() + moves[data.y], data.y
 
 
-def disguised(drawn: Dataset, shift: float, rng: np.random.Generator) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The rows as a table whose names mean nothing, and the name that each column was given."""
+def disguised(
+    drawn: Dataset, shift: float, idle: int, rng: np.random.Generator
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The rows as a table whose names mean nothing, and the name that each column was given.
+
+    Args:
+        idle: How many sensors of pure noise join the table.
+    """
     values, labels = _shifted(drawn, shift)
-    table = pd.DataFrame(values).assign(
+    table = pd.DataFrame(np.hstack([values, rng.normal(size=(len(labels), idle))]).round(4)).assign(
         label=np.array(drawn.classes)[labels],
         colour=rng.choice(["red", "green", "blue", "grey"], len(labels)),
         die=rng.integers(1, 7, len(labels)),
@@ -75,10 +82,8 @@ def disguised(drawn: Dataset, shift: float, rng: np.random.Generator) -> tuple[p
         table["machine"] = numbers if rng.random() < 0.5 else "q" + numbers.astype(str)
     if drawn.time is not None:
         table["time"] = pd.to_datetime(drawn.time, unit="s") if drawn.dated else drawn.time
-    names = {
-        str(own): f"zq{letter}"
-        for own, letter in zip(table, rng.permutation(list("abcdefghij")), strict=False)
-    }
+    words = rng.permutation([f"zq{first}{second}" for first, second in product("bcdfghjkx", repeat=2)])
+    names = dict(zip(map(str, table), map(str, words), strict=False))
     return table.set_axis(list(names.values()), axis=1).sort_index(axis=1), names
 
 
@@ -116,7 +121,7 @@ def run_once(scenario: Scenario, shift: float, seed: int, folder: Path) -> dict[
     rng = np.random.default_rng(seed)
     drawn, new = scenario.draw(rng, 1), scenario.draw(rng, FRESH)
     fresh, fresh_labels = _shifted(new.take(rng.permutation(len(new))[:FRESH_ROWS]), shift)
-    table, names = disguised(drawn, shift, rng)
+    table, names = disguised(drawn, shift, scenario.idle, rng)
     table.to_csv(folder / "rows.csv", index=False)
     options = {"label": names["label"]} | ({"time": "none"} if scenario.independent and shift else {})
     truth = {f"dataset.group={names.get('machine')}", f"dataset.time={names.get('time')}"}

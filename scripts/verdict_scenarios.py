@@ -87,6 +87,20 @@ def grouped_mixed(rng: np.random.Generator, size: int) -> Dataset:
     return _table(values, rng.random(len(groups)) < 0.3, machines=groups)
 
 
+def jumbled(rng: np.random.Generator, size: int) -> Dataset:
+    """Twenty machines whose rows are in no order. Their fault rates differ, a little or a lot."""
+    values, groups = _fleet(rng, size)
+    rates = 0.3 + rng.uniform(0.05, 0.3) * rng.choice([-1, 1], groups.max() + 1)
+    drawn = _table(values, rng.random(len(groups)) < rates[groups], machines=groups)
+    return drawn.take(rng.permutation(len(groups)))
+
+
+def own_ways(rng: np.random.Generator, size: int) -> Dataset:
+    """Ten machines whose rows are in no order. Each shows each class in a way of its own."""
+    values, groups = _fleet(rng, size)
+    return _table(values, groups % 2, machines=groups // 2).take(rng.permutation(len(groups)))
+
+
 def shared_events(rng: np.random.Generator, size: int) -> Dataset:
     """Five machines in the same weather, which all have the same ten episodes."""
     site = autocorrelated(rng, size)
@@ -122,12 +136,14 @@ class Scenario:
 
     Attributes:
         independent: Whether its rows' order means nothing, which a user may say.
+        idle: How many sensors of pure noise join the file.
     """
 
     draw: Draw
     protocol: Protocol
     shift: float | None = 2.5
     independent: bool = False
+    idle: int = 0
 
 
 SCENARIOS = {
@@ -140,6 +156,8 @@ SCENARIOS = {
     "faulty machines": Scenario(grouped, Auto()),
     "three faulty machines of six": Scenario(few_machines, Auto()),
     "faults on each machine": Scenario(grouped_mixed, Auto()),
+    "machines in no order, beside 40 idle sensors": Scenario(jumbled, Auto(), idle=40),
+    "each machine's own way of showing a class": Scenario(own_ways, Auto()),
     "the same faults on all machines": Scenario(shared_events, Auto()),
     "the same faults on four machines of ten": Scenario(shared_by_some, Auto()),
     "three machines in one log": Scenario(interleaved, Auto()),

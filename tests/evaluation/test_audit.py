@@ -62,6 +62,14 @@ def test_machines_that_the_sensors_hardly_tell_apart_can_be_read_from_their_colu
     assert offered(table(0.3 * values + noise(seed=9), faulty_at_own_rates(codes), k=codes)) == AS_MACHINES
 
 
+@pytest.mark.parametrize("idle", [40, 200])
+def test_machines_are_found_among_many_idle_sensors(idle):
+    codes, values = fleet(20)
+    others = {f"i{n}": column for n, column in enumerate(np.random.default_rng(4).normal(size=(idle, ROWS)))}
+    faults = np.random.default_rng(2).random(ROWS) < np.where(codes % 2, 0.5, 0.15)
+    assert offered(table(values, faults, **others, k=codes)) == AS_MACHINES
+
+
 def test_machines_are_found_among_rounded_sensors_that_follow_one_another():
     codes, values = fleet(12)
     load = noise(seed=5)[:, 0]

@@ -71,7 +71,7 @@ def sampled(data: Dataset, rows: Ints, *, anomaly: bool) -> Ints:
     return np.sort(rows[np.argpartition(lateness, ROWS)[:ROWS]])
 
 
-def trial(loose: Dataset, strict: Dataset, *, anomaly: bool) -> Trial:
+def trial(loose: Dataset, strict: Dataset, *, anomaly: bool, codes: Ints | None = None) -> Trial:
     """Score the same rows under the splits that two accounts of them call for, on as many training rows.
 
     The model is a forest of extremely randomised trees or, for normal rows alone, the distance to the
@@ -79,6 +79,7 @@ def trial(loose: Dataset, strict: Dataset, *, anomaly: bool) -> Trial:
 
     Args:
         loose: With `strict`, the same `sampled` rows, with other facts declared about them.
+        codes: (rows,) from 0. A classifier may also look up how common each class is under a row's code.
     """
     labels = np.zeros(len(loose), dtype=int) if loose.y is None else loose.y
     values, rng = _inputs(loose, anomaly=anomaly), np.random.default_rng(0)
@@ -92,7 +93,7 @@ def trial(loose: Dataset, strict: Dataset, *, anomaly: bool) -> Trial:
         limit = np.quantile(known, 1 - _ALARMS)
         scores = float(np.mean(known <= limit)), float(np.mean(new <= limit))
         return Trial(*scores, np.sqrt(2 * scores[1] * (1 - scores[1]) / len(new)), anomaly)
-    known, new = (_forest_areas(values, labels, pairs) for pairs in splits)
+    known, new = (_forest_areas(values, labels, pairs, codes) for pairs in splits)
     rarest = np.bincount(labels)[np.unique(labels)]
     error = np.sqrt(new.mean() * (1 - new.mean()) / 2 * np.mean(1 / np.minimum(rarest, len(labels) - rarest)))
     # A score that swings from block to block would swing from one way of splitting to another too.
@@ -139,18 +140,34 @@ def _distances(values: Floats, pairs: Pairs) -> Floats:
     return np.concatenate([search.fit(values[train]).kneighbors(values[test])[0] for train, test in pairs])
 
 
-def _forest_areas(values: Floats, labels: Ints, pairs: Pairs) -> Floats:
-    """Each fold's ROC AUC, as in a verdict, or that of all rows if a fold lacks a class."""
-    votes = np.zeros((len(labels), labels.max() + 1))
+def _forest_areas(values: Floats, labels: Ints, pairs: Pairs, codes: Ints | None) -> Floats:
+    """Each fold's ROC AUC, by the forest, by looking up the codes or by both, whichever does best."""
+    votes, rates = np.zeros((2, len(labels), labels.max() + 1))
     for train, test in pairs:
         votes[test] = _votes(values[train], labels[train], values[test], votes.shape[1])
-    tests, classes = [test for _, test in pairs], np.unique(labels)
+        if codes is not None:
+            rates[test] = _rates(codes[train], labels[train], codes[test], votes.shape[1])
+    scorers = [votes, rates, votes + rates] if rates.any() else [votes]
+    return max((_areas(scores, labels, [test for _, test in pairs]) for scores in scorers), key=np.mean)
+
+
+def _areas(scores: Floats, labels: Ints, tests: list[Ints]) -> Floats:
+    """Each fold's ROC AUC of the (rows, classes) scores, or that of all rows if a fold lacks a class."""
+    classes = np.unique(labels)
     if any(len(np.unique(labels[test])) < len(classes) for test in tests):
         tests = [np.arange(len(labels))]
     areas = [
-        [Ranking.of(labels[test] == each, votes[test, each]).roc_auc() for each in classes] for test in tests
+        [Ranking.of(labels[test] == each, scores[test, each]).roc_auc() for each in classes] for test in tests
     ]
     return np.mean(areas, axis=1)
+
+
+def _rates(known: Ints, labels: Ints, new: Ints, classes: int) -> Floats:
+    """(rows, classes) each class's share of the training rows with a row's code, beyond its share of all."""
+    counts = np.zeros((max(known.max(), new.max()) + 1, classes))
+    np.add.at(counts, (known, labels), 1)
+    sizes = counts.sum(axis=1, keepdims=True)
+    return ((counts - sizes * counts.sum(axis=0) / len(labels)) / (sizes + 1))[new]
 
 
 def _votes(known: Floats, labels: Ints, new: Floats, classes: int) -> Floats:

@@ -15,14 +15,15 @@ from qexp.evaluation.audit.answers import as_machines, listing
 from qexp.evaluation.audit.columns import MOST_CODES, SLIPS
 from qexp.evaluation.audit.probe import ROWS, Trial, sampled, trial
 from qexp.evaluation.splitting.layout import partition_of
-from qexp.evaluation.splitting.likeness import beyond_chance, centred, crossed, measurements
+from qexp.evaluation.splitting.likeness import MOST_COLUMNS, beyond_chance, centred, crossed, measurements
 from qexp.questions import Answer, Question
 
 # Only the columns with the strongest marks are tried, which bounds the time.
 MOST_TRIED = 3
 # A mark counts if it makes up this much of one input's variance, or as much over several.
 _FAINTEST_MARK = 0.1
-_MARKED_ROWS, _MARKED_INPUTS = 5000, 64
+# Marks are measured on so many rows, and for so many pairs of a column and an input.
+_MARKED_ROWS, _MOST_MARKS = 5000, 10_000
 # A sample of a large table keeps so many values whole, or it would hardly hold two rows of one.
 _SAMPLED_VALUES = 100
 
@@ -73,49 +74,60 @@ def _unit_trial(data: Dataset, name: str, codes: Ints, *, anomaly: bool) -> Tria
     """The probe with the (rows,) codes mixed and kept apart; None if the verdict stays open either way."""
     if not anomaly and partition_of(data, data.X, np.asarray(data.y)).units.confined:
         return None
-    keys, without = (
-        {**data.all_keys, name: codes},
-        replace(data, X=data.X.drop(columns=name, errors="ignore")),
-    )
+    keys = {**data.all_keys, name: codes}
+    without = replace(data, X=data.X.drop(columns=name, errors="ignore"))
     found = trial(without, replace(without, keys=keys), anomaly=anomaly)
-    if found.falls or anomaly or name not in data.X:
+    if found.falls or anomaly:
         return found
-    # Where the sensors hardly tell the machines apart, a classifier may still read them from the column.
-    return trial(data, replace(data, keys=keys), anomaly=False)
+    # A small forest misses a faint mark, or one among many idle inputs, that a better model would read.
+    return trial(data, replace(data, keys=keys), anomaly=False, codes=codes)
 
 
 def _most_marking(data: Dataset, skip: Collection[str]) -> list[tuple[str, pd.Series]]:
     """The columns whose values repeat and leave the strongest marks on the other inputs."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(data))[:_MARKED_ROWS])
-    sample = data.take(rows)
-    labels = np.zeros(len(rows), dtype=int) if sample.y is None else sample.y
+    sample = data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:_MARKED_ROWS]))
+    candidates = _repeating(sample, skip, share=len(sample) / len(data))
+    if not candidates:
+        return []
+    labels = np.zeros(len(sample), dtype=int) if sample.y is None else sample.y
     numbers = sample.X.select_dtypes("number")
-    numbers = numbers.iloc[:, :: numbers.shape[1] // _MARKED_INPUTS + 1]
+    most = min(MOST_COLUMNS, _MOST_MARKS // len(candidates) + 1)
+    numbers = numbers.iloc[:, :: numbers.shape[1] // most + 1]
     values = centred(measurements(replace(sample, X=numbers)), labels)
     values = np.ascontiguousarray(values / np.maximum(values.std(axis=0), 1e-9))
-    own = {name: index for index, name in enumerate(numbers)}
-    kept_apart = [*sample.all_keys.values()]
+    own, marks = {name: index for index, name in enumerate(numbers)}, {}
+    for name, codes in candidates.items():
+        named, numeric = _nameable(codes), pd.api.types.is_numeric_dtype(_column(sample, name))
+        marks[name] = _mark(values[named], labels[named], codes[named], own.get(name), numeric=numeric)
+    best = sorted((name for name in marks if marks[name] > _FAINTEST_MARK), key=lambda name: -marks[name])
+    return [(name, _column(data, name)) for name in best[:MOST_TRIED]]
+
+
+def _column(data: Dataset, name: str) -> pd.Series:
+    return data.X[name] if name in data.X else data.aside[name]
+
+
+def _repeating(sample: Dataset, skip: Collection[str], share: float) -> dict[Any, Ints]:
+    """The (rows,) codes of each column that could name machines, in this share of a table's rows."""
+    kept_apart, found = [*sample.all_keys.values()], {}
     if sample.time is not None:
         kept_apart.append(pd.factorize(sample.time)[0])
-    marks: dict[Any, float] = {}
     for name, column in chain(sample.aside.items(), sample.X.items()):
         if name in skip:
             continue
         numeric = pd.api.types.is_numeric_dtype(column)
         codes, distinct = pd.factorize(column, sort=numeric)
-        if len(distinct) > len(rows) * (1 - len(rows) / len(data) / 2):
+        if len(distinct) > len(sample) * (1 - share / 2):
             continue  # most values come once
         if numeric and len(distinct) > MOST_CODES and (np.asarray(distinct) % 1).any():
             continue  # a measurement
-        named = _nameable(codes)
-        sizes = np.bincount(codes[named])
+        sizes = np.bincount(codes[_nameable(codes)])
         # It takes three values of some weight to show that the score depends on which.
-        if not named.any() or named.sum() ** 2 < 2.5 * (sizes @ sizes):
+        if not len(sizes) or sizes.sum() ** 2 < 2.5 * (sizes @ sizes):
             continue
         if not any(crossed(codes + 1, key).max() == crossed(codes + 1).max() for key in kept_apart):
-            marks[name] = _mark(values[named], labels[named], codes[named], own.get(name), numeric=numeric)
-    best = sorted((name for name in marks if marks[name] > _FAINTEST_MARK), key=lambda name: -marks[name])
-    return [(name, data.X[name] if name in data.X else data.aside[name]) for name in best[:MOST_TRIED]]
+            found[name] = codes
+    return found
 
 
 def _nameable(codes: Ints) -> np.ndarray:

@@ -12,7 +12,7 @@ UNRELATED = 0.2
 # So far from none, an effect is not chance even as the largest among hundreds of inputs.
 STANDARD_ERRORS = 4
 # These bound the cost on a large table, and leave far more than the measurements need.
-_MOST_COLUMNS, _MOST_ROWS, _MOST_SAMPLES = 256, 20_000, 1024
+MOST_COLUMNS, _MOST_ROWS, _MOST_SAMPLES = 256, 20_000, 1024
 _PERIODS = 30
 
 
@@ -23,9 +23,9 @@ def measurements(data: Dataset, *, beyond: float = 0) -> Floats:
     decides nothing. Gaps are the median.
     """
     table = data.X.select_dtypes("number")
-    values = table.iloc[:, :: table.shape[1] // _MOST_COLUMNS + 1].to_numpy(dtype=float)
+    values = table.iloc[:, :: table.shape[1] // MOST_COLUMNS + 1].to_numpy(dtype=float)
     if data.signals is not None:
-        samples = np.nan_to_num(data.signals[:, :_MOST_COLUMNS, :_MOST_SAMPLES])
+        samples = np.nan_to_num(data.signals[:, :MOST_COLUMNS, :_MOST_SAMPLES])
         values = np.hstack([values, samples.mean(axis=2), samples.std(axis=2)])
     if not values.size:
         return values

@@ -83,7 +83,7 @@ def _scarcity(summary: Summary) -> list[str]:
     if confounding(summary):
         many = all(evidence.units[label] >= FEWEST_UNITS for label in evidence.confined)
         unit = "period" if evidence.confined and (many or evidence.unit == "machine") else evidence.unit
-        return [f"To settle it, add more {unit}s: each class should come from {FEW_UNITS} or so."]
+        return [f"A firm verdict needs more {unit}s: each class should come from {FEW_UNITS} or so."]
     tested = [label for label, rows in enumerate(evidence.rows) if rows]
     label = min(
         (label for label in tested if label or evidence.unit != "episode"), key=evidence.units.__getitem__
