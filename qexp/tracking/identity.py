@@ -19,8 +19,8 @@ _PACKAGE = Path(__file__).parents[1]
 _PRESENTATION = {"cli", "reports", "tracking", "escapes.py", "progress.py", "spreadsheet.py", "wording.py"}
 _BUILDERS = "building.py", "objects.py", "search.py"
 _LIBRARIES = (
-    "imbalanced-learn nlopt numba numpy pandas qiskit qiskit-aer qiskit-ibm-runtime qiskit-machine-learning "
-    "scikit-learn scipy tsfresh"
+    "aeon imbalanced-learn lightgbm nlopt numba numpy pandas qiskit qiskit-aer qiskit-ibm-runtime "
+    "qiskit-machine-learning scikit-learn scipy tsfresh"
 )
 
 

@@ -8,8 +8,8 @@ from qexp.tracking.identity import library_versions
 
 
 def requirements() -> list[str]:
-    """Lines for pip: this very qexp, and the libraries that compute, at their versions here."""
-    pins = library_versions() | {"mlflow": version("mlflow")}
+    """Lines for pip: this very qexp, and the libraries that compute or load, at their versions here."""
+    pins = library_versions() | {name: version(name) for name in ("mlflow", "skops")}
     installed = distribution("qexp")
     own = own_requirement(installed.read_text("direct_url.json"), installed.version)
     return [own, *(f"{name}=={number}" for name, number in pins.items() if name != "python")]

@@ -49,5 +49,5 @@ def test_mlflow_reads_both_environments_of_a_detector(result_of, tmp_path):
     files = [mlflow.pyfunc.get_model_dependencies(str(tmp_path), kind) for kind in ("pip", "conda")]
     lines = Path(files[0]).read_text().splitlines()
     assert yaml.safe_load(Path(files[1]).read_text())["dependencies"][-1] == {"pip": lines}
-    assert f"qiskit=={version('qiskit')}" in lines
+    assert {f"{name}=={version(name)}" for name in ("qiskit", "lightgbm", "skops")} <= set(lines)
     assert lines[0].startswith(("qexp @ ", "./qexp-"))
