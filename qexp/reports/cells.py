@@ -10,9 +10,7 @@ import numpy as np
 from qexp.arrays import Floats
 from qexp.evaluation.verdict.contenders import Contender, headline_metric
 from qexp.grouping import grouped
-from qexp.job import Job
-from qexp.reports.naming import Params, describe, under
-from qexp.reports.settings import setting
+from qexp.reports.naming import Params, describe, typed, under
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,7 +21,6 @@ class Cell(Contender):
         params: Their settings, without the seed.
         data: A name that no other data in the report has; `protocol` likewise.
         shown: The settings that tell it from other cells of that data and protocol.
-        job: The typed settings of its first run, if they were stored.
         chosen_metric: What the reader asked to have models judged by.
     """
 
@@ -31,12 +28,15 @@ class Cell(Contender):
     data: str
     protocol: str
     shown: Params = field(default_factory=dict)
-    job: Job | None = None
     chosen_metric: str | None = None
 
     def value(self, key: str) -> Any:
-        """A setting such as `model.layers`, with its own type. It is None if there is no such setting."""
-        return setting(self.job, self.params, key)
+        """A setting such as `model.layers`, with its own type.
+
+        It is None if there is no such setting, or if the environment gave it, so that no run has its value.
+        """
+        text = self.params.get(key, "null")
+        return None if "${oc.env:" in text else typed(text)
 
     @property
     def leaking(self) -> bool:

@@ -1,11 +1,12 @@
 """Short names that still tell any two data sets, protocols or models of a report apart."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
+from typing import Any
 
 from qexp.grouping import grouped
-from qexp.reports.settings import order, typed
 
 Params = Mapping[str, str]
 
@@ -26,9 +27,24 @@ def under(key: str, names: Iterable[str]) -> bool:
     return key in names or key.partition(".")[0] in names
 
 
-def natural(value: str) -> tuple:
-    """A sort key for a value as the parameters spell it."""
-    return order(typed(value))
+def typed(text: str) -> Any:
+    """The value that a parameter spells.
+
+    Example:
+        >>> typed("2"), typed("[1, 3]"), typed("qnn")
+        (2, [1, 3], 'qnn')
+    """
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def natural(text: str) -> tuple:
+    """A sort key for a parameter: numbers come first and in order, and then `none` before other words."""
+    if isinstance(value := typed(text), int | float):
+        return 0, value, ""
+    return 1, text != "none", str(value)
 
 
 def distinctions(settings: Sequence[Params]) -> list[dict[str, str]]:

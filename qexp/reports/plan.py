@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from qexp.evaluation.summary import Record
-from qexp.reports.settings import setting, typed
+from qexp.reports.naming import typed
 
 Axes = Mapping[str, Sequence[str]]
 """For each swept setting, its values. Every combination of them was meant to run."""
@@ -28,13 +28,11 @@ def _literal(grid: Axes) -> Axes:
 def _missing(grid: Axes, records: Sequence[Record]) -> list[dict[str, str]]:
     if not grid:
         return []
-    spellings = {key: {_plain(typed(value)): value for value in values} for key, values in grid.items()}
+    spellings = {key: {_plain(value): value for value in values} for key, values in grid.items()}
 
     def covers(record: Record, key: str) -> Sequence[str]:
-        # The two differ where the job left a choice to the data, as protocol=auto does.
-        own = {_plain(setting(record.job, record.params, key)), _plain(setting(None, record.params, key))}
-        if key in record.params and (found := own & spellings[key].keys()):
-            return [spellings[key][value] for value in found]
+        if key in record.params and (own := _plain(record.params[key])) in spellings[key]:
+            return [spellings[key][own]]
         # A model that has no such setting stands for all its values.
         lacks = key not in record.params or (record.params[key] == "none" and key in _OPTIONAL)
         return grid[key] if lacks else []
@@ -43,6 +41,7 @@ def _missing(grid: Axes, records: Sequence[Record]) -> list[dict[str, str]]:
     return [dict(zip(grid, cell, strict=True)) for cell in product(*grid.values()) if cell not in done]
 
 
-def _plain(value: Any) -> Any:
+def _plain(text: str) -> Any:
     """Equal for two spellings of a number or of a list, and hashable."""
+    value = typed(text)
     return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value

@@ -6,14 +6,13 @@ from hashlib import sha256
 
 from qexp.errors import require, unknown
 from qexp.evaluation.scores.metrics import METRICS
-from qexp.evaluation.summary import Record
+from qexp.evaluation.summary import Record, Summary
 from qexp.grouping import grouped
 from qexp.reports import published
 from qexp.reports.blocks import Leaking
 from qexp.reports.cells import Cell, families
-from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, under
+from qexp.reports.naming import NEUTRAL, Params, distinctions, group_names, natural, under
 from qexp.reports.plan import Axes, missing
-from qexp.reports.settings import identity, order, setting
 
 NOISE = ("noise", "training.noise")
 _FIRST = ("model.timesteps", "model.layers", "resampling")
@@ -46,7 +45,7 @@ class Study:
         if metric is not None and metric not in METRICS:
             raise unknown("metric", metric, METRICS)
         by_age = sorted(records, key=lambda record: (record.current, record.started, record.run_id))
-        attempts = grouped(by_age, lambda record: (_key(record.params), identity(record.job)))
+        attempts = grouped(by_age, lambda record: (_key(record.params), _identity(record)))
         failed = [tries[-1] for tries in attempts.values() if not tries[-1].summary]
         finished = [
             record
@@ -74,21 +73,27 @@ def _key(params: Params, *groups: str) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(item for item in params.items() if not groups or under(item[0], groups)))
 
 
-def _pools(records: Sequence[Record]) -> dict[tuple[tuple, str], list[Record]]:
-    """By settings and data, the records that differ in their seed alone.
+def _pools(records: Sequence[Record]) -> dict[tuple[tuple, str], list[Summary]]:
+    """By settings and data, the runs that differ in their seed alone.
 
     Runs whose parameters agree may still come from different code, or from jobs that differ where the
     parameters do not show it. Those get one more parameter, which tells them apart.
     """
     pools = {}
-    by_seed = sorted(records, key=lambda record: order(setting(record.job, record.params, "seed")))
+    by_seed = sorted(records, key=lambda record: natural(record.params.get("seed", "")))
     alike = grouped(by_seed, lambda record: (_seedless(record), record.summary and record.summary.data_hash))
     for (params, data_hash), own in alike.items():
-        versions = grouped(own, lambda record: record.code + identity(record.job))
+        versions = grouped(own, lambda record: record.code + _identity(record))
         for version, runs in versions.items():
             mark = [("version", sha256(version.encode()).hexdigest()[:6])] if len(versions) > 1 else []
-            pools[(*params, *mark), str(data_hash)] = runs
+            pools[(*params, *mark), str(data_hash)] = [run.summary for run in runs if run.summary]
     return pools
+
+
+def _identity(record: Record) -> str:
+    """Equal for two jobs that differ only in their seed, or in leaving the protocol to the data."""
+    unsaid: dict = {"seed": True, "choices": True, "protocol": {"_target_"}}
+    return record.job.model_dump_json(exclude=unsaid) if record.job else ""
 
 
 def _seedless(record: Record) -> tuple[tuple[str, str], ...]:
@@ -96,8 +101,7 @@ def _seedless(record: Record) -> tuple[tuple[str, str], ...]:
 
 
 def _cells(records: Sequence[Record], metric: str | None) -> list[Cell]:
-    pooled = _pools(records)
-    pools = {key: [record.summary for record in own if record.summary] for key, own in pooled.items()}
+    pools = _pools(records)
     # An anomaly model merges all faults into one class, which makes it another problem on the same rows.
     data = [
         (*_key(dict(params), "dataset"), ("dataset.classes", str(len(runs[0].classes))), ("hash", digest))
@@ -113,7 +117,6 @@ def _cells(records: Sequence[Record], metric: str | None) -> list[Cell]:
             quantum=runs[0].quantum,
             data=data_name,
             protocol=Leaking(f"{protocol} (leaking)") if runs[0].leaking else protocol,
-            job=pooled[params, digest][0].job,
             chosen_metric=metric,
         )
         for ((params, digest), runs), data_name, protocol in zip(
@@ -139,7 +142,7 @@ def _order(cell: Cell) -> tuple:
         (_place(published.dataset_of(cell.params), published.DATASETS), cell.data),
         (cell.leaking, cell.protocol),
         (not cell.quantum, _place(cell.model, published.MODELS), cell.model),
-        [(key, order(cell.value(key))) for key in _arranged(cell.params)],
+        [(key, natural(text)) for key, text in _arranged(cell.params).items()],
     )
 
 

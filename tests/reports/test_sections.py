@@ -270,6 +270,15 @@ def test_the_gain_from_training_under_noise_is_paired(record):
     assert tables["Trained under noise, against threshold chosen under noise"][0]["Verdict"] == "undecided"
 
 
+def test_settings_that_the_environment_gave_are_shown_as_their_references(record):
+    curve, variable = {("bit_flip", 0.0): 0.9, ("bit_flip", 0.2): 0.6}, "${oc.env:X}"
+    blocks = noise.section(Study.of([record(noise=curve, params={"noise.placement": variable})], {})).blocks
+    assert variable in blocks[0].title
+    runs = [record(params={"protocol.train_rows": rows}) for rows in ("10", "20", variable)]
+    (curve,) = learning.curves(Study.of(runs, {}).clean)
+    assert [cell.value("protocol.train_rows") for cell in curve] == [10, 20]
+
+
 def test_shots_and_devices_stand_beside_the_exact_model(record):
     cases = [("null", "null", 0.9), ("16", "null", 0.5), ("4096", "null", 0.9), ("null", "fake_manila", 0.7)]
     runs = [record(f1=f1, params={"engine.shots": n, "engine.device": device}) for n, device, f1 in cases]

@@ -87,15 +87,13 @@ def test_settings_that_follow_from_others_leave_no_cell_missing(record):
     assert missing([{"model.timesteps": ["1", "2"], "model.layers": ["${model.timesteps}"]}], runs) == []
 
 
-def test_the_typed_job_says_what_was_planned_and_what_differs(record):
+def test_a_number_is_planned_in_any_spelling_and_the_job_tells_what_parameters_do_not(record):
     job = compose_job("model=logistic", "model.C=1.0")
     runs = [record("logistic", params={"seed": seed, "model.C": "1.0"}) for seed in "01"]
     runs[0].job, runs[1].job = job, job.model_copy(update={"seed": 1})
     (cell,) = cells(*runs)
-    assert (cell.value("model.C"), cell.value("protocol"), cell.protocol) == (1.0, "auto", "cv")
-    assert missing([{"protocol": ["auto"], "model.C": ["1", "2"]}], runs) == [
-        {"protocol": "auto", "model.C": "2"}
-    ]
+    assert cell.value("model.C") == 1.0
+    assert missing([{"model.C": ["1", "2"]}], runs) == [{"model.C": "2"}]
     runs[1].job = job.model_copy(update={"model": job.model | {"_target_": "mine.Other"}})
     assert len({cell.name() for cell in cells(*runs)}) == 2
 

@@ -59,7 +59,8 @@ def section(study: Study) -> Section:
 
 def curves(cells: Sequence[Cell]) -> list[list[Cell]]:
     """The families of cells that differ in their training rows alone, each from the fewest rows up."""
-    found = families([cell for cell in cells if cell.control == "none" and KEY in cell.params], KEY)
+    known = [cell for cell in cells if cell.value(KEY) or cell.params.get(KEY) == "null"]
+    found = families([cell for cell in known if cell.control == "none"], KEY)
     return [sorted(family, key=_rows) for family in found if len(family) > 1]
 
 

@@ -50,7 +50,8 @@ def section(study: Study) -> Section:
 
 def place(cell: Cell) -> str:
     """Where the noise acts, in words."""
-    return NOISE_PLACES[cell.value("noise.placement") or "readout"]
+    placement = cell.params.get("noise.placement", "readout")
+    return NOISE_PLACES.get(placement, f"at {placement}")  # a variable of the environment
 
 
 def points(cell: Cell) -> dict[str, dict[float, Cell]]:

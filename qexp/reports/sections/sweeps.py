@@ -16,7 +16,6 @@ from qexp.reports.effects import effect_table, effects, tally
 from qexp.reports.lines import Line, Panel
 from qexp.reports.matrices import HeatMap
 from qexp.reports.naming import NEUTRAL, natural, phrase, under
-from qexp.reports.settings import order
 from qexp.reports.study import Study
 from qexp.reports.style import HEADINGS
 
@@ -68,7 +67,7 @@ def sweeps(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
         # Where a group's choice and one of its values both vary, that value has a sweep of its own.
         by_value = {cell.params[key]: cell for cell in reversed(family)}
         if len(by_value) > 1:
-            found.append(sorted(by_value.values(), key=lambda cell: order(cell.value(key))))
+            found.append(sorted(by_value.values(), key=lambda cell: natural(cell.params[key])))
     return found
 
 
