@@ -77,6 +77,8 @@ def _run(request: Request) -> int:
 
     with interruptible() as check, Invocation(request, check=check) as invocation:
         jobs = invocation.plan(grids) if grids else []
+        if not grids:
+            invocation.ask_first()
         tidy()
         with suppress(JobFailedError), short_errors():
             if request.sweep or request.launcher != "basic":

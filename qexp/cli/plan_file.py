@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -12,10 +13,12 @@ from qexp.atomic import atomic_output
 from qexp.cli import terminal
 from qexp.cli.asking import answered, keeping
 from qexp.cli.config.composition import CONF
+from qexp.cli.config.jobs import with_secrets
 from qexp.cli.config.quoting import key_of
-from qexp.cli.config.settings import escaped, mapped
+from qexp.cli.config.secrets import MASK, Secrets
+from qexp.cli.config.settings import Place, escaped, mapped
 from qexp.cli.running.execution import load_data
-from qexp.cli.running.planning import compose_job
+from qexp.cli.running.planning import compose_job, plan_words
 from qexp.data.dataset import Dataset
 from qexp.data.overview import describe
 from qexp.data.plan import BY_PATH
@@ -39,13 +42,13 @@ def plan_file(path: str, words: Sequence[str], out: Path | None) -> None:
     if out is not None:
         _check_place(out)
     kind = [] if "dataset" in map(key_of, words) else ["dataset=table"]
-    job, data = answered(_settled, [*kind, f"dataset.path={path}", *words])
+    job, secrets, data = answered(_settled, [*kind, f"dataset.path={path}", *words])
     if out is None:
         terminal.say("Nothing is open. To keep this plan, add --out lab/dataset/NAME.yaml.")
         return
     try:
         with atomic_output(out) as draft:
-            draft.write_text(_config(job, data), encoding="utf-8")
+            draft.write_text(_config(job, secrets, data), encoding="utf-8")
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     use = shlex.join(["qexp", "--config-dir", str(out.parent.parent), f"dataset={out.stem}"])
@@ -67,9 +70,10 @@ def _check_place(out: Path) -> None:
     )
 
 
-def _settled(words: list[str]) -> tuple[Job, Dataset]:
+def _settled(words: list[str]) -> tuple[Job, Secrets, Dataset]:
     """The job and its data, once neither a classifier nor an anomaly model would ask anything."""
-    job = compose_job(*words)
+    planned = plan_words(words)
+    job = with_secrets(planned.job, planned.secrets)
     with progress.display(terminal.errors):
         data = load_data(job)
     terminal.say(f"Data: {job.dataset['path']}", *(f"  {line}" for line in describe(data)))
@@ -80,14 +84,19 @@ def _settled(words: list[str]) -> tuple[Job, Dataset]:
     # A classifier's figures replace an anomaly model's for the same question.
     if questions := {question.answers: question for question in asked}:
         raise OpenQuestions(keeping(each, {"dataset": job.dataset}) for each in questions.values())
-    return job, data
+    return job, planned.secrets, data
 
 
-def _config(job: Job, data: Dataset) -> str:
+def _config(job: Job, secrets: Secrets, data: Dataset) -> str:
+    def written(place: Place, value: Any) -> Any:
+        if place in secrets:  # a variable stays a reference, and a secret is left for the command line
+            return "???" if MASK in str(secrets[place][1]) else secrets[place][1]
+        return escaped(value) if isinstance(value, str) else value
+
     kind = job.choices["dataset"]
     defaults = compose_job(f"dataset={kind}", "dataset.path=.").dataset | {"path": None}
     settings = {key: value for key, value in _with_proposals(job, data).items() if value != defaults.get(key)}
-    settings = mapped(settings, lambda _, value: escaped(value) if isinstance(value, str) else value)
+    settings = mapped(settings, written, ("dataset",))
     lines = [_MARK]
     if data.plan is not None:
         roles = grouped(data.plan.roles().items(), lambda each: each[1])

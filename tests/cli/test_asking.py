@@ -65,6 +65,12 @@ def test_a_script_gets_every_question_of_a_sweep_at_once_and_nothing_runs(qexp, 
     assert not Path("mlflow.db").exists()
 
 
+def test_a_sweeper_that_chooses_as_it_goes_asks_before_its_first_job(qexp, curious):
+    words = "-m", *WORDS, "hydra/sweeper=basic", "hydra.sweeper.max_batch_size=1", "model.C=range(1,3)"
+    assert "Is 'flag' known" in qexp(*words, "dataset.columns=[],[flag]", status=2).err
+    assert not Path("mlflow.db").exists()
+
+
 def test_python_raises_the_questions_even_in_a_terminal(curious, typing):
     typing("1", "1")
     with pytest.raises(OpenQuestions) as raised:

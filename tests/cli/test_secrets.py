@@ -5,7 +5,9 @@ import pytest
 
 from qexp.cli.config.jobs import describe_cell, with_secrets
 from qexp.cli.config.request import read_request
-from qexp.cli.config.secrets import concealed
+from qexp.cli.config.secrets import concealed, redact
+from qexp.cli.running.planning import compose_job
+from qexp.tracking.store import Store
 from tests.tracking.harness import stored
 
 KEY = "k3y,(from)-the-provider"
@@ -23,6 +25,22 @@ def connect(token, address=None, refuse=False):
         raise RuntimeError(f"{token} is not known at {address}")
     Path(f"given-{os.getpid()}").write_text(hashlib.sha256(token.encode()).hexdigest())
     return LogisticRegression()
+"""
+KEYED = """\
+from dataclasses import dataclass, replace
+
+from qexp.data.reader import Reader
+from qexp.data.simulated import Bearings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remote(Reader):
+    address: str
+
+
+def load(address):
+    data = Bearings(rows=int(address.rpartition("-")[2])).load()
+    return replace(data, reader=Remote(address=address) if address.startswith("kept") else data.reader)
 """
 
 
@@ -86,6 +104,67 @@ def test_a_secret_reaches_its_object_and_no_store_file_or_screen(qexp, lab, toke
 )
 def test_a_secret_inside_other_text_is_masked(text, shown):
     assert concealed({"source": text, "pwd": 1234}) == {"source": shown, "pwd": "***"}
+
+
+@pytest.mark.parametrize(
+    ("secret", "error", "shown"),
+    [
+        ("4711", "refused 4711 at line 47110", "refused *** at line 47110"),
+        ("a\\b c/d", r"refused 'a\\b c/d' at a%5Cb%20c%2Fd", "refused '***' at ***"),
+    ],
+)
+def test_an_error_shows_no_secret_however_short_or_escaped(secret, error, shown):
+    assert redact(error, {("model", "pwd"): (secret, "***")}) == shown
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sweeper", ["resume", "basic"])
+def test_a_secret_in_a_study_reaches_the_job_and_none_of_hydras_files(qexp, lab, sweeper):
+    lab("null")
+    lines = ["# @package _global_", "hydra: {sweeper: {params: {model.token: from-the-provider}}}"]
+    if sweeper == "resume":
+        lines.append("grids: [{model.address: 'a?token=the-provider'}]")
+    Path("lab/study").mkdir()
+    Path("lab/study/mine.yaml").write_text("\n".join(lines))
+    words = "-m", *QUICK, "study=mine", f"hydra/sweeper={sweeper}"
+    shown = qexp(*words, "hydra.sweep.dir=swept"), qexp(*words, "--info")
+    assert next(Path().glob("given-*")).read_text() == hashlib.sha256(b"from-the-provider").hexdigest()
+    assert Path("swept/multirun.yaml").exists()
+    assert not leaks(*shown)
+
+
+@pytest.mark.slow
+def test_a_tuned_variable_is_stored_as_its_reference(qexp, lab):
+    lab("abc")
+    shown = qexp(*QUICK, "model.address={choose:['${oc.env:PROVIDER_KEY}']}")
+    (run,) = stored()
+    assert Store().summary(run).choices[0]["address"] == "${oc.env:PROVIDER_KEY}"
+    assert not leaks(shown)
+
+
+@pytest.mark.slow
+def test_data_is_read_by_its_real_address_and_no_detector_holds_that(qexp, lab):
+    lab("abc")
+    Path("lab/dataset").mkdir()
+    Path("lab/keyed.py").write_text(KEYED)
+    Path("lab/dataset/keyed.yaml").write_text("_target_: keyed.load\naddress: null")
+    addresses = "'t?key=the-provider-100'", "'t?key=the-provider-120'", "'kept?key=the-provider-140'"
+    shown = qexp("-m", *QUICK[1:], "dataset=keyed", f"dataset.address={','.join(addresses)}")
+    saved = {run.data.metrics["rows"]: run.data.tags["qexp.detector"] for run in stored()}
+    assert saved == {100: "true", 120: "true", 140: "false"}
+    assert any("would hold a token" in run.data.tags["mlflow.note.content"] for run in stored())
+    assert not leaks(shown)
+
+
+def test_a_plan_keeps_a_variable_as_its_reference(qexp, pumps, monkeypatch):
+    Path("lab/the-provider").mkdir(parents=True)
+    pumps.to_csv("lab/the-provider/pumps.csv", index=False)
+    monkeypatch.setenv("PLANT", "lab/the-provider")
+    qexp("plan", "${oc.env:PLANT}/pumps.csv", "dataset.label=State", "--out", "mine/dataset/pumps.yaml")
+    assert not leaks()
+    assert (
+        compose_job("dataset=pumps", folders=[Path("mine")]).dataset["path"] == "lab/the-provider/pumps.csv"
+    )
 
 
 def test_a_variable_of_any_name_is_stored_as_its_reference(qexp, lab, monkeypatch):

@@ -182,6 +182,14 @@ def test_values_are_taken_as_a_person_types_them(word, sweep, values):
     assert [parsed(each).value() for each in COMPOSER.values(quoted(word, sweep=sweep))] == values
 
 
+def test_a_choice_may_have_any_name_and_interpolations_may_be_nested(tmp_path, monkeypatch):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/mon modèle.yaml").write_text("_target_: sklearn.svm.SVC")
+    monkeypatch.setenv("SEED", "7")
+    job = compose_job("model=mon modèle", "seed=${oc.decode:${oc.env:SEED}}", folders=[tmp_path])
+    assert (job.choices["model"], job.seed) == ("mon modèle", 7)
+
+
 def test_two_files_are_a_sweep_and_only_what_can_be_filled_in_is_interpolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LAB", "my lab, 2")
@@ -234,6 +242,9 @@ def test_escape_sequences_are_shown_as_text(qexp, pumps):
         ("model.timesteps=3", "does not divide the 8 components. Choose one of 1, 2, 4, 8"),
         ("model.layers=two", "model.layers=two is not valid: give a valid integer"),
         ("noise=all noise.strengths=[0,1.5]", "1.5: each is a probability, from 0 to 1"),
+        ("seed=-1", "give a number greater than or equal to 0"),
+        ("model.layers=é", "give a valid integer"),
+        ("noise.strengths=[0,1", "Check its brackets"),
         ("noise.placement=gates", "give 'readout' or 'gate'"),
         ("training.engine=aerr", "Did you mean 'aer'"),
         ("dataset=table", "dataset.path has no value"),

@@ -103,13 +103,14 @@ def test_swept_targets_are_told_apart_and_what_differs_comes_first(qexp):
     assert {run.info.run_name.split()[0] for run in stored()} == {f"_target_={name}" for name in targets}
 
 
-def test_the_plan_that_a_report_checks_holds_no_interpolation(qexp):
-    words = "seed=1,2", "dataset.seed=${seed}", "dataset.severity=${protocol.folds}"
+def test_a_setting_that_follows_from_others_leaves_no_job_missing(qexp):
+    words = "seed=1,2", "dataset.seed=${seed}", "protocol=auto"
     qexp(*QUICK, *words)
     store = Store()
     (grid,) = store.planned(store.experiment("qexp"))
-    assert (grid["seed"], grid["dataset.severity"]) == (["1", "2"], ["2"])
-    assert not missing([grid], store.records(store.experiment("qexp")))
+    first, second = store.records(store.experiment("qexp"))
+    assert not missing([grid], [first, second])
+    assert [gap["seed"] for gap in missing([grid], [first])] == [second.params["seed"]]
 
 
 @pytest.mark.slow

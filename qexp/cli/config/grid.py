@@ -1,7 +1,8 @@
 """From a command line, and the study that it names, to the settings of each job."""
 
+import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import count, product
 from math import prod
@@ -40,8 +41,12 @@ class Grids:
         return [cell for grid in self.grids for cell in grid]
 
 
-def expand(request: Request) -> Grids:
-    """Count the jobs, and then compose each. A word of the command line replaces a study's axis."""
+def expand(request: Request, kept: Callable[[str], bool] = lambda word: True) -> Grids:
+    """Count the jobs, and then compose each. A word of the command line replaces a study's axis.
+
+    Args:
+        kept: Whether a word is to take part.
+    """
     if not request.sweep:
         return Grids([[request.cell(request.words)]], [])
     shared = _axes(request, request.first.config.hydra.sweeper.params, "hydra.sweeper.params")
@@ -52,6 +57,7 @@ def expand(request: Request) -> Grids:
     grids = [
         last_of_each([*shared, *_axes(request, extra, "Each of `grids`"), *request.words]) for extra in extras
     ]
+    grids = [list(filter(kept, grid)) for grid in grids]
     values = [[request.composer.values(word) for word in grid] for grid in grids]
     jobs = sum(prod(map(len, grid)) for grid in values)
     require(jobs <= MOST_JOBS, f"This sweep has {jobs:,} jobs: give at most {MOST_JOBS:,}.")
@@ -64,6 +70,16 @@ def expand(request: Request) -> Grids:
         if len(axis) > 1 or not all(word in other for other in grids)
     ]
     return _composed(request, [list(product(*grid)) for grid in values], list(dict.fromkeys(differing)), 0)
+
+
+def data_and_models(request: Request) -> Grids:
+    """A job for each listed data set and model, among which another sweeper will choose."""
+
+    def kept(word: str) -> bool:
+        listed = parsed(word).is_choice_sweep() and re.match(r"dataset\b|model$", key_of(word))
+        return bool(listed) or not parsed(word).is_sweep_override()
+
+    return expand(request, kept)
 
 
 def batch(request: Request, jobs: Sequence[Sequence[str]], first: int, given: Collection[str]) -> Grids:

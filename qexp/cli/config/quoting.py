@@ -41,9 +41,8 @@ def quoted(word: str, *, sweep: bool = False, settings: Settings | None = None) 
         try:
             several = parsed(word).is_sweep_override()
         except HydraException:
-            structured = text.startswith(("[", "{", "'", '"')) or _SWEEP_FUNCTION.fullmatch(text)
             require(
-                not structured and isinstance(value_at(settings, key), str | None),
+                not text.startswith(("[", "{", "'", '"')) and not _SWEEP_FUNCTION.fullmatch(text),
                 f"The value of {key} cannot be read. Check its brackets, and put text in quotes: "
                 f"\"{key}='...'\".",
             )

@@ -1,8 +1,9 @@
 """What a command line asks for: its words, and the settings of each of its jobs."""
 
+import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +14,8 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from qexp.cli.config.composition import Composed, Composer
 from qexp.cli.config.quoting import is_hydras, key_of, parsed, quoted, spell, split_word
-from qexp.cli.config.secrets import concealed
-from qexp.cli.config.settings import differences, dotted, unknown_key
+from qexp.cli.config.secrets import MASK, concealed
+from qexp.cli.config.settings import Place, dotted, unknown_key
 from qexp.errors import require
 from qexp.job import Job, Settings
 
@@ -109,7 +110,7 @@ class Request:
     def public_words(self, words: Sequence[str], settings: Settings) -> list[str]:
         """Hydra's words and these, such that Hydra may write them, and the settings they give, to a file."""
         public = [each for word in [*self.hydra_words, *words] for each in self._without_secrets(word)]
-        masks = {dotted(place): shown for place, _, shown in differences(settings, concealed(settings))}
+        masks = {dotted(place): _stand_in(value, place) for place, value in _secret_parts(settings)}
         single = [word for word in words if not parsed(word).is_sweep_override()]
         masks |= self._references(self.composer.defaults([*self.hydra_words, *single]).config)
         return [*public, *(f"++{key}={spell(value)}" for key, value in masks.items())]
@@ -136,10 +137,15 @@ class Request:
         for name in own["job"]["env_copy"]:  # Hydra would copy the value into its settings
             own["job"]["env_set"].pop(name, None)
             references |= {"hydra.job.env_copy": [], f"hydra.job.env_set.{name}": f"${{oc.env:{name}}}"}
-        for place, value, _ in differences(own, concealed(own), ("hydra",)):
+        for place, value in _secret_parts({"hydra": own}):
             name = "QEXP_" + re.sub(r"\W", "_", dotted(place)).upper()
-            os.environ[name] = str(self.composer.resolve(self.first.settings | {name: value})[name])
-            references[dotted(place)] = f"${{oc.env:{name}}}"
+            real, reference = (
+                self.composer.resolve(self.first.settings | {name: value})[name],
+                f"${{oc.env:{name}}}",
+            )
+            several = isinstance(real, dict | list)
+            os.environ[name] = json.dumps(real) if several else str(real)
+            references[dotted(place)] = f"${{oc.create:{reference}}}" if several else reference
         return references
 
     def _is_plain(self, word: str) -> bool:
@@ -181,6 +187,21 @@ def last_of_each(words: Sequence[str]) -> list[str]:
     `model=svm` and `model={C:1}` both stay, since one picks a file and the other changes its settings.
     """
     return list({(key_of(word), "." not in key_of(word) and "={" in word): word for word in words}.values())
+
+
+def _secret_parts(node: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """The smallest parts that hold a secret and that a word can name, as it cannot a key with a dot."""
+    if repr(concealed(node, dotted(place))) == repr(node):
+        return
+    if isinstance(node, dict) and not any("." in str(key) for key in node):
+        for key, value in node.items():
+            yield from _secret_parts(value, (*place, key))
+    else:
+        yield place, node
+
+
+def _stand_in(value: Any, place: Place) -> Any:
+    return MASK if isinstance(value, dict | list) else concealed(value, dotted(place))
 
 
 def _companions(composer: Composer, choices: dict[str, str]) -> list[str]:

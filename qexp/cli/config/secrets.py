@@ -7,6 +7,7 @@ import os
 import re
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 
 from qexp.cli.config.settings import Place, dotted, mapped
 
@@ -33,8 +34,8 @@ _FORMS = [
     )
 ]
 _SIGNS = ["token", "pass", "pwd", "secret", "credential", "authorization", "key", "sig", "bearer", "://"]
-# A shorter secret turns up in other text by chance.
-_SHORTEST_RECOGNISED = 6
+SHORTEST_UNMISTAKABLE = 6
+"""A shorter secret turns up inside other text by chance."""
 
 
 @cache
@@ -77,15 +78,27 @@ def concealed(node: Any, key: str = "", *, references: bool = True) -> Any:
     return mapped(node, conceal) if any(sign in text for sign in _SIGNS) else node
 
 
+def recognised(secrets: Secrets) -> set[str]:
+    """The tokens and passwords themselves, without the text round them and without other variables."""
+    named = {str(real) for place, (real, _) in secrets.items() if is_secret(dotted(place))}
+    inside = {
+        found[2] for real, _ in secrets.values() for form in _FORMS for found in form.finditer(str(real))
+    }
+    return (named | inside) - {""}
+
+
 def redact(text: str, secrets: Secrets) -> str:
     """The text, such as a library's error, with each secret as it is shown."""
-    shown_as: dict[str, str] = {}
+    certain = recognised(secrets)
+    shown_as = dict.fromkeys(certain, MASK)
     for real, shown in secrets.values():
-        shown_as |= {found[2]: MASK for form in _FORMS for found in form.finditer(str(real))}
         for name in _VARIABLE.findall(str(shown)):
             shown_as[os.environ.get(name, "")] = f"${{oc.env:{name}}}"
         shown_as[str(real)] = str(shown)
     for secret in sorted(shown_as, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_RECOGNISED:
-            text = text.replace(secret, shown_as[secret])
+        for spelling in secret, repr(secret)[1:-1], quote(secret, safe=""):
+            if len(secret) >= SHORTEST_UNMISTAKABLE:
+                text = text.replace(spelling, shown_as[secret])
+            elif secret in certain:
+                text = shown_as[secret].join(re.split(rf"(?<!\w){re.escape(spelling)}(?!\w)", text))
     return text

@@ -105,7 +105,8 @@ def unknown_key(settings: Settings, key: str, choices: Mapping[str, str]) -> Use
 
 def expectation(error: ValidationError) -> str:
     """What Pydantic wanted, as a remedy."""
-    return error.errors()[0]["msg"].split(", unable")[0].replace("Input should be", "give")
+    wanted = error.errors()[0]["msg"].split(", unable")[0].replace("Input should be", "give")
+    return re.sub("^give (?=greater|less)", "give a number ", wanted)
 
 
 def _keys(settings: Settings, section: str = "") -> list[str]:

@@ -96,7 +96,7 @@ class Launch:
         return self._request.hydra_config(planned.cell) if self._output else None
 
     def _through_queue(self, jobs: Sequence[PlannedJob], outbox: Outbox) -> str:
-        tasks = self._config.launch.tasks
+        tasks = OmegaConf.select(self._config, "launch.tasks")
         require(isinstance(tasks, int) and tasks >= 1, f"launch.tasks={tasks}: give 1 or more.")
         context = pickle.dumps(self._context) if self._output else None
         with new_folder(_LAUNCHES) as folder:

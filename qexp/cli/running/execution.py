@@ -51,6 +51,12 @@ class PlannedJob:
     cell: Cell | None = field(default=None, repr=False)
     unused: Sequence[str] = ()
 
+    @property
+    def source(self) -> str:
+        """Equal for two jobs that read the same data. It holds any secrets, as they may decide which."""
+        job = with_secrets(self.job, self.secrets)
+        return repr((job.dataset, job.preprocessing.get("features") == "tsfresh"))
+
 
 class JobFailedError(UserError):
     """Tells Hydra's callbacks and sweepers that a job has failed. The end of the command says why."""
@@ -110,7 +116,7 @@ class Runner:
 
     def data(self, planned: PlannedJob) -> Dataset:
         """The job's data, which is read again only if other data sets have come between."""
-        key = repr((planned.job.dataset, planned.job.preprocessing.get("features") == "tsfresh"))
+        key = planned.source
         data = self._data.pop(key, None)
         if data is None:
             if len(self._data) == _DATA_SETS_KEPT:
@@ -138,7 +144,7 @@ class Runner:
         try:
             if outcome.error is None:
                 result = self._result(planned, folder)
-                files |= _record(result, outcome)
+                files |= _record(result, outcome, planned.secrets)
         except (Exception, SystemExit) as error:  # one job's failure must not stop the others
             Failure.of(error, planned.secrets).mark(outcome)
             result = None
@@ -182,9 +188,9 @@ def load_data(job: Job) -> Dataset:
     return data
 
 
-def _record(result: Result, outcome: Outcome) -> dict[str, bytes]:
+def _record(result: Result, outcome: Outcome, secrets: Secrets) -> dict[str, bytes]:
     """Complete the outcome with the result, and return the run's files."""
-    outcome.summary, files = artifacts(result, outcome.params["noise.placement"])
+    outcome.summary, files = artifacts(result, outcome.params["noise.placement"], secrets)
     if outcome.summary.protocol and outcome.params.get("protocol") == "auto":
         outcome.params["protocol"] = outcome.summary.protocol
     outcome.tags["leaking"] = str(outcome.summary.leaking).lower()

@@ -9,11 +9,11 @@ from typing import Self
 
 from qexp import progress
 from qexp.cli import terminal
-from qexp.cli.config.grid import Grids
+from qexp.cli.config.grid import Grids, data_and_models
 from qexp.cli.config.jobs import Described, describe_cell
 from qexp.cli.config.quoting import key_of, parsed
 from qexp.cli.config.request import Request
-from qexp.cli.config.secrets import MASK
+from qexp.cli.config.secrets import concealed
 from qexp.cli.running import scoreboard
 from qexp.cli.running.execution import PlannedJob, Runner, objective_of
 from qexp.cli.running.planning import Planner, as_text
@@ -86,8 +86,21 @@ class Invocation:
         _require_one_sound(jobs)
         if self.request.sweep:
             for name in dict.fromkeys(planned.outcome.experiment for planned in jobs):
-                self.store.plan(name, planned_grids(grids, jobs, name))
+                by_grid = [
+                    [jobs[cell.number] for cell in grid if jobs[cell.number].outcome.experiment == name]
+                    for grid in grids.grids
+                ]
+                self.store.plan(name, [_axes(own) for own in by_grid if own])
         return list({_identity(planned.outcome): planned for planned in jobs}.values())
+
+    def ask_first(self) -> None:
+        """Raise the open questions of a sweeper that chooses its jobs as it goes, before it runs any."""
+        try:
+            cells = data_and_models(self.request).cells
+            described = [describe_cell(cell, self.request) for cell in cells]
+        except UserError:  # as when a value is left to the sweeper. A real fault shows in its first batch
+            return
+        self._planner.plan_all(described)
 
     def plan_batch(self, grids: Grids) -> list[PlannedJob]:
         """A job for each cell that another sweeper has chosen."""
@@ -237,39 +250,17 @@ class Invocation:
         sys.stdout.flush()
 
 
-def planned_grids(plan: Grids, jobs: Sequence[PlannedJob], experiment: str) -> list[dict[str, list[str]]]:
-    """For each grid, the values of each key that was set, as the runs' parameters will spell them.
-
-    A report takes every combination for a planned job. So a key is left out if its value follows from the
-    other keys, as that of `model.layers=${model.timesteps}` does.
-
-    Args:
-        jobs: One for each of the plan's cells.
-    """
-    grids = []
-    for cells in plan.grids:
-        members = [jobs[cell.number] for cell in cells if jobs[cell.number].outcome.experiment == experiment]
-        spellings: dict[str, dict[str, set[str]]] = {}
-        unsettled = set()
-        for planned in members:
-            assert planned.cell is not None
-            for word in planned.cell.words:
-                key, typed = key_of(word), as_text(parsed(word).value())
-                found = planned.outcome.params.get(key)
-                if (key, typed) == ("protocol", "auto"):  # a run is logged under the one it used
-                    unsettled.add(key)
-                elif found not in (None, MASK):
-                    actual = found if "${" in typed or MASK in str(found) else typed
-                    spellings.setdefault(key, {}).setdefault(typed, set()).add(str(actual))
-        if members:
-            grids.append(
-                {
-                    key: list(dict.fromkeys(min(actual) for actual in values.values()))
-                    for key, values in spellings.items()
-                    if key not in unsettled and all(len(actual) == 1 for actual in values.values())
-                }
-            )
-    return grids
+def _axes(jobs: Sequence[PlannedJob]) -> dict[str, list[str]]:
+    """The values of each key that a grid's words set, as the runs' parameters spell them."""
+    axes: dict[str, dict[str, None]] = {}
+    for planned in jobs:
+        assert planned.cell is not None
+        for word in planned.cell.words:
+            if (key := key_of(word)) in planned.outcome.params:
+                axes.setdefault(key, {})[as_text(concealed(parsed(word).value(), key))] = None
+    if "auto" in axes.get("protocol", ()):  # a run is logged under the one that it used
+        del axes["protocol"]
+    return {key: list(values) for key, values in axes.items()}
 
 
 def _identity(outcome: Outcome) -> Identity:

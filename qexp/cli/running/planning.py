@@ -105,7 +105,7 @@ class Planner:
 
     def _read_data(self, planned: PlannedJob, anomaly: bool) -> Sequence[Question]:
         """Mark the job with its data's hash or error. Returns the questions that no earlier job raised."""
-        source = repr((planned.job.dataset, planned.job.preprocessing.get("features")))
+        source = planned.source
         questions: Sequence[Question] = ()
         if planned.outcome.error is not None:
             return questions
@@ -145,10 +145,15 @@ def compose_job(*words: str, folders: Sequence[Path] = ()) -> Job:
         >>> compose_job("model=logistic", "seed=3").seed
         3
     """
+    planned = plan_words(words, folders)
+    return with_secrets(planned.job, planned.secrets)
+
+
+def plan_words(words: Sequence[str], folders: Sequence[Path] = ()) -> PlannedJob:
+    """As `compose_job`, with the secrets kept apart from the job."""
     request = read_request(words, folders=folders)
     with Runner(request.composer.folders) as runner:
-        planned = Planner(runner).plan(describe_cell(request.cell(request.words), request))
-    return with_secrets(planned.job, planned.secrets)
+        return Planner(runner).plan(describe_cell(request.cell(request.words), request))
 
 
 def as_text(value: Any) -> str:

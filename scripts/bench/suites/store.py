@@ -60,7 +60,7 @@ def fill() -> None:
             if model in originals:
                 copies.append(outcome)
                 continue
-            summary, files = artifacts(experiment(f"model={model}", "engine=batched"), "readout")
+            summary, files = artifacts(experiment(f"model={model}", "engine=batched"), "readout", {})
             changes = {"summary": summary, "tags": outcome.tags | {SWEPT: "true"}}
             outbox.post(outcome.model_copy(update=changes), {SUMMARY: files[SUMMARY]})
             originals[model] = store.deliver(*outbox.results())
