@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from qexp.data.dataset import Dataset
 from qexp.data.plan import LogPlan, Plan
 from qexp.data.tabular.names import listed
-from qexp.data.tabular.options import FileOptions
+from qexp.data.tabular.options import FileOptions, UsualEncoding
 from qexp.errors import UserError
 from qexp.storable import Storable
 
@@ -17,8 +17,8 @@ from qexp.storable import Storable
 class StoredOptions(FileOptions, Storable):
     """The file options that carry over from training to new files.
 
-    They say what the cells mean. The format, the separator and the encoding do not carry over, since a
-    new file may be saved in another way.
+    They say what the cells mean. The format and the separator do not carry over, since a new file may be
+    saved in another way.
     """
 
     @classmethod
@@ -30,6 +30,7 @@ class StoredOptions(FileOptions, Storable):
             decimal=options.decimal,
             dayfirst=options.dayfirst,
             date_format=options.date_format,
+            encoding=options.encoding,
             gaps=listed(options.gaps),
             transpose=options.transpose,
             raw=options.raw,
@@ -49,6 +50,7 @@ class StoredOptions(FileOptions, Storable):
             value = getattr(given, option.name)
             settings[option.name] = getattr(self, option.name) if value is None else value
         settings["gaps"] = (*listed(self.gaps), *listed(given.gaps))
+        settings["encoding"] = given.encoding or (self.encoding and UsualEncoding(self.encoding))
         return FileOptions(**settings)
 
 

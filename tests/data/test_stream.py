@@ -226,3 +226,12 @@ def test_numbered_inputs_may_not_go_on(fit):
     _, reader = fit(Table, long.iloc[:, :40].to_csv(index=False))
     with pytest.raises(UserError, match="goes on past 't39'"):
         reader.from_frame(long)
+
+
+@pytest.mark.parametrize("later", ["gbk", "utf-8", "utf-16"])
+def test_a_declared_encoding_holds_for_new_files_that_are_not_in_unicode(tmp_path, later):
+    text = "wind (°),power\n1.5,2.5\n3.5,0.5\n"
+    (tmp_path / "a.csv").write_text(text, "gbk")
+    (tmp_path / "b.csv").write_text(text, later)
+    (rows,) = Table(path=str(tmp_path / "a.csv"), encoding="gbk").load().reader.stream(tmp_path / "b.csv")
+    assert rows.X["wind (°)"].tolist() == [1.5, 3.5]

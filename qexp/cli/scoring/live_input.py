@@ -213,7 +213,7 @@ class LiveInput:
             header=cells.names,
             above=[],
             separator=self.options.delimiter or find_separator(head),
-            encoding=self.options.encoding or (None if head.isascii() else encoding),
+            encoding=None if head.isascii() and not self.options.encoding else encoding,
             decimal=cells.decimal,
             named=cells.named,
             plain=cells.plain,

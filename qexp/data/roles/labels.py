@@ -117,7 +117,7 @@ def encode_labels(
             if (codes < 0).any()
             else ". Add the other"
         )
-        + ", or for healthy data leave dataset.label out.",
+        + f", or for healthy data set dataset.drop=[{typed(name)}] in place of dataset.label.",
     )
     notes, doubt = [], None
     if faults or healthy:

@@ -20,7 +20,7 @@ from pyarrow import csv as arrow_csv
 from qexp.data.tabular.dates import is_date
 from qexp.data.tabular.numerals import is_number
 from qexp.data.tabular.opening import not_text
-from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, check_width, text_table
+from qexp.data.tabular.options import MAX_LINE, BadRowsError, RawRows, UsualEncoding, check_width, text_table
 from qexp.errors import require
 
 HEAD_LINES = 1100  # the first block, from which the separator, the header and the decimal mark are found
@@ -51,10 +51,11 @@ def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
         with file:
             start = file.read(_UNPACKED)
         file, scanned = io.BytesIO(start) if len(start) < _UNPACKED else open_bytes(path), io.BytesIO(start)
-    if encoding is None:
+    if encoding is None or isinstance(encoding, UsualEncoding):
         era = chardet.EncodingEra.MODERN_WEB  # one accent is too little to tell Windows from old Mac and DOS
         accented = _accented_lines(scanned or open_bytes(path))
-        encoding = chardet.detect(accented, encoding_era=era, prefer_superset=True)["encoding"]
+        found = chardet.detect(accented, encoding_era=era, prefer_superset=True)["encoding"]
+        encoding = found if encoding is None or "utf" in f"{found} {encoding}".lower() else encoding
     return io.TextIOWrapper(file, encoding or "utf-8")
 
 

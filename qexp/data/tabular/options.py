@@ -78,6 +78,10 @@ class FileOptions:
         return spelled.get(self.separator, self.separator)
 
 
+class UsualEncoding(str):
+    """The training file's `encoding`. It holds for a new file too, unless that is plainly in Unicode."""
+
+
 def _is_date_format(text: str) -> bool:
     try:
         pd.to_datetime([""], format=text, errors="coerce")
