@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
+from qexp.data.roles.columns import STAMP
 from qexp.data.tabular.cells import Cells
-from qexp.data.tabular.clocks import DAY, SECONDS_IN
+from qexp.data.tabular.clocks import DAY, SECONDS_IN, epoch_unit
 from qexp.data.tabular.dates import holds_dates, times
 from qexp.data.tabular.names import value_key, words
 from qexp.errors import UserError
@@ -84,13 +85,12 @@ def _unit(name: str, start: float, step: float) -> float | None:
         return SECONDS_IN[min(written)]
     if step < 1 and any(first < start < last for first, last in _DAY_NUMBERS):
         # Seconds since midnight are as large. Read as seconds, a logger's days give 86,400 Hz or the like.
-        named = not {"date", "datetime", "datenum", "datum", "timestamp", "stamp"}.isdisjoint(words(name))
-        if named or step < 1 / FASTEST:
+        if not STAMP.isdisjoint(words(name)) or step < 1 / FASTEST:
             return DAY
         if is_logging_interval(step * DAY):
             # Hourly days look just like 24 Hz, and so on up to a few hundred Hz, which sensors also offer.
             return None if start < DAY and step * DAY > 100 else DAY
-    return next((unit for unit in (1e-3, 1e-6, 1e-9) if 9e8 < start * unit < 4e9), 1)  # since 1970
+    return epoch_unit(start) or 1
 
 
 def is_logging_interval(seconds: float) -> bool:

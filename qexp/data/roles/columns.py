@@ -13,6 +13,7 @@ from qexp.arrays import Floats
 from qexp.data.roles.labels import leaning
 from qexp.data.tabular.categories import in_use
 from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.clocks import epoch_unit
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import words
 
@@ -26,7 +27,7 @@ Column: TypeAlias = Floats | pd.Categorical
 # A name proposes a meaning, which the data summary shows. It never switches a check off.
 _ID = {"id", "uid", "udi", "uuid", "guid", "serial"}
 NUMBERED = _ID | {"no", "nr", "num", "number", "index", "idx", "key", "row", "record", "unnamed"}
-_STAMP = {"timestamp", "stamp", "datetime", "date", "datum", "zeitstempel", "unixtime"}
+STAMP = {"timestamp", "stamp", "datetime", "date", "datenum", "datum", "zeitstempel", "unixtime"}
 _CLOCK = {"time", "zeit", "t", "ts", "epoch", "elapsed", "unix", "utc", "s", "sec", "ms", "seconds"}
 _LABEL = {"label", "labels", "class", "target", "fault", "faulty", "failure", "failed", "anomaly", "defect"}
 _BOOKKEEPING = {
@@ -61,7 +62,7 @@ def interpret(cells: Cells, name: str, *, keep: bool = False) -> Column | str:
     column = cells.table[name]
     distinct, filled = len(cells.spellings(name).categories), len(column) - column.null_count
     if not keep and (distinct > max(20, filled / 2) or distinct == len(column) >= 8):
-        return TIMESTAMP if _STAMP.intersection(parts) else IDENTIFIER
+        return TIMESTAMP if STAMP.intersection(parts) else IDENTIFIER
     return cells.categories(name)
 
 
@@ -166,7 +167,7 @@ def has_unit(name: str) -> bool:
 def is_timestamp(cells: Cells, name: str) -> bool:
     """Whether a column of numbers is named like a clock, and runs like one."""
     parts = words(name)
-    if _STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts):
+    if STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts):
         return False
     values = cells.parse(name).values
     values = values[~np.isnan(values)]
@@ -184,7 +185,7 @@ def _has_no_fractions(cells: Cells, name: str) -> bool:
 
 def _numbering(cells: Cells, name: str, parts: list[str], numbers: Floats) -> str | None:
     """Numbers are measurements unless they count the rows, or their name and their pattern both say so."""
-    timely = not (_STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts))
+    timely = not (STAMP.isdisjoint(parts) and _CLOCK.isdisjoint(parts))
     if not timely and not is_whole(numbers[:20]):
         return None  # as most measurements do, without a look at their other rows
     padded = _is_padded(cells, name) and not has_unit(name)
@@ -230,16 +231,14 @@ def _repeats(values: Floats) -> bool:
 
 
 def _is_clock(parts: list[str], values: Floats) -> bool:
-    if _STAMP.intersection(parts[-1:]) or parts[:1] == ["timestamp"]:
+    if STAMP.intersection(parts[-1:]) or parts[:1] == ["timestamp"]:
         return True
     if _CLOCK.isdisjoint(parts):
         return False
     steps = np.diff(values)
     one_way = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9 and steps.any()
     if {"time", "zeit", "ts", "epoch"}.intersection(parts):
-        since_1970 = any(
-            values.min() > 9e8 * unit and values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
-        )
+        since_1970 = epoch_unit(values.min()) and epoch_unit(values.max())
         if since_1970 or (_CLOCK.issuperset(parts) and (one_way or _ticks_evenly(values))):
             return True
     # A lone `T` may be a temperature, which is never this regular.

@@ -23,6 +23,7 @@ from qexp.data.roles.machines import counts_up, is_machine_name, machine_columns
 from qexp.data.roles.proposal import Draft
 from qexp.data.roles.timeline import find_timeline, timestamp_columns
 from qexp.data.tabular.cells import Cells
+from qexp.data.tabular.clocks import epoch_unit
 from qexp.data.tabular.dates import holds_dates
 from qexp.data.tabular.names import shorten, some, typed
 
@@ -167,7 +168,7 @@ def paced(plan: Plan, cells: Cells) -> Plan:
     steps = steps_within(times, machines) if kept is None else steps_within(times[kept], machines[kept])
     if (steps > 0).any():
         tick = float(np.median(steps[steps > 0]))
-        unit = 1.0 if holds_dates(cells, plan.clock[0]) else _epoch_unit(float(np.nanmedian(times)))
+        unit = 1.0 if holds_dates(cells, plan.clock[0]) else epoch_unit(float(np.nanmedian(times)))
         shared = bool(np.mean(steps <= tick / 2) > FEW_STEPS / 2)
         log = replace(log, tick=tick, interval=log.interval or (unit and tick * unit), shared_times=shared)
     return replace(plan, log=log)
@@ -183,8 +184,3 @@ def _ask_if_machines(draft: Draft, name: str, finding: str, *more: str) -> None:
 
 def _files(cells: Cells, paths: Columns) -> np.ndarray:
     return named_codes(with_columns(cells, paths), BY_PATH["file"])[0]
-
-
-def _epoch_unit(time: float) -> float | None:
-    """The seconds in a unit of a clock that counts from 1970; None for any other."""
-    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 9e8 < time * unit < 4e9), None)

@@ -47,15 +47,8 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
         f"{side.origin} has the columns {some(side.names)}. Choose one with dataset.label. {_RANGES}",
     )
     label = side.find(label or "0", "dataset.label")
-    for name in side.names if side.named and cells.named else ():
-        if name != label and (own := cells.match(name)):
-            keys, wanted = pd.Index(side.text(name).str.strip()), cells.text(own).str.strip()
-            if keys.is_unique and isinstance(interpret(cells, own), str):
-                if ((rows := keys.get_indexer(wanted)) < 0).any():
-                    raise UserError(f"{cells.where(own, (rows < 0).argmax())} is not in {side.origin}.")
-                return side.take(rows)
-    if side.named and cells.named and (by_keys := rows_by_keys(cells, side, label)) is not None:
-        return side.take(by_keys)
+    if side.named and cells.named and (rows := rows_by_keys(cells, side, label)) is not None:
+        return side.take(rows)
     require(
         len(side) == len(cells),
         f"{cells.origin} has {len(cells):,} rows, but {side.origin} has {len(side):,}. "
@@ -65,9 +58,15 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
 
 
 def rows_by_keys(cells: Cells, side: Cells, label: str) -> Ints | None:
-    """Each example's row in the label file, by all their shared columns or by an id under two names."""
+    """Each example's row in the label file, by a shared id, all shared columns or an id of two names."""
     others = [name for name in side.names if name != label]
     shared = [name for name in others if cells.match(name)]
+    for name in shared:
+        own = cells.find(name)
+        if (keys := _keys(side, [name])).is_unique and isinstance(interpret(cells, own), str):
+            if ((rows := keys.get_indexer(_keys(cells, [own]))) < 0).any():
+                raise UserError(f"{cells.where(own, (rows < 0).argmax())} is not in {side.origin}.")
+            return rows
     choices = [(shared, [cells.find(name) for name in shared])] if shared else []
     choices += [
         ([theirs], [ours])

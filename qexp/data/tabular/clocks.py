@@ -77,6 +77,11 @@ def without_zone_names(text: pd.Series, origin: str) -> tuple[pd.Series, Floats]
     return text.str.replace(_NAMED, r"\1\3", regex=True), offsets
 
 
+def epoch_unit(time: float) -> float | None:
+    """The seconds in a unit of a clock that counts from 1970 and shows this number; None for any other."""
+    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if 9e8 < time * unit < 4e9), None)
+
+
 def unwind(seconds: Floats) -> Floats:
     """Local times, moved on wherever the clock was put back, so that the rows keep their order.
 
