@@ -58,7 +58,7 @@ class Labels:
             )
         if where.label_path is not None:
             self.ranges = TimeRanges.read(where.label_path, options)
-            self.side = None if self.ranges else read_cells(where.label_path)
+            self.side = None if self.ranges else read_cells(where.label_path, options.for_side_file())
 
     def codes(self, chunk: Chunk) -> np.ndarray:
         """(rows,) codes; -1 where there is no label."""
@@ -151,7 +151,7 @@ class Labels:
                     f"{cells.origin} has the columns {some(cells.names)}."
                 )
             name = cells.find(str(name), "dataset.label")
-            if reader.plan and cells.named:
+            if reader.plan:
                 reader.plan.refuse_as_label(name)
             return cells.text(name)
         return self._of_files(chunk)

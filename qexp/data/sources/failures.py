@@ -38,9 +38,7 @@ class Failures:
             "or a number on the log's own clock.",
         )
         self.horizon, self._ranges = str(horizon), TimeRanges.read(path, options)
-        kept = FileOptions(
-            dayfirst=options.dayfirst, date_format=options.date_format, decimal=options.decimal
-        )
+        kept = options.for_side_file()
         self.cells = self._ranges.cells if self._ranges else read_cells(path, kept)
         self._names: list[str] = []
         self._machine: str | None = None

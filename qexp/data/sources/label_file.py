@@ -30,13 +30,7 @@ def read_label_file(cells: Cells, path: str, options: FileOptions, label: str | 
         options: The options of the examples' file. Only those about the meaning of cells apply.
         label: The label column. It may be left open if it is the first, and the others are timestamps.
     """
-    options = FileOptions(
-        decimal=options.decimal,
-        dayfirst=options.dayfirst,
-        date_format=options.date_format,
-        encoding=options.encoding,
-        gaps=options.gaps,
-    )
+    options = replace(options.for_side_file(), gaps=options.gaps)
     side = read_cells(path, options, expected=[] if label is None or is_number(label) else [label])
     if side.named and len(side) == len(cells) - 1 and label in (None, "0", "-1"):
         side = read_cells(path, replace(options, header=0))  # the first label passed for a name

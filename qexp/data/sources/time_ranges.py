@@ -51,10 +51,7 @@ class TimeRanges:
     @classmethod
     def read(cls, path: str | Path, options: FileOptions) -> "TimeRanges | None":
         """The ranges in a file; None if it has no start and end, and so is a plain list of labels."""
-        cells = read_cells(
-            path,
-            FileOptions(dayfirst=options.dayfirst, date_format=options.date_format, decimal=options.decimal),
-        )
+        cells = read_cells(path, options.for_side_file())
         dated = [name for name in cells.names if holds_dates(cells, name)]
         timed = [name for name in dated if with_time_of_day(cells, name).any()]
         clocks = _of_day(cells, timed)

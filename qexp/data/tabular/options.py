@@ -69,6 +69,15 @@ class FileOptions:
         except LookupError:
             raise unknown("dataset.encoding", self.encoding, ("utf-8", "utf-16", "cp1252")) from None
 
+    def for_side_file(self) -> "FileOptions":
+        """The options that also hold for a file of labels, ranges or failures, whose layout is its own."""
+        return FileOptions(
+            decimal=self.decimal,
+            dayfirst=self.dayfirst,
+            date_format=self.date_format,
+            encoding=self.encoding and UsualEncoding(self.encoding),
+        )
+
     @property
     def delimiter(self) -> str | None:
         """The separator as a character, if the options fix it."""
@@ -79,7 +88,7 @@ class FileOptions:
 
 
 class UsualEncoding(str):
-    """The training file's `encoding`. It holds for a new file too, unless that is plainly in Unicode."""
+    """The training file's `encoding`. It holds for another file too, unless that is plainly in Unicode."""
 
 
 def _is_date_format(text: str) -> bool:
