@@ -14,7 +14,7 @@ from qexp.cli.config.quoting import key_of
 from qexp.cli.parts.building import build_experiment
 from qexp.cli.running.connections import unconnected
 from qexp.cli.running.execution import load_data
-from qexp.cli.running.planning import compose_job
+from qexp.cli.running.planning import compose_job, run_name
 from qexp.diagnostics.engineered import PROTOCOL
 from qexp.diagnostics.page import sections
 from qexp.diagnostics.review import Review, review
@@ -33,7 +33,8 @@ def diagnose_job(words: Sequence[str], folders: Sequence[Path], out: Path, *, sa
     """Review the job's model, then print and write the findings."""
     _check_folder(out)
     job, found = answered(lambda given: _reviewed(given, folders, out, samples), list(words))
-    title, summary = f"{job.choices['model']} on {job.choices['dataset']}", found.model.summary
+    path = {"dataset.path": str(job.dataset["path"])} if job.dataset.get("path") else {}
+    title, summary = run_name(job.choices | path, []), found.model.summary
     facts = [counted(summary.rows, "row"), counted(len(summary.choices), "test fold")]
     if found.trainability is not None:
         facts.insert(0, counted(found.trainability.qubits, "qubit"))

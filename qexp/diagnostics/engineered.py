@@ -79,26 +79,20 @@ def engineered_task(experiment: Experiment, estimator: Any, rows: Floats, labels
             each = [SVC(kernel=partial(_similarities, scorer), C=C) for C in (1, 10)]
         return scorer.gram(rows, BatchedEngine()), _model(each)
 
-    (gram, model), others = contender(), []
-    baselines = {**(experiment.baselines if refitted else {}), "svm": _tuned_svm(rows)}
+    (gram, model), rivals, others = contender(), {"svm": _tuned_svm(rows)}, []
     if isinstance(estimator, MultiViewEstimator):
-        twin, baselines["twin"] = contender(
-            kernel="gaussian", qubits=None, layers=None, shots=None, train=True
-        )
+        twin, rivals["twin"] = contender(kernel="gaussian", qubits=None, layers=None, shots=None, train=True)
         others.append(twin)
-    made = engineered_labels(rows, gram, others)
     table = pd.DataFrame(rows, columns=[f"component_{number + 1}" for number in range(rows.shape[1])])
-    control = Experiment(
-        model=model,
-        baselines=baselines,
-        protocol=PROTOCOL,
-        threshold=Threshold(fail_safe=False),
-        engine=BatchedEngine(),
-        control=experiment.control if refitted else "none",
-        seed=seed,
+    data = Dataset(X=table, y=engineered_labels(rows, gram, others), ordered=False)
+    on_the_folds = partial(
+        Experiment, protocol=PROTOCOL, threshold=Threshold(fail_safe=False), engine=BatchedEngine(), seed=seed
     )
-    summary = summarise(control.run(Dataset(X=table, y=made, ordered=False)))
-    return Engineered(table.assign(label=made), Contender.of(summary), refitted)
+    baselines, control = (experiment.baselines, experiment.control) if refitted else ({}, "none")
+    result = on_the_folds(model=model, baselines=baselines, control=control).run(data)
+    for name, rival in rivals.items():  # As baselines they would see only standardised rows.
+        result.references[name] = on_the_folds(model=rival).run(data).scores
+    return Engineered(table.assign(label=data.y), Contender.of(summarise(result)), refitted)
 
 
 def engineered_labels(rows: Floats, gram: Floats, others: Sequence[Floats] = ()) -> Ints:

@@ -47,7 +47,7 @@ def test_the_iqp_kernel_wins_on_its_engineered_labels_and_a_gaussian_twin_does_n
 def test_a_models_classical_views_of_the_rows_earn_it_no_win():
     rng = np.random.default_rng(0)
     rows = np.exp(rng.normal(size=(150, 2)) @ rng.normal(size=(2, 5)) + 0.1 * rng.normal(size=(150, 5)))
-    assert lead(DensityAutoencoder(kernel="gaussian"), rows) < 0.02
+    assert lead(DensityAutoencoder(kernel="gaussian"), rows) <= 0
 
 
 @pytest.mark.slow
