@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
+from qexp.preprocessing.views import CHANGES
 
 MACHINE, DATA = "machine", "data"
 # An event ends after this many times the persistence in calm rows.
@@ -104,7 +105,8 @@ class Event:
         fault: The sensor, and what is wrong with its data. Empty for a fault of the machine.
         first: The position of its first row among all the scored rows; so too `last` and `peak_row`.
         start: The identifying columns of that row; so too `end` and `peak_at`.
-        drivers: How strongly its alarms name each input; `changes` does so for the kinds of change.
+        drivers: How strongly the alarms of the level name each input. `drivers_over_time` does so for
+            those of the views over time, and `changes` for the kinds of change of both.
         at_peak: The actual and the expected reading of each sensor, where there are conditions.
         calm: How much has gathered since its last alarm; see `Hysteresis`.
     """
@@ -120,6 +122,7 @@ class Event:
     peak_row: int
     peak_at: dict[str, Any]
     drivers: dict[str, float] = field(default_factory=dict)
+    drivers_over_time: dict[str, float] = field(default_factory=dict)
     changes: dict[str, float] = field(default_factory=dict)
     at_peak: dict[str, Sequence[float]] = field(default_factory=dict)
     calm: int = 0
@@ -135,8 +138,12 @@ class Event:
         return self.machine, *self.fault
 
     def main_drivers(self) -> list[str]:
-        """Up to three inputs, the most often named first."""
-        return list(self.fault[:1]) or _leading(self.drivers)
+        """Up to three inputs, the most often named first.
+
+        The views over time name them only if the level never rang. They ring on after a fault, and then
+        name the sensors that it disturbed most, which need not be its cause.
+        """
+        return list(self.fault[:1]) or _leading(self.drivers or self.drivers_over_time)
 
     def change(self) -> str:
         """What is wrong with the data, or the kind of change that raised most of its alarms."""
@@ -152,7 +159,11 @@ class Event:
         if later.peak > self.peak:
             self.peak, self.peak_at, self.peak_row = later.peak, later.peak_at, later.peak_row
             self.at_peak = later.at_peak
-        for ours, theirs in (self.drivers, later.drivers), (self.changes, later.changes):
+        for ours, theirs in (
+            (self.drivers, later.drivers),
+            (self.drivers_over_time, later.drivers_over_time),
+            (self.changes, later.changes),
+        ):
             for name, weight in theirs.items():
                 ours[name] = ours.get(name, 0) + weight
 
@@ -233,8 +244,14 @@ class EventFinder:
             peak_at=named(peak),
         )
         if not fault:
-            event.drivers = _weights(scored.results["drivers"][rows])
-            event.changes = _weights(scored.results["change"][rows]) if "change" in scored.results else {}
+            drivers = scored.results["drivers"][rows]
+            changes = scored.results["change"][rows] if "change" in scored.results else np.full(len(rows), "")
+            over_time = np.isin(changes, CHANGES)
+            event.drivers, event.drivers_over_time = (
+                _weights(drivers[~over_time]),
+                _weights(drivers[over_time]),
+            )
+            event.changes = _weights(changes)
             for sensor, expected in scored.expected.items():
                 event.at_peak[sensor] = float(scored.readings[sensor].iloc[peak]), float(expected[peak])
         return event

@@ -25,10 +25,12 @@ def alarm_verdict(scores: AlarmScores, always: AlarmScores, rate: float | None) 
     floods = share > min(_FLOOD * max(rate or 0, _USUAL_RATE), 0.5)
     if floods:
         aim = f" It was set for {percent(rate)}." if rate else ""
-        health = (
-            f"The detector raises too many false alarms: it is {ringing}.{aim} "
+        advice = (
             "If the machine or its data has changed, recalibrate it or train it again."
+            if scores.false_events
+            else "These alarms all belong to the events of faults, which ring on after a fault has ended."
         )
+        health = f"The detector raises too many false alarms: it is {ringing}.{aim} {advice}"
     else:
         health = f"The detector is {ringing}."
     if scores.f1 is None or always.f1 is None or scores.missed_alarm_rate is None:
