@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from qexp.data.plan import LogPlan, Plan
     from qexp.data.reader import Reader
 
+_NO_COLUMNS = pd.DataFrame()  # shared, since each live row is a data set
 YEAR_1971 = 365 * 86_400.0  # a smaller time is a time of day, or counts from the start of a run
 _HASHED_ROWS = 40_000
 
@@ -76,11 +77,11 @@ class Dataset:
     overlap: int = 0
     ages: Ints | None = None
     machines: Ints | None = None
-    failures: pd.DataFrame = field(default_factory=pd.DataFrame)
+    failures: pd.DataFrame = field(default_factory=lambda: _NO_COLUMNS)
     test_rows: Ints | None = None
     near_miss: int | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
-    aside: pd.DataFrame = field(default_factory=pd.DataFrame)
+    aside: pd.DataFrame = field(default_factory=lambda: _NO_COLUMNS)
     settled: frozenset[str] | None = None
     ungrouped: bool = False
     questions: tuple[Question, ...] = ()

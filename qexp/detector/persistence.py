@@ -1,7 +1,6 @@
 """On a log, a score counts only once it has lasted: each row gets the median of the latest few."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from qexp.arrays import Floats, Ints
 from qexp.data.positions import positions_by
@@ -23,11 +22,11 @@ def lasting(scores: Floats, past: Ints, rows: int, quiet: float) -> Floats:
         [0.0, 1.0, 1.0, 1.0, 1.0, 9.0, 9.0]
     """
     result, middle, step = np.empty(len(scores)), (rows - 1) // 2, _BLOCK_VALUES // rows
-    padded = np.concatenate([np.full(rows - 1, -np.inf), scores])
+    back = np.arange(rows)
     for start in range(0, len(scores), step):
-        windows = sliding_window_view(padded[start : start + step + rows - 1], rows).copy()
-        young = np.flatnonzero(past[start : start + step] < rows - 1)
-        windows[young] = np.where(np.arange(rows)[::-1] > past[start + young, None], -np.inf, windows[young])
+        places = np.arange(start, min(start + step, len(scores)))[:, None]
+        own = back <= np.minimum(past[places], places)
+        windows = np.where(own, scores.take(places - back, mode="clip"), -np.inf)
         windows.sort(axis=1)
         result[start : start + step] = windows[:, middle]
     return np.where(result == -np.inf, np.minimum(scores, quiet), result)

@@ -15,6 +15,8 @@ from qexp.detector.detector import Detector
 from qexp.detector.events import DATA, Event, EventFinder, Scored
 from qexp.spreadsheet import inert_cells
 
+_TEXTS, _NO_HEADER = (pa.string(), pa.large_string()), csv.WriteOptions(include_header=False)
+
 
 class Outputs:
     """Writes what it is given to the sinks, and counts it.
@@ -192,8 +194,7 @@ def _write(sink: Sink, columns: Mapping[str, Any]) -> None:
 def _csv(columns: Mapping[str, Any]) -> bytes:
     """The rows without a header. Text is quoted, and a NaN is an empty cell."""
     arrays = [pa.array(column, from_pandas=True) for column in columns.values()]
-    texts = pa.string(), pa.large_string()
-    arrays = [inert_cells(array) if array.type in texts else array for array in arrays]
+    arrays = [inert_cells(array) if array.type in _TEXTS else array for array in arrays]
     written = pa.BufferOutputStream()
-    csv.write_csv(pa.table(arrays, names=list(columns)), written, csv.WriteOptions(include_header=False))
+    csv.write_csv(pa.table(arrays, names=list(columns)), written, _NO_HEADER)
     return written.getvalue().to_pybytes()

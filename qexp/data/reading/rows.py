@@ -5,6 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
+from pandas.arrays import ArrowStringArray
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
@@ -18,6 +21,8 @@ from qexp.data.reading.stretches import Stretches
 from qexp.data.roles.columns import Column
 from qexp.data.tabular.cells import Cells
 from qexp.data.tabular.matrices import MatrixTable
+
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 class Reading:
@@ -36,7 +41,7 @@ class Reading:
         self._matched: tuple[object, dict[str, str]] = None, {}
         # A detector may watch constants that are not among its inputs.
         self._watched = [name for name in plan.constants if name not in plan.inputs]
-        self._names = pd.Index(plan.inputs, dtype="str")
+        self._names, self._shown = pd.Index(plan.inputs, dtype="str"), pd.Index([], dtype="str")
 
     def rows(self, cells: Cells, parsed: Mapping[str, Column] | None = None) -> Dataset:
         """One row out for each row in, without labels. A log's have `time`, `machines` and `ages`.
@@ -49,8 +54,7 @@ class Reading:
             UserError: If the cells do not fit the plan. What is remembered of a log is then as it was.
         """
         plan, found = self.plan, self.match(cells)
-        shown = [name for name in plan.ids if name in found]
-        ids = pd.DataFrame({name: cells.text(found[name]) for name in shown}, copy=False)
+        ids = self._ids(cells, found)
         if plan.series is not None:
             signals = series.signals_in(plan, cells, found, parsed)
             return replace(series.series_rows(plan, signals, ids, cells.origin), reader=self._reader)
@@ -76,6 +80,7 @@ class Reading:
             else:
                 found = by_position(plan, cells, labelled=holds_label(plan, cells))
             self._matched = layout, found
+            self._shown = pd.Index([name for name in plan.ids if name in found], dtype="str")
         return self._matched[1]
 
     def stopped(self, cells: Cells) -> np.ndarray:
@@ -116,6 +121,12 @@ class Reading:
             cells, times, machines, [found[name] for name in self.plan.inputs if name in found]
         )
         return None if np.array_equal(order, np.arange(len(cells))) else order
+
+    def _ids(self, cells: Cells, found: Mapping[str, str]) -> pd.DataFrame:
+        """The usual constructors would take a tenth of a live row's time."""
+        texts = [cells.table[found[name]].cast(pa.large_string()) for name in self._shown.tolist()]
+        blocks = [(ArrowStringArray(text, dtype=_TEXT), np.array([at])) for at, text in enumerate(texts)]
+        return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(cells) if blocks else 0), self._shown)
 
     def _inputs(self, cells: Cells, found: Mapping[str, str], parsed: Mapping[str, Column]) -> pd.DataFrame:
         columns = {

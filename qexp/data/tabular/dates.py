@@ -64,7 +64,9 @@ def check_date_format(cells: Cells) -> None:
 
 
 def _sample(column: pa.ChunkedArray) -> list[str]:
-    cells = column[:1000].drop_null()[:15].to_pylist() or column.drop_null()[:15].to_pylist()
+    if column.null_count:
+        column = column[:1000].drop_null() or column.drop_null()
+    cells = column.slice(0, 15).to_pylist()
     return [str(cell).strip() for cell in cells]
 
 
@@ -107,9 +109,9 @@ def written_times(cells: Cells, name: str) -> Floats:
 
 def has_open_order(cells: Cells, name: str) -> bool:
     """Whether a column's dates end with the year, and no option says which of day and month is first."""
-    first = cells.table[name][:100].drop_null()[:1].to_pylist()
+    first = _sample(cells.table[name])[:1]
     settled = cells.options.dayfirst is not None or _fits_format(cells, name)
-    return not settled and any(re.match(_DAY_AND_MONTH, str(cell).strip()) for cell in first)
+    return not settled and any(re.match(_DAY_AND_MONTH, cell) for cell in first)
 
 
 def stated_dayfirst(text: pd.Series) -> bool | None:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 _TRUTH = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d{0,30})?(e[+-]?\d{1,2})?")
@@ -19,13 +20,13 @@ def tidy(text: object) -> str:
 
 def name_key(name: object) -> str:
     """What is left of a column name without case, spaces and underscores."""
-    key = _folded(name)
+    key = _folded(str(name))
     return (key.removeprefix("#") or key).replace(" ", "").replace("_", "")
 
 
 def value_key(value: object) -> str:
     """One spelling for each label or category: `1`, `1.0`, `yes` and ` TRUE ` all give `1`."""
-    key = _folded(value)
+    key = _folded(str(value))
     if _NUMBER.fullmatch(key):
         return format(Decimal(key.replace(",", ".")).normalize() + 0, "f")
     key = key.removesuffix(".") or key
@@ -84,5 +85,6 @@ def setting(key: str, value: str | list[str]) -> str:
     return f"{key}={typed(value)}" if isinstance(value, str) else f"{key}=[{','.join(map(typed, value))}]"
 
 
-def _folded(text: object) -> str:
-    return tidy(unicodedata.normalize("NFKC", str(text))).casefold()
+@lru_cache(maxsize=4096)  # each live row asks for the same names
+def _folded(text: str) -> str:
+    return tidy(unicodedata.normalize("NFKC", text)).casefold()

@@ -3,6 +3,7 @@
 Every path ends in Arrow's correctly rounded parser, so a number's value never depends on its spelling.
 """
 
+import math
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -106,6 +107,8 @@ def parse(column: pa.ChunkedArray, *, decimal: str | None, plain: bool, gaps: It
 def is_finite(values: Floats) -> bool:
     """Whether the sum of squares is finite, which is the quickest way to rule out gaps and infinities."""
     flat = values.ravel("K")
+    if len(flat) == 1:  # a live row
+        return math.isfinite(flat[0])
     with np.errstate(all="ignore"):
         return bool(np.isfinite(flat @ flat))
 
