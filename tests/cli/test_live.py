@@ -49,6 +49,7 @@ def test_a_stream_that_is_killed_at_random_gives_the_results_of_an_unbroken_one(
 ):
     rng, table = np.random.default_rng(seed), later()[100:900]
     table.loc[780:, "flow"] -= 3
+    table.loc[250:520, "pressure"] = 2.01234
     (header, *lines), wanted = unbroken(qexp, detector, table if clock else table.drop(columns="time"))
     put, writes, kills = Sink._put, [0], 0
 
@@ -77,7 +78,7 @@ def test_a_stream_that_is_killed_at_random_gives_the_results_of_an_unbroken_one(
             assert main(["predict", str(detector), "-", *OUTPUTS]) == 0
             break
         kills += 1
-    assert kills > 5
+    assert kills > 5 and '"frozen"' in wanted[1]
     assert written() == wanted
 
 

@@ -60,6 +60,26 @@ def test_an_export_with_fewer_digits_is_named_and_still_scored(qexp):
     assert scores["prediction"][510:].all()
 
 
+def test_a_pump_that_never_ran_is_named_before_the_sensors_that_it_disturbs(qexp):
+    plant(0, 1000).assign(standby=0.0).to_csv("healthy.csv", index=False)
+    qexp(*LOG, "model=mahalanobis")
+    table = plant(1000, 200, 1).assign(standby=0.0)
+    table.loc[100:107, ["standby", "flow", "pressure"]] += np.array([95, -9, 0.8])
+    scores, events, _ = outputs(qexp, "latest", table)
+    assert scores["drivers"][100:108].str.startswith("standby; ").all()
+    assert events.loc[events["peak"].idxmax(), "drivers"].startswith("standby; ")
+
+
+def test_an_alarm_that_is_stuck_on_is_a_false_event_and_the_verdict_says_so(qexp, detector):
+    later().assign(pressure=lambda rows: rows["pressure"] + 1).to_csv("new.csv", index=False)
+    scores = json.loads(qexp("evaluate", detector, "new.csv", "dataset.label=state", "--json").out)[
+        "detector"
+    ]
+    assert (scores["false_events"], scores["events"]) == (1, 1)
+    assert scores["false_alarm_seconds"] == pytest.approx(1100 * 60, rel=0.01)
+    assert "too many false alarms" in scores["verdict"][0]
+
+
 @pytest.mark.parametrize("wild", [65535, 4000.5])
 def test_recalibrating_treats_wild_cells_as_training_does(qexp, detector, wild):
     (recent := plant(1500, 1500, 4)).to_csv("clean.csv", index=False)
@@ -72,6 +92,7 @@ def test_recalibrating_treats_wild_cells_as_training_does(qexp, detector, wild):
     assert load_detector("wild").predict(hot.assign(pressure=hot["pressure"] + 1.5))["prediction"][10:].all()
 
 
+@pytest.mark.slow
 def test_false_events_set_the_threshold_or_the_history_is_too_short(qexp):
     plant(0, 6000).drop(columns="<b>bearing</b>").to_csv("healthy.csv", index=False)
     thresholds = []
@@ -131,6 +152,7 @@ def wearing(units, seed):
     return np.vstack(parts)
 
 
+@pytest.mark.slow
 def test_failures_and_a_horizon_make_the_labels_and_each_gets_a_lead_time(qexp):
     for name, units in {"healthy.csv": range(1, 11), "new.csv": range(11, 14)}.items():
         np.savetxt(name, wearing(units, units[0]), fmt=["%d", "%d", "%.4f", "%.4f"], delimiter=",")
