@@ -87,7 +87,12 @@ def test_memory_tells_rhythms_apart_and_an_untrained_circuit_keeps_a_trained_rea
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "words", [["model=qrnn", "model.memory=1"], ["model=circuit", "model.file=pool.qasm"]]
+    "words",
+    [
+        ["model=qrnn", "model.memory=1"],
+        ["model=qrnn", "model.memory=1", "control=no_entanglement"],
+        ["model=circuit", "model.file=pool.qasm"],
+    ],
 )
 def test_a_job_with_a_dynamic_circuit_saves_a_detector_that_scores_alike(
     result_of, tmp_path, monkeypatch, words

@@ -90,7 +90,8 @@ def test_the_jobs_that_share_a_composition_are_what_hydra_composes_for_each():
         (["dataset=adbench", "dataset.name=001_NAB"], "dataset.name", None),
         (["+threshold.false_events=1/week"], "threshold.false_events", None),
         (["engine.zne=[1,3,5]"], "engine.zne", [1, 3, 5]),
-        (["training.engine=aer", "training.device=fake_manila"], "training.engine.device", "fake_manila"),
+        (["training.device=fake_manila"], "training.engine.device", "fake_manila"),
+        (["training.zne=[1,3]"], "training.engine.zne", [1, 3]),
     ],
 )
 def test_a_word_reaches_the_job(words, key, wanted):

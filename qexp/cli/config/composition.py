@@ -181,7 +181,9 @@ class Composer:
                 places = [inner for inner, item in leaves({key: value}) if is_search(item)]
                 places += [key] if is_search(value_at(before, key)) else []
                 overrides += [f"++{inner}=null" for inner in places]
-                overrides.append(f"++{key}={text}" if places or prefix else word)
+                overrides.append(
+                    f"++{key}={text}" if places or prefix or key.startswith("training.") else word
+                )
             else:  # the training engine's file judges the keys under `training`
                 overrides.append(f"++{key}={text}" if prefix or key.startswith("training.") else word)
         return overrides

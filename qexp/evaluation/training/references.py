@@ -84,7 +84,8 @@ def reference_scores(
         scores["minirocket"] = tested(Model([Candidate(ridge, series)]), series)
     estimator = fit.candidate.estimator
     if isinstance(estimator, NetworkEstimator) and (twin := estimator.part("architecture").twin()):
-        scores["twin"] = tested(Model([Candidate(clone(estimator).set_params(architecture=twin), own)]), own)
+        classical = clone(estimator).set_params(architecture=twin, entangle=True)  # It has no gates to lose.
+        scores["twin"] = tested(Model([Candidate(classical, own)]), own)
     if model.task == "anomaly" and in_time_order(folds):
         scores["forecast"] = tested(Model([Candidate(Forecast(), everything)]), everything)
     if (linear := _LINEAR[model.task]) in baselines and own.preprocessing.reduces():
