@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.circuits.limits import check_qubits
 from qexp.engines import aer_runs
-from qexp.engines.base import NO_STATES, Engine, Program, States
+from qexp.engines.base import NO_STATES, Program, States
 from qexp.engines.deferring import Applied, Channel, check_wires, deferred
 from qexp.engines.extrapolation import extrapolating
 from qexp.engines.hardware import devices
@@ -25,7 +25,7 @@ from qexp.engines.reading.gates import Angle, Gate
 from qexp.engines.reading.parsing import parse
 from qexp.engines.reading.written import as_written
 from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, append_gate
-from qexp.engines.shots import Shots
+from qexp.engines.simulator import Simulator
 from qexp.errors import UserError, require
 
 DENSITY_QUBITS = 12
@@ -33,46 +33,19 @@ DENSITY_QUBITS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class AerEngine(Engine):
+class AerEngine(Simulator):
     """Aer with run-time parameter binding; gradients are by parameter shift.
 
     Attributes:
-        device: A fake IBM device, such as `fake_manila`, whose gates and errors to simulate. Read-out
-            `noise` then acts just before the device's own read-out error; gate `noise` is refused.
-        layout: The device's qubit for each of the circuit's; None lets the transpiler choose.
-        mitigate_readout: Undo the device's read-out error, after any shots are drawn.
         options: For `AerSimulator`, such as `{"method": "matrix_product_state"}` or `{"device": "GPU"}`.
     """
 
-    device: str | None = None
-    layout: tuple[int, ...] | None = None
-    mitigate_readout: bool = False
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.layout is not None:
-            object.__setattr__(self, "layout", tuple(self.layout))
-        devices.check_options(
-            on_device=self.device is not None,
-            layout=self.layout,
-            noise=self.noise,
-            mitigate=self.mitigate_readout,
-        )
         object.__setattr__(self, "options", dict(self.options or {}))
-        aer_runs.check_options(self.options, mixed=self._gate_noise or self.device is not None)
-
-    @property
-    def exact(self) -> bool:
-        return self.shots is None and self.noise is None and self.device is None
-
-    @property
-    def _gate_noise(self) -> bool:
-        return self.noise is not None and self.noise.placement == "gate"
-
-    @cached_property
-    def _shots(self) -> Shots:
-        return Shots(self.shots, self.seed)
+        aer_runs.check_options(self.options, mixed=self._mixes)
 
     def compile(
         self, circuit: QuantumCircuit, inputs: Sequence[Parameter], weights: Sequence[Parameter]
@@ -90,10 +63,6 @@ class AerEngine(Engine):
         native = _native_gates(method) if self.device is None else frozenset()
         prepare = partial(ShiftProgram, runner_for=partial(_Runner, self), native=native)
         return as_written(parsed, extrapolating(self, prepare, transpiled=self.device is not None))
-
-    def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
-        """`transpiled_depth` and `transpiled_two_qubit_gates` on the device; empty with none."""
-        return {} if self.device is None else devices.Device(self.device, self.layout).footprint(circuit)
 
 
 def check_width(qubits: int, *, density: bool) -> None:
@@ -118,8 +87,8 @@ class _Runner(Runner):
         self._engine = engine
         self.chunk = max(1, min(2048, 2**20 // max(2**width, skeleton.slots)))
         self._placed, self._confusion, measured, kraus = None, None, tuple(range(width)), None
-        if engine.device is not None:
-            placed = self._placed = devices.Device(engine.device, engine.layout).place(skeleton)
+        if engine._device is not None:
+            placed = self._placed = engine._device.place(skeleton)
             skeleton, measured, self._confusion = placed.skeleton, placed.measured, placed.confusion
             if engine.mitigate_readout:
                 check_mitigation(placed.confusion)

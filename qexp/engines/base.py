@@ -110,6 +110,21 @@ class Batch(Protocol):
         return self
 
 
+class OnePullback(Batch):
+    """A `Batch` that writes `vjp` and `vjp_with_inputs` as one method."""
+
+    def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        probabilities, pullback = self._probabilities_vjp(weights, inputs=False)
+        return probabilities, lambda cotangent: pullback(cotangent)[0]
+
+    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Gradients]:
+        return self._probabilities_vjp(weights, inputs=True)
+
+    @abstractmethod
+    def _probabilities_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
+        """Without `inputs`, the gradient in them need not be worked out."""
+
+
 def probabilities_vjp(batch: Batch, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
     """`vjp_with_inputs`, or else `vjp` with an empty array for the gradient in the inputs."""
     if inputs:

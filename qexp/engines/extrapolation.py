@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qexp.arrays import Floats
-from qexp.engines.base import Batch, Engine, Gradients, Program, probabilities_vjp
+from qexp.engines.base import Batch, Engine, Gradients, OnePullback, Program, probabilities_vjp
 from qexp.engines.folding import folded_gates
 from qexp.engines.observables import Observables
 from qexp.engines.reading.gates import GateList, checked
@@ -30,7 +30,7 @@ def extrapolating(engine: Engine, prepare: Prepare, *, transpiled: bool) -> Prep
             return gates._replace(folds=factor)
         return gates._replace(gates=tuple(folded_gates(gates.gates, factor)))
 
-    return lambda gates: _Program([prepare(folded(gates, factor)) for factor in engine.folds], engine.folds)
+    return lambda gates: _Program([prepare(folded(gates, factor)) for factor in engine.folds], engine)
 
 
 def richardson(factors: Sequence[int]) -> Floats:
@@ -56,28 +56,23 @@ def nearest_distribution(values: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class _Program:
     programs: list[Program]
-    factors: tuple[int, ...]
+    engine: Engine
 
     def bind(self, X: Floats) -> "_Batch":
-        return _Batch([program.bind(X) for program in self.programs], richardson(self.factors))
+        batches = [program.bind(X) for program in self.programs]
+        return _Batch(batches, richardson(self.engine.folds), sampled=self.engine.shots is not None)
 
 
 @dataclass(frozen=True, eq=False)
-class _Batch(Batch):
+class _Batch(OnePullback):
     """A batch for each factor, and their shares in the result."""
 
     batches: list[Batch]
     shares: Floats
+    sampled: bool
 
     def probabilities(self, weights: Floats) -> Floats:
         return self._extrapolated([batch.probabilities(weights) for batch in self.batches])
-
-    def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        probabilities, pullback = self._vjp(weights, inputs=False)
-        return probabilities, lambda cotangent: pullback(cotangent)[0]
-
-    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Gradients]:
-        return self._vjp(weights, inputs=True)
 
     def _own_observables(self, observables: Any) -> Observables:
         return self.batches[0]._own_observables(observables)
@@ -91,10 +86,11 @@ class _Batch(Batch):
     def _extrapolated(self, results: Sequence[Floats]) -> Floats:
         return nearest_distribution(np.tensordot(self.shares, results, axes=1))
 
-    def _vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
+    def _probabilities_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
         runs = [probabilities_vjp(batch, weights, inputs=inputs) for batch in self.batches]
         probabilities = self._extrapolated([result for result, _ in runs])
-        moving = probabilities > 0
+        # Shot noise alone puts a rare outcome at 0 in many runs, and its gradient must not vanish in those.
+        moving = (probabilities > 0) | self.sampled
 
         def pullback(cotangent: Floats) -> tuple[Floats, Floats]:
             cotangent = checked(cotangent, "cotangents", probabilities.shape)

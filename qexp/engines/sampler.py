@@ -8,6 +8,7 @@ from typing import Any, Self, get_args
 
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qexp.engines import ibm
 from qexp.engines.aer import check_width
@@ -123,6 +124,13 @@ class SamplerEngine(Engine):
         return self.sampler is None and self.backend is None
 
     @property
+    def simulates(self) -> bool:
+        """Whether its sampler or back end is known to be a simulator."""
+        if self.target_backend is not None:
+            return self.target_backend.name.startswith(_SIMULATORS)
+        return self.local or isinstance(self.sampler, AerSampler)
+
+    @property
     def target_backend(self) -> Any:
         """The back end of the user's own that circuits are transpiled for, if any."""
         return qiskit_samplers.backend_of(self.sampler) if self.backend is None else self.backend
@@ -147,8 +155,8 @@ class SamplerEngine(Engine):
     @cached_property
     def _seeds(self) -> np.random.Generator | None:
         own = qiskit_samplers.own_seed(self.sampler)
-        simulated = self.target_backend is None or self.target_backend.name.startswith(_SIMULATORS)
-        seeds = [seed for seed in (self.seed if simulated else None, own) if seed is not None]
+        seedable = self.target_backend is None or self.simulates
+        seeds = [seed for seed in (self.seed if seedable else None, own) if seed is not None]
         return np.random.default_rng(np.random.SeedSequence(seeds)) if seeds else None
 
     def compile(

@@ -29,6 +29,7 @@ from qexp.engines.reading.gates import (
     GateList,
     checked,
     decompose,
+    is_dynamic,
     lost_phase,
 )
 from qexp.errors import UserError, require
@@ -50,6 +51,11 @@ class Skeleton(NamedTuple):
     slots: int
     gates: tuple[Gate, ...]
     folds: int = 1
+
+    @property
+    def dynamic(self) -> bool:
+        """As for a `GateList`."""
+        return is_dynamic(self.gates)
 
     def with_noise_at_measurements(self, measured: Sequence[int]) -> "Skeleton":
         """The markers of read-out noise: before each measurement in mid-circuit, and on these at the end."""
@@ -73,10 +79,8 @@ class Skeleton(NamedTuple):
         circuit, slots = QuantumCircuit(self.qubits), ParameterVector("slot", self.slots)
         bits = {gate.bit for gate in self.gates if gate.bit is not None}
         bits.update(bit for gate in self.gates if gate.when is not None for bit in gate.when.bits)
-        final, mid = (
-            ClassicalRegister(len(measured), "meas"),
-            ClassicalRegister(max(bits, default=0) + 1, "mid"),
-        )
+        final = ClassicalRegister(len(measured), "meas")
+        mid = ClassicalRegister(max(bits, default=0) + 1, "mid")
         for register in [final, mid] if bits else [final]:
             circuit.add_register(register)
         for when, gates in groupby(self.gates, attrgetter("when")):

@@ -1,17 +1,23 @@
 """Resets, measurements in mid-circuit, conditions and delays, on every engine."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.classical import expr, types
 from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Operator, SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
+from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from qexp.circuits.amplitudes import AmplitudeEncoding
 from qexp.engines import AerEngine, BatchedEngine, SamplerEngine
 from qexp.engines.batched.mixed import packing, program
+from qexp.engines.hardware import devices
 from qexp.errors import UserError
 from tests.engines import branching
 from tests.engines.branching import W, X
@@ -127,6 +133,41 @@ def test_a_condition_on_a_register_inside_a_loop(test, holds):
             circuit.ry(turn * np.pi / 3, 2)
         z = BatchedEngine().compile(circuit, [], []).bind(NO_ROW).expectations([], "ZII")
         assert z[0, 0] == pytest.approx(-1 if value in holds else 1)
+
+
+def half_of_a_pair():
+    """Qubit 1 reads 0 and 1 equally often, after qubit 0 is reset."""
+    circuit, x = QuantumCircuit(2), Parameter("x")
+    circuit.ry(x, 0), circuit.cx(0, 1), circuit.reset(0)
+    return circuit, [x], []
+
+
+@pytest.mark.parametrize("sampler", [None, AerSampler()], ids=["local", "own"])
+def test_rows_are_sampled_as_independently_as_in_calls_of_their_own(sampler):
+    """In one call of Aer, neighbouring rows would share all but about 2,000 of their shots."""
+
+    def sampled(batch):
+        with SamplerEngine(sampler=sampler, shots=100, seed=0, budget=600, batch=batch) as engine:
+            return run(engine, half_of_a_pair(), np.full((6, 1), np.pi / 2), [])
+
+    together = sampled(6)
+    np.testing.assert_array_equal(together, sampled(1))
+    assert len(np.unique(together, axis=0)) > 1
+
+
+def test_a_sampler_that_would_follow_one_trajectory_is_refused():
+    with pytest.raises(UserError, match="StatevectorSampler cannot sample"):
+        SamplerEngine(sampler=StatevectorSampler(), budget=10**4).compile(*half_of_a_pair())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_routing_for_a_device_without_its_errors_changes_nothing(seed, monkeypatch):
+    pytest.importorskip("qiskit_ibm_runtime")
+    place, perfect = devices.place, {"errors": {}, "misreading": defaultdict(lambda: np.eye(2))}
+    monkeypatch.setattr(devices, "place", lambda *where: replace(place(*where), **perfect))
+    steps, model, rows, weights = case(seed, rows=1)
+    got = run(BatchedEngine(device="manila"), model, rows, weights)
+    np.testing.assert_allclose(got[0], branching.probabilities(steps, rows[0], weights), rtol=0, atol=1e-10)
 
 
 def test_amplitudes_can_be_encoded_after_a_reset():

@@ -26,6 +26,14 @@ def test_mean_and_variance_are_those_of_the_shifted_circuits(kind):
     assert slopes.var() == pytest.approx(variance, rel=0.25)
 
 
+def test_extrapolating_keeps_the_mean_where_an_outcome_is_rare():
+    x, circuit, rows = Parameter("x"), QuantumCircuit(1), 20_000
+    circuit.ry(x, 0)
+    batch = BatchedEngine(shots=64, zne=(1, 3, 5), seed=0).compile(circuit, [x], []).bind([[0.3]] * rows)
+    slopes = batch.vjp_with_inputs([])[1](np.tile([0.0, 1.0], (rows, 1)))[1]
+    assert slopes.mean() == pytest.approx(np.sin(0.3) / 2, abs=5 * slopes.std() / np.sqrt(rows))
+
+
 @pytest.mark.parametrize("placement", [None, "gate", "readout"])
 def test_with_many_shots_it_nears_the_exact_gradient_under_noise(placement):
     x, w, v, circuit = Parameter("x"), Parameter("w"), Parameter("v"), QuantumCircuit(2)

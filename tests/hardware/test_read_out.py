@@ -69,7 +69,7 @@ def test_thresholds_follow_the_device_and_the_saved_detectors_does_not(result_of
     words = "model=qnn", "dataset.rows=60", "protocol.folds=2", "optimizer=none", "engine.device=manila"
     words += ("threshold.false_alarm_rate=0.2",)
     plain, calibrated = result_of(*words), result_of(*words, "training.noise=threshold")
-    on_device = result_of(*words, "training.engine=aer", "training.device=manila")
+    on_device = result_of(*words, "training.device=manila")
     thresholds = [[choice["threshold"] for choice in each.choices] for each in (plain, calibrated, on_device)]
     np.testing.assert_allclose(thresholds[1], thresholds[2])
     assert not np.allclose(thresholds[0], thresholds[1], rtol=1e-3)

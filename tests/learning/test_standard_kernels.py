@@ -4,6 +4,7 @@ from functools import reduce
 from itertools import combinations
 
 import numpy as np
+import pytest
 from qiskit.quantum_info import SparsePauliOp
 from scipy.linalg import expm
 from sklearn.metrics.pairwise import rbf_kernel
@@ -25,14 +26,16 @@ def margins(kernel):
     return SVC(kernel="precomputed", C=10).fit(kernel, LABELS).decision_function(kernel)
 
 
-def test_the_iqp_kernel_follows_the_definition():
+@pytest.mark.parametrize("zz", ["every", "first"])
+def test_the_iqp_kernel_follows_the_definition(zz):
     hadamards, states = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / np.sqrt(2)] * 3), []
     for x in SCALED:
-        energy = sum(x[i] * pauli("Z", [i], 3) for i in range(3))
-        energy = energy + sum(x[i] * x[j] * pauli("ZZ", [i, j], 3) for i, j in combinations(range(3), 2))
-        states.append(np.linalg.matrix_power(expm(-0.5j * energy) @ hadamards, 2)[:, 0])
+        singles = sum(x[i] * pauli("Z", [i], 3) for i in range(3))
+        first = singles + sum(x[i] * x[j] * pauli("ZZ", [i, j], 3) for i, j in combinations(range(3), 2))
+        second = first if zz == "every" else singles
+        states.append((expm(-0.5j * second) @ hadamards @ expm(-0.5j * first) @ hadamards)[:, 0])
     kernel = np.abs(np.conj(states) @ np.transpose(states)) ** 2
-    model = IqpKernelSvm(repeats=2, C=10, class_weight=None).fit(ROWS, LABELS)
+    model = IqpKernelSvm(repeats=2, zz=zz, C=10, class_weight=None).fit(ROWS, LABELS)
     np.testing.assert_allclose(model.decision_function(ROWS), margins(kernel), atol=5e-3)
 
 

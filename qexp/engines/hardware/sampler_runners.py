@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qiskit.circuit import QuantumCircuit
+from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Kraus
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 
@@ -18,6 +19,7 @@ from qexp.engines.hardware.readout_errors import check_mitigation, mitigated, re
 from qexp.engines.hardware.submission import Submission, queued_together
 from qexp.engines.shift import Runner, Skeleton, at_markers
 from qexp.environment import cores
+from qexp.errors import require
 from qexp.progress import bar
 
 if TYPE_CHECKING:
@@ -26,10 +28,11 @@ if TYPE_CHECKING:
 
 class _SamplerRunner(Runner):
     def __init__(
-        self, engine: "SamplerEngine", qubits: int, circuit: QuantumCircuit, confusion: Floats | None
+        self, engine: "SamplerEngine", logical: Skeleton, circuit: QuantumCircuit, confusion: Floats | None
     ) -> None:
         self._engine, self._circuit, self._confusion = engine, circuit, confusion
-        self.chunk = engine.circuits_per_call(qubits)
+        # Aer runs a dynamic circuit shot by shot, and gives the rows of one call overlapping seeds.
+        self.chunk = 1 if logical.dynamic and engine.simulates else engine.circuits_per_call(logical.qubits)
         # Transpiling drops rotations that cannot change an outcome, and their slots with them.
         self._columns = [slot.index for slot in circuit.parameters]
         if confusion is not None:
@@ -42,12 +45,12 @@ class _SamplerRunner(Runner):
 class LocalRunner(_SamplerRunner):
     """Aer's sampler, with the engine's noise and device. A call that is lost costs only time."""
 
-    def __init__(self, engine: "SamplerEngine", skeleton: Skeleton) -> None:
-        noise, qubits, placed = engine.noise, skeleton.qubits, None
+    def __init__(self, engine: "SamplerEngine", logical: Skeleton) -> None:
+        noise, skeleton, placed = engine.noise, logical, None
         if engine.device is not None:
-            placed = devices.place(skeleton, devices.fake_device(engine.device), engine.layout)
+            placed = devices.Device(engine.device, engine.layout).place(logical)
             skeleton = placed.skeleton
-        measured = range(qubits) if placed is None else placed.measured
+        measured = range(logical.qubits) if placed is None else placed.measured
         if noise is not None and noise.placement == "readout":
             skeleton = skeleton.with_noise_at_measurements(measured)
         options = {
@@ -60,7 +63,7 @@ class LocalRunner(_SamplerRunner):
         markers = at_markers(Kraus(list(noise.kraus)).to_instruction(), skeleton.qubits) if noise else {}
         markers |= placed.delays if placed else {}
         confusion = placed.confusion if placed and engine.mitigate_readout else None
-        super().__init__(engine, qubits, skeleton.circuit(measured, markers), confusion)
+        super().__init__(engine, logical, skeleton.circuit(measured, markers), confusion)
 
     def run(self, chunks: Iterable[Floats], circuits: int) -> Iterator[Floats]:
         engine = self._engine
@@ -79,6 +82,11 @@ class PaidRunner(_SamplerRunner):
     """A sampler or back end of the user's own, every call of which is in the ledger's journal."""
 
     def __init__(self, engine: "SamplerEngine", skeleton: Skeleton) -> None:
+        require(
+            not (skeleton.dynamic and isinstance(engine.sampler, StatevectorSampler)),
+            "Qiskit's StatevectorSampler cannot sample a circuit that resets or measures on the way: leave "
+            "engine.sampler out, to use Aer's.",
+        )
         backend = self._backend = engine.target_backend
         self._service = ibm.service_of(backend)
         self._sampler = qiskit_samplers.sampler_for(backend) if engine.sampler is None else engine.sampler
@@ -86,7 +94,7 @@ class PaidRunner(_SamplerRunner):
         confusion = None
         if engine.mitigate_readout:
             confusion = reported_confusion(backend, devices.read_qubits(circuit))
-        super().__init__(engine, skeleton.qubits, circuit, confusion)
+        super().__init__(engine, skeleton, circuit, confusion)
         # Qiskit's preset may choose other qubits after a calibration, which must not stop a resumption.
         steps = [
             (step.name, [circuit.find_bit(qubit).index for qubit in step.qubits], list(map(str, step.params)))

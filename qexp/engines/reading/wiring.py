@@ -93,13 +93,8 @@ def wired(circuit: QuantumCircuit) -> tuple[Wiring, list[Step]]:
     """
     unrolled = list(unroll(circuit))
     final = _final_measurements(unrolled)
-    steps, used, read, fresh, bits = (
-        [],
-        set[int](),
-        set[int](),
-        set(range(circuit.num_qubits)),
-        dict[int, int](),
-    )
+    steps, bits = list[Step](), dict[int, int]()
+    used, read, fresh = set[int](), set[int](), set(range(circuit.num_qubits))
     for at, step in enumerate(unrolled):
         name, qubits = step[:2]
         if at in final:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from qexp.arrays import Floats
-from qexp.engines.base import Batch, Gradients, Program, States, probabilities_vjp
+from qexp.engines.base import Batch, Gradients, OnePullback, Program, States, probabilities_vjp
 from qexp.engines.observables import Observables
 from qexp.engines.reading.gates import GateList, checked
 from qexp.engines.reading.parsing import Parsed
@@ -47,7 +47,7 @@ class WrittenProgram:
         return moved
 
 
-class WrittenBatch(Batch):
+class WrittenBatch(OnePullback):
     """A `Batch` whose outcomes are those of the measured bits, and whose gradients pass through formulas."""
 
     def __init__(self, program: WrittenProgram, X: Floats) -> None:
@@ -57,13 +57,6 @@ class WrittenBatch(Batch):
     def probabilities(self, weights: Floats) -> Floats:
         batch, shared = self._at(self._own(weights))
         return self._parsed.wiring.probabilities(batch.probabilities(shared))
-
-    def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        probabilities, pullback = self._probabilities_vjp(weights, inputs=False)
-        return probabilities, lambda cotangent: pullback(cotangent)[0]
-
-    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Gradients]:
-        return self._probabilities_vjp(weights, inputs=True)
 
     def marginals(self, weights: Floats) -> Floats:
         batch, shared = self._at(self._own(weights))
@@ -108,10 +101,8 @@ class WrittenBatch(Batch):
 
     def _at(self, weights: Floats) -> tuple[Batch, Floats]:
         """The engine's batch and its weights."""
-        shared = self._program.shared
-        return self._fixed or self._bound(weights), weights if shared is None else shared(_ONE_ROW, weights)[
-            0
-        ]
+        batch, shared = self._fixed or self._bound(weights), self._program.shared
+        return batch, weights if shared is None else shared(_ONE_ROW, weights)[0]
 
     def _probabilities_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
         wiring = self._parsed.wiring

@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
-from qexp.engines.base import NO_MIXED_STATES, NO_STATES, Batch, Gradients, States
+from qexp.engines.base import NO_MIXED_STATES, NO_STATES, Gradients, OnePullback, States
 from qexp.engines.batched.batches import CHUNK_COST, KEPT_STATE_BYTES, SCRATCH_BYTES, keep_freed_memory, tiled
 from qexp.engines.batched.jit import undispatched
 from qexp.engines.batched.lanes import LANES
@@ -56,13 +56,8 @@ class MixedProgram:
         mitigate: bool = False,
         history: bool = False,
     ) -> None:
-        self.circuit, self.noise, self.shots, self.device, self.mitigate = (
-            circuit,
-            noise,
-            shots,
-            device,
-            mitigate,
-        )
+        self.circuit, self.noise, self.shots = circuit, noise, shots
+        self.device, self.mitigate = device, mitigate
         self.packed, self.confusion = _compiled(circuit, noise, device, history)
         if mitigate and self.confusion is not None:
             check_mitigation(self.confusion)
@@ -90,7 +85,7 @@ class MixedProgram:
         return MixedBatch(self, *tiled(self.circuit, X))
 
 
-class MixedBatch(Batch):
+class MixedBatch(OnePullback):
     """A circuit with its rows bound. Results are fresh arrays, and threads may share a batch."""
 
     def __init__(self, program: MixedProgram, tiles: Floats, rows: int) -> None:
@@ -99,13 +94,6 @@ class MixedBatch(Batch):
 
     def probabilities(self, weights: Floats) -> Floats:
         return self._forward(self._own(weights), _NO_TILES)
-
-    def vjp(self, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        probabilities, pullback = self._vjp(weights, inputs=False)
-        return probabilities, lambda cotangent: pullback(cotangent)[0]
-
-    def vjp_with_inputs(self, weights: Floats) -> tuple[Floats, Gradients]:
-        return self._vjp(weights, inputs=True)
 
     def states(self, weights: Floats) -> States:
         raise UserError(NO_MIXED_STATES if self._program.circuit.dynamic else NO_STATES)
@@ -140,7 +128,7 @@ class MixedBatch(Batch):
         frequencies = program.shots.sample(misread(results, program.confusion))
         return mitigated(frequencies, program.confusion) if program.mitigate else frequencies
 
-    def _vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
+    def _probabilities_vjp(self, weights: Floats, *, inputs: bool) -> tuple[Floats, Gradients]:
         program, packed, weights = self._program, self._program.packed, self._own(weights)
         require(
             program.gradient_bytes <= _GRADIENT_BYTES,
@@ -195,9 +183,8 @@ def _compiled(
         elif history:
             schedule.read(measured, strings=False)
     schedule.read(measured, strings=not history)
-    return pack(
-        schedule, circuit.inputs, transformed=not history
-    ), None if placed is None else placed.confusion
+    confusion = None if placed is None else placed.confusion
+    return pack(schedule, circuit.inputs, transformed=not history), confusion
 
 
 def _terms(slots: Slots, placed: "Placed | None") -> list[list[Angle]]:
