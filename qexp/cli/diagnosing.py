@@ -10,11 +10,12 @@ from qexp import progress
 from qexp.atomic import atomic
 from qexp.cli import terminal
 from qexp.cli.asking import answered, keeping
+from qexp.cli.config.jobs import with_secrets
 from qexp.cli.config.quoting import key_of
 from qexp.cli.parts.building import build_experiment
 from qexp.cli.running.connections import unconnected
 from qexp.cli.running.execution import load_data
-from qexp.cli.running.planning import compose_job, run_name
+from qexp.cli.running.planning import plan_words
 from qexp.diagnostics.engineered import PROTOCOL
 from qexp.diagnostics.page import sections
 from qexp.diagnostics.review import Review, review
@@ -32,9 +33,8 @@ _FOOTNOTE = "Intervals are of 95 %. Everything here is simulated, and no run was
 def diagnose_job(words: Sequence[str], folders: Sequence[Path], out: Path, *, samples: int) -> None:
     """Review the job's model, then print and write the findings."""
     _check_folder(out)
-    job, found = answered(lambda given: _reviewed(given, folders, out, samples), list(words))
-    path = {"dataset.path": str(job.dataset["path"])} if job.dataset.get("path") else {}
-    title, summary = run_name(job.choices | path, []), found.model.summary
+    title, job, found = answered(lambda given: _reviewed(given, folders, out, samples), list(words))
+    summary = found.model.summary
     facts = [counted(summary.rows, "row"), counted(len(summary.choices), "test fold")]
     if found.trainability is not None:
         facts.insert(0, counted(found.trainability.qubits, "qubit"))
@@ -79,8 +79,12 @@ def _linked_files(out: Path) -> set[Path]:
     return {file for file in files if f'href="{file.relative_to(out).as_posix()}"' in page}
 
 
-def _reviewed(words: Sequence[str], folders: Sequence[Path], out: Path, samples: int) -> tuple[Job, Review]:
-    job = compose_job(*words, folders=folders)
+def _reviewed(
+    words: Sequence[str], folders: Sequence[Path], out: Path, samples: int
+) -> tuple[str, Job, Review]:
+    """The job's name, the job, and what was measured."""
+    planned = plan_words(words, folders)
+    job = with_secrets(planned.job, planned.secrets)
     require(
         Path(str(job.dataset.get("path"))).resolve() != (out / _TABLE).resolve(),
         f"The diagnosis would replace {out / _TABLE}, which is its own data: choose another --out.",
@@ -90,7 +94,7 @@ def _reviewed(words: Sequence[str], folders: Sequence[Path], out: Path, samples:
         data = load_data(job)
         if questions := open_questions(data, anomaly=experiment.model.task == "anomaly"):
             raise OpenQuestions(keeping(question, {"dataset": job.dataset}) for question in questions)
-        return job, review(experiment, data, samples=samples)
+        return planned.outcome.name, job, review(experiment, data, samples=samples)
 
 
 def _control(
@@ -108,4 +112,4 @@ def _control(
     command += ["dataset=table", f"dataset.path={table}", "dataset.label=label", "dataset.time=none"]
     command += ["preprocessing=none", "preprocessing.scaler=none", "threshold.fail_safe=false"]
     command += [f"protocol.folds={PROTOCOL.folds}", f"protocol.validation_folds={PROTOCOL.validation_folds}"]
-    return [f"To run the engineered labels as a positive control: {shlex.join(command)}"]
+    return [f"To run these labels, which are a positive control if it wins on them: {shlex.join(command)}"]

@@ -14,7 +14,7 @@ from qexp.diagnostics.diagnosis import (
     KernelTrainability,
     Trainability,
 )
-from qexp.diagnostics.findings import fewest_shots, metric_of, rival_name
+from qexp.diagnostics.findings import fewest_shots, rival_name
 from qexp.diagnostics.review import SHOTS, DeviceCost, Imitation
 from qexp.evaluation.verdict.contenders import NOT_CLASSICAL, Contender
 from qexp.reports.canvas import WIDTH, drawn, grid
@@ -98,18 +98,17 @@ def engineered(model: Contender) -> Figure:
 @drawn
 def shots(cost: DeviceCost, model: Contender) -> Figure:
     """The score against shots, beside those with endless shots and with no errors."""
-    metric = metric_of(model)
     figure, (ax,) = grid(1, 1, 2.4, leaking=False, width=0.75 * WIDTH, left=0.85, above=0.2, footer=0.3)
-    scores = [cost.by_shots[count].scores[metric] for count in SHOTS]
+    scores = [cost.by_shots[count].scores["roc_auc"] for count in SHOTS]
     ax.plot(SHOTS, [score.mean for score in scores], "o-", c=COLOURS[0], mfc="none", label=cost.name)
     ax.fill_between(
         SHOTS, [s.low for s in scores], [s.high for s in scores], color=COLOURS[0], alpha=0.12, lw=0
     )
-    ax.axhline(cost.by_shots[None].scores[metric].mean, c=COLOURS[0], lw=1, ls="--", label="endless shots")
-    ax.axhline(model.scores[metric].mean, c=INK, lw=1, ls="-.", label="no errors")
-    if fewest := fewest_shots(cost, metric):
+    ax.axhline(cost.by_shots[None].scores["roc_auc"].mean, c=COLOURS[0], lw=1, ls="--", label="endless shots")
+    ax.axhline(model.scores["roc_auc"].mean, c=INK, lw=1, ls="-.", label="no errors")
+    if fewest := fewest_shots(cost):
         ax.axvline(fewest, c=COLOURS[1], lw=1, label="fewest that suffice")
-    ax.set(xscale="log", xlabel="Shots for each circuit", ylabel=HEADINGS[metric])
+    ax.set(xscale="log", xlabel="Shots for each circuit", ylabel=HEADINGS["roc_auc"])
     ax.set_xticks(SHOTS[::2])
     _plain_labels(ax.xaxis, "{x:,.0f}")
     figure.legend(loc="lower center", ncols=4)

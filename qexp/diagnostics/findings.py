@@ -18,7 +18,6 @@ from qexp.diagnostics.review import SHOTS, DeviceCost, Review
 from qexp.diagnostics.spectrum import Spectrum
 from qexp.engines import SamplerEngine
 from qexp.evaluation.scores.intervals import CHANCE
-from qexp.evaluation.scores.metrics import METRICS
 from qexp.evaluation.verdict.contenders import Contender, metric_name
 from qexp.evaluation.verdict.differences import MARGIN, above_chance, compare
 from qexp.wording import counted, duration
@@ -30,11 +29,6 @@ _STEEP = 1.4
 _REPRODUCED = 0.9
 # A smaller lead on engineered labels is too narrow for a positive control.
 _WIDE_LEAD = 0.1
-
-
-def metric_of(model: Contender) -> str:
-    """ROC AUC, which no threshold affects; or without labelled faults, the false-alarm rate."""
-    return "roc_auc" if "roc_auc" in model.scores else "false_alarm_rate"
 
 
 def will_it_train(found: Trainability, losses: list[list[float]]) -> list[str]:
@@ -121,11 +115,21 @@ def _growth_per_qubit(found: Trainability) -> float:
 
 def can_it_be_imitated(found: Review) -> list[str]:
     """From a surrogate's outputs and its score, on rows that neither it nor the circuit has seen."""
-    imitation, model, metric = found.imitation, found.model, metric_of(found.model)
+    imitation, model = found.imitation, found.model
     assert imitation is not None
-    change, name = compare(imitation.surrogate, model, metric).change, metric_name(model, metric)
     kind = "kernel regression" if imitation.spectrum is None else "Fourier series on the circuit's spectrum"
-    reproduces, keeps_up = imitation.explained >= _REPRODUCED, change.mean * METRICS[metric].sign >= -MARGIN
+    share = int(10_000 * max(imitation.explained, 0) + 1e-6) / 100  # Rounding up would claim a perfect fit.
+    agreement = (
+        f"The surrogate explains {share:g} % of the outputs' variance, and the largest gap is "
+        f"{imitation.largest_gap:.2g}."
+    )
+    frequencies = [] if imitation.spectrum is None else [_frequencies(imitation.spectrum)]
+    reproduces = imitation.explained >= _REPRODUCED
+    if not found.labelled:
+        answer = f"Yes: a {kind} follows" if reproduces else f"Not this one: a {kind} does not follow"
+        return [f"{answer} its outputs on held-out rows, of which none is a fault.", agreement, *frequencies]
+    change, name = compare(imitation.surrogate, model, "roc_auc").change, metric_name(model, "roc_auc")
+    keeps_up = change.mean >= -MARGIN
     if reproduces and keeps_up:
         answer = f"Yes: a {kind} follows its outputs on held-out rows, and loses under {MARGIN} in {name}."
     elif keeps_up:
@@ -133,18 +137,17 @@ def can_it_be_imitated(found: Review) -> list[str]:
     elif reproduces:
         answer = f"In part: a {kind} follows its outputs on held-out rows, but loses over {MARGIN} in {name}."
     else:
-        answer = (
-            f"Not this one: a {kind} matches neither its outputs nor its {name}, though another model may."
-        )
-    share = int(10_000 * max(imitation.explained, 0) + 1e-6) / 100  # Rounding up would claim a perfect fit.
-    sentences = [
-        answer,
-        f"The surrogate explains {share:g} % of the outputs' variance, and the largest gap is "
-        f"{imitation.largest_gap:.2g}.",
-        f"Its {name} is {imitation.surrogate.scores[metric].mean:.3f} against the circuit's "
-        f"{model.scores[metric].mean:.3f}, a paired difference of {change}.",
-    ]
-    return sentences if imitation.spectrum is None else [*sentences, _frequencies(imitation.spectrum)]
+        answer = f"Not this one: a {kind} matches neither its outputs nor its {name}, though another may."
+    scores = (
+        f"Its {name} is {_area(imitation.surrogate):.3f} against the circuit's {_area(model):.3f}, a paired "
+        f"difference of {change}."
+    )
+    return [answer, agreement, scores, *frequencies]
+
+
+def _area(contender: Contender) -> float:
+    """Models are compared by ROC AUC, which no threshold affects."""
+    return contender.scores["roc_auc"].mean
 
 
 def _frequencies(spectrum: Spectrum) -> str:
@@ -158,7 +161,7 @@ def _frequencies(spectrum: Spectrum) -> str:
 def is_there_a_task(found: Review) -> list[str]:
     """From labels that were made for the kernel, with the result on the user's own labels beside it."""
     own = []
-    if rival := found.model.baseline(metric_of(found.model)):
+    if rival := found.model.baseline("roc_auc"):
         own = [f"On your own data, {_against(found.model, rival)}."]
     if not found.kernel:
         return ["That is not known: labels that favour a model can be built only for a kernel.", *own]
@@ -170,9 +173,7 @@ def is_there_a_task(found: Review) -> list[str]:
     lead = compare(model, rival, "roc_auc")
     if lead.sign <= 0 or above_chance(model).sign <= 0:
         answer = "None was found: even on labels that were made to order, it has no clear lead."
-    elif (
-        min(lead.change.mean, model.scores["roc_auc"].mean - CHANCE) < _WIDE_LEAD
-    ):  # A rival may be under it.
+    elif min(lead.change.mean, _area(model) - CHANCE) < _WIDE_LEAD:  # A rival may be under it.
         answer = f"Barely: even on labels that were made to order, it leads by under {_WIDE_LEAD} in ROC AUC."
     else:
         answer = (
@@ -193,21 +194,20 @@ def rival_name(rival: Contender) -> str:
 
 
 def _against(model: Contender, rival: Contender) -> str:
-    metric = metric_of(model)
+    change = compare(model, rival, "roc_auc").change
     return (
-        f"its {metric_name(model, metric)} is {model.scores[metric].mean:.3f} against "
-        f"{rival.scores[metric].mean:.3f} for the best classical model, {rival_name(rival)}: a paired "
-        f"difference of {compare(model, rival, metric).change}"
+        f"its {metric_name(model, 'roc_auc')} is {_area(model):.3f} against {_area(rival):.3f} for the best "
+        f"classical model, {rival_name(rival)}: a paired difference of {change}"
     )
 
 
-def fewest_shots(cost: DeviceCost, metric: str) -> int | None:
+def fewest_shots(cost: DeviceCost) -> int | None:
     """The fewest of `SHOTS` from which on the score stays within `MARGIN` of that with endless shots.
 
     That is the device's best: a higher score with fewer shots is luck.
     """
-    merits = {shots: METRICS[metric].sign * own.scores[metric].mean for shots, own in cost.by_shots.items()}
-    return min(takewhile(lambda shots: merits[shots] >= merits[None] - MARGIN, reversed(SHOTS)), default=None)
+    enough = _area(cost.by_shots[None]) - MARGIN
+    return min(takewhile(lambda shots: _area(cost.by_shots[shots]) >= enough, reversed(SHOTS)), default=None)
 
 
 def device_seconds(circuits: int, shots: int) -> float:
@@ -217,10 +217,10 @@ def device_seconds(circuits: int, shots: int) -> float:
 
 def what_would_it_cost(found: Review) -> list[str]:
     """From the scores at each number of shots, on a model of the device."""
-    cost, model, metric = found.device, found.model, metric_of(found.model)
+    cost, model = found.device, found.model
     if cost is None:
         return ["That was not measured: name a device, as in engine.device=fake_manila."]
-    name, fewest = metric_name(model, metric), fewest_shots(cost, metric) if cost.by_shots else None
+    fewest = fewest_shots(cost) if cost.by_shots else None
     shots = fewest or (max(SHOTS) if cost.by_shots else USUAL_SHOTS)
     time = f"about {duration(device_seconds(1000 * cost.scoring, shots))} of device time for 1,000 rows"
     counts = (
@@ -232,17 +232,20 @@ def what_would_it_cost(found: Review) -> list[str]:
     if not cost.by_shots:
         return [
             f"At {shots:,} shots a circuit it takes {time}, but how many it needs was not measured.",
-            "Simulating the device's errors would take too long: use fewer components, landmarks or rows.",
+            "Simulating the device's errors would take too long: use fewer components, landmarks or rows."
+            if found.labelled
+            else "That takes labelled faults, since shots are judged by how well faults are told apart.",
             counts,
         ]
     endless = cost.by_shots[None]
-    within = f"to come within {MARGIN} of its best {name} on {cost.name}"
+    within = f"to come within {MARGIN} of its best {metric_name(model, 'roc_auc')} on {cost.name}"
+    within += f", {_area(endless):.3f}"
     return [
         f"It takes {shots:,} shots a circuit {within}, which is {time}."
         if fewest
         else f"It takes over {shots:,} shots a circuit {within}, and even those are {time}.",
-        f"That best, with endless shots, is {endless.scores[metric].mean:.3f} against the ideal "
-        f"{model.scores[metric].mean:.3f}, a paired difference of {compare(endless, model, metric).change}.",
+        f"That best is with endless shots. Without the device's errors it would be {_area(model):.3f}, so "
+        f"the paired difference is {compare(endless, model, 'roc_auc').change}.",
         counts,
     ]
 

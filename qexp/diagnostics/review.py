@@ -75,7 +75,7 @@ class DeviceCost:
     Attributes:
         scoring: The most circuits that scoring one row takes; `fitting`, that one fit takes.
         by_shots: The scores with so many shots a circuit, and under None with exact probabilities. It is
-            empty where simulating the device would take too long.
+            empty without labelled faults, and where simulating the device would take too long.
     """
 
     name: str
@@ -104,6 +104,11 @@ class Review:
     engineered: Engineered | None
     device: DeviceCost | None
 
+    @property
+    def labelled(self) -> bool:
+        """Whether there were faults to detect, and so a ROC AUC."""
+        return "roc_auc" in self.model.scores
+
 
 def review(experiment: Experiment, data: Dataset, *, samples: int = 200) -> Review:
     """Fit the experiment's model on each fold, and measure it.
@@ -131,7 +136,7 @@ def review(experiment: Experiment, data: Dataset, *, samples: int = 200) -> Revi
         kernel, engineered = isinstance(estimator, KernelEstimator), None
         require(result.quantum or kernel, NO_CIRCUIT)
         advance(1)
-        cost = _device_cost(device, tested, result, seed) if device and result.quantum else None
+        cost = _device_cost(device, tested, result, own, seed) if device and result.quantum else None
         advance(1)
         trainability = None
         if result.quantum:
@@ -203,7 +208,9 @@ def _imitation(tested: list[_Tested], result: Result, seed: int) -> Imitation:
     )
 
 
-def _device_cost(device: BatchedEngine, tested: list[_Tested], result: Result, seed: int) -> DeviceCost:
+def _device_cost(
+    device: BatchedEngine, tested: list[_Tested], result: Result, ideal: Contender, seed: int
+) -> DeviceCost:
     fit = tested[0].fit
     gates = device.footprint(fit.scorer.circuits()[0])["transpiled_two_qubit_gates"]
     counts = fit.candidate.estimator.circuit_counts(
@@ -211,7 +218,9 @@ def _device_cost(device: BatchedEngine, tested: list[_Tested], result: Result, s
     )
     circuits = counts[1] * sum(len(each.fit.fold.test.labels) for each in tested)
     work = circuits * 4 ** result.resources["qubits"] * max(gates, 1) * sum(device.folds)
-    levels: list[int | None] = [*SHOTS, None] if work <= _MOST_DEVICE_WORK else []
+    levels: list[int | None] = (
+        [*SHOTS, None] if "roc_auc" in ideal.scores and work <= _MOST_DEVICE_WORK else []
+    )
     outputs: dict[str, list[Floats]] = {str(shots): [] for shots in levels}
     with bar("Shots on the device", len(levels) * len(tested)) as advance:
         for shots in levels:

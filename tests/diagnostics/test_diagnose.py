@@ -90,10 +90,24 @@ def test_the_table_of_engineered_labels_runs_with_the_score_that_was_stated(qexp
     assert "They show nothing about your own labels" in shown
     assert "whatever the labels" not in shown
     stated = float(re.search(r"On those labels of 100 rows, its ROC AUC is ([\d.]+)", shown)[1])
-    command = re.search(r"positive control: qexp (.*?) What would", shown)[1]
+    command = re.search(r"if it wins on them: qexp (.*?) What would", shown)[1]
     assert run(*shlex.split(command)).metrics["test_roc_auc"] == pytest.approx(stated, abs=0.001)
     own_data = "dataset=table", "dataset.path=diagnosis/engineered_labels.csv"
     assert "its own data" in qexp("diagnose", "model=iqp_kernel", *own_data, status=2).err
+
+
+@pytest.mark.slow
+def test_without_labelled_faults_no_score_is_compared_and_no_shots_are_called_enough(qexp):  # noqa: F811
+    pytest.importorskip("qiskit_ibm_runtime")
+    pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=[*"abc"]).to_csv(
+        "ok.csv", index=False
+    )
+    words = "model=qae_fidelity", "dataset=table", "dataset.path=ok.csv", "engine.device=fake_manila"
+    shown = qexp("diagnose", *words, *SMALL[1:]).out
+    assert shown.startswith("qae_fidelity on ok.csv")
+    assert "how many it needs was not measured" in shown
+    assert "of which none is a fault" in shown
+    assert "paired difference" not in shown
 
 
 @pytest.mark.parametrize("name", ["index.html", "tables/scores.csv", "engineered_labels.csv"])
