@@ -75,7 +75,8 @@ def test_a_range_counts_in_its_own_machines_cycles(read):
 
 
 def test_a_range_that_names_no_machine_holds_for_all(read):
-    assert read(FLEET, ranges="start,end,cause\n2024-02-01 00:10,2024-02-01 00:19,leak\n").y.sum() == 30
+    ranges = "start,end,cause\n2024-02-01 00:10,2024-02-01 00:19,leak\n"
+    assert read(FLEET, ranges=ranges, label="cause").y.sum() == 30
 
 
 @pytest.mark.parametrize(
@@ -83,9 +84,10 @@ def test_a_range_that_names_no_machine_holds_for_all(read):
     [
         (
             FLEET,
-            "Anlage,start,end\nP2,2024-02-01 00:10,2024-02-01 00:19\n",
-            "'Anlage' .* seems to name machines",
+            "Anlage,start,end\nPumpe 2,2024-02-01 00:10,2024-02-01 00:19\n",
+            "would mark every machine.*'Anlage'",
         ),
+        (ENGINES[:40], "unit,start,end\n1,31,40\n2,11,20\n", "names several machines"),
         (ENGINES, "unit,start,end\n1,31,40\n9,31,40\n", "row 3, column 'unit': '9' is no machine"),
         (ENGINES.drop(columns="cycle"), "unit,start,end\n2,31,40\n", "has no clock"),
         (

@@ -141,7 +141,7 @@ class Labels:
             return labels
         if self.ranges and cells is not None:
             clock = [name for name in reader.clock_columns() if chunk.rows.time is not None]
-            return self.ranges.labels(times, cells, label=None, machine=reader.machine_column(), clock=clock)
+            return self.ranges.labels(times, cells, label=label, machine=reader.machine_column(), clock=clock)
         require(not self.ranges, "Time ranges label the rows of a log. Give these files a column of labels.")
         if cells is not None:
             name = label or (reader.plan and reader.plan.label)

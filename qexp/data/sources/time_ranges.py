@@ -156,20 +156,25 @@ class TimeRanges:
         self, log: Cells, machine: str | None, names: list[str], label: str | None
     ) -> str | None:
         """The ranges' column of machines. Without one they hold for all, so none may pass unrecognised."""
+        taken = *self.start, *self.end, label and self.cells.resolve(label)
+        others = [name for name in self.cells.names if name not in taken]
         if machine is None or not log.match(machine):
+            for name in filter(is_machine_name, others):
+                require(
+                    self.cells.text(name).nunique() < 2,
+                    f"'{shorten(name)}' in {self.cells.origin} names several machines, but the log is of "
+                    "one. List its ranges alone, or name its column of machines with dataset.group.",
+                )
             return None
         word = {column: word for word, column in BY_PATH.items()}.get(machine, machine)
-        if theirs := self.cells.match(machine) or self.cells.match(word):
-            return theirs
-        taken = *self.start, *self.end, label and self.cells.resolve(label)
-        for name in (name for name in self.cells.names if name not in taken and len(names) > 2):
-            values = self.cells.text(name).dropna().map(value_key)
-            require(
-                not is_machine_name(name) and not values.isin(names).any(),
-                f"'{shorten(name)}' in {self.cells.origin} seems to name machines, which the log does in "
-                f"'{shorten(machine)}'. Give it that name, or remove it if each range holds for them all.",
+        theirs = self.cells.match(machine) or self.cells.match(word)
+        if theirs is None and others and len(names) > 2:
+            raise UserError(
+                f"{self.cells.origin} has no column '{shorten(word)}', so each range would mark every "
+                f"machine. If one of {some(map(repr, others))} names them, rename it. If it gives the kind "
+                "of fault, name it in dataset.label. Otherwise remove it."
             )
-        return None
+        return theirs
 
     def _refuse_other_zone(self, log: Cells, clock: str) -> None:
         """A time without a zone is read as UTC, which is wrong beside one that is not in UTC."""
