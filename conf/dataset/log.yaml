@@ -39,6 +39,7 @@ dataset:
   dayfirst: null # true or false: settles dates such as 01/02/2024
   date_format: null # such as '%d %m %Y %H:%M', for dates that are not understood
   encoding: null # such as utf-8 or cp1252
+  raw: null # true takes HDF5's numbers as stored, without their scale_factor and _FillValue
   gaps: [] # more spellings of a missing value, such as -999
 
 threshold:
