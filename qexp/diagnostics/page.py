@@ -48,7 +48,7 @@ def _imitation(found: Review) -> Section:
         f"Each fold's surrogate learns from the circuit's outputs at {QUERIES:,} points, and sees no label."
     )
     if found.imitation.spectrum is not None:
-        note += " The spectrum is that of the values that the first fold's circuit measures."
+        note += " The spectrum is that of the first fold's measured values, averaged over up to eight inputs."
     figure = Figure("The surrogate against the circuit", partial(figures.imitation, found.imitation), note)
     return _section("Can a classical model imitate it?", findings.can_it_be_imitated(found), [figure])
 

@@ -5,6 +5,7 @@ the sums of those slopes, each taken with the sign -1, 0 or 1 (Schuld, Sweke and
 """
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -74,10 +75,10 @@ class Spectrum:
     def amplitudes(self, rows: Floats) -> tuple[Floats, Floats]:
         """Frequencies from 0 upwards, and the amplitude that the circuit's measured values have at each.
 
-        Each of the first inputs is swept while the others stay at one of the first rows. The amplitude is
-        the root mean square over those inputs and rows.
+        Some inputs, evenly spaced from the last, are each swept while the others stay at one of the first
+        rows. The amplitude is the root mean square over those inputs and rows.
         """
-        places = list(self.slopes)[:_SWEPT_INPUTS]
+        places = list(self.slopes)[:: -ceil(len(self.slopes) / _SWEPT_INPUTS)]
         step = np.pi / (1.25 * max(self.slopes[place].sum() for place in places))
         program, readout = (
             self.network.program(BatchedEngine()),
