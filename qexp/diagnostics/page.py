@@ -34,7 +34,7 @@ def _training(found: Review) -> Section:
             note += "Other widths use the same rows, with components dropped or repeated."
         columns = ["Qubits", "Variance", "Shots", "Value with the nearest row"][: 4 if found.kernel else 3]
         rows: list[list[Value]] = [
-            [qubits, *(None if value is None else f"{value:.3g}" for value in each)][: len(columns)]
+            [qubits, *(None if value is None else f"{value:.3g}" for value in each[: len(columns) - 1])]
             for qubits, each in own.signals.items()
         ]
         blocks.append(Figure("The signal to learn from", partial(figures.signal, own), note))
