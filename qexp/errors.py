@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+OUT_OF_MEMORY = "The memory ran out. Allow more, or give fewer rows or columns (dataset.drop)."
+
 
 class UserError(ValueError):
     """A line or two naming the value and the remedy; the command line shows it with no traceback."""

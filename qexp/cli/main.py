@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from qexp.cli.commands import COMMANDS, describe, run_command
-from qexp.errors import UserError, unknown
+from qexp.errors import OUT_OF_MEMORY, UserError, unknown
 from qexp.escapes import visible
 
 HELP = """\
@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"qexp: {visible(str(error))}", file=sys.stderr)
         return 2
     except MemoryError:
-        print("qexp: out of memory. Give it more, or fewer rows or columns (dataset.drop).", file=sys.stderr)
+        print(f"qexp: {OUT_OF_MEMORY}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("qexp: stopped. Finished jobs are kept; run a sweep again to resume it.", file=sys.stderr)

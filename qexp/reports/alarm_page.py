@@ -22,7 +22,9 @@ MOST_ROWS, _MOST_VALUES = 1_100_000, 6_000_000
 
 def alarm_page(trace: Trace, events: Sequence[Event], title: str) -> str:
     """One HTML file that needs no other. It holds the rows, and draws those in view as one zooms."""
-    events, threshold = sorted(events, key=lambda event: event.first), trace.detector.threshold
+    # The machine's come first, since one change of an export gives an event for each sensor.
+    events = sorted(events, key=lambda event: (event.kind == DATA, event.first))
+    threshold = trace.detector.threshold
     place, clock = TIME if trace.runs_forward() else ROW, trace.detector.reader.clock_columns()
     dated = place == TIME and trace.dated
     # An event counts for more the longer and the higher it is. Those of the data are few, and all listed.
@@ -83,7 +85,7 @@ def _row(trace: Trace, event: Event, place: int, dated: bool) -> dict[str, Any]:
         return " ".join(filter(None, map(known.get, names))) or f"row {row:,}"
 
     actual, expected = event.readings()
-    timed = dated and np.isfinite(edges).all()
+    timed = dated and np.isfinite(edges).all() and edges[0] != edges[1]
     return {
         "from": edges[0],
         "to": edges[1],

@@ -187,6 +187,12 @@ def test_a_write_that_fails_names_its_file(qexp, detector):
     assert not Path("s.csv").exists()
 
 
+def test_a_job_that_runs_out_of_memory_gets_a_message(qexp, monkeypatch):
+    monkeypatch.setattr("qexp.evaluation.experiment.Experiment.run", lambda *_, **__: np.empty(2**58))
+    said = qexp("model=mahalanobis", "dataset.rows=60", status=2).err
+    assert "memory ran out" in said and "Traceback" not in said
+
+
 def test_escape_codes_in_a_name_reach_the_screen_as_text(qexp):
     names = {"flow": "flow\x1b[2J", "time": "time\x1b]0;x\x07"}
     plant(0, 300).rename(columns=names).to_csv("healthy.csv", index=False)

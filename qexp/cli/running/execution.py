@@ -21,7 +21,7 @@ from qexp.cli.running.artifacts import artifacts
 from qexp.cli.running.connections import Connections, may_cost, unconnected
 from qexp.data.conforming import conformed
 from qexp.data.dataset import Dataset
-from qexp.errors import UserError, require
+from qexp.errors import OUT_OF_MEMORY, UserError, require
 from qexp.evaluation.result import Result
 from qexp.evaluation.training.cost import Bill
 from qexp.evaluation.training.reuse import Reuse
@@ -83,6 +83,8 @@ class Failure:
     @classmethod
     def of(cls, error: BaseException, secrets: Secrets) -> "Failure":
         """The error as it may be shown and stored."""
+        if isinstance(error, MemoryError):
+            return cls(OUT_OF_MEMORY, user_error=True)
         # scikit-learn checks an estimator's settings only as it fits, with an error of a private class.
         short = isinstance(error, UserError | OSError) or type(error).__name__ == "InvalidParameterError"
         text = str(error) if short else "".join(traceback.format_exception(error))
