@@ -1,10 +1,16 @@
 """Runs the tutorial and the guides as a reader would: each file is written and each command run, in order."""
 
+import re
+import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
+
+from qexp.cli.main import main
 
 pytestmark = pytest.mark.slow
 
@@ -21,17 +27,31 @@ def test_the_tutorial(follow, capsys):
     assert 5 < scores["prediction"].sum() < 40  # 20 of the bearings are faulty
 
 
-def test_the_engineers_guide(follow, real_data):
-    shutil.copy(real_data("skab/valve1/0.csv"), "pump.csv")
-    assert "history.csv" in follow(DOCS / "guide-engineers.md")
+def test_the_engineers_guide(follow, real_data, monkeypatch):
+    for path in real_data("batadal").glob("*.csv"):
+        shutil.copyfile(path, path.name)
+    guide = DOCS / "guide-engineers.md"
+    assert "history.csv" in follow(guide)
 
-    scores, later = pd.read_csv("scores.csv"), pd.read_csv("later.csv")
-    assert scores["datetime"].tolist() == later["datetime"].tolist()
-    alarms = scores["prediction"].groupby(later["anomaly"]).mean()
-    assert alarms[0] < 0.5 < alarms[1]
-    events = pd.read_csv("events.csv")
-    assert "Volume Flow" in events.loc[events["peak"].idxmax(), "drivers"]
-    assert "Score over time" in Path("alarms.html").read_text("utf-8")
+    alarms, attacked = (
+        pd.read_csv("scores.csv")["prediction"],
+        pd.read_csv("test_dataset.csv")["ATT_FLAG"] == 1,
+    )
+    assert f1_score(attacked, alarms) >= 0.90
+    assert alarms[attacked].groupby((~attacked).cumsum()).max().tolist() == [1] * 7
+    events = pd.read_csv("events.csv").query("kind == 'machine'")
+    assert len(events) <= 7 + 3
+    assert "PU3" in events.loc[events["peak"].idxmax(), "drivers"]
+    assert "test_dataset.csv" in Path("alarms.html").read_text("utf-8")
+
+    live = shlex.split(re.findall(r"^tail .* \| qexp (.*)", guide.read_text("utf-8"), re.MULTILINE)[0])
+    lines = Path("test_dataset.csv").read_bytes().splitlines(True)
+    for stop in 330, None:  # the first start ends during an attack
+        with monkeypatch.context() as patch:
+            patch.setattr("qexp.cli.scoring.live_input.input_blocks", partial(iter, [b"".join(lines[:stop])]))
+            assert main(live) == 0
+    assert Path("live.csv").read_text() == Path("scores.csv").read_text()
+    assert Path("live-events.csv").read_text() == Path("events.csv").read_text()
 
     scores, new = pd.read_csv("next week scores.csv"), pd.read_csv("next week.csv")
     assert scores["reading id"].tolist() == new["reading id"].tolist()
