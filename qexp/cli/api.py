@@ -94,7 +94,7 @@ def run_described(
         raise UserError(outcome.error) if outcome.user_error else RuntimeError(outcome.error)
     invocation.require_logged()
     return FinishedRun(
-        run_id=invocation.run_ids[outcome.experiment, outcome.key],
+        run_id=invocation.run_ids[outcome.identity],
         job=planned.job,
         metrics={name: value for name, value, _ in metric_points(outcome.summary)},
         summary=outcome.summary,

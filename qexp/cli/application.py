@@ -6,14 +6,13 @@ folders, logs and callbacks. A sweep goes through the plug-ins in `hydra_plugins
 
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import chdir, suppress
+from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from qexp.cli.asking import answered
 from qexp.cli.config.composition import short_errors
@@ -27,10 +26,6 @@ from qexp.cli.flags import flag_parser, parse_flags
 from qexp.cli.launch.signals import interruptible
 from qexp.errors import require
 from qexp.tracking.latest import begin_command
-
-if TYPE_CHECKING:
-    from qexp.cli.running.execution import PlannedJob
-    from qexp.cli.running.invocation import Invocation
 
 _SWEEPER = "hydra.sweeper", "hydra/sweeper"
 _QUEUE_LAUNCHER = "hydra_plugins.qexp_plugins.launcher.QueueLauncher"
@@ -72,7 +67,7 @@ def _run(request: Request) -> int:
     # Before the slow imports, so that a mistyped word is refused at once.
     grids = expand(request) if request.sweeper == "resume" or not request.sweep else None
     from qexp.cli.launch.launching import Launch, tidy
-    from qexp.cli.running.execution import JobFailedError
+    from qexp.cli.running.execution import JobFailedError, hydra_task
     from qexp.cli.running.invocation import Invocation
 
     with interruptible() as check, Invocation(request, check=check) as invocation:
@@ -80,35 +75,26 @@ def _run(request: Request) -> int:
         if not grids:
             invocation.ask_first()
         tidy()
+        hydra, name = request.composer.hydra, request.composer.config_name
         with suppress(JobFailedError), short_errors():
             if request.sweep or request.launcher != "basic":
                 words = [*_starting_words(request), "hydra.mode=MULTIRUN"]
                 words.append(f"hydra.launcher._target_={_QUEUE_LAUNCHER}")
-                task, name = Launch(invocation, words, jobs), request.composer.config_name
-                request.composer.hydra.multirun(name, task, words, request.wants_output)
+                hydra.multirun(name, Launch(invocation, words, jobs), words, request.wants_output)
             elif request.wants_output:
-                _run_in_hydras_folder(invocation, jobs[0])
+                task = hydra_task(lambda folder: invocation.run_here(jobs[0], folder)[0])
+                hydra.run(name, task, _words_of_one_job(request))
             else:
                 invocation.run_here(jobs[0])
         return invocation.conclude()
 
 
-def _run_in_hydras_folder(invocation: "Invocation", planned: "PlannedJob") -> None:
-    from qexp.cli.running.execution import objective_of
-
-    request, directory = invocation.request, Path.cwd()
-
-    def task(config: DictConfig) -> float | None:
-        folder = Path.cwd()
-        with chdir(directory):  # the store and the data stay here, whatever hydra.job.chdir says
-            return objective_of(invocation.run_here(planned, folder)[0])
-
-    # The folder is the one that the job's settings were given, though `${now:...}` has moved on.
+def _words_of_one_job(request: Request) -> list[str]:
+    """Those that Hydra runs it with. The folder is fixed, since `${now:...}` will have moved on."""
     cell = request.cell(request.words)
     folder = request.hydra_config(cell).hydra.runtime.output_dir
     words = request.composer.overrides(request.public_words(cell.words, cell.settings))
-    words.append(f"hydra.run.dir={spell(escaped(folder))}")
-    request.composer.hydra.run(request.composer.config_name, task, words)
+    return [*words, f"hydra.run.dir={spell(escaped(folder))}"]
 
 
 def _starting_words(request: Request) -> list[str]:

@@ -47,7 +47,7 @@ def effects(pairs: Iterable[tuple[str, Cell, Cell]], metric: str | None = None) 
     return found
 
 
-def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str], note: str = "") -> ReportTable:
+def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str]) -> ReportTable:
     """A row for each effect; `sides` names the base's score and the changed one."""
     rows: list[list[Value]] = [
         [
@@ -57,9 +57,9 @@ def effect_table(title: str, found: Sequence[Effect], sides: tuple[str, str], no
         ]
         for e in found
     ]
-    unpaired = "" if all(e.difference.paired for e in found) else f" {UNPAIRED_NOTE}"
+    note = "" if all(e.difference.paired for e in found) else UNPAIRED_NOTE
     columns = ["Data", "Protocol", "Model", "Metric", *sides, "Change", "Holm p", "Verdict"]
-    return ReportTable(title, columns, rows, (note + unpaired).strip(), folded=len(rows) > 15)
+    return ReportTable(title, columns, rows, note, folded=len(rows) > 15)
 
 
 def sound(found: Sequence[Effect]) -> list[Effect]:

@@ -6,9 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from qexp.arrays import Floats
-from qexp.evaluation.scores.intervals import (
-    LEVEL,
-)
+from qexp.evaluation.scores.intervals import LEVEL
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A run's key: a hash of its settings, its data, and the code and libraries behind its numbers."""
+"""Hashes of the code and the libraries behind a run's numbers, which are part of its key."""
 
 import ast
 import hashlib
@@ -77,8 +77,3 @@ def _bare_code(source: bytes) -> bytes:
 
 def _does_nothing(line: ast.stmt) -> bool:
     return isinstance(line, ast.Pass) or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
-
-
-def run_key(settings: Any, data_hash: str, user_code: str) -> str:
-    """Two jobs with one key give the same numbers."""
-    return digest(settings, data_hash, user_code, code_hash())

@@ -9,6 +9,9 @@ SUMMARY, JOB, DETECTOR = "summary.json", "job.json", "detector"
 # A run's tags.
 KEY, CODE, ERROR = "qexp.key", "qexp.code", "qexp.error"
 
+Identity = tuple[str, str]
+"""A job's experiment and key."""
+
 
 class Outcome(BaseModel):
     """All of a run but its files. One with no `summary` failed.
@@ -30,3 +33,8 @@ class Outcome(BaseModel):
     summary: Summary | None = None
     error: str | None = None
     user_error: bool = True
+
+    @property
+    def identity(self) -> Identity:
+        """What tells its job from every other in a store."""
+        return self.experiment, self.key

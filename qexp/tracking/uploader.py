@@ -9,7 +9,7 @@ from threading import Event, Thread
 from qexp.errors import UserError
 from qexp.tracking.client import StoreError, client_settings
 from qexp.tracking.outbox import Outbox
-from qexp.tracking.outcome import Outcome
+from qexp.tracking.outcome import Identity, Outcome
 from qexp.tracking.store import Store
 
 # How long the store may stay down after the last job before its results are left for the next command.
@@ -28,9 +28,9 @@ class Uploader:
 
     def __init__(self, store: Store, outbox: Outbox, on_outcome: Callable[[Outcome], None]) -> None:
         self._store, self._outbox, self._on_outcome = store, outbox, on_outcome
-        self._waiting: dict[Path, tuple[str, str]] = {}
-        self.outcomes: dict[tuple[str, str], Outcome] = {}
-        self.run_ids: dict[tuple[str, str], str] = {}
+        self._waiting: dict[Path, Identity] = {}
+        self.outcomes: dict[Identity, Outcome] = {}
+        self.run_ids: dict[Identity, str] = {}
         self.failure: UserError | None = None
 
     @contextmanager
@@ -61,8 +61,8 @@ class Uploader:
         for result in self._outbox.results():
             if result not in self._waiting:
                 outcome = Outbox.outcome(result)
-                self._waiting[result] = outcome.experiment, outcome.key
-                self.outcomes[self._waiting[result]] = outcome
+                self._waiting[result] = outcome.identity
+                self.outcomes[outcome.identity] = outcome
                 self._on_outcome(outcome)
         self.failure = None
         for result, job in list(self._waiting.items()):

@@ -8,6 +8,7 @@ from omegaconf import OmegaConf
 from pydantic import ValidationError
 
 from qexp.cli.config.composition import Composer
+from qexp.cli.config.grid import Grids
 from qexp.cli.config.quoting import key_of
 from qexp.cli.config.request import Cell, Request
 from qexp.cli.config.secrets import ENVIRONMENT, Secrets, concealed, is_secret
@@ -78,6 +79,11 @@ def describe_cell(cell: Cell, request: Request) -> Described:
         from_environment=variable,
         cell=cell,
     )
+
+
+def describe_grids(grids: Grids, request: Request) -> list[Described]:
+    """The job of each cell."""
+    return [describe_cell(cell, request) for cell in grids.cells]
 
 
 def filled_in(settings: Settings, composer: Composer) -> Settings:

@@ -22,11 +22,6 @@ def is_search(value: Any) -> bool:
     return isinstance(value, dict) and bool(value) and all(key in SEARCHES for key in value)
 
 
-def is_section(value: Any) -> bool:
-    """Whether the value holds further settings."""
-    return isinstance(value, dict) and not is_search(value)
-
-
 def leaves(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each value under its dotted key. A search is one value.
 
@@ -35,7 +30,7 @@ def leaves(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
         {'seed': 0, 'model.C': {'log': [1, 100]}}
     """
     for key, value in settings.items():
-        if is_section(value):
+        if isinstance(value, dict) and not is_search(value):
             yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

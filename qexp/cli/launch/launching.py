@@ -136,7 +136,7 @@ class Launch:
         HydraConfig.instance().set_config(config)
         with short_errors():
             launcher = Plugins.instance().instantiate_launcher(
-                hydra_context=_without_callbacks(self._context),
+                hydra_context=replace(self._context, callbacks=type(self._context.callbacks)()),
                 task_function=partial(_work, queue),
                 config=config,
             )
@@ -146,11 +146,6 @@ class Launch:
         except Exception as error:  # what finished is already posted
             return f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0]}."
         return ""
-
-
-def _without_callbacks(context: HydraContext) -> HydraContext:
-    """A context for the workers themselves. The user's callbacks are for the jobs that they run."""
-    return replace(context, callbacks=type(context.callbacks)())
 
 
 def tidy() -> None:

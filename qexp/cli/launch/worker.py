@@ -9,7 +9,6 @@ import os
 import pickle
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from qexp.cli.config.jobs import with_environment
-from qexp.cli.running.execution import PlannedJob, Runner, objective_of
+from qexp.cli.running.execution import PlannedJob, Runner, hydra_task
 from qexp.errors import UserError
 from qexp.tracking.identity import code_hash
 from qexp.tracking.outbox import Outbox
@@ -39,16 +38,9 @@ def run_in_hydra(
     """Run a job of a sweep. Given its `config`, Hydra makes its folder and log, and calls the callbacks."""
     if config is None or context is None:
         runner.execute(planned, outbox)
-        return
-    directory = Path.cwd()
-
-    def task(settings: DictConfig) -> float | None:
-        folder = Path.cwd()
-        with chdir(directory):
-            outcome, _ = runner.execute(planned, outbox, folder)
-        return objective_of(outcome)
-
-    run_job(task, config, "hydra.sweep.dir", "hydra.sweep.subdir", context)
+    else:
+        task = hydra_task(lambda folder: runner.execute(planned, outbox, folder)[0])
+        run_job(task, config, "hydra.sweep.dir", "hydra.sweep.subdir", context)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,6 +71,21 @@ def objective_of(outcome: Outcome) -> float | None:
     if outcome.error or outcome.summary is None:
         raise JobFailedError(outcome.error or f"The stored run of {outcome.name} is damaged: delete it.")
     return None if outcome.summary.leaking else outcome.summary.validation_score
+
+
+def hydra_task(run: Callable[[Path], Outcome]) -> Callable[[object], float | None]:
+    """What Hydra calls for a job. `run` gets the folder that `hydra.job.chdir` asks for, to fit in.
+
+    The store and the data stay in the present directory.
+    """
+    directory = Path.cwd()
+
+    def task(config: object) -> float | None:
+        folder = Path.cwd()
+        with chdir(directory):
+            return objective_of(run(folder))
+
+    return task
 
 
 @dataclass(frozen=True)

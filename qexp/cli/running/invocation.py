@@ -10,7 +10,7 @@ from typing import Self
 from qexp import progress
 from qexp.cli import terminal
 from qexp.cli.config.grid import Grids, data_and_models
-from qexp.cli.config.jobs import Described, describe_cell
+from qexp.cli.config.jobs import Described, describe_grids
 from qexp.cli.config.quoting import key_of, parsed
 from qexp.cli.config.request import Request
 from qexp.cli.config.secrets import concealed
@@ -23,13 +23,10 @@ from qexp.errors import UserError, require
 from qexp.evaluation.result import Result
 from qexp.tracking.latest import record_jobs
 from qexp.tracking.outbox import SWEPT, Outbox, own_outbox
-from qexp.tracking.outcome import Outcome
+from qexp.tracking.outcome import Identity, Outcome
 from qexp.tracking.store import Store
 from qexp.tracking.uploader import Uploader
 from qexp.wording import counted
-
-Identity = tuple[str, str]
-"""A job's experiment and key."""
 
 
 class Invocation:
@@ -45,11 +42,7 @@ class Invocation:
     """
 
     def __init__(
-        self,
-        request: Request,
-        *,
-        check: Callable[[], None] = lambda: None,
-        quiet: bool = False,
+        self, request: Request, *, check: Callable[[], None] = lambda: None, quiet: bool = False
     ) -> None:
         self.request, self.check = request, check
         self.runner = Runner(request.composer.folders)
@@ -82,7 +75,7 @@ class Invocation:
 
     def plan(self, grids: Grids) -> list[PlannedJob]:
         """One job for each distinct cell. One whose settings or data are bad carries its error."""
-        jobs = self._planned([describe_cell(cell, self.request) for cell in grids.cells], grids.axes)
+        jobs = self._planned(describe_grids(grids, self.request), grids.axes)
         _require_one_sound(jobs)
         if self.request.sweep:
             for name in dict.fromkeys(planned.outcome.experiment for planned in jobs):
@@ -91,13 +84,12 @@ class Invocation:
                     for grid in grids.grids
                 ]
                 self.store.plan(name, [_axes(own) for own in by_grid if own])
-        return list({_identity(planned.outcome): planned for planned in jobs}.values())
+        return list({planned.outcome.identity: planned for planned in jobs}.values())
 
     def ask_first(self) -> None:
         """Raise the open questions of a sweeper that chooses its jobs as it goes, before it runs any."""
         try:
-            cells = data_and_models(self.request).cells
-            described = [describe_cell(cell, self.request) for cell in cells]
+            described = describe_grids(data_and_models(self.request), self.request)
         except UserError:  # as when a value is left to the sweeper. A real fault shows in its first batch
             return
         self._planner.plan_all(described)
@@ -105,7 +97,7 @@ class Invocation:
     def plan_batch(self, grids: Grids) -> list[PlannedJob]:
         """A job for each cell that another sweeper has chosen."""
         self._in_batches = True
-        jobs = self._planned([describe_cell(cell, self.request) for cell in grids.cells], grids.axes)
+        jobs = self._planned(describe_grids(grids, self.request), grids.axes)
         require(
             not self._optimising or all(planned.job.choices.get("protocol") != "paper" for planned in jobs),
             "protocol=paper has no validation rows, so a sweeper would optimise test scores: use another.",
@@ -114,7 +106,7 @@ class Invocation:
 
     def unfinished(self, jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
         """The jobs to run, each once. A sweep skips those that have a finished run."""
-        todo = {_identity(planned.outcome): planned for planned in jobs}
+        todo = {planned.outcome.identity: planned for planned in jobs}
         total = len(todo)
         for name in dict.fromkeys(experiment for experiment, _ in todo):
             self.store.experiment_id(name)
@@ -151,8 +143,8 @@ class Invocation:
             "user_error": False,
         }
         for planned in jobs:
-            if _identity(planned.outcome) not in uploader.outcomes:
-                self.outcomes[_identity(planned.outcome)] = planned.outcome.model_copy(update=lost)
+            if planned.outcome.identity not in uploader.outcomes:
+                self.outcomes[planned.outcome.identity] = planned.outcome.model_copy(update=lost)
 
     def run_here(self, planned: PlannedJob, folder: Path | None = None) -> tuple[Outcome, Result | None]:
         """Run and log one job in this process."""
@@ -165,7 +157,7 @@ class Invocation:
 
     def objective(self, planned: PlannedJob) -> float | None:
         """What the job returns to a sweeper."""
-        score = objective_of(self.outcomes[_identity(planned.outcome)])
+        score = objective_of(self.outcomes[planned.outcome.identity])
         require(
             score is not None or not self._optimising,
             f"{planned.outcome.name} has no score on validation rows to optimise. That needs labelled faults "
@@ -186,9 +178,10 @@ class Invocation:
         failures = [outcome for outcome in outcomes if outcome.error]
         if self.request.sweep:
             scoreboard.show_sweep(outcomes)
-            self._show_best(outcomes)
+            if self._optimising:
+                scoreboard.show_best(outcomes)
         elif not failures:
-            scoreboard.show_run(outcomes[0], self.run_ids.get(_identity(outcomes[0])))
+            scoreboard.show_run(outcomes[0], self.run_ids.get(outcomes[0].identity))
         scoreboard.show_failures(failures, self.request.sweep)
         self.require_logged()
         if not failures:
@@ -201,23 +194,10 @@ class Invocation:
             if jobs and all(group in planned.unused for planned in jobs):
                 terminal.warn(f"Note: No model here uses the {group} settings, so they change nothing.")
 
-    def _show_best(self, outcomes: Sequence[Outcome]) -> None:
-        """What an optimising sweeper has found, so that nobody picks a job by the table's test scores."""
-        scores = {each.name: each.summary.validation_score for each in outcomes if each.summary}
-        if self._optimising and (
-            scored := [(score, name) for name, score in scores.items() if score is not None]
-        ):
-            score, name = max(scored)
-            terminal.say(
-                f"Best on validation rows, with {score:.3f}: {name}.",
-                "A fold's validation rows are other folds' test rows, so its test scores are a little high. "
-                "To avoid that, tune inside each fold, as in 'model.C={log:[0.1,100]}'.",
-            )
-
     def _planned(self, described: Sequence[Described], axes: Sequence[str]) -> list[PlannedJob]:
         jobs = self._planner.plan_all(described, axes)
         for planned in jobs:
-            self.outcomes.setdefault(_identity(planned.outcome), planned.outcome)
+            self.outcomes.setdefault(planned.outcome.identity, planned.outcome)
         self.check()
         record_jobs(list(self.outcomes))
         return jobs
@@ -261,10 +241,6 @@ def _axes(jobs: Sequence[PlannedJob]) -> dict[str, list[str]]:
     if "auto" in axes.get("protocol", ()):  # a run is logged under the one that it used
         del axes["protocol"]
     return {key: list(values) for key, values in axes.items()}
-
-
-def _identity(outcome: Outcome) -> Identity:
-    return outcome.experiment, outcome.key
 
 
 def _require_one_sound(jobs: Sequence[PlannedJob]) -> None:

@@ -18,7 +18,7 @@ from qexp.cli.running.execution import Failure, PlannedJob, Runner
 from qexp.evaluation.audit import open_questions
 from qexp.job import Job
 from qexp.questions import OpenQuestions, Question
-from qexp.tracking.identity import code_hash, digest, library_versions, run_key
+from qexp.tracking.identity import code_hash, digest, library_versions
 from qexp.tracking.outcome import CODE, Outcome
 
 CONFIG_FOLDERS = "qexp.config_dirs"
@@ -73,7 +73,8 @@ class Planner:
                     asked = replace(question, finding=about + question.finding)
                     questions.append(keeping(asked, {"dataset": each.job.dataset}))
                 settings = [each.job.model_dump(), described.from_environment]
-                each.outcome.key = run_key(settings, each.outcome.tags.get("data_hash", ""), each.own_code)
+                data_hash = each.outcome.tags.get("data_hash", "")
+                each.outcome.key = digest(settings, data_hash, each.own_code, code_hash())
         if questions:
             raise OpenQuestions(questions)
         return planned

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from qexp import progress
 from qexp.cli import terminal
 from qexp.cli.config.grid import expand
-from qexp.cli.config.jobs import describe_cell
+from qexp.cli.config.jobs import describe_grids
 from qexp.cli.config.request import Request
 from qexp.cli.running.connections import may_cost
 from qexp.cli.running.execution import Failure, PlannedJob, Runner
@@ -97,8 +97,8 @@ def dry_run(request: Request) -> None:
 def _to_run(request: Request, runner: Runner) -> list[PlannedJob]:
     """The command's distinct jobs, without those that a sweep would skip as finished."""
     grids = expand(request)
-    planned = Planner(runner).plan_all([describe_cell(cell, request) for cell in grids.cells], grids.axes)
-    jobs = {(each.outcome.experiment, each.outcome.key): each for each in planned}
+    planned = Planner(runner).plan_all(describe_grids(grids, request), grids.axes)
+    jobs = {each.outcome.identity: each for each in planned}
     store_file = Location.current().file
     if request.sweep and (store_file is None or store_file.exists()):
         store = Store()

@@ -68,6 +68,18 @@ def show_sweep(outcomes: Sequence[Outcome]) -> None:
     say("", f"`{command}` writes the verdict, tables and figures.")
 
 
+def show_best(outcomes: Sequence[Outcome]) -> None:
+    """What an optimising sweeper has found, so that nobody picks a job by the table's test scores."""
+    scores = [(each.summary.validation_score, each.name) for each in outcomes if each.summary]
+    if scored := [(score, name) for score, name in scores if score is not None]:
+        score, name = max(scored)
+        say(
+            f"Best on validation rows, with {score:.3f}: {name}.",
+            "A fold's validation rows are other folds' test rows, so its test scores are a little high. "
+            "To avoid that, tune inside each fold, as in 'model.C={log:[0.1,100]}'.",
+        )
+
+
 def show_failures(failures: Sequence[Outcome], sweep: bool) -> None:
     """Each cause once, with the jobs that it stopped."""
     causes = defaultdict(list)

@@ -109,11 +109,7 @@ def _absent(cell: Cell, gaps: Mapping[str | None, Sequence[Params]]) -> list[str
             {k: v for k, v in gap.items() if k != "model" and not under(k, place)},
         )
         for gap in (*gaps.get(cell.params["dataset"], ()), *gaps.get(None, ()))
-        if all(
-            value in (cell.params.get(key), cell.value(key))
-            for key, value in gap.items()
-            if under(key, place)
-        )
+        if all(value == cell.params.get(key) for key, value in gap.items() if under(key, place))
     ]
 
 

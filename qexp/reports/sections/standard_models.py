@@ -1,12 +1,12 @@
 """The standard models' test accuracy beside that published in "Better than classical?"."""
 
-from collections.abc import Mapping
 from statistics import fmean
 
 from qexp.evaluation.scores.values import Change
 from qexp.reports import published
 from qexp.reports.blocks import Finding, ReportTable, Section, Value
 from qexp.reports.cells import Cell
+from qexp.reports.naming import typed
 from qexp.reports.study import Study
 from qexp.wording import counted
 
@@ -72,10 +72,5 @@ def _follows_the_paper(cell: Cell) -> bool:
     row = _PUBLISHED.get((cell.params.get("dataset.name", ""), cell.model))
     if row is None or not published.comparable(cell.params, {}):
         return False
-    wanted = f"{_PROTOCOL} {row['settings']}"
-    return all(_has(cell.params, *word.split("=")) for word in wanted.split())
-
-
-def _has(params: Mapping[str, str], key: str, value: str) -> bool:
-    """Whether the setting has this value, with 10 and 10.0 counted alike."""
-    return params.get(key, "").removesuffix(".0") == value.removesuffix(".0")
+    wanted = dict(word.split("=") for word in f"{_PROTOCOL} {row['settings']}".split())
+    return all(typed(cell.params.get(key, "")) == typed(value) for key, value in wanted.items())
