@@ -15,13 +15,14 @@ from qiskit_aer.library import SaveProbabilities, SaveStatevector
 from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.circuits.limits import check_qubits
+from qexp.circuits.readouts import excited
 from qexp.engines import aer_runs
 from qexp.engines.base import NO_STATES, Program, States
 from qexp.engines.deferring import Applied, Channel, check_wires, deferred
 from qexp.engines.extrapolation import extrapolating
 from qexp.engines.hardware import devices
 from qexp.engines.hardware.readout_errors import check_mitigation, misread, mitigated
-from qexp.engines.reading.gates import Angle, Gate
+from qexp.engines.reading.gates import Angle, Gate, GateList
 from qexp.engines.reading.parsing import parse
 from qexp.engines.reading.written import as_written
 from qexp.engines.shift import Runner, ShiftProgram, Skeleton, Slots, append_gate
@@ -63,6 +64,13 @@ class AerEngine(Simulator):
         native = _native_gates(method) if self.device is None else frozenset()
         prepare = partial(ShiftProgram, runner_for=partial(_Runner, self), native=native)
         return as_written(parsed, extrapolating(self, prepare, transpiled=self.device is not None))
+
+    def _history(self, gates: GateList) -> Program:
+        aer_runs.check_options(self.options, mixed=True)
+        check_width(gates.qubits, density=True)
+        program = ShiftProgram(gates, partial(_HistoryRunner, self), native=_native_gates("density_matrix"))
+        program.results = gates.qubits * (1 + sum(gate.name == "barrier" for gate in gates.gates))
+        return program
 
 
 def check_width(qubits: int, *, density: bool) -> None:
@@ -137,6 +145,15 @@ class _Runner(Runner):
         return aer_runs.simulate(_circuit(self._simulation, state=True), angles, options)
 
 
+class _HistoryRunner(_Runner):
+    def run(self, chunks: Iterable[Floats], circuits: int) -> Iterator[Floats]:
+        circuit, qubits = _circuit(self._simulation, history=True), self._simulation.skeleton.qubits
+        signs = 1 - 2 * excited(qubits, range(qubits))
+        for angles in chunks:
+            probabilities = aer_runs.simulate(circuit, angles, dict(self._simulation.options))
+            yield (probabilities.reshape(-1, 2**qubits) @ signs).reshape(len(angles), -1)
+
+
 @dataclass(frozen=True)
 class _Simulation:
     """All that decides the probabilities before read-out, but for the angles."""
@@ -152,20 +169,26 @@ class _Simulation:
 
 
 @lru_cache(maxsize=16)
-def _circuit(simulation: _Simulation, *, state: bool = False) -> QuantumCircuit:
+def _circuit(simulation: _Simulation, *, state: bool = False, history: bool = False) -> QuantumCircuit:
     """Channels are written into the circuit, since a `NoiseModel` is not applied to all that is saved."""
     skeleton = simulation.skeleton
     wires, operations = deferred(skeleton, simulation.marked_noise, simulation.placed)
     if wires > skeleton.qubits:
         check_wires(wires, skeleton.qubits, DENSITY_QUBITS)
     circuit, slots = QuantumCircuit(wires), ParameterVector("slot", skeleton.slots)
+    kind = SaveStatevector if state else SaveProbabilities
+
+    def save() -> None:
+        circuit.append(kind(len(simulation.measured), label=str(len(circuit))), simulation.measured)
+
     for operation in operations:
         if isinstance(operation, Applied):
             circuit.append(_instruction(operation.channel), operation.qubits, copy=False)
+        elif history and operation.name == "barrier":
+            save()
         else:
             append_gate(circuit, operation, slots)
-    save = SaveStatevector if state else SaveProbabilities
-    circuit.append(save(len(simulation.measured), label="saved"), simulation.measured)
+    save()
     return circuit
 
 

@@ -47,10 +47,10 @@ def check_options(options: Mapping[str, Any], *, mixed: bool) -> None:
 
 
 def simulate(circuit: QuantumCircuit, angles: Floats, options: Mapping[str, Any]) -> np.ndarray:
-    """What the circuit saves under the label "saved", for each row of (circuits, slots) angles.
+    """All that the circuit saves, side by side, for each row of (circuits, slots) angles.
 
     Args:
-        circuit: Slot i is its parameter whose `index` is i.
+        circuit: Slot i is its parameter whose `index` is i. Its labels are rising numbers.
         angles: At least one row.
         options: For `AerSimulator`, with its `method`.
     """
@@ -90,5 +90,7 @@ def _call(simulator: AerSimulator, circuit: QuantumCircuit, angles: Floats) -> n
     result = simulator.run(assigned, parameter_binds=[binds] if binds else None, shots=1).result()
     if not result.success:
         raise AerError(result.status)
-    saved = np.array([np.asarray(experiment.data.saved) for experiment in result.results])
+    rows = [experiment.data.to_dict() for experiment in result.results]
+    labels = sorted(rows[0], key=int)
+    saved = np.array([np.concatenate([row[label] for label in labels]) for row in rows])
     return saved if binds else saved.repeat(len(angles), axis=0)

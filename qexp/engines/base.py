@@ -14,7 +14,7 @@ from qexp.arrays import Floats
 from qexp.circuits.channels import Noise
 from qexp.circuits.readouts import excited
 from qexp.engines.observables import Observables
-from qexp.engines.reading.gates import checked
+from qexp.engines.reading.gates import GateList, checked
 from qexp.errors import UserError, require
 
 States = NDArray[np.complex128]
@@ -200,6 +200,10 @@ class Engine(ABC):
             inputs: The parameters that take the columns of the rows, in order.
             weights: The others.
         """
+
+    def _history(self, gates: GateList) -> Program | None:
+        """A program whose results are each qubit's exact ⟨Z⟩ at each barrier and at the end, from one run."""
+        return None
 
     def footprint(self, circuit: QuantumCircuit) -> dict[str, int]:
         """`transpiled_depth` and `transpiled_two_qubit_gates` on this engine's device; empty with none."""

@@ -6,11 +6,9 @@ from typing import Protocol
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qexp import engines
 from qexp.arrays import Floats
 from qexp.engines.base import Batch, Engine
 from qexp.engines.reading.parsing import parse
-from qexp.engines.shots import Shots
 
 
 class History(Protocol):
@@ -25,21 +23,21 @@ def compile_history(
 ) -> Callable[[Floats], History]:
     """The function that binds (rows, inputs) angles.
 
-    The exact batched engine reads all the steps in one run. Any other runs a circuit for each step, which
+    An exact simulator reads all the steps in one run. Any other engine runs a circuit for each step, which
     stops there, as a device must.
 
     Example:
+        >>> from qexp.engines import BatchedEngine
         >>> x, circuit = Parameter("x"), QuantumCircuit(1)
         >>> _ = circuit.ry(x, 0), circuit.barrier(), circuit.reset(0), circuit.ry(2 * x, 0)
-        >>> compile_history(engines.BatchedEngine(), circuit, [x], [])([[1.0]]).vjp([])[0].round(3)
+        >>> compile_history(BatchedEngine(), circuit, [x], [])([[1.0]]).vjp([])[0].round(3)
         array([[ 0.54 , -0.416]])
     """
-    if engine.exact and type(engine) is engines.BatchedEngine:
-        from qexp.engines.batched.mixed.program import MixedProgram  # Other engines do without Numba.
-
+    if engine.exact:
         parsed = parse(circuit, inputs, weights)
         assert parsed.plain, "The circuit has formulas, a layout or final measurements."
-        return MixedProgram(parsed.gates, None, Shots(None, None), history=True).bind
+        if (program := engine._history(parsed.gates)) is not None:
+            return program.bind
 
     programs, start = [], circuit.copy_empty_like()
     for instruction in circuit.data:

@@ -199,6 +199,7 @@ class ShiftProgram:
     ) -> None:
         self.slots, self._runner_for, self._native = slotted(source, native), runner_for, native
         self.runner = runner_for(self.slots)
+        self.results = 2**source.qubits  # How many values the runner gives for each circuit.
         self._bases = {"Z" * source.qubits: self}
 
     def bind(self, X: Floats) -> "ShiftBatch":
@@ -246,7 +247,7 @@ class ShiftBatch(Batch):
     def probabilities(self, weights: Floats) -> Floats:
         """(rows, 2**qubits) outcome probabilities, in Qiskit's bit order."""
         weights, rows = self.slots.source.check_weights(weights), len(self.X)
-        result = np.empty((rows, 2**self.slots.source.qubits))
+        result = np.empty((rows, self.program.results))
         chunks = (self.slots.angles(self.X[part], weights) for part in self._parts(rows))
         for part, probabilities in zip(self._parts(rows), self.runner.run(chunks, rows), strict=True):
             result[part] = probabilities

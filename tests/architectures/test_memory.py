@@ -9,8 +9,9 @@ from qiskit.quantum_info import DensityMatrix, Pauli
 from qexp import QuantumClassifier, load_detector
 from qexp.architectures import EchoState, Qrnn
 from qexp.architectures.base import Context
+from qexp.circuits.channels import Noise
 from qexp.detector.files import to_files
-from qexp.engines import AerEngine, BatchedEngine, SamplerEngine
+from qexp.engines import AerEngine, BatchedEngine, SamplerEngine, aer_runs
 from qexp.engines.history import compile_history
 from qexp.learning.optimizers import Lbfgs
 from tests.engines.oracle import differences
@@ -29,7 +30,10 @@ def slow_and_fast(rows, seed):
     return np.sin(np.outer(0.4 + 1.6 * labels, np.arange(24)) + rng.uniform(0, 7, (rows, 1))), labels
 
 
-@pytest.mark.parametrize("engine", [BatchedEngine(), AerEngine()])
+NO_NOISE = Noise.named("bit_flip", 0, "gate")  # An engine with any noise runs a circuit for each step.
+
+
+@pytest.mark.parametrize("engine", [BatchedEngine(), AerEngine(), BatchedEngine(noise=NO_NOISE)])
 def test_each_step_is_read_as_qiskit_evolves_it(engine):
     network = Qrnn(memory=2, layers=2, **SMALL).blueprint(10)
     angles, weights = network.feed.angles(ROWS[:1]), network.first
@@ -43,6 +47,19 @@ def test_each_step_is_read_as_qiskit_evolves_it(engine):
             state = state.evolve(step.operation, [circuit.find_bit(qubit).index for qubit in step.qubits])
     bind = compile_history(engine, network.circuit, network.inputs, network.weights)
     np.testing.assert_allclose(bind(angles).vjp(weights)[0], [expected], atol=1e-10)
+
+
+def test_aer_reads_all_steps_in_one_run_and_has_the_same_gradient(monkeypatch):
+    network, runs, simulate = Qrnn(memory=1, **SMALL).blueprint(10), [], aer_runs.simulate
+    monkeypatch.setattr(aer_runs, "simulate", lambda *call: runs.append(call) or simulate(*call))
+    (values, shifted), (_, adjoint) = (
+        compile_history(engine, network.circuit, network.inputs, network.weights)(ROWS[:, :4]).vjp(
+            network.first
+        )
+        for engine in (AerEngine(), BatchedEngine())
+    )
+    assert len(runs) == 1
+    np.testing.assert_allclose(shifted(values), adjoint(values), atol=1e-10)
 
 
 @pytest.mark.parametrize(

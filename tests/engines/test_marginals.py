@@ -30,7 +30,7 @@ def test_marginals_and_their_gradient_are_sums_of_the_outcomes(gates, kept_bytes
     probabilities, whole = batch.vjp(weights)
     cotangent = rng.normal(size=(11, qubits))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batches, "_KEPT_STATE_BYTES", kept_bytes)
+        patch.setattr(batches, "KEPT_STATE_BYTES", kept_bytes)
         marginals, pullback = batch.marginals_vjp(weights)
     for found in marginals, batch.marginals(weights):
         np.testing.assert_allclose(found, probabilities @ bits, atol=1e-12)

@@ -49,6 +49,9 @@ class BatchedEngine(Simulator):
             prepare = partial(SampledProgram, prepare=prepare, gate_noise=self._gate_noise)
         return as_written(parsed, extrapolating(self, prepare, transpiled=self.device is not None))
 
+    def _history(self, gates: GateList) -> Program:
+        return MixedProgram(gates, None, self._shots, history=True)
+
     def _program(self, gates: GateList) -> Program:
         if self._mixes or gates.dynamic:
             return MixedProgram(gates, self.noise, self._shots, self._device, mitigate=self.mitigate_readout)
