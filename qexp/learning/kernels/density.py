@@ -256,10 +256,10 @@ class DensityAutoencoder(OutlierMixin, MultiViewEstimator):
 def _without_echoes(rows: Floats) -> Ints:
     """Which rows to keep: the distinct ones, if many and mostly repeated, as in a log of held values.
 
-    Such copies would vouch for a row that is left out. Where only some values recur, or there are few,
-    new rows will take those values too, so their copies stay.
+    Such copies, exact or near, would vouch for a row that is left out. Where only some values recur, or
+    there are few, new rows will take those values too, so their copies stay.
     """
-    codes = pd.factorize(np.array(_fingerprints(rows), dtype=object))[0]
+    codes = pd.factorize(copy_codes(pd.DataFrame(rows), near=True))[0]
     _, first, copies = np.unique(codes, return_index=True, return_counts=True)
     return first if len(first) >= 50 and np.mean(copies > 1) > 0.5 else np.arange(len(rows))
 

@@ -104,7 +104,7 @@ def test_fit_predict_finds_an_outlier_among_the_training_rows(landmarks):
     rows[7, 4] = 8
     model = DensityAutoencoder(landmarks=landmarks, random_state=0)
     flagged = model.fit_predict(rows) == -1
-    assert flagged[7] and 0.01 < flagged.mean() < 0.12
+    assert flagged[7] and 1 < flagged.sum() < 0.12 * len(rows)
     assert model.score_samples(rows).argmin() == 7
 
 
