@@ -137,7 +137,7 @@ def run_once(scenario: Scenario, shift: float, seed: int, folder: Path) -> dict[
     problem = Problem(data=data, table=data.X, labels=labels, normal_only=False, seed=seed)
     splits = [split for split in protocol.split(problem) if len(split.test)]
     evidence = evidence_of(data, splits[0], np.concatenate([split.test for split in splits]))
-    ratio = float(np.mean([len(split.test) / (len(data) - len(split.test)) for split in splits]))
+    ratio = float(np.mean([split.test_train_ratio for split in splits]))
     found, cards, truths = defaultdict(list), [], []
     for model in nearest_row, nearest_mean:
         folds, later = [], []

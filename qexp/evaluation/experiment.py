@@ -18,6 +18,7 @@ from qexp.evaluation.audit.probe import what_shuffling_gives
 from qexp.evaluation.noise import NoiseSweep
 from qexp.evaluation.result import PERCENTILES, Result, fold_scores
 from qexp.evaluation.seeds import derive
+from qexp.evaluation.splitting.likeness import labels_of
 from qexp.evaluation.splitting.protocols import Auto, Protocol
 from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.calibration import calibration_fits, decide, scored_again
@@ -104,12 +105,14 @@ class Experiment:
         labelled, anomaly = self._labelled(data), model.task == "anomaly"
         folds = self._folds(labelled, self.protocol.resolve(data), reuse)
         protocol = folds.protocol
+        splits = [split for split in folds.splits if len(split.test)]
         result = Result(
             data=labelled,
             data_hash=data.digest,
             task=model.task,
             leaking=protocol.leaking,
-            split=folds.splits[0],
+            split=splits[0],
+            test_train_ratio=float(np.mean([split.test_train_ratio for split in splits])),
             shuffling=folds.remember("shuffling", lambda: what_shuffling_gives(labelled)),
             protocol=protocol.name,
             requested_false_alarm_rate=None
@@ -117,7 +120,6 @@ class Experiment:
             else self.threshold.rate(anomaly=anomaly),
         )
         result.note(*notes)
-        splits = [split for split in folds.splits if len(split.test)]
         # One BLAS thread: the matrices are small, and the last digits must not depend on the core count.
         with _POOLS.limit(limits=1), bar("Fits", len(splits) + self._refits(folds)) as advance:
             self._costs(model, folds).announce(say)
@@ -184,7 +186,7 @@ class Experiment:
             "A classifier needs labelled faults. Name the label column with dataset.label=COLUMN or, for "
             "healthy data alone, use an anomaly model: model=qae_density, knn or mahalanobis.",
         )
-        labels, classes = np.zeros(len(data), dtype=int) if data.y is None else data.y, data.classes
+        labels, classes = labels_of(data), data.classes
         if anomaly and len(classes) != 2:
             labels, classes = labels.clip(0, 1), (classes[0], "any fault")
         require(
@@ -303,10 +305,6 @@ class Experiment:
         result.choices.append({**fit.candidate.settings, **threshold})
         if fit.losses:
             result.losses.append(fit.losses)
-        tested = len(fold.test.labels)
-        result.tested.append(
-            tested / (len(fold.train.labels) if result.leaking else len(result.data) - tested)
-        )
 
         if result.scorer is None:
             result.scorer, result.resources = fit.scorer, fit.scorer.resources()

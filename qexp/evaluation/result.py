@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,6 @@ class Result:
         shuffling: See `Evidence`.
         disagreements: For each fold, the largest gap between the batched engine and Aer.
         seconds: How long each fold's fit took.
-        tested: Each fold's test rows over its other rows.
         scorer: The last fold's fitted model.
     """
 
@@ -41,6 +39,7 @@ class Result:
     task: Task
     leaking: bool
     split: Split
+    test_train_ratio: float
     shuffling: str = ""
     protocol: str | None = None
     requested_false_alarm_rate: float | None = None
@@ -51,7 +50,6 @@ class Result:
     noisy: dict[tuple[str, float], list[FoldScores]] = field(default_factory=lambda: defaultdict(list))
     disagreements: list[float] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
-    tested: list[float] = field(default_factory=list)
     losses: list[list[float]] = field(default_factory=list)
     choices: list[dict[str, Any]] = field(default_factory=list)
     training_scores: list[float] = field(default_factory=list)
@@ -106,8 +104,7 @@ class Result:
 
 def fold_scores(split: Split, rows: Rows, outputs: Floats, decision: Decision) -> FoldScores:
     """Test rows with their scores and predictions; with over two classes, each class's score too."""
-    over_time = None if rows.past is None else partial(decision.lasting, past=rows.past)
-    scores, predictions = decision(outputs, rows.view, over_time)
+    scores, predictions = decision(outputs, rows.view, rows.past)
     columns = {
         "repeat": np.full(len(scores), split.place[0]),
         "fold": np.full(len(scores), split.place[1]),

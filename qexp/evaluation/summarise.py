@@ -22,7 +22,7 @@ def summarise(result: Result) -> Summary:
     """Every metric with its interval, and the verdict."""
     data, everything = result.data, joined(result.scores)
     assert data.y is not None
-    classes, ratio = len(data.classes), float(np.mean(result.tested))
+    classes, ratio = len(data.classes), result.test_train_ratio
     split = np.array([everything[name] for name in ("repeat", "fold", "row", "label")])
     if lopsided(result.scores):
         result.note("Some folds test no row of a class, so all folds were scored as one.")

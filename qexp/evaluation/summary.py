@@ -128,7 +128,7 @@ class Summary(BaseModel):
         leaking: The protocol lets test rows influence the fit.
         positives: Rows outside the normal class.
         split_hash: Equal for two runs exactly when they have the same labels and test folds.
-        test_train_ratio: Test rows over the other rows, for the corrected t-test.
+        test_train_ratio: Test rows over those that might train, for the corrected t-test.
         protocol: The protocol that was used, such as `cv`; `protocol=auto` leaves that to the data.
         references: Scorers on the same folds. `constant` always says "fault". A classifier has `logistic`
             and `boosting` on all inputs, and `logistic_reduced` on its own components. An anomaly model has

@@ -199,6 +199,10 @@ def test_an_input_that_only_rises_may_be_the_time():
     assert not offered(replace(data, ordered=False), anomaly=True)
 
 
+def test_an_input_that_rises_in_steps_may_number_machines():
+    assert "dataset.group=k" in offered(table(noise(), FAULTS, k=np.arange(ROWS) // 20))[0]
+
+
 @pytest.mark.parametrize("rows", [1, 3, 12])
 @pytest.mark.parametrize("anomaly", [False, True])
 def test_a_tiny_table_raises_nothing(rows, anomaly):

@@ -190,6 +190,7 @@ def test_going_forward_only_earlier_rows_train_and_validate(make_data, normal_on
     for fold in folds:
         assert time[fold.train].max() < time[fold.validation].min()
         assert time[fold.rows].max() + 1 < time[fold.test].min()
+        assert fold.test_train_ratio == pytest.approx(len(fold.test) / time[fold.test].min(), rel=0.05)
 
 
 @pytest.mark.parametrize("groups", [np.arange(1000) % 6, np.arange(1000) // 90], ids=["together", "in turn"])

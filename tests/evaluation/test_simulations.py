@@ -23,3 +23,7 @@ def test_a_fault_rate_that_follows_the_period_or_the_machine_is_not_detected(kin
     found = rates(SCENARIOS[kind], 0, runs=10)
     assert found["roc_auc"] >= 0.9
     assert found["detected"] <= 0.1
+
+
+def test_machines_are_not_taken_for_faults_whatever_the_columns_names_order_and_company():
+    assert rates(SCENARIOS["machines in no order, beside 40 idle sensors"], 0, runs=20)["detected"] <= 0.1

@@ -9,6 +9,7 @@ from qexp.data.dataset import Dataset
 from qexp.evaluation.audit.columns import give_away_questions, rising_questions
 from qexp.evaluation.audit.fleets import side_by_side_questions
 from qexp.evaluation.audit.units import unit_questions
+from qexp.evaluation.splitting.likeness import labels_of
 from qexp.questions import Question
 
 
@@ -30,7 +31,7 @@ def open_questions(data: Dataset, *, anomaly: bool) -> list[Question]:
         return read
     # The test rows are searched for give-aways too, since a healthy training file cannot show any.
     known = data if data.test_rows is None else data.take(np.delete(np.arange(len(data)), data.test_rows))
-    anomaly = anomaly or known.y is None or not known.y.any()
+    anomaly = anomaly or not labels_of(known).any()
     rising = rising_questions(known, data.settled, anomaly=anomaly)
     units = unit_questions(known, data.settled | set(rising), anomaly=anomaly)
     give_aways = give_away_questions(data, data.settled | set(rising) | set(units))

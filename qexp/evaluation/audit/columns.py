@@ -10,7 +10,7 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.data.tabular.names import setting, shorten, some
 from qexp.evaluation.audit.answers import as_machines, listing
-from qexp.evaluation.splitting.likeness import STANDARD_ERRORS
+from qexp.evaluation.splitting.likeness import STANDARD_ERRORS, times_of
 from qexp.questions import Answer, Question
 from qexp.wording import counted, percent
 
@@ -31,7 +31,7 @@ def rising_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> 
     lines = data.lines
     if lines is None or (data.all_keys and not anomaly):
         lines = np.zeros(len(data), dtype=int)
-    order = np.lexsort([np.arange(len(data)) if data.time is None else data.time, lines])
+    order = np.lexsort([times_of(data), lines])
     order = order[:: len(order) // _MOST_ROWS + 1]
     numbers = data.X.iloc[order].select_dtypes("number")
     steps = np.diff(numbers.to_numpy(float), axis=0)[np.diff(lines[order]) == 0]
@@ -51,6 +51,8 @@ def rising_questions(data: Dataset, skip: Collection[str], *, anomaly: bool) -> 
         ]
         if data.time is None and ups[index] > downs[index]:
             answers.insert(0, Answer("If it is the time", (setting("dataset.time", name),)))
+        if not data.ungrouped and 2 * most[index] < len(order):  # each value stays for a while
+            answers.append(as_machines(data, name))
         way = "rises" if ups[index] > downs[index] else "falls"
         finding = f"'{shorten(name)}' only {way}, so later rows would lie outside all that a model has seen."
         questions[name] = Question(finding, tuple(answers))

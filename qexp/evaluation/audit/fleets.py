@@ -10,7 +10,7 @@ from qexp.evaluation.audit.probe import ROWS, sampled, trial
 from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
 from qexp.evaluation.splitting.layout import come_in_turn, partition_of
-from qexp.evaluation.splitting.likeness import crossed, drifts, measurements
+from qexp.evaluation.splitting.likeness import crossed, drifts, labels_of, measurements, times_of
 from qexp.questions import Answer, Question
 
 _SAMPLED_MACHINES = 10
@@ -29,10 +29,8 @@ def side_by_side_questions(data: Dataset, *, anomaly: bool) -> list[Question]:
     if len(data) > ROWS:
         kept = np.flatnonzero(machines % (machines.max() // _SAMPLED_MACHINES + 1) == 0)
         data, machines = data.take(kept), pd.factorize(machines[kept])[0]
-    labels = np.zeros_like(machines) if data.y is None else data.y
-    times = np.arange(len(data), dtype=float) if data.time is None else data.time
-    values, strata = measurements(data), crossed(machines, labels)
-    moments = aligned_times(values, machines, times)
+    values, labels = measurements(data), labels_of(data)
+    strata, moments = crossed(machines, labels), aligned_times(values, machines, times_of(data))
     if not drifts(values, strata, moments):
         return []
     # A sample keeps the rows of one moment together.

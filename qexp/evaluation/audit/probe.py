@@ -12,7 +12,7 @@ from qexp.data.dataset import Dataset
 from qexp.detector.ranking import Ranking
 from qexp.evaluation.scores.intervals import CHANCE
 from qexp.evaluation.splitting.layout import partition_of
-from qexp.evaluation.splitting.likeness import drifts, measurements
+from qexp.evaluation.splitting.likeness import drifts, labels_of, measurements, times_of
 from qexp.wording import percent
 
 ROWS, TREES, FOLDS = 2000, 16, 5
@@ -61,7 +61,7 @@ class Trial:
 
 def sampled(data: Dataset, rows: Ints, *, anomaly: bool) -> Ints:
     """At most `ROWS` of these rows, in their order. Each class has an equal share, if it can fill it."""
-    labels = np.zeros_like(rows) if data.y is None else data.y[rows]
+    labels = labels_of(data)[rows]
     if anomaly:
         rows, labels = rows[labels == 0], labels[labels == 0]
     if len(rows) <= ROWS:
@@ -81,8 +81,7 @@ def trial(loose: Dataset, strict: Dataset, *, anomaly: bool, codes: Ints | None 
         loose: With `strict`, the same `sampled` rows, with other facts declared about them.
         codes: (rows,) from 0. A classifier may also look up how common each class is under a row's code.
     """
-    labels = np.zeros(len(loose), dtype=int) if loose.y is None else loose.y
-    values, rng = _inputs(loose, anomaly=anomaly), np.random.default_rng(0)
+    values, labels, rng = _inputs(loose, anomaly=anomaly), labels_of(loose), np.random.default_rng(0)
     splits = [_pairs(data, labels, rng) for data in (loose, strict)]
     if not values.size or not all(splits) or not (anomaly or np.ptp(labels)):
         return Trial(0.5, 0.5, 0, anomaly)
@@ -105,12 +104,9 @@ def what_shuffling_gives(data: Dataset) -> str:
     """The probe's scores in words, if the rows might be shuffled and would then score clearly higher."""
     if not data.order_unknown or data.test_rows is not None:
         return ""
-    assert data.y is not None
-    healthy = not data.y.any()
+    healthy = not labels_of(data).any()
     blocks = data.take(sampled(data, np.arange(len(data)), anomaly=healthy))
-    if not drifts(
-        _inputs(blocks, anomaly=healthy), np.asarray(blocks.y), np.arange(len(blocks), dtype=float)
-    ):
+    if not drifts(_inputs(blocks, anomaly=healthy), labels_of(blocks), times_of(blocks)):
         return ""
     found = trial(replace(blocks, ordered=False), blocks, anomaly=healthy)
     return found.worded("on shuffled rows", "in blocks") if found.falls else ""

@@ -15,7 +15,14 @@ from qexp.evaluation.audit.answers import as_machines, listing
 from qexp.evaluation.audit.columns import MOST_CODES, SLIPS
 from qexp.evaluation.audit.probe import ROWS, Trial, sampled, trial
 from qexp.evaluation.splitting.layout import partition_of
-from qexp.evaluation.splitting.likeness import MOST_COLUMNS, beyond_chance, centred, crossed, measurements
+from qexp.evaluation.splitting.likeness import (
+    MOST_COLUMNS,
+    beyond_chance,
+    centred,
+    crossed,
+    labels_of,
+    measurements,
+)
 from qexp.questions import Answer, Question
 
 # Only the columns with the strongest marks are tried, which bounds the time.
@@ -72,7 +79,7 @@ def _within_moments(data: Dataset, skip: Collection[str]) -> str | None:
 
 def _unit_trial(data: Dataset, name: str, codes: Ints, *, anomaly: bool) -> Trial | None:
     """The probe with the (rows,) codes mixed and kept apart; None if the verdict stays open either way."""
-    if not anomaly and partition_of(data, data.X, np.asarray(data.y)).units.confined:
+    if not anomaly and partition_of(data, data.X, labels_of(data)).units.confined:
         return None
     keys = {**data.all_keys, name: codes}
     without = replace(data, X=data.X.drop(columns=name, errors="ignore"))
@@ -89,8 +96,7 @@ def _most_marking(data: Dataset, skip: Collection[str]) -> list[tuple[str, pd.Se
     candidates = _repeating(sample, skip, share=len(sample) / len(data))
     if not candidates:
         return []
-    labels = np.zeros(len(sample), dtype=int) if sample.y is None else sample.y
-    numbers = sample.X.select_dtypes("number")
+    labels, numbers = labels_of(sample), sample.X.select_dtypes("number")
     most = min(MOST_COLUMNS, _MOST_MARKS // len(candidates) + 1)
     numbers = numbers.iloc[:, :: numbers.shape[1] // most + 1]
     values = centred(measurements(replace(sample, X=numbers)), labels)

@@ -1,7 +1,7 @@
 """`protocol=each_log`: a detector of its own for each machine, fitted on the start of its log."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,7 +38,8 @@ class EachLog(Protocol):
                 f"A log of {counted(len(start) + len(rest), 'row')} cannot be split at {self.start_rows}: "
                 "the start must hold each class that the model needs. Change protocol.start_rows.",
             )
-            yield Split((0, number), start, nothing, rest, start, units=units, description=description)
+            split = Split((0, number), start, nothing, rest, start, units=units, description=description)
+            yield replace(split, test_train_ratio=len(rest) / len(start))
 
     def saves(self, problem: Problem) -> bool:
         """Only a lone log has one detector to save."""

@@ -7,7 +7,7 @@ from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
 from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
-from qexp.evaluation.splitting.likeness import crossed, drifts, measurements
+from qexp.evaluation.splitting.likeness import crossed, drifts, measurements, times_of
 from qexp.evaluation.splitting.partition import (
     Partition,
     Recordings,
@@ -70,7 +70,7 @@ def _shared_clock(data: Dataset) -> Floats | None:
     machines = data.lines
     if data.dated or machines is None:
         return data.time
-    times = np.arange(len(data), dtype=float) if data.time is None else data.time
+    times = times_of(data)
     in_turn = come_in_turn(machines, times)
     if data.side_by_side:
         moments = aligned_times(measurements(data), machines, times)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
-from qexp.evaluation.splitting.likeness import crossed, measurements, memory
+from qexp.evaluation.splitting.likeness import crossed, measurements, memory, times_of
 from qexp.evaluation.splitting.units import SLICES, SLICES_OF_A_LOG, Units
 from qexp.wording import counted
 
@@ -25,7 +25,7 @@ class Partition(ABC):
     Attributes:
         labels: (rows,) classes.
         copies: (rows,) a code that the copies of a row share.
-        times: (rows,) which put the rows in order: the clock, or else their places in the file.
+        times: (rows,) which put the rows in order.
         machines: (rows,) codes that stay on one side of every split, if there are any.
         across: (rows,) codes of keys that cut across the folds, and must stay on one side too.
     """
@@ -35,7 +35,7 @@ class Partition(ABC):
 
     def __init__(self, data: Dataset, labels: Ints, copies: Ints) -> None:
         self.data, self.labels, self.copies = data, labels, copies
-        self.times = np.arange(len(labels), dtype=float) if data.time is None else data.time
+        self.times = times_of(data)
 
     @abstractmethod
     def folds(self, rows: Ints, count: int, rng: np.random.Generator, *, shift: bool = False) -> Ints:

@@ -13,14 +13,7 @@ from qexp.data.dataset import Dataset
 from qexp.errors import UserError, require
 from qexp.evaluation.seeds import derive
 from qexp.evaluation.splitting.blocks import Blocks
-from qexp.evaluation.splitting.splits import (
-    FORWARD_START,
-    Problem,
-    Split,
-    forward_splits,
-    is_healthy_log,
-    parts,
-)
+from qexp.evaluation.splitting.splits import Problem, Split, forward_splits, is_healthy_log, parts
 from qexp.wording import counted
 
 _NONE = np.empty(0, dtype=int)
@@ -103,7 +96,10 @@ class SoundProtocol(Protocol):
             notes = self.notes(problem, folds)
             for number, (rest, test) in enumerate(folds):
                 split = self._validated((repeat, number), rest, test, problem)
-                yield replace(split, notes=notes, units=units, description=description)
+                ratio = len(test) / (len(rest) if self.forward else len(problem.labels) - len(test))
+                yield replace(
+                    split, notes=notes, units=units, description=description, test_train_ratio=ratio
+                )
         if self.refits(problem):
             yield self._validated((self.repeats, 0), np.arange(len(problem.labels)), _NONE, problem)
 
@@ -229,7 +225,7 @@ class Holdout(CrossValidation):
 
     def validates_forward(self, problem: Problem) -> bool:
         """A healthy log gets the threshold that it would get without its test file."""
-        return problem.data.test_rows is not None and problem.healthy_log
+        return problem.data.test_rows is not None and is_healthy_log(problem.data)
 
     def tests(self, problem: Problem, repeat: int) -> list[tuple[Ints, Ints]]:
         partition, labels = problem.partition(self.folds), problem.labels
@@ -269,7 +265,7 @@ class Forward(SoundProtocol):
         start: The share of the rows that comes before the first test block.
     """
 
-    start: float = FORWARD_START
+    start: float = 0.4
     name = "forward"
     forward = True
 
@@ -336,9 +332,9 @@ class Paper(Protocol):
     def split(self, problem: Problem) -> Iterator[Split]:
         """All rows, once a repeat: they are parted only after resampling."""
         self.check_sizes(problem)
-        everything = np.arange(len(problem.labels))
+        rows, ratio = np.arange(len(problem.labels)), 1 / (self.folds - 1)
         for repeat in range(self.repeats):
-            yield Split((repeat, 0), everything, everything, everything, everything)
+            yield Split((repeat, 0), rows, rows, rows, rows, test_train_ratio=ratio)
 
 
 def _left_out(problem: Problem, folds: list[tuple[Ints, Ints]]) -> list[str]:

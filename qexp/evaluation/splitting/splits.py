@@ -1,7 +1,6 @@
 """What a protocol is given, the row numbers that it gives back, and splits within those rows."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from qexp.evaluation.splitting.layout import partition_of
 from qexp.evaluation.splitting.partition import FEWEST_RECORDINGS, Partition, WholeMachines, progress
 from qexp.evaluation.splitting.units import Units
 
-# The share of the rows that comes before the first block that is held out, going forward.
-FORWARD_START = 0.4
 # Fits that set a threshold learn from at least this share of the rows. Smaller ones would set it too high.
 _INNER_START = 0.5
 # In a shorter log, too few rows come before the first test block to learn from and to set a threshold on.
@@ -43,11 +40,6 @@ class Problem:
         """The classes that the model cannot train without."""
         return np.arange(1 if self.normal_only else len(self.data.classes))
 
-    @cached_property
-    def healthy_log(self) -> bool:
-        """See `is_healthy_log`."""
-        return is_healthy_log(self.data)
-
     def partition(self, folds: int | None = None) -> Partition:
         """The way of splitting for this many folds; by default the one that the protocol used."""
         folds = folds or next(iter(self._partitions), 5)
@@ -71,6 +63,7 @@ class Split:
         notes: What a user should know about how the rows were split.
         units: What is independent among the rows under this split. None where test rows may be synthetic.
         description: How the rows were split, in words.
+        test_train_ratio: The test rows over those that might train, for Nadeau and Bengio's correction.
     """
 
     place: tuple[int, int]
@@ -82,6 +75,7 @@ class Split:
     notes: list[str] = field(default_factory=list)
     units: Units | None = None
     description: str = ""
+    test_train_ratio: float = 0.0
 
 
 def is_healthy_log(data: Dataset) -> bool:
