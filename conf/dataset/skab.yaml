@@ -13,4 +13,4 @@ dataset:
 
 threshold:
   percentile: 99
-  margin: 2
+  margin: null

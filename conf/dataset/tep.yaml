@@ -10,4 +10,4 @@ dataset:
 
 threshold:
   percentile: 99
-  margin: 2
+  margin: null

@@ -1,5 +1,5 @@
 # @package _global_
-# Faults that lie in time: the circuit and its twin on 28 series of TSB-AD, beside the published figures.
+# Patterns in time: circuits and their twins on 28 series of TSB-AD and 11 sets of the UCR archive.
 hydra:
   mode: MULTIRUN
   sweeper:
@@ -13,3 +13,8 @@ grids: # each is crossed with the axes above
       141_MSL, 143_MSL, 146_SMAP, 147_MSL, 152_SMAP, 304_UCR, 310_UCR, 313_UCR, 326_UCR, 334_UCR, 339_UCR,
       361_UCR, 385_UCR, 532_SMAP, 537_SMAP, 538_SMAP, 541_SMAP, 544_SMAP
     model: qae_density, gaussian_density # a forecast, knn and mahalanobis stand beside each as references
+  - dataset: ucr
+    dataset.name: >-
+      Earthquakes, ECG200, GunPoint, ItalyPowerDemand, Lightning2, Lightning7, MoteStrain, Plane, PowerCons,
+      SonyAIBORobotSurface1, Trace
+    model: qkernel_adaptive, gaussian_adaptive # MiniRocket with a ridge classifier stands beside each

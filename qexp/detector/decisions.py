@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from qexp.arrays import Floats, Ints
-from qexp.detector.persistence import lasting
+from qexp.detector.persistence import echoes, lasting
 from qexp.preprocessing.preprocessor import Processed
 from qexp.storable import Storable
 
@@ -77,32 +78,40 @@ class Decision(Storable):
         """(rows,) fault scores after persistence; see `qexp.detector.persistence.lasting`."""
         return lasting(scores, past, self.persistence, self.typical) if self.persistence > 1 else scores
 
-    def __call__(
-        self, outputs: Floats, view: Processed, lasting: Callable[[Floats], Floats] | None = None
-    ) -> tuple[Floats, Ints]:
+    def __call__(self, outputs: Floats, view: Processed, past: Ints | None = None) -> tuple[Floats, Ints]:
         """The final (rows, columns) scores, and each row's class.
 
         Args:
             outputs: The model's.
             view: The rows.
-            lasting: For a log, gives the (rows,) fault scores after persistence.
+            past: For a log, (rows,) how many of the rows just before each are its own past.
         """
-        return self.joined(*self.on_level(outputs, view, lasting), view)
+        if past is None:
+            return self.on_level(outputs, view, None)
+        scores, classes = self.on_level(outputs, view, partial(self.lasting, past=past))
+        return self.joined(scores, classes, view, echoes(classes, past))
 
-    def joined(self, scores: Floats, classes: Ints, view: Processed) -> tuple[Floats, Ints]:
-        """What `on_level` gave, together with the views over time. Either can raise an alarm by itself."""
+    def joined(
+        self, scores: Floats, classes: Ints, view: Processed, echoing: np.ndarray
+    ) -> tuple[Floats, Ints]:
+        """What `on_level` gave, together with the views over time. Either can raise an alarm by itself.
+
+        Args:
+            echoing: (rows,) where the views only repeat what the level has reported, and so raise no alarm.
+        """
         if self.over_time_limit is None or self.threshold is None:
             return scores, classes
         span = self.threshold - self.typical
         level = (scores[:, 0] - self.typical) / span
         level = 1 + np.where(level > 1, _RISE * np.log(np.maximum(level, 1)), _FALL * (level - 1))
-        final = _rounded(self.typical + span * np.fmax(level, view.over_time / self.over_time_limit))
+        views = np.minimum(view.over_time / self.over_time_limit, np.where(echoing, 0.99, np.inf))
+        final = _rounded(self.typical + span * np.fmax(level, views))
         return final[:, None], classes | (final > self.threshold)
 
     def on_level(
         self, outputs: Floats, view: Processed, lasting: Callable[[Floats], Floats] | None
     ) -> tuple[Floats, Ints]:
-        """The scores and classes, leaving aside the views over time."""
+        """The scores and classes without the views over time. On a log, `lasting` applies persistence."""
         scores, far = self.own_scores(outputs, view), view.remoteness > 1
         if self.threshold is None:
             return scores, scores.argmax(axis=1)

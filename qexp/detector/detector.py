@@ -1,6 +1,6 @@
 """A detector: fitted preprocessing, a fitted model and a threshold, ready for new rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from qexp.data.reading.files import PlanReader
 from qexp.detector.decisions import Decision, fault_scores
 from qexp.detector.drivers import DRIVERS, find_drivers
 from qexp.detector.over_time import OverTime
-from qexp.detector.persistence import RecentScores
+from qexp.detector.persistence import ECHO_ROWS, Recent, echoes
 from qexp.engines import BatchedEngine
 from qexp.learning.scorers import Scorer
 from qexp.preprocessing.columns import LARGEST
@@ -35,7 +35,8 @@ class Memory(NamedTuple):
     """What a detector keeps from one chunk of a log to the next. Its last `replay_rows` rows rebuild it."""
 
     rows: RecentRows
-    scores: RecentScores
+    lasting: Recent
+    echoes: Recent
     runs: dict[int, Runs]
 
 
@@ -120,7 +121,7 @@ class Detector(Storable):
         if self.reader.log is None:
             return 0
         level = self.reader.log.past.reach + self.decision.persistence - 1
-        return max(level, self.over_time.views.reach if self.over_time else 0)
+        return max(level + ECHO_ROWS, self.over_time.views.reach) if self.over_time else level
 
     @property
     def replay_rows(self) -> int:
@@ -129,9 +130,8 @@ class Detector(Storable):
 
     def memory(self) -> Memory:
         """The empty memory that `predict_next` needs."""
-        return Memory(
-            RecentRows(self.past_rows), RecentScores(self.decision.persistence, self.decision.typical), {}
-        )
+        lasting = Recent(self.decision.lasting, self.decision.persistence)
+        return Memory(RecentRows(self.past_rows), lasting, Recent(echoes, ECHO_ROWS), {})
 
     def predict_next(self, data: Dataset, memory: Memory) -> pd.DataFrame:
         """As `predict`, for the next chunk that the reader gives."""
@@ -160,10 +160,7 @@ class Detector(Storable):
         """
         data = screened.rows
         (table, values, oddness), inputs = self.inputs(data, memory), self._inputs
-        lasting = None
-        if data.ages is not None and data.machines is not None:
-            lasting = partial(memory.scores.lasting, ages=data.ages, machines=data.machines)
-        scores, classes, by_level = self.judge(values, oddness, lasting)
+        scores, classes, by_level = self.judge(values, oddness, data, memory)
         missing = np.isnan(values[:, inputs.used])
         blank = missing.all(axis=1)
         if len(inputs.measured):
@@ -211,17 +208,19 @@ class Detector(Storable):
         return self.scorer.scores(view.components, _ENGINE), view
 
     def judge(
-        self,
-        values: Floats,
-        oddness: Oddness | None = None,
-        lasting: Callable[[Floats], Floats] | None = None,
+        self, values: Floats, oddness: Oddness | None, data: Dataset, memory: Memory
     ) -> tuple[Floats, Ints, np.ndarray]:
-        """(rows,) each: fault scores, classes, and whether an alarm stands without the views over time."""
+        """From a chunk's `inputs`, (rows,) each: fault scores, classes, and the level's own alarms."""
         if not len(values):
             return np.empty(0), np.empty(0, int), np.empty(0, bool)
         outputs, view = self.view(values, oddness)
+        if data.ages is None or data.machines is None:
+            scores, classes = self.decision(outputs, view)
+            return fault_scores(scores), classes, classes > 0
+        lasting = partial(memory.lasting, ages=data.ages, machines=data.machines)
         scores, by_level = self.decision.on_level(outputs, view, lasting)
-        scores, classes = self.decision.joined(scores, by_level, view)
+        echoing = memory.echoes(by_level, data.ages, data.machines)
+        scores, classes = self.decision.joined(scores, by_level, view, echoing)
         return fault_scores(scores), classes, by_level > 0
 
     def drivers(self, values: Floats) -> Ints:

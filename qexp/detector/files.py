@@ -170,10 +170,10 @@ def _try_out(detector: Detector) -> None:
     require(all(table.shape == (columns,) for table in tables), "its tables do not match its columns")
     whole = isinstance(detector.past_rows, int) and isinstance(detector.decision.persistence, int)
     require(whole and 1 <= detector.decision.persistence <= MOST_ROWS_BACK, "it counts its past rows wrongly")
-    scores, classes, _ = detector.judge(detector.typical[None])
+    scores, classes = detector.decision(*detector.view(detector.typical[None], None))
     detector.drivers(np.array([detector.typical, np.full(columns, np.nan)]))
     threshold = 0 if len(detector.classes) > 2 else detector.threshold
-    require(np.isfinite(np.array([scores[0], threshold])).all(), "it gives scores that are not numbers")
+    require(np.isfinite(np.array([*scores[0], threshold])).all(), "it gives scores that are not numbers")
     require(classes[0] < len(detector.classes), "it predicts a class that it cannot name")
 
 

@@ -74,7 +74,8 @@ def recalibrated(
 
     scores = fault_scores(old.with_residual(held.scores, held.residual))
     high_level = (scores if past is None else old.lasting(scores, past)) > (old.threshold or 0)
-    if (before := np.mean(high_level | (held.over_time > (old.over_time_limit or np.inf)))) > 5 * usual:
+    before = float(np.mean(high_level | (held.over_time > (old.over_time_limit or np.inf))))
+    if before > 5 * usual:
         said.append(
             f"{percent(before)} of these rows scored above the old threshold. All now count as healthy, "
             "so if some were faulty, the new detector will miss such faults."

@@ -58,7 +58,7 @@ class Threshold:
         fail_safe: A row far outside all training rows raises an alarm, whatever the model says.
         margin: An anomaly model's threshold lies this many times as far from its usual score as the
             held-out rows ask for, since later rows differ from the training rows more than those do.
-            That is for a log of one sensor; see `calibration.decide`.
+            None leaves it to `for_sensors` on a log, and is 1 elsewhere.
     """
 
     method: Literal["auto", "best_f1", "percentile", "fixed"] = "auto"
@@ -66,7 +66,7 @@ class Threshold:
     false_alarm_rate: float | None = None
     false_events: str | None = None
     fail_safe: bool = True
-    margin: float = 1.0
+    margin: float | None = 1.0
 
     def __post_init__(self) -> None:
         require(
@@ -76,13 +76,25 @@ class Threshold:
             self.false_alarm_rate is None or 0 < self.false_alarm_rate < 1,
             f"threshold.false_alarm_rate={self.false_alarm_rate}: give a share from 0 to 1, such as 0.01.",
         )
-        require(1 <= self.margin <= 100, f"threshold.margin={self.margin}: give a factor from 1 to 100.")
+        require(
+            self.margin is None or 1 <= self.margin <= 100,
+            f"threshold.margin={self.margin}: give a factor from 1 to 100.",
+        )
         if self.false_events is not None:
             seconds_between(self.false_events)
             require(
                 self.false_alarm_rate is None,
                 "threshold.false_events and threshold.false_alarm_rate both set the threshold. Give one.",
             )
+
+    def for_sensors(self, count: int) -> "Threshold":
+        """With a margin, unless one is set. The more sensors a score sums over, the less one can move it.
+
+        Example:
+            >>> [Threshold(margin=None).for_sensors(count).margin for count in (1, 2, 8)]
+            [3.0, 1.5, 1.1]
+        """
+        return replace(self, margin=self.margin or max(3 / max(count, 1), 1.1))
 
     def rate(self, *, anomaly: bool) -> float | None:
         """The false-alarm rate that the threshold is set for, if it is set for one."""
@@ -147,9 +159,8 @@ class Threshold:
             require(normal.any(), "The threshold needs held-out normal rows: add normal rows or groups.")
         if anomaly:
             decision = _on_one_scale(held.take(normal))
-        decision = replace(
-            decision, rate=rate, persistence=persistence, margin=self.margin if anomaly else 1.0
-        )
+            decision = replace(decision, margin=self.margin or 1.0)
+        decision = replace(decision, rate=rate, persistence=persistence)
         scores = fault_scores(decision.with_residual(held.scores, held.residual))
         if past is not None:
             scores, settled = decision.lasting(scores, past), past >= persistence // 2
@@ -176,7 +187,7 @@ class Threshold:
         if groups is not None:
             threshold = max(threshold, _for_a_new_group(scores[normal], groups[normal], rate))
         if anomaly:
-            threshold += (self.margin - 1) * max(threshold - decision.typical, 0)
+            threshold += (decision.margin - 1) * max(threshold - decision.typical, 0)
         return replace(decision, threshold=threshold), [*notes, *short]
 
 

@@ -38,7 +38,8 @@ class Term(Storable):
         if len(distinct := np.unique(values)) <= _MOST_KNOTS:
             return cls(distinct, period)
         shares = np.linspace(0, 1, count)
-        even = np.linspace(*np.quantile(values, [0.002, 0.998]), count)
+        low, high = np.quantile(values, [0.002, 0.998])
+        even = np.linspace(low, high, count)
         return cls(np.unique((np.quantile(values, shares) + even) / 2), period)
 
     def curve(self, values: Floats) -> Floats:

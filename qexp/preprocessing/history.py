@@ -57,7 +57,8 @@ class RecentRows:
             parts.append((both, np.minimum(ages, np.arange(len(ages)))))
             places[rows] = np.arange(count + len(kept), count + len(both))
             count += len(both)
-        return History(*map(np.concatenate, zip(*parts, strict=True)), rows=places)
+        readings, ages = map(np.concatenate, zip(*parts, strict=True))
+        return History(readings, ages, places)
 
 
 def level_table(log: Dataset, history: History) -> pd.DataFrame:

@@ -76,7 +76,7 @@ class Screen(Storable):
         faults = {
             (self.columns[sensor], fault): cells[:, sensor]
             for fault, cells in found.items()
-            for sensor in np.flatnonzero(cells.any(axis=0))
+            for sensor in np.flatnonzero(cells.any(axis=0)).tolist()
         }
         if self.conditions is None:
             same = np.array_equal(readings, written)

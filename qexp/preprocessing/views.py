@@ -5,6 +5,7 @@ with the nearest healthy window's, and the error of a linear forecast is measure
 also has its trend compared with the healthy ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,9 +22,10 @@ CHANGES = ("spread", "shape", "forecast", "trend")
 LENGTHS = (16, 32, 64, 128)
 WINDOWS_NEEDED = 8  # a length is used if the healthy rows hold this many such windows, end to end
 _KNOWN_WINDOWS, _MOST_LAGS, _FORECAST_ROWS, _GAUGED_ROWS = 512, 64, 4000, 2000
-_RIDGE = 1e-3
+_RIDGE = 1e-6
 # The forecast counts for half as much as the others, since it goes on erring after a fault has ended.
 _SHARES = np.array([0.4, 0.4, 0.2])[:, None, None]
+_FLOOR = 0.02  # in deviations; it keeps rounding from being magnified
 _LARGEST = 1e9  # in deviations; a greater reading would overflow single precision
 _BLOCK_VALUES = 2**17
 
@@ -43,6 +45,15 @@ class Oddness(NamedTuple):
     change: Ints
     forecast: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence["Oddness"]) -> "Oddness":
+        """The rows of all the parts."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Ints) -> "Oddness":
+        """Only these rows."""
+        return Oddness(self.views[rows], self.sensor[rows], self.change[rows], self.forecast[rows])
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Views(Storable):
@@ -54,6 +65,7 @@ class Views(Storable):
         known: (sensors, lengths, features, windows) the healthy windows; see `window_kernels.nearest`.
         weights: (sensors, lags + 1) of the forecast.
         trends: (2, sensors) the least and the greatest healthy trend, which matter where it `wanders`.
+        errors: (lengths, sensors) the median of the healthy forecast's errors.
         greatest: (3, lengths, sensors) the greatest distance of a healthy row that was left out.
         usual: (3, lengths, sensors) the median of such rows' logarithms.
         high: (5, sensors) their 99th percentile in each of the `_means`.
@@ -68,6 +80,7 @@ class Views(Storable):
     known: np.ndarray
     weights: Floats
     trends: Floats
+    errors: Floats
     greatest: Floats
     usual: Floats
     high: Floats
@@ -99,7 +112,7 @@ class Views(Storable):
         parts = []
         for start in range(0, len(order), step):
             parts.append(self.oddness(*self.measure(history, history.rows[order[start : start + step]])))
-        return Oddness(*(np.concatenate(each)[np.argsort(order)] for each in zip(*parts, strict=True)))
+        return Oddness.joined(parts).take(np.argsort(order))
 
     def measure(
         self, history: History, rows: Ints, places: tuple[Floats, Floats] | None = None
@@ -125,7 +138,10 @@ class Views(Storable):
 
         A mean of logarithms is high only where the views agree, so that no one view floods the others.
         """
-        logarithms = np.log(distances / self.greatest[..., None] + 0.1) - self.usual[..., None]
+        logarithms = (
+            np.log(_both_ways(distances, self.errors) / self.greatest[..., None] + 0.1)
+            - self.usual[..., None]
+        )
         return np.where(np.isfinite(logarithms), logarithms, 0.0)
 
     def oddness(self, distances: Floats, trends: Floats) -> Oddness:
@@ -190,7 +206,7 @@ def fit_views(
         scales=scales,
         known=known,
         weights=np.array([_forecast(*each, lags) for each in zip(series, runs, wanders, strict=True)]),
-        **dict.fromkeys(("trends", "greatest", "usual", "high"), np.empty(0)),
+        **dict.fromkeys(("trends", "errors", "greatest", "usual", "high"), np.empty(0)),
     )
     # Neighbouring rows have nearly the same windows, so a few rows stand for them all.
     stride = min(len(healthy.rows) // _GAUGED_ROWS + 1, LENGTHS[0])
@@ -201,7 +217,7 @@ def fit_views(
     parts = [views.measure(healthy, block, (places[block], places[ends])) for block in blocks]
     distances, trends = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
     views = _gauged(views, np.where(np.isinf(distances), np.nan, distances), trends)
-    return views, Oddness(*(each[healthy.rows // stride] for each in views.oddness(distances, trends)))
+    return views, views.oddness(distances, trends).take(healthy.rows // stride)
 
 
 def _watched(readings: Floats) -> tuple[Ints, Floats, Floats]:
@@ -217,14 +233,21 @@ def _watched(readings: Floats) -> tuple[Ints, Floats, Floats]:
 
 
 def _gauged(views: Views, distances: Floats, trends: Floats) -> Views:
-    """The views with the scales of these healthy rows. The floors keep rounding from being magnified."""
-    greatest = np.fmax.reduce(distances, axis=-1, initial=0.02)
-    views = replace(views, greatest=greatest, usual=np.zeros_like(greatest))
+    """The views with the scales of these healthy rows."""
+    errors = np.ma.median(np.ma.masked_invalid(distances[2]), axis=-1).filled(0)
+    greatest = np.fmax.reduce(_both_ways(distances, errors), axis=-1, initial=_FLOOR)
+    views = replace(views, errors=errors, greatest=greatest, usual=np.zeros_like(greatest))
     logarithms = np.ma.masked_array(views.logarithms(distances), np.isnan(distances))
     views = replace(views, usual=np.ma.median(logarithms, axis=-1).filled(np.nan))
     high = np.quantile(_means(views.logarithms(distances)), 0.99, axis=-1).clip(0.1)
     least, most = np.fmin.reduce(trends, axis=1), np.fmax.reduce(trends, axis=1)
     return replace(views, high=high, trends=np.array([least - 0.01, most + 0.01]))
+
+
+def _both_ways(distances: Floats, usual_errors: Floats) -> Floats:
+    """The distances, in which a forecast that errs half as much as usual counts as one that errs doubly."""
+    mirrored = (usual_errors[..., None] + _FLOOR) ** 2 / (distances[2] + _FLOOR) - _FLOOR
+    return np.concatenate([distances[:2], np.maximum(distances[2:], mirrored)])
 
 
 def _means(logarithms: Floats) -> Floats:

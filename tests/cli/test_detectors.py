@@ -64,7 +64,7 @@ def test_alarms_name_their_driver_and_strange_rows_are_flagged(qexp, train, pump
 
 @pytest.mark.parametrize("leak", [np.zeros(200), np.arange(200) % 35 == 0], ids=["always", "when healthy"])
 def test_a_change_in_an_input_that_never_varied_is_flagged(qexp, train, pumps, leak):
-    train("model=mahalanobis", table=pumps.assign(Leak=leak * pumps["Speed"]))
+    train("model=mahalanobis", "dataset.keep=[Leak]", table=pumps.assign(Leak=leak * pumps["Speed"]))
     scores = load_detector("detector").predict(pumps.iloc[[1, 1]].assign(Leak=[0, 500]))
     assert scores["out_of_range_input"].tolist() == ["", "Leak"]
 

@@ -21,13 +21,12 @@ def judged(qexp, *words):
 
 
 def test_the_attacks_on_a_water_network_are_caught_in_an_export_with_fewer_digits(qexp, real_data):
-    """With the default settings. The engineers' guide, which has a test of its own, improves on them."""
     folder = real_data("batadal")
     qexp(
         "dataset=log", f"dataset.path={folder}/dataset03.csv", "dataset.drop=[ATT_FLAG]", "model=mahalanobis"
     )
     scores = judged(qexp, folder / "test_dataset.csv", "dataset.label=ATT_FLAG")
-    assert scores["f1"] >= 0.88
+    assert scores["f1"] >= 0.90
     assert (scores["faults_caught"], scores["faults"]) == (7, 7)
     assert scores["false_events"] <= 3
 

@@ -70,9 +70,11 @@ def test_settings_that_the_model_does_not_use_are_named(qexp):
     assert "uses the resampling settings" not in shown
 
 
-# `circuit` needs a file of the user's, and has tests of its own.
+# These need a file of the user's, a log or series, and have tests of their own.
 @pytest.mark.slow
-@pytest.mark.parametrize("model", [name for name in COMPOSER.options("model") if name != "circuit"])
+@pytest.mark.parametrize(
+    "model", sorted({*COMPOSER.options("model")} - {"circuit", "forecast", "qrnn", "esn"})
+)
 def test_every_model_runs_with_noise_and_gives_a_detector_that_opens(model, tmp_path):
     epochs = ["optimizer.epochs=2"] if COMPOSER.has([f"model={model}"], "optimizer.epochs") else []
     noise = "noise=amplitude_damping", "noise.strengths=[0,0.1]"

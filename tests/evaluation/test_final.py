@@ -17,6 +17,6 @@ def test_with_a_test_file_the_detector_gives_the_predictions_that_were_reported(
     engines(0, 6).to_csv(tmp_path / "a.csv", index=False)
     (tested := engines(1, 3)).to_csv(tmp_path / "b.csv", index=False)
     files = f"dataset.path={tmp_path / 'a.csv'}", f"dataset.test_path={tmp_path / 'b.csv'}"
-    result = result_of("dataset=table", *files, "dataset.label=soon", f"model={model}")
+    result = result_of("dataset=table", *files, "dataset.label=soon", "dataset.positive=1", f"model={model}")
     saved = result.detector.predict(tested)["prediction"]
     np.testing.assert_array_equal(saved.to_numpy(int), result.scores[0]["prediction"])

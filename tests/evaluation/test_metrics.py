@@ -148,7 +148,8 @@ def test_a_false_alarm_budget_holds_on_new_rows():
 def test_a_tuned_threshold_is_used_only_where_the_rows_support_it():
     def chosen(scores, labels, method="auto"):
         scores, labels = np.asarray(scores), np.asarray(labels)
-        held = HeldOut(np.column_stack([1 - scores, scores]), 0 * scores, labels, np.arange(len(labels)))
+        both, numbers = np.column_stack([1 - scores, scores]), np.arange(len(labels))
+        held = HeldOut(both, 0 * scores, labels, numbers, np.nan * scores)
         return Threshold(method=method).decide(held)[0].threshold
 
     no_better = [0.02, 0.04, 0.06, 0.1, 0.1, 0.1, 0.6, 0.9, 0.9, 0.9, 0.9, 0.95], [0] * 6 + [1] * 6

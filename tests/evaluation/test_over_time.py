@@ -69,6 +69,16 @@ def test_a_spike_within_the_usual_range_names_its_sensor_and_soon_passes(detecto
     assert found["prediction"][low + 64 :].mean() < 0.05
 
 
+def test_the_views_do_not_ring_on_after_a_fault_that_the_level_reported(detector):
+    table = press(600, 1)
+    table.loc[ONSET : ONSET + 39, "oil"] += 3
+    whole, live = detector.predict(table), detector.live()
+    assert whole["prediction"][ONSET + 5 : ONSET + 40].all()
+    assert not whole["prediction"][ONSET + 48 : ONSET + 76].any()
+    pieces = [live.predict(table[start : start + 10]) for start in range(0, 600, 10)]
+    pd.testing.assert_frame_equal(pd.concat(pieces), whole, check_exact=True)
+
+
 @pytest.mark.parametrize("model", ["forecast", "knn", "isolation_forest", "qae_fidelity"])
 def test_any_anomaly_model_hears_added_noise(fit, model):
     result = fit(press(700, 0), model=model)

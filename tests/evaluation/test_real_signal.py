@@ -16,7 +16,8 @@ def run_on(summary_of, real_data):
 
 
 def test_boosting_on_blocks_of_a_milling_log_beats_logistic_regression_on_its_shuffled_rows(run_on):
-    summary = run_on("ai4i2020.csv", "dataset=table", "dataset.label=Machine failure")
+    plan = "dataset.label=Machine failure", "dataset.drop=[TWF,HDF,PWF,OSF]"
+    summary = run_on("ai4i2020.csv", "dataset=table", *plan)
     assert "unbroken blocks" in summary.evidence.split and is_detected(summary)
     assert summary.references["boosting"].metrics["roc_auc"].mean > 0.9
 

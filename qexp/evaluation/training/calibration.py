@@ -108,9 +108,8 @@ def decide(
         held, past = held.take(order), past_among(held.numbers[order], data.ages)
         several, persistence = groups is not None and len(np.unique(groups)) > 2, data.persistence
         groups = _groups(folds, held.numbers) if several else periods(len(order))
-        # The more sensors a score sums over, the less one of them can move it, and the less margin it needs.
         assert data.plan is not None
-        threshold = replace(threshold, margin=1 + (threshold.margin - 1) / np.sqrt(len(data.plan.sensors)))
+        threshold = threshold.for_sensors(len(data.plan.sensors))
     decision, notes = threshold.decide(held, groups, persistence=persistence, past=past)
     if threshold.false_events is None:
         return decision, notes

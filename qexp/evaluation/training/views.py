@@ -110,15 +110,13 @@ def _seen(folds: Folds, split: Split, settings: Preprocessing) -> Seen | None:
         return None
     (views, oddness), others = fitted, np.setdiff1d(np.concatenate([split.rows, split.test]), rows)
     if len(others):
-        oddness = Oddness(
-            *map(np.concatenate, zip(oddness, views(history._replace(rows=others)), strict=True))
-        )
+        oddness = Oddness.joined([oddness, views(history._replace(rows=others))])
     return Seen(views, np.concatenate([rows, others]), len(rows), oddness)
 
 
 def _fitted(seen: Seen, estimator: Any, width: int | None, seed: int) -> OverTime:
     rng, margin = np.random.default_rng(seed), _MARGIN + _MARGIN_ROWS / seen.healthy
-    healthy = Oddness(*(each[rng.permutation(seen.healthy)[:_GAUGED_ROWS]] for each in seen.oddness))
+    healthy = seen.oddness.take(rng.permutation(seen.healthy)[:_GAUGED_ROWS])
     if isinstance(estimator, Forecast):
         typical, high = np.quantile(healthy.forecast, [0.5, 0.99])
         limit = margin * max(high, 1)
