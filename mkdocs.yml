@@ -59,6 +59,7 @@ nav:
       - preprocessing.md
   - Choose a model:
       - models.md
+      - time-series.md
       - standard-models.md
       - own-circuits.md
       - diagnose.md
