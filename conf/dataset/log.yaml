@@ -44,4 +44,4 @@ dataset:
 
 threshold:
   percentile: 99 # a log has so many rows that 5 % of them would be a flood
-  margin: null # the threshold lies this many times as far out as held-out rows ask for; null is 3 / sensors, and at least 1.1
+  margin: null # the threshold lies this many times as far out as held-out rows ask for; null is 3 / the sensors that vary, and at least 1.1

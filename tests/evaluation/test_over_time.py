@@ -175,3 +175,9 @@ def test_tsb_ad_is_split_as_its_file_is_named_and_is_judged_by_vus_pr(result_of,
     assert (result.scores[0]["row"].tolist(), result.data.near_miss) == (list(range(300, 600)), 45)
     summary = summarise(result)
     assert summary.model.metrics["vus_pr"].mean > 0.9 > summary.references["constant"].metrics["vus_pr"].mean
+
+
+def test_a_constant_sensor_does_not_narrow_the_margin(fit):
+    alone = noise(600, 0, "flow")
+    margins = [fit(table).detector.decision.margin for table in (alone, alone.assign(setting=4.0))]
+    assert margins == [3, 3]

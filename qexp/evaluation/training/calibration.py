@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from qexp.arrays import Ints
+from qexp.data.dataset import Dataset
 from qexp.detector.decisions import Decision
 from qexp.detector.persistence import past_among
 from qexp.detector.thresholds import HeldOut, Threshold, periods
@@ -108,14 +109,19 @@ def decide(
         held, past = held.take(order), past_among(held.numbers[order], data.ages)
         several, persistence = groups is not None and len(np.unique(groups)) > 2, data.persistence
         groups = _groups(folds, held.numbers) if several else periods(len(order))
-        assert data.plan is not None
-        threshold = threshold.for_sensors(len(data.plan.sensors))
+        threshold = threshold.for_sensors(_moving_sensors(data, held.numbers))
     decision, notes = threshold.decide(held, groups, persistence=persistence, past=past)
     if threshold.false_events is None:
         return decision, notes
     decision, doubt = threshold.for_events(decision, held, past, data.log.interval if data.log else None)
     require(not (final and doubt), str(doubt))
     return decision, []
+
+
+def _moving_sensors(log: Dataset, numbers: Ints) -> int:
+    """How many sensors vary in these rows. One that is constant, or fixed by conditions, adds no score."""
+    assert log.plan is not None
+    return int((log.X.iloc[numbers][log.plan.sensors].nunique() > 1).sum())
 
 
 def _groups(folds: Folds, numbers: Ints) -> Ints | None:
