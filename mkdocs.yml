@@ -60,7 +60,6 @@ nav:
   - Choose a model:
       - models.md
       - time-series.md
-      - standard-models.md
       - own-circuits.md
       - diagnose.md
   - Run and compare:

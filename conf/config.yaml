@@ -34,7 +34,7 @@ training: # any other key is a setting of the training engine, as in training.sh
 
 threshold:
   _target_: qexp.detector.thresholds.Threshold
-  method: auto # best_f1 for a classifier, percentile for an anomaly model; or one of these, or fixed (0.5)
+  method: auto # best_f1, fixed (0.5) or percentile; auto is percentile for an anomaly model, and else best_f1 if it clearly beats fixed
   percentile: 95 # of the scores of normal rows
   false_alarm_rate: null # such as 0.01; overrides the method
   false_events: null # instead, for a log: such as 1/week

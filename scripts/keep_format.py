@@ -18,31 +18,36 @@ from qexp.migration import FORMAT
 
 TWO_CLASSES = (
     "qsvm_rqnn_v1 qsvm_rqnn_v2 qsvm_rqnn_adaptive bqae2 cae2 nn qae_fidelity qsvc logistic svm mahalanobis "
-    "constant"
+    "constant knn lof boosting qae_density qkernel_adaptive reuploading dressed projected_kernel"
 )
-SINCE_FORMAT_2 = "knn lof boosting qae_density qkernel_adaptive reuploading dressed projected_kernel"
 TABLE = "dataset=table", "dataset.path=kept/rows.csv", "dataset.label=state"
-SERIES = "dataset=series", "dataset.path=kept/series.csv", "dataset.label=state", "model=logistic"
+SERIES = "dataset=series", "dataset.path=kept/series.csv", "dataset.label=state"
 SMALL = "model.qubits=4", "model.landmarks=8"
-LOG = "dataset=log", "dataset.path=kept/signal.csv", "dataset.time=time", "model=qae_density", *SMALL
-WINDOWS = "dataset=recordings", "dataset.path=kept/signal.csv", "dataset.window=16", "model=mahalanobis"
+LOG = "dataset=log", "dataset.path=kept/signal.csv", "dataset.time=time"
+WINDOWS = "dataset=recordings", *LOG[1:], "dataset.window=16", "model=mahalanobis"
 
 
 def cases() -> dict[str, tuple[str, ...]]:
     """The command line that trains each detector."""
-    models = TWO_CLASSES.split() + (SINCE_FORMAT_2.split() if FORMAT >= 2 else [])
     found: dict[str, tuple[str, ...]]
-    found = {model: (*TABLE, "dataset.negative=ok", f"model={model}") for model in models}
+    found = {model: (*TABLE, "dataset.negative=ok", f"model={model}") for model in TWO_CLASSES.split()}
     found |= {f"{model}-3": (*TABLE, f"model={model}") for model in ("qsvm_qnn", "logistic", "svm")}
     for model in "random_forest", "isolation_forest":
         found[model] = (*TABLE, f"model={model}", "model.n_estimators=3")
-    found |= {"samples": SERIES, "statistics": (*SERIES, "preprocessing=statistics")}
-    for model in {"qae_density", "qkernel_adaptive"} & set(models):
+    for model in "qae_density", "qkernel_adaptive":
         found[model] += SMALL
-    found["windows"] = (*WINDOWS, "dataset.time=time")
-    if FORMAT >= 2:
-        found |= {"log": LOG, "bands": (*found["windows"], "preprocessing=bands", "preprocessing.bands=2")}
-    return found
+    return found | {
+        "samples": (*SERIES, "model=logistic", "preprocessing.series=plain"),
+        "statistics": (*SERIES, "model=logistic", "preprocessing=statistics"),
+        "rocket": (*SERIES, "model=logistic", "preprocessing.components=2"),
+        "qrnn": (*SERIES, "model=qrnn", "model.memory=2"),
+        "esn": (*SERIES, "model=esn"),
+        "windows": WINDOWS,
+        "bands": (*WINDOWS, "preprocessing=bands", "preprocessing.bands=2"),
+        "log": (*LOG, "model=qae_density", *SMALL),
+        "forecast": (*LOG, "model=forecast"),
+        "conditions": (*LOG, "model=mahalanobis", "dataset.conditions=[x]"),
+    }
 
 
 def write_inputs() -> None:

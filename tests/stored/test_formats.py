@@ -59,7 +59,11 @@ def test_a_format_1_evolution_keeps_its_product_formula():
 
 @pytest.mark.slow
 def test_the_guides_still_run(kept, follow, real_data):
-    if "SKAB" in (kept / "guide-engineers.md").read_text("utf-8"):
+    guide = (kept / "guide-engineers.md").read_text("utf-8")
+    if "SKAB" in guide:
         shutil.copy(real_data("skab/valve1/0.csv"), "pump.csv")
+    if "BATADAL" in guide:
+        for path in real_data("batadal").glob("*.csv"):
+            shutil.copyfile(path, path.name)
     assert "history.csv" in follow(kept / "guide-engineers.md")
     assert "reuploading" in follow(kept / "guide-researchers.md")
