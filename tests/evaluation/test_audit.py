@@ -57,6 +57,11 @@ def test_a_column_of_machines_is_asked_about_however_it_is_written(machines, spe
     assert offered(table(values, faulty_at_own_rates(codes), k=spelling(codes))) == AS_MACHINES
 
 
+def test_many_machines_may_be_coded_as_fractions():
+    codes, values = fleet(40)
+    assert offered(table(values, faulty_at_own_rates(codes), k=1 + codes / 100)) == AS_MACHINES
+
+
 def test_machines_that_the_sensors_hardly_tell_apart_can_be_read_from_their_column():
     codes, values = fleet(20)
     assert offered(table(0.3 * values + noise(seed=9), faulty_at_own_rates(codes), k=codes)) == AS_MACHINES
@@ -182,6 +187,16 @@ def test_the_other_columns_of_a_one_hot_label_make_one_question():
 def test_a_flag_that_marks_where_the_label_changes_is_asked_about():
     labels = np.arange(ROWS) % 200 >= 150
     assert offered(table(noise(), labels, k=np.diff(labels, prepend=False)))[0][0] == "dataset.drop=[k]"
+
+
+@pytest.mark.parametrize(("step", "exported"), [(1, 1), (10, 1), (1, 0.1)])
+def test_row_numbers_are_told_from_counts_by_the_repeats_that_they_lack(step, exported):
+    rng, size = np.random.default_rng(0), int(ROWS / exported)
+    numbers, counts = rng.permutation(size)[:ROWS], rng.integers(size, size=ROWS)
+    assert offered(table(noise(), numbers > size / 2, k=step * numbers)) == [
+        ["dataset.drop=[k]", "dataset.keep=[k]"]
+    ]
+    assert not offered(table(noise(), counts > size / 2, k=step * counts))
 
 
 def test_honest_inputs_and_chance_agreement_are_left_alone():

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+from scipy.special import pdtr, xlogy
 
 from qexp.arrays import Floats, Ints
 from qexp.data.dataset import Dataset
@@ -141,12 +141,15 @@ class _Judge:
 
 
 def _numbers_the_classes(values: Floats, labels: Ints) -> bool:
-    """Whether whole numbers lie densely with no repeat, as no measurement's do, and in runs of a class."""
-    known = np.isfinite(values)
+    """Whether whole numbers lie in runs of a class, and do not repeat where a measurement's surely would."""
+    known = np.abs(values) < 2**53
     values, labels = values[known], labels[known]
-    if (values != np.round(values)).any() or np.ptp(values) > 2 * len(values):
+    distinct = np.unique(values)
+    if len(distinct) < max((1 - SLIPS) * len(values), 2) or (values != np.round(values)).any():
         return False
-    if len(pd.unique(values)) < (1 - SLIPS) * len(values):
+    places = np.ptp(distinct) / np.gcd.reduce(np.diff(distinct).astype(np.int64)) + 1
+    expected_repeats = len(values) + places * np.expm1(-len(values) / places)
+    if pdtr(len(values) - len(distinct), expected_repeats) > 0.001:
         return False
     labels, by_chance = labels[np.argsort(values)], np.square(np.bincount(labels) / len(labels)).sum()
     beyond = np.mean(labels[1:] == labels[:-1]) - by_chance

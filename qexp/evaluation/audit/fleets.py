@@ -48,6 +48,8 @@ def side_by_side_questions(data: Dataset, *, anomaly: bool) -> list[Question]:
         "The machines' logs have no dates. If they ran side by side, a model could look a row up in another "
         f"machine's log. A small model has {found.worded('if they did not', 'if they did')}."
     )
+    if not found.falls:
+        finding += " A model that remembers more rows could gain more than this one does."
     answers = (
         Answer("If they shared their weather, load or events", ("dataset.side_by_side=true",)),
         Answer("If each ran in a time or place of its own", ("dataset.side_by_side=false",)),

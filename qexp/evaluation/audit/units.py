@@ -125,8 +125,9 @@ def _repeating(sample: Dataset, skip: Collection[str], share: float) -> dict[Any
         codes, distinct = pd.factorize(column, sort=numeric)
         if len(distinct) > len(sample) * (1 - share / 2):
             continue  # most values come once
-        if numeric and len(distinct) > MOST_CODES and (np.asarray(distinct) % 1).any():
-            continue  # a measurement
+        fractions = numeric and len(distinct) > MOST_CODES and (np.asarray(distinct) % 1).any()
+        if fractions and np.bincount(codes[codes >= 0]).min() == 1:
+            continue  # a measurement, whose rarest values come once
         sizes = np.bincount(codes[_nameable(codes)])
         # It takes three values of some weight to show that the score depends on which.
         if not len(sizes) or sizes.sum() ** 2 < 2.5 * (sizes @ sizes):
