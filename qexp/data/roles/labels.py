@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -216,7 +217,8 @@ def _normal_class(
     first = max(evident or range(len(names)), key=lambda index: counts[index])
     shares, numbered = counts / counts.sum(), all(is_number(value_key(name)) for name in names)
     if len(names) > 2:
-        why = "as is usual" if evident else "as the commonest class"
+        tied = (counts == counts[first]).sum() > 1
+        why = "as is usual" if evident else "on a tie" if tied else "as the commonest class"
         reason = f"'{shorten(names[first])}' is taken as normal, {why}; dataset.normal chooses."
     else:
         why = "as is usual" if len(evident) == 1 else "as the rarer class" if np.ptp(counts) else "on a tie"
@@ -232,7 +234,9 @@ def _normal_class(
         return first, "Which class is normal is still open.", None
     # A 0 is normal only by custom, unless the column's name says what a 1 means.
     clear = shares[first] > LARGE_MAJORITY or (evident and (leaning(column) or not numbered))
-    return first, reason, None if clear else question
+    if clear:
+        return first, reason, None
+    return first, reason, replace(question, finding=f"{question.finding} An anomaly model needs to know.")
 
 
 def _which_is_normal(names: list[str], shares: np.ndarray, column: str) -> Question:

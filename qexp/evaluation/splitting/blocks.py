@@ -77,7 +77,7 @@ class Blocks(Partition):
         return Units("episode", codes, slices, across, wholes, self.times, self.confined)
 
     def described(self, *, forward: bool) -> str:
-        said = ["Rows are in the file's order." if self._by_file else "Rows are in time order."]
+        said = ["Blocks follow the file's order." if self._by_file else "Rows are in time order."]
         if self.machines is not None:
             said = [
                 "The machines ran side by side, so each fold tests half of them in one period, and trains on "

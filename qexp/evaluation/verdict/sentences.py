@@ -83,12 +83,14 @@ def _undetected(comparison: Comparison) -> str:
 def _detected(comparison: Comparison) -> str:
     models, found = comparison.models, comparison.detecting
     if cause := confounding(models[0].summary):
+        best, own = _top(found), _top(models)
+        scores = _has(best) if best is own else f"{_has(best)}, while {_has(own)}"
         if (evidence := models[0].summary.evidence) and evidence.order_unknown:
             return (
-                f"The classes are told apart: {_has(_top(found))}. That shows the fault if the rows are "
+                f"The classes are told apart: {scores}. That shows the fault if the rows are "
                 f"independent, as in a sorted table. If they are a log it may not, since {cause}."
             )
-        return f"The classes are told apart, but that may not be the fault: {_has(_top(found))}, yet {cause}."
+        return f"The classes are told apart, but that may not be the fault: {scores}, yet {cause}."
     guessing = [one for one in models if one not in found]
     if len(guessing) == len(models):
         which = "this model is not shown" if len(models) == 1 else "none of these models is shown"
