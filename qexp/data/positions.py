@@ -11,4 +11,4 @@ def positions_by(codes: Ints) -> dict[int, Ints | slice]:
         return {}
     if (codes == codes[0]).all():
         return {int(codes[0]): slice(None)}
-    return pd.Series(codes).groupby(codes).indices
+    return {int(code): rows for code, rows in pd.Series(codes).groupby(codes).indices.items()}

@@ -14,7 +14,7 @@ import pytest
 from qexp.cli.main import main
 from qexp.cli.scoring import monitoring
 from qexp.cli.scoring.score_files import Sink
-from tests.cli.plant import later
+from tests.cli.plant import later, plant
 
 OUTPUTS = "--out", "scores.csv", "--events", "events.csv"
 
@@ -187,3 +187,31 @@ def test_a_real_process_carries_on_after_each_signal(qexp, detector):
                 process.send_signal(number)
                 process.wait()
     assert (process.returncode, written()) == (0, wanted)
+
+
+def test_the_new_rows_of_a_hung_log_without_a_clock_are_not_taken_for_old_ones(qexp, detector, stream):
+    table = later()[:300].drop(columns="time")
+    table.iloc[100:250] = table.iloc[100]
+    (header, *lines), wanted = unbroken(qexp, detector, table)
+    for part in lines[:150], lines[150:180], lines:
+        stream([header, *part])
+        qexp("predict", detector, "-", *OUTPUTS)
+    assert written() == wanted
+
+
+def test_a_fleet_is_followed_and_drawn(qexp, stream):
+    def fleet(tables):
+        return pd.concat(each.assign(unit=name) for name, each in zip("pqr", tables, strict=True))
+
+    fleet(plant(0, 300, seed) for seed in range(3)).to_csv("fleet.csv", index=False)
+    qexp(
+        "dataset=log", "dataset.path=fleet.csv", "dataset.group=unit", "model=mahalanobis", "protocol=holdout"
+    )
+    table = fleet(later(seed)[560:720] for seed in range(3)).sort_values("time", kind="stable")
+    (header, *lines), wanted = unbroken(qexp, "latest", table)
+    for part in lines[:300], lines:  # the first start ends during an event
+        stream([header, b"".join(part)])
+        qexp("predict", "latest", "-", *OUTPUTS, "--plot", "page.html")
+    assert written()[0] == wanted[0]
+    assert sorted(written()[1].splitlines()) == sorted(wanted[1].splitlines())
+    assert Path("page.html").exists()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from filelock import FileLock, Timeout
 
 from qexp.atomic import atomic_output
@@ -95,6 +96,7 @@ class SeenRows:
     def __init__(self, sink: Sink) -> None:
         self.sink, self.skipped = sink, 0
         self._earlier: np.ndarray | None = None
+        self._first, self._copies = np.uint64(), np.empty(0, int)
 
     def add(self, rows: Iterable[Sequence[str]]) -> None:
         """Remember these rows."""
@@ -103,15 +105,25 @@ class SeenRows:
     def expect_repeats(self) -> None:
         """Take all the rows so far as earlier ones."""
         if self.sink.size:
-            self._earlier = np.sort(np.fromfile(self.sink.name, np.uint64, self.sink.size // 8))
+            prints = np.fromfile(self.sink.name, np.uint64, self.sink.size // 8)
+            self._first, (self._earlier, self._copies) = prints[0], np.unique(prints, return_counts=True)
 
     def repeated(self, rows: Sequence[Sequence[str]]) -> int:
-        """How many of the first rows were scored before. After the first new row, none counts as such."""
-        if self._earlier is None:
+        """How many of the first rows were scored before. After the first new row, none counts as such.
+
+        Without a clock a new row may equal an old one, as in a log that has hung. So each old row excuses
+        one repeat, and only the log's first row or one that came once can show that rows are sent again.
+        """
+        if self._earlier is None or not rows:
             return 0
         prints = np.frombuffer(_fingerprints(rows), np.uint64)
-        known = self._earlier.take(np.searchsorted(self._earlier, prints), mode="clip") == prints
+        places = np.searchsorted(self._earlier, prints).clip(max=len(self._earlier) - 1)
+        known = self._earlier[places] == prints
+        known &= pd.Series(places).groupby(places).cumcount().to_numpy() < self._copies[places]
+        if not self.skipped and prints[0] != self._first and self._copies[places[0]] > 1:
+            known[0] = False
         count = len(rows) if known.all() else int(known.argmin())
+        np.subtract.at(self._copies, places[:count], 1)
         if count < len(rows):
             self._earlier = None
         self.skipped += count
