@@ -159,7 +159,7 @@ class Detector(Storable):
         Here `prediction` is the position of the class, and 0 for a row whose `score` is NaN.
         """
         data = screened.rows
-        (table, values, oddness), inputs = self.inputs(data, memory), self._inputs
+        (table, values, oddness), inputs = self.inputs(screened, memory), self._inputs
         scores, classes, by_level = self.judge(values, oddness, data, memory)
         missing = np.isnan(values[:, inputs.used])
         blank = missing.all(axis=1)
@@ -190,13 +190,16 @@ class Detector(Storable):
             results["data_faults"] = screened.described()
         return results
 
-    def inputs(self, data: Dataset, memory: Memory) -> tuple[pd.DataFrame, Floats, Oddness | None]:
+    def inputs(self, screened: Screened, memory: Memory) -> tuple[pd.DataFrame, Floats, Oddness | None]:
         """The next chunk's features or readings, its `Columns.matrix`, and its oddness over time."""
-        columns = self.transform.columns
+        columns, data = self.transform.columns, screened.rows
         if self.reader.plan is None or not self.follows_a_log:
             table = row_features(data, self.features, columns=self._inputs.names)
             return table, columns.matrix(table), None
-        history = memory.rows.history(data)
+        history, sensors = memory.rows.history(data), self.reader.plan.sensors
+        history = history._replace(
+            stale=_by_position(screened.stale, sensors), coarse=_by_position(screened.coarse(), sensors)
+        )
         oddness = self.over_time.oddness(history) if self.over_time and len(data) else None
         return data.X, self._level_matrix(self.reader.plan, data.X, history), oddness
 
@@ -277,6 +280,10 @@ class Detector(Storable):
         beyond[np.isnan(beyond)] = 0
         # The margin spares a training row that was saved again with fewer digits.
         return np.where(beyond.max(axis=1, initial=0) > 1e-6, beyond.argmax(axis=1), -1)
+
+
+def _by_position(by_name: Mapping[str, np.ndarray], sensors: list[str]) -> dict[int, np.ndarray]:
+    return {sensors.index(name): rows for name, rows in by_name.items() if name in sensors}
 
 
 class _Inputs(NamedTuple):

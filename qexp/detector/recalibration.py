@@ -15,6 +15,7 @@ from qexp.detector.detector import Detector
 from qexp.detector.persistence import past_among
 from qexp.detector.thresholds import HeldOut, Threshold, periods
 from qexp.errors import require
+from qexp.preprocessing.screen import Screened
 from qexp.preprocessing.views import Oddness
 from qexp.preprocessing.wild_cells import WildCell, mend_wild_cells
 from qexp.wording import counted, percent
@@ -91,11 +92,11 @@ def _of_a_log(detector: Detector, log: Dataset) -> tuple[Floats, Oddness | None,
     notes = _wild_notes(wild)
     if faults := [f"'{shorten(sensor)}' ({fault})" for sensor, fault in screened.faults]:
         notes.append(f"These rows have faults of the data: {some(faults, 3)}.")
-    return *detector.inputs(screened.rows, memory)[1:], notes
+    return *detector.inputs(screened, memory)[1:], notes
 
 
 def _of_other_rows(detector: Detector, chunks: Iterable[Dataset]) -> tuple[Floats, list[str]]:
-    tables = [detector.inputs(chunk, detector.memory())[0] for chunk in chunks]
+    tables = [detector.inputs(Screened(chunk), detector.memory())[0] for chunk in chunks]
     categories = dict.fromkeys(tables[0].select_dtypes("category"), "category")
     table = pd.concat(tables, ignore_index=True).astype(categories)
     table, wild = mend_wild_cells(table, np.zeros(len(table), int), normal_only=True)

@@ -125,11 +125,12 @@ class Experiment:
             self._costs(model, folds).announce(say)
             chosen = []
             for split in splits:
-                tested = self._test(model, folds, split, result, watch)
+                tested = self._test(model, folds.of_split(split), split, result, watch)
                 chosen.append(tested.fit.candidate)
                 advance(1)
             if protocol.saves(folds.problem) and self.control != "shuffled_labels":
-                result.detector, notes = fit_detector(model, folds, self.threshold, chosen, tested)
+                last = folds.of_split(folds.splits[-1])
+                result.detector, notes = fit_detector(model, last, self.threshold, chosen, tested)
                 result.note(*notes)
         if protocol.pools:
             result.pool()
@@ -146,7 +147,8 @@ class Experiment:
         candidate, anomaly = self._controlled().candidates[0], self.model.task == "anomaly"
         features, protocol = candidate.preparation.preprocessing.features, self.protocol.resolve(data)
         folds = Folds(self._labelled(data), features, protocol, normal_only=anomaly, seed=self.seed)
-        return candidate, folds.fold(folds.splits[0], candidate.preparation.unbounded).train
+        first = folds.splits[0]
+        return candidate, folds.of_split(first).fold(first, candidate.preparation.unbounded).train
 
     @property
     def _calibrates_on_engine(self) -> bool:

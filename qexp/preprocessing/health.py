@@ -18,6 +18,8 @@ FROZEN, DEAD, OVERFLOW, RESOLUTION = "frozen", "dead", "overflow", "resolution"
 _MARGIN, _FEWEST_ROWS = 3, 15
 # A sensor that changed less often than this in training is a setting, which may stay as it is for ever.
 _FEWEST_CHANGES = 20
+# So many round readings before a repeat show that the sensor is rounded, and did not just freeze on one.
+_ROUND_ROWS = 3
 
 
 class Runs(NamedTuple):
@@ -33,6 +35,23 @@ class Runs(NamedTuple):
     coarse: Ints
 
 
+class Checked(NamedTuple):
+    """What `Health.check` finds in (rows, sensors) readings.
+
+    Attributes:
+        readings: Those to score. One that overflowed or froze becomes a gap. One that froze at zero or far
+            outside its training range stays, as the machine may have stopped, unless the whole log has hung.
+        faults: The cells that have each kind of fault, for the kinds that occur.
+        stale: The gaps that have lasted longer than in training, for which no earlier reading may stand in.
+        runs: What the next call needs as `before`.
+    """
+
+    readings: Floats
+    faults: dict[str, np.ndarray]
+    stale: np.ndarray
+    runs: Runs
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Health(Storable):
     """How each sensor behaved in training. Every field has a value for each sensor.
@@ -42,6 +61,7 @@ class Health(Storable):
         rests: (3, sensors) those of zero, `low` and `high` at which it stood still, as a pump that is off
             or at full speed does; otherwise NaN. It may stay there for any time.
         step: A small change from row to row. Rounding that is coarser than this explains a repeat.
+        usual_gap: The longest run of missing readings, or two rows.
         frozen_after: The rows after which an unchanged reading is a fault; infinite for never. So too
             `dead_after` for a missing one, and `coarse_after` for one with fewer digits.
 
@@ -49,7 +69,7 @@ class Health(Storable):
         >>> healthy = np.random.default_rng(0).normal(size=(500, 2))
         >>> later = healthy[:40].copy()
         >>> later[10:, 1] = later[10, 1]
-        >>> readings, faults, _ = Health.of(healthy, np.arange(500)).check(later, np.arange(40))
+        >>> readings, faults, *_ = Health.of(healthy, np.arange(500)).check(later, np.arange(40))
         >>> int(faults[FROZEN][:, 1].argmax()), bool(np.isnan(readings[-1, 1]))
         (24, True)
     """
@@ -58,6 +78,7 @@ class Health(Storable):
     high: Floats
     rests: Floats
     step: Floats
+    usual_gap: Ints
     frozen_after: Floats
     dead_after: Floats
     coarse_after: Floats
@@ -76,8 +97,7 @@ class Health(Storable):
         steps = np.abs(np.diff(readings, axis=0))
         step = np.array([np.quantile(each[each > 0], 0.25) if (each > 0).any() else 0 for each in steps.T])
         rounding = Rounding.of(readings, telling & lively)
-        units = rounding.units(readings)
-        coarse = _counted((units > 0) & telling & (moved | (units > step)), (units == 0) & telling, 0)
+        coarse = _coarse(readings, rounding.units(readings), step, moved=moved, telling=telling, before=0)
 
         def limit(runs: Ints, judged: np.ndarray) -> Floats:
             rows = np.maximum(_MARGIN * runs.max(axis=0), _FEWEST_ROWS)
@@ -88,6 +108,7 @@ class Health(Storable):
             high=high,
             rests=rests,
             step=step,
+            usual_gap=(held * missing).max(axis=0, initial=2),
             frozen_after=limit(held * telling, lively),
             dead_after=limit(held * missing, varies(low, high)),
             coarse_after=limit(coarse, lively),
@@ -100,17 +121,8 @@ class Health(Storable):
         limits = np.concatenate([self.frozen_after, self.dead_after, self.coarse_after])
         return int(limits[np.isfinite(limits)].max(initial=0))
 
-    def check(
-        self, readings: Floats, ages: Ints, before: Runs | None = None
-    ) -> tuple[Floats, dict[str, np.ndarray], Runs]:
-        """Judge one machine's next (rows, sensors) readings.
-
-        Returns:
-            The readings to score; the (rows, sensors) that have each kind of fault, for the kinds that
-            occur; and what the next call needs as `before`. A reading that overflowed or froze becomes a
-            gap. One that froze at zero or far outside its training range stays, as the machine may have
-            stopped, unless the whole log has hung.
-        """
+    def check(self, readings: Floats, ages: Ints, before: Runs | None = None) -> Checked:
+        """Judge one machine's next (rows, sensors) readings."""
         nothing = np.zeros(len(self.low), np.int64)
         before = before or Runs(np.full(len(self.low), np.inf), nothing, nothing)
         missing, moved = np.isnan(readings), _changed(readings, before.readings)
@@ -120,14 +132,15 @@ class Health(Storable):
         if far.any():
             overflow[far] = is_error_code(readings[far])
         telling, units = ~(missing | overflow | _resting(readings, self.rests)), self.rounding.units(readings)
-        rounded = units > self.step
-        coarse = _counted((units > 0) & telling & (moved | rounded), (units == 0) & telling, before.coarse)
-        frozen = (held >= self.frozen_after) & telling & ~rounded
+        coarse = _coarse(readings, units, self.step, moved=moved, telling=telling, before=before.coarse)
+        # A unit that is as wide as much of the sensor's range leaves it nothing to do but repeat.
+        rounded = (coarse - held >= _ROUND_ROWS) | (4 * units > self.high - self.low)
+        frozen = (held >= self.frozen_after) & telling & ~(rounded & ((units > self.step) | (readings == 0)))
         found = {
             FROZEN: frozen,
             DEAD: (held >= self.dead_after) & missing,
             OVERFLOW: overflow,
-            RESOLUTION: coarse >= self.coarse_after,
+            RESOLUTION: (coarse >= self.coarse_after) & rounded,
         }
         found = {fault: cells for fault, cells in found.items() if cells.any()}
         runs = Runs(readings[-1].copy(), held[-1].copy(), coarse[-1].copy())
@@ -136,7 +149,8 @@ class Health(Storable):
             moving = telling & ~frozen & np.isfinite(self.frozen_after)
             hung = (frozen & ~stopped).any(axis=1) & ~moving.any(axis=1)
             readings = np.where(overflow | (frozen & (~stopped | hung[:, None])), np.nan, readings)
-        return self._undone(readings, units * telling), found, runs
+        stale = np.isnan(readings) & (frozen | (held > self.usual_gap))
+        return Checked(self._undone(readings, units * telling), found, stale, runs)
 
     def unrounded(self, readings: Floats) -> Floats:
         """The (rows, sensors) readings with only their rounding undone."""
@@ -163,6 +177,21 @@ def _changed(readings: Floats, before: Floats) -> np.ndarray:
 
 def _resting(readings: Floats, rests: Floats) -> np.ndarray:
     return (readings == rests[0]) | (readings == rests[1]) | (readings == rests[2])
+
+
+def _coarse(
+    readings: Floats,
+    units: Floats,
+    step: Floats,
+    *,
+    moved: np.ndarray,
+    telling: np.ndarray,
+    before: Ints | int,
+) -> Ints:
+    """(rows, sensors) `Runs.coarse`. A zero is round in any unit."""
+    zero = readings == 0
+    counts = zero | ((units > 0) & (moved | (units > step)))
+    return _counted(counts & telling, (units == 0) & ~zero & telling, before)
 
 
 def _counted(counts: np.ndarray, resets: np.ndarray, before: Ints | int, restart: int = 0) -> Ints:

@@ -1,5 +1,6 @@
 """A log's rows together with the rows before them, whether the log comes whole or a chunk at a time."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,15 @@ class History(NamedTuple):
         readings: (all rows, sensors), with NaN for a gap.
         ages: (all rows,) how many of the rows just above each are its own past.
         rows: The positions of the rows in question. The others only serve as their past.
+        stale: By a sensor's position, which of the `rows` have a gap that no earlier reading may fill.
+        coarse: Likewise, those in which it has lost digits. Its steps then say nothing of the machine.
     """
 
     readings: Floats
     ages: Ints
     rows: Ints
+    stale: Mapping[int, np.ndarray] = {}
+    coarse: Mapping[int, np.ndarray] = {}
 
     @classmethod
     def of(cls, log: Dataset) -> "History":
@@ -34,7 +39,10 @@ class History(NamedTuple):
     def levels(self, past: Past) -> Floats:
         """(rows, columns) of `Past.inputs`."""
         first = max(self.rows.min(initial=len(self.ages)) - past.reach, 0)
-        return past.inputs(self.readings[first:], self.ages[first:])[self.rows - first]
+        levels = past.inputs(self.readings[first:], self.ages[first:])[self.rows - first]
+        for sensor, rows in self.stale.items():
+            levels[rows, sensor :: self.readings.shape[1]] = np.nan
+        return levels
 
 
 class RecentRows:

@@ -14,7 +14,7 @@ from qexp.data.plan import Plan
 from qexp.data.positions import positions_by
 from qexp.errors import require
 from qexp.preprocessing.conditions import Conditions, period_of
-from qexp.preprocessing.health import Health, Runs
+from qexp.preprocessing.health import RESOLUTION, Health, Runs
 from qexp.preprocessing.wild_cells import mend_wild_cells
 from qexp.storable import Storable
 
@@ -27,11 +27,17 @@ class Screened(NamedTuple):
     Attributes:
         faults: The (rows,) in which a sensor's data is at fault, by sensor and kind of fault.
         expected: Each sensor's (rows,) expected readings, where there are conditions.
+        stale: The (rows,) of each sensor that has any; see `Checked`.
     """
 
     rows: Dataset
     faults: Mapping[tuple[str, str], np.ndarray] = {}
     expected: Mapping[str, Floats] = {}
+    stale: Mapping[str, np.ndarray] = {}
+
+    def coarse(self) -> dict[str, np.ndarray]:
+        """The (rows,) in which a sensor has lost digits, for each sensor that has any."""
+        return {sensor: rows for (sensor, fault), rows in self.faults.items() if fault == RESOLUTION}
 
     def described(self) -> np.ndarray:
         """(rows,) the first few of each row's faults, as in `flow: frozen; pressure: dead`."""
@@ -67,8 +73,9 @@ class Screen(Storable):
         assert chunk.ages is not None and chunk.machines is not None
         written = self._numbers(chunk.X)
         readings, found = written.copy(), dict[str, np.ndarray]()
+        gaps = np.zeros(readings.shape, bool)
         for machine, rows in positions_by(chunk.machines).items():
-            readings[rows], own, memory[machine] = self.health.check(
+            readings[rows], own, gaps[rows], memory[machine] = self.health.check(
                 written[rows], chunk.ages[rows], memory.get(machine)
             )
             for fault, cells in own.items():
@@ -78,26 +85,28 @@ class Screen(Storable):
             for fault, cells in found.items()
             for sensor in np.flatnonzero(cells.any(axis=0)).tolist()
         }
+        stale = {
+            self.columns[sensor]: gaps[:, sensor] for sensor in np.flatnonzero(gaps.any(axis=0)).tolist()
+        }
         if self.conditions is None:
             same = np.array_equal(readings, written)
-            return Screened(chunk if same else self._with_numbers(chunk, readings), faults)
+            return Screened(chunk if same else self._with_numbers(chunk, readings), faults, stale=stale)
         given = self._given(chunk.X, readings)
         readings[:, self.explained], expected = self.conditions(given, readings[:, self.explained])
         names = [self.columns[sensor] for sensor in self.explained] if given.shape[1] else []
-        return Screened(
-            self._with_numbers(chunk, readings), faults, dict(zip(names, expected.T, strict=False))
-        )
+        by_sensor = dict(zip(names, expected.T, strict=False))
+        return Screened(self._with_numbers(chunk, readings), faults, by_sensor, stale)
 
     @classmethod
-    def fit(cls, log: Dataset, plan: Plan, labels: Ints) -> tuple["Screen", Dataset]:
-        """The screen for the normal rows that a log may train on, and the log as a model should see it.
+    def fit(cls, log: Dataset, plan: Plan, labels: Ints, known: Ints) -> tuple["Screen", Dataset]:
+        """The screen for the normal rows among the `known` ones, and the log as a model should see it.
 
         The conditions' effect on each fifth of those rows is taken from a fit on the others, so that a
         threshold is set on errors like those of later rows. No test row is hidden for a fault of its data.
         """
         assert plan.log is not None and log.ages is not None
         columns = plan.numbers
-        tested = np.isin(np.arange(len(log)), [] if log.test_rows is None else log.test_rows)
+        tested = ~np.isin(np.arange(len(log)), known)
         normal = np.flatnonzero(~tested & (labels == 0))
         normal = normal if len(normal) else np.flatnonzero(~tested)
         mended, _ = mend_wild_cells(log.X[columns].iloc[normal], np.zeros_like(normal), normal_only=True)

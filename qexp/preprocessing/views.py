@@ -111,7 +111,11 @@ class Views(Storable):
         order, step = np.argsort(history.rows), _BLOCK_VALUES // len(self.sensors) + 1
         parts = []
         for start in range(0, len(order), step):
-            parts.append(self.oddness(*self.measure(history, history.rows[order[start : start + step]])))
+            block = order[start : start + step]
+            distances, trends = self.measure(history, history.rows[block])
+            for sensor, coarse in history.coarse.items():
+                distances[:, :, (self.sensors == sensor)[:, None] & coarse[block]] = np.nan
+            parts.append(self.oddness(distances, trends))
         return Oddness.joined(parts).take(np.argsort(order))
 
     def measure(

@@ -205,3 +205,9 @@ def test_a_folder_with_a_file_for_each_tag_is_scored_as_one_log(qexp, detector):
     for name in "tags", "wide.csv":
         qexp("predict", "latest", name, "--out", f"{name}.out")
     assert Path("tags.out").read_text() == Path("wide.csv.out").read_text()
+
+
+def test_the_last_reading_of_a_dead_sensor_is_not_held_against_the_machine(detector):
+    table = plant(1500, 200, 3)
+    table.loc[100, "pressure"], table.loc[101:, "pressure"] = 2.3, np.nan
+    assert not load_detector(detector).predict(table)["prediction"][100:].any()

@@ -6,6 +6,7 @@ from qexp.detector.events import Hysteresis
 from qexp.detector.persistence import lasting
 from qexp.evaluation.scores.events import alarm_scores
 from qexp.evaluation.verdict.alarms import alarm_verdict
+from qexp.preprocessing.screen import Screened
 
 
 def marks(text):
@@ -73,7 +74,7 @@ def test_a_recurrent_model_gets_the_same_components_of_each_step_in_time(result_
     log = "dataset=log", f"dataset.path={tmp_path / 'log.csv'}", "dataset.label=fault", "dataset.steps=4"
     result = result_of(*log, "engine=batched", "protocol=holdout", "optimizer.evaluations=15")
     components = result.detector.transform.components(
-        result.detector.inputs(result.data, result.detector.memory())[1]
+        result.detector.inputs(Screened(result.data), result.detector.memory())[1]
     )
     # Each step's inputs are standardised on their own, over nearly the same rows.
     np.testing.assert_allclose(components[20:, 4:6], components[17:-3, 6:8], atol=0.1)

@@ -181,3 +181,21 @@ def test_a_constant_sensor_does_not_narrow_the_margin(fit):
     alone = noise(600, 0, "flow")
     margins = [fit(table).detector.decision.margin for table in (alone, alone.assign(setting=4.0))]
     assert margins == [3, 3]
+
+
+def test_the_steps_of_a_sensor_that_lost_its_digits_are_not_blamed_on_the_machine(fit):
+    def log(rows, seed):
+        return press(rows, seed)[["ram"]].join(noise(rows, seed + 9, "flow"))
+
+    scored = fit(log(1400, 0)).detector.predict(log(600, 1).round({"ram": 0}))[50:]
+    assert set(scored["data_faults"]) == {"ram: resolution"}
+    assert scored["prediction"].mean() < 0.05
+
+
+def test_conditions_that_only_the_test_rows_show_are_new_to_the_regression(fit):
+    rng = np.random.default_rng(0)
+    wind = np.concatenate([rng.uniform(3, 8, 600), rng.uniform(8, 15, 900)])
+    table = pd.DataFrame({"wind": wind, "power": wind**3 + rng.normal(0, 5, 1500)})
+    first, *_, last = fit(table, "dataset.conditions=[wind]", "protocol=forward").scores
+    assert first["prediction"].mean() > 0.5
+    assert last["prediction"].mean() < 0.1

@@ -21,7 +21,7 @@ def health():
 
 
 def checked(health, readings):
-    kept, faults, _ = health.check(readings, np.arange(len(readings)))
+    kept, faults, *_ = health.check(readings, np.arange(len(readings)))
     return kept, {
         (fault, int(s)): np.flatnonzero(cells[:, s])
         for fault, cells in faults.items()
@@ -39,6 +39,7 @@ def test_healthy_rows_and_a_long_rest_are_no_fault(health):
     ("value", "fault", "hidden"),
     [
         (50.12345, "frozen", True),
+        (50, "frozen", True),
         (np.nan, "dead", True),
         (65535, "overflow", True),
         (3e38, "overflow", True),
@@ -72,6 +73,6 @@ def test_a_row_at_a_time_gives_the_same(health):
     readings[20:70, 0], readings[60:, 1], readings[:, 2] = readings[20, 0], np.nan, readings[:, 2].round(2)
     whole, faults, before = *health.check(readings, np.arange(120))[:2], None
     for row in range(120):
-        kept, found, before = health.check(readings[row : row + 1], np.array([row]), before)
+        kept, found, _, before = health.check(readings[row : row + 1], np.array([row]), before)
         np.testing.assert_allclose(kept[0], whole[row], rtol=1e-12)
         assert set(found) == {fault for fault, cells in faults.items() if cells[row].any()}

@@ -1,6 +1,7 @@
 """A data set's splits, and each split's rows after preprocessing that was fitted on its training rows."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -101,23 +102,47 @@ class Folds:
     Attributes:
         problem: The rows, with the features by which copies are recognised.
         splits: Those that test, then perhaps one with no test rows for the detector.
-        screen: For a log, what its readings have passed through.
+        screen: For a log, what its readings have passed through; see `of_split`.
     """
 
     def __init__(
         self, data: Dataset, features: Any, protocol: Protocol, *, normal_only: bool, seed: int
     ) -> None:
         assert data.y is not None
-        labels, self.screen = data.y, None
-        if data.plan and data.log:
-            self.screen, data = Screen.fit(data, data.plan, labels)
-        self.protocol, self._tables = protocol, {features: row_features(data, features)}
-        self.problem = Problem(
-            data=data, table=self._tables[features], labels=labels, normal_only=normal_only, seed=seed
-        )
+        self.protocol, self._features, self._unscreened = protocol, features, data
+        self.screen: Screen | None = None
+        self._regressed = bool(data.log and (data.log.conditions or data.log.angles))
+        if data.log and not self._regressed:
+            data = self._screened(
+                np.delete(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
+            )
+        self._begin(data, normal_only=normal_only, seed=seed)
         self.splits = list(protocol.split(self.problem))
+
+    def _begin(self, data: Dataset, *, normal_only: bool, seed: int) -> None:
+        assert data.y is not None
+        table = row_features(data, self._features)
+        self.problem = Problem(data=data, table=table, labels=data.y, normal_only=normal_only, seed=seed)
+        self._tables = {self._features: table}
         self._prepared: dict[tuple[Split, str], tuple[Fold, int]] = {}
         self._remembered: dict[Hashable, Any] = {}
+        self._of_splits: dict[Split, Folds] = {}
+
+    def _screened(self, known: Ints) -> Dataset:
+        log = self._unscreened
+        assert log.plan is not None and log.y is not None
+        self.screen, log = Screen.fit(log, log.plan, log.y, known)
+        return log
+
+    def of_split(self, split: Split) -> "Folds":
+        """The folds to fit this split with. A log's conditions are regressed on the split's own rows."""
+        if not self._regressed:
+            return self
+        if split not in self._of_splits:
+            own = self._of_splits[split] = copy(self)
+            data = own._screened(split.rows)
+            own._begin(data, normal_only=self.problem.normal_only, seed=self.problem.seed)
+        return self._of_splits[split]
 
     def table(self, features: Any) -> pd.DataFrame:
         """(rows, features) of this kind."""
@@ -162,7 +187,8 @@ class Folds:
 
     def size(self) -> int:
         """How many numbers it holds, roughly."""
-        return sum(table.size for table in self._tables.values()) + self._prepared_size()
+        own = sum(table.size for table in self._tables.values()) + self._prepared_size()
+        return own + sum(each.size() for each in self._of_splits.values())
 
     def fold(self, split: Split, preparation: Preparation) -> Fold:
         """The split's rows, after preprocessing and resampling that saw its training rows alone."""
