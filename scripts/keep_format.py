@@ -39,7 +39,7 @@ def cases() -> dict[str, tuple[str, ...]]:
     return found | {
         "samples": (*SERIES, "model=logistic", "preprocessing.series=plain"),
         "statistics": (*SERIES, "model=logistic", "preprocessing=statistics"),
-        "rocket": (*SERIES, "model=logistic", "preprocessing.components=2"),
+        "rocket": (*SERIES, "model=logistic", "preprocessing.components=2", "dataset.path=kept/few.csv"),
         "qrnn": (*SERIES, "model=qrnn", "model.memory=2"),
         "esn": (*SERIES, "model=esn"),
         "windows": WINDOWS,
@@ -60,6 +60,7 @@ def write_inputs() -> None:
     )
     series = pd.DataFrame(rng.normal(size=(60, 12)) * (1 + state[:, None] % 2)).round(2).add_prefix("t")
     series.assign(state=state % 2).to_csv("kept/series.csv", index=False)
+    series.assign(state=state % 2)[:15].to_csv("kept/few.csv", index=False)  # each adds 10,000 numbers
     signal = pd.DataFrame(rng.normal(size=(800, 2)), columns=["x", "y"]).round(2)
     signal.assign(time=np.arange(800) / 100).to_csv("kept/signal.csv", index=False)
 
@@ -70,7 +71,7 @@ def keep(archive: Path) -> None:
     write_inputs()
     inputs = {}
     for name, words in cases().items():
-        path = next(word.partition("=")[2] for word in words if word.startswith("dataset.path="))
+        path = next(word.partition("=")[2] for word in reversed(words) if word.startswith("dataset.path="))
         inputs[name] = Path(path).name
         for command in (
             [*words, "protocol=holdout"],

@@ -41,7 +41,7 @@ def test_the_engineers_guide(follow, real_data, monkeypatch):
     assert alarms[attacked].groupby((~attacked).cumsum()).max().tolist() == [1] * 7
     events = pd.read_csv("events.csv").query("kind == 'machine'")
     assert len(events) <= 7 + 3
-    assert "PU3" in events.loc[events["peak"].idxmax(), "drivers"]
+    assert events.loc[events["start"].str.startswith("08/02/17"), "drivers"].item().startswith("S_PU3; F_PU3")
     assert "test_dataset.csv" in Path("alarms.html").read_text("utf-8")
 
     live = shlex.split(re.findall(r"^tail .* \| qexp (.*)", guide.read_text("utf-8"), re.MULTILINE)[0])
