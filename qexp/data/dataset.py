@@ -160,7 +160,7 @@ class Dataset:
                     self.side_by_side,
                     self.rate,
                     self.persistence,
-                    *([] if self.log is None else [*self.log.conditions, *enumerate(self.log.angles)]),
+                    *([] if self.log is None else [self.log]),
                 )
             ).encode()
         )

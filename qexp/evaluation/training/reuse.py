@@ -19,7 +19,8 @@ class Reuse:
         self, data: Dataset, features: Any, protocol: Protocol, *, normal_only: bool, seed: int
     ) -> Folds:
         """The folds of these arguments, which an earlier job may have prepared."""
-        key = data.digest, features, protocol, normal_only, seed
+        # The folds also give the detector its reader.
+        key = data.digest, repr(data.reader), features, protocol, normal_only, seed
         folds = self._kept.pop(key, None)
         while (
             len(self._kept) >= _MOST_KEPT or sum(each.size() for each in self._kept.values()) > _MOST_VALUES
