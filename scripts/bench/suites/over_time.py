@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +25,11 @@ def cases() -> Iterator[Trial | Case]:
     yield Trial(name=f"A run on a log of {ROWS:,} rows and {SENSORS} sensors", take=_whole_run, limit=2)
     yield Trial(name="A log of four times the rows", take=partial(_growth, 4 * ROWS, 10), limit=4.4)
     yield Trial(name="A log of four times the sensors", take=partial(_growth, ROWS, 40), limit=4.4)
-    for sensors in 1, 8:
+    for model, sensors in product(("mahalanobis", "qae_density"), (1, 8)):
         yield Case(
-            name=f"Scoring {ROWS:,} rows against {ROWS:,} healthy ones, sensors: {sensors}",
+            name=f"Scoring {ROWS:,} rows against {ROWS:,} healthy ones, {model}, sensors: {sensors}",
             size=ROWS,
-            ours=partial(_ours, sensors),
+            ours=partial(_ours, model, sensors),
             peers=[Contender(f"STUMPY, windows of {WINDOW}", partial(_stumpy, sensors))],
             judge=_both_find_the_pause,
             target=2,
@@ -44,10 +45,10 @@ def _log(rows: int, sensors: int, *, seed: int = 0) -> pd.DataFrame:
 
 
 @cache
-def _settings(rows: int, sensors: int) -> tuple[str, ...]:
+def _settings(rows: int, sensors: int, model: str = "qae_density") -> tuple[str, ...]:
     path = Path(f"log-{rows}-{sensors}.csv").absolute()
     write_csv(_log(rows, sensors), path)
-    return "dataset=log", f"dataset.path={path}"
+    return f"model={model}", "dataset=log", f"dataset.path={path}"
 
 
 def _whole_run() -> Figures:
@@ -67,13 +68,13 @@ def _growth(rows: int, sensors: int) -> Figures:
 
 @cache
 def _seconds(rows: int, sensors: int) -> float:
-    _detector(1)  # loads the compiled code
+    _detector("qae_density", 1)  # loads the compiled code
     return timed(partial(experiment, *_settings(rows, sensors)))[0]
 
 
 @cache
-def _detector(sensors: int) -> Detector:
-    detector = experiment(*_settings(ROWS, sensors)).detector
+def _detector(model: str, sensors: int) -> Detector:
+    detector = experiment(*_settings(ROWS, sensors, model)).detector
     assert detector
     return detector
 
@@ -85,8 +86,8 @@ def _paused(rows: int, sensors: int) -> pd.DataFrame:
     return table
 
 
-def _ours(sensors: int, rows: int) -> Run:
-    detector, table = _detector(sensors), _paused(rows, sensors)
+def _ours(model: str, sensors: int, rows: int) -> Run:
+    detector, table = _detector(model, sensors), _paused(rows, sensors)
     return lambda: detector.predict(table)["score"].to_numpy()
 
 
