@@ -66,4 +66,6 @@ def test_the_guides_still_run(kept, follow, real_data):
         for path in real_data("batadal").glob("*.csv"):
             shutil.copyfile(path, path.name)
     assert "history.csv" in follow(kept / "guide-engineers.md")
+    if "engine.device" in (kept / "guide-researchers.md").read_text("utf-8"):
+        pytest.importorskip("qiskit_ibm_runtime", reason="this guide needs the devices extra")
     assert "reuploading" in follow(kept / "guide-researchers.md")
