@@ -18,7 +18,7 @@ from qexp.cli.asking import answered
 from qexp.cli.config.composition import short_errors
 from qexp.cli.config.grid import expand
 from qexp.cli.config.jobs import filled_in
-from qexp.cli.config.quoting import key_of, parsed, spell
+from qexp.cli.config.quoting import key_of, parsed, spell, unswept
 from qexp.cli.config.request import Request, read_request
 from qexp.cli.config.secrets import concealed
 from qexp.cli.config.settings import escaped, value_at
@@ -47,7 +47,7 @@ def run_application(words: Sequence[str]) -> int:
         read([]).composer.hydra.hydra_help(flags.config_name, flag_parser(), Namespace(overrides=[]))
     elif flags.info:
         request = read(flags.overrides)
-        shown = [word for word in _starting_words(request) if not parsed(word).is_sweep_override()]
+        shown = unswept(_starting_words(request))
         with short_errors():
             request.composer.hydra.show_info(flags.info, flags.config_name, shown)
     elif flags.cfg:
@@ -109,7 +109,7 @@ def _starting_words(request: Request) -> list[str]:
             words.append(word)
         elif not parsed(word).is_delete():
             words.append("++" + word.lstrip("+"))
-    single = [word for word in words if not parsed(word).is_sweep_override()]
+    single = unswept(words)
     settings = request.composer.compose([*request.hydra_words, *single]).settings
     return request.composer.overrides(request.public_words(words, settings))
 
@@ -134,7 +134,7 @@ def _require_usable_sweeper(request: Request) -> None:
 def _show_settings(request: Request, flags: Namespace) -> None:
     """Those of each job, as one YAML document each. Hydra's own `--cfg` would show secrets, and no sweep."""
     each_job = request.sweep and request.sweeper == "resume" and flags.cfg == "job"
-    single = [word for word in request.words if not parsed(word).is_sweep_override()]
+    single = unswept(request.words)
     cells = [request.cell(single)] if request.sweep and request.sweeper != "resume" else expand(request).cells
     for cell in cells if each_job else cells[:1]:
         shown: Any = {key: value for key, value in cell.settings.items() if key != "grids"}

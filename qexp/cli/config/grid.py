@@ -11,7 +11,7 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from qexp.cli.config.composition import MOST_JOBS
-from qexp.cli.config.quoting import key_of, parsed, quoted, spell, without_spaces
+from qexp.cli.config.quoting import key_of, parsed, quoted, spell, unswept, without_spaces
 from qexp.cli.config.request import Cell, Request, last_of_each
 from qexp.cli.config.settings import leaves
 from qexp.errors import require
@@ -89,7 +89,7 @@ def batch(request: Request, jobs: Sequence[Sequence[str]], first: int, given: Co
         first: The number of the first job.
         given: The keys for which the sweeper was given one value.
     """
-    fixed = [word for word in request.words if not parsed(word).is_sweep_override()]
+    fixed = unswept(request.words)
     settings = request.first.settings
     chosen = [[quoted(word, settings=settings) for word in job if key_of(word) not in given] for job in jobs]
     grid = [last_of_each([*words, *fixed]) for words in chosen]

@@ -5,6 +5,7 @@ setting that holds a path, a name or a label is put in quotes before Hydra parse
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -182,3 +183,8 @@ def _split(text: str) -> list[str]:
         else:
             parts[-1] += token
     return parts
+
+
+def unswept(words: Iterable[str]) -> list[str]:
+    """The words that give one value each."""
+    return [word for word in words if not parsed(word).is_sweep_override()]

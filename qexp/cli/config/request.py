@@ -13,7 +13,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from qexp.cli.config.composition import Composed, Composer
-from qexp.cli.config.quoting import is_hydras, key_of, parsed, quoted, spell, split_word
+from qexp.cli.config.quoting import is_hydras, key_of, parsed, quoted, spell, split_word, unswept
 from qexp.cli.config.secrets import MASK, concealed
 from qexp.cli.config.settings import Place, dotted, unknown_key
 from qexp.errors import require
@@ -111,7 +111,7 @@ class Request:
         """Hydra's words and these, such that Hydra may write them, and the settings they give, to a file."""
         public = [each for word in [*self.hydra_words, *words] for each in self._without_secrets(word)]
         masks = {dotted(place): _stand_in(value, place) for place, value in _secret_parts(settings)}
-        single = [word for word in words if not parsed(word).is_sweep_override()]
+        single = unswept(words)
         masks |= self._references(self.composer.defaults([*self.hydra_words, *single]).config)
         return [*public, *(f"++{key}={spell(value)}" for key, value in masks.items())]
 

@@ -22,7 +22,7 @@ from omegaconf import DictConfig, OmegaConf
 from qexp.cli import terminal
 from qexp.cli.config.composition import short_errors
 from qexp.cli.config.grid import batch
-from qexp.cli.config.quoting import key_of, parsed
+from qexp.cli.config.quoting import key_of, unswept
 from qexp.cli.launch import slurm
 from qexp.cli.launch.signals import follow, shielding_children
 from qexp.cli.launch.worker import THREAD_LIMITS, Queue, run_in_hydra
@@ -48,7 +48,7 @@ class Launch:
     def __init__(self, invocation: Invocation, words: Sequence[str], planned: Sequence[PlannedJob]) -> None:
         self._invocation, self._request, self._planned = invocation, invocation.request, planned
         self._name, self._output = self._request.launcher, self._request.wants_output
-        self._fixed = {key_of(word) for word in words if not parsed(word).is_sweep_override()}
+        self._fixed = {key_of(word) for word in unswept(words)}
 
     def begin(self, context: HydraContext, config: DictConfig) -> None:
         """Take over the sweep's configuration from Hydra."""
