@@ -84,7 +84,7 @@ def _detected(comparison: Comparison) -> str:
     models, found = comparison.models, comparison.detecting
     if cause := confounding(models[0].summary):
         best, own = _top(found), _top(models)
-        scores = _has(best) if best is own else f"{_has(best)}, while {_has(own)}"
+        scores = _has(best) if best is own else f"{_has(best)}, and {_has(own)}"
         if (evidence := models[0].summary.evidence) and evidence.order_unknown:
             return (
                 f"The classes are told apart: {scores}. That shows the fault if the rows are "
