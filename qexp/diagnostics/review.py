@@ -251,4 +251,4 @@ def _scored(
             for (fit, decision), values in zip(tested, own, strict=True)
         ]
         references[name] = folds if len(folds) == len(result.scores) else [joined(folds)]
-    return Contender.of(summarise(replace(result, references=references))).references
+    return Contender.of(summarise(replace(result, references=references, percentiles={}))).references

@@ -24,8 +24,8 @@ from qexp.evaluation.splitting.splits import Split
 from qexp.evaluation.training.calibration import calibration_fits, decide, scored_again
 from qexp.evaluation.training.cost import Bill, Costs
 from qexp.evaluation.training.final import Calibrated, fit_detector, tested_split
-from qexp.evaluation.training.fitting import Candidate, Fit, Model, merit
-from qexp.evaluation.training.folds import SYNTHETIC, Folds, Rows
+from qexp.evaluation.training.fitting import Fit, Model, merit
+from qexp.evaluation.training.folds import SYNTHETIC, Folds
 from qexp.evaluation.training.log_training import refuse_fleeting_faults
 from qexp.evaluation.training.references import reference_scores
 from qexp.evaluation.training.reuse import Reuse
@@ -142,14 +142,6 @@ class Experiment:
         folds = self._folds(self._labelled(data), self.protocol.resolve(data), reuse)
         return self._costs(self._sized(self._controlled())[0], folds).bills()
 
-    def first_training_rows(self, data: Dataset) -> tuple[Candidate, Rows]:
-        """The first candidate, under any control, and its training rows in the first fold."""
-        candidate, anomaly = self._controlled().candidates[0], self.model.task == "anomaly"
-        features, protocol = candidate.preparation.preprocessing.features, self.protocol.resolve(data)
-        folds = Folds(self._labelled(data), features, protocol, normal_only=anomaly, seed=self.seed)
-        first = folds.splits[0]
-        return candidate, folds.of_split(first).fold(first, candidate.preparation.unbounded).train
-
     @property
     def _calibrates_on_engine(self) -> bool:
         return self.training_noise == "threshold" and not self.engine.exact
@@ -258,7 +250,7 @@ class Experiment:
             result.references[name].append(scores)
 
         if isinstance(model.first, EngineEstimator) and result.quantum:
-            exact = fit.scored(rows, BatchedEngine())
+            exact = scored if self.engine == BatchedEngine() else fit.scored(rows, BatchedEngine())
             result.uncalibrated = calibrator.engine.exact and not self.engine.exact
             result.disagreements.append(self._disagreement(fit, scored, exact.scores))
             self._test_under_noise(fit, calibration, decision, model, folds, result)

@@ -31,7 +31,7 @@ class Result:
         shuffling: See `Evidence`.
         disagreements: For each fold, the largest gap between the batched engine and Aer.
         seconds: How long each fold's fit took.
-        scorer: The last fold's fitted model.
+        scorer: The first fold's fitted model.
     """
 
     data: Dataset

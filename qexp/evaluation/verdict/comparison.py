@@ -80,9 +80,10 @@ def compared(models: list[C], metric: str, repeated: Collection[str] = ()) -> Co
     elif metric != "roc_auc":
         over_constant = tests([(one, one.references.get("constant")) for one in models])
     over_rival = tests([(one, rival) for one in challengers])
-    under_best = tests([(one, best) for one in contenders])
     if best is rival:
         under_best = tests([(one, best) for one in contenders if one not in challengers]) | over_rival
-    elif rival in under_best and best in over_rival:
-        under_best[rival] = over_rival[best].reversed()
+    else:
+        under_best = tests([(one, best) for one in contenders])
+        if rival in under_best and best in over_rival:
+            under_best[rival] = over_rival[best].reversed()
     return Comparison(metric, models, references, best, rival, chance, over_constant, over_rival, under_best)
