@@ -127,6 +127,11 @@ class Dataset:
         """Whether `time` is a date in seconds, and so the same moment on every machine."""
         return self.time is not None and bool(self.time.min() > YEAR_1971)
 
+    @property
+    def known_rows(self) -> Ints:
+        """The positions of the rows that are not set aside for testing."""
+        return np.delete(np.arange(len(self)), [] if self.test_rows is None else self.test_rows)
+
     def take(self, rows: Ints) -> "Dataset":
         """These rows only, given by their positions.
 
@@ -175,3 +180,8 @@ class Dataset:
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def times_of(data: Dataset) -> Floats:
+    """(rows,) which put the rows in order: the clock, or else their places in the file."""
+    return np.arange(len(data), dtype=float) if data.time is None else data.time

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from qexp.data.dataset import Dataset
+from qexp.data.dataset import Dataset, times_of
 from qexp.data.finding import data_files
 from qexp.data.plan import BY_PATH, LogPlan, Plan
 from qexp.data.reading.files import PlanReader
@@ -263,13 +263,13 @@ class Log(Table):
     def _labelled(self, part: Part, plan: Plan, ranges: TimeRanges) -> Part:
         """The rows with their labels from time ranges. Without a clock, rows count from 0."""
         clock = [part.found[name] for name in plan.clock if name in part.found]
-        times = np.arange(len(part.rows), dtype=float) if part.rows.time is None else part.rows.time
+        times = times_of(part.rows)
         labels = ranges.labels(times, part.cells, label=self.label, machine=plan.machine, clock=clock)
         return _with_labels(part, labels)
 
     def _warned(self, part: Part, plan: Plan) -> Part:
         """The rows with their labels from the list of failures."""
-        times = np.arange(len(part.rows), dtype=float) if part.rows.time is None else part.rows.time
+        times = times_of(part.rows)
         labels, failures = self._failures.warnings(times, part.cells, plan)
         return _with_labels(part._replace(rows=replace(part.rows, failures=failures)), labels)
 

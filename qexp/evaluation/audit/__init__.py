@@ -3,8 +3,6 @@
 No check looks at a column's name.
 """
 
-import numpy as np
-
 from qexp.data.dataset import Dataset
 from qexp.evaluation.audit.columns import give_away_questions, rising_questions
 from qexp.evaluation.audit.fleets import side_by_side_questions
@@ -20,6 +18,7 @@ def open_questions(data: Dataset, *, anomaly: bool) -> list[Question]:
         anomaly: Whether the model learns from the normal rows alone.
 
     Example:
+        >>> import numpy as np
         >>> import pandas as pd
         >>> faults = np.arange(200) % 5 // 4
         >>> data = Dataset(X=pd.DataFrame({"grade": 3.0 * faults}), y=faults, settled=frozenset())
@@ -30,7 +29,7 @@ def open_questions(data: Dataset, *, anomaly: bool) -> list[Question]:
     if data.settled is None:
         return read
     # The test rows are searched for give-aways too, since a healthy training file cannot show any.
-    known = data if data.test_rows is None else data.take(np.delete(np.arange(len(data)), data.test_rows))
+    known = data if data.test_rows is None else data.take(data.known_rows)
     anomaly = anomaly or not labels_of(known).any()
     rising = rising_questions(known, data.settled, anomaly=anomaly)
     units = unit_questions(known, data.settled | set(rising), anomaly=anomaly)

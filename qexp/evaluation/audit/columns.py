@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.special import pdtr, xlogy
 
 from qexp.arrays import Floats, Ints
-from qexp.data.dataset import Dataset
+from qexp.data.dataset import Dataset, times_of
 from qexp.data.tabular.names import setting, shorten, some
 from qexp.evaluation.audit.answers import as_machines, listing
-from qexp.evaluation.splitting.likeness import STANDARD_ERRORS, times_of
+from qexp.evaluation.splitting.likeness import STANDARD_ERRORS
 from qexp.questions import Answer, Question
 from qexp.wording import counted, percent
 

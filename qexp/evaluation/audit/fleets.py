@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from qexp.data.dataset import YEAR_1971, Dataset
+from qexp.data.dataset import YEAR_1971, Dataset, times_of
 from qexp.evaluation.audit.probe import ROWS, sampled, trial
 from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
 from qexp.evaluation.splitting.layout import come_in_turn, partition_of
-from qexp.evaluation.splitting.likeness import crossed, drifts, labels_of, measurements, times_of
+from qexp.evaluation.splitting.likeness import crossed, drifts, labels_of, measurements
 from qexp.questions import Answer, Question
 
 _SAMPLED_MACHINES = 10

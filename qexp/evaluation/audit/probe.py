@@ -8,11 +8,11 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.tree import ExtraTreeClassifier
 
 from qexp.arrays import Floats, Ints
-from qexp.data.dataset import Dataset
+from qexp.data.dataset import Dataset, times_of
 from qexp.detector.ranking import Ranking
 from qexp.evaluation.scores.intervals import CHANCE
 from qexp.evaluation.splitting.layout import partition_of
-from qexp.evaluation.splitting.likeness import drifts, labels_of, measurements, times_of
+from qexp.evaluation.splitting.likeness import drifts, labels_of, measurements
 from qexp.wording import percent
 
 ROWS, TREES, FOLDS = 2000, 16, 5

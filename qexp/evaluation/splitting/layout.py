@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.data.dataset import Dataset
+from qexp.data.dataset import Dataset, times_of
 from qexp.evaluation.splitting.alignment import aligned_times
 from qexp.evaluation.splitting.blocks import Blocks
-from qexp.evaluation.splitting.likeness import crossed, drifts, measurements, times_of
+from qexp.evaluation.splitting.likeness import crossed, drifts, measurements
 from qexp.evaluation.splitting.partition import (
     Partition,
     Recordings,

@@ -21,11 +21,6 @@ def labels_of(data: Dataset) -> Ints:
     return np.zeros(len(data), dtype=int) if data.y is None else data.y
 
 
-def times_of(data: Dataset) -> Floats:
-    """(rows,) which put the rows in order: the clock, or else their places in the file."""
-    return np.arange(len(data), dtype=float) if data.time is None else data.time
-
-
 def measurements(data: Dataset, *, beyond: float = 0) -> Floats:
     """(rows, columns): the numbers of a table, or each signal's mean and deviation.
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Floats, Ints
-from qexp.data.dataset import Dataset
-from qexp.evaluation.splitting.likeness import crossed, measurements, memory, times_of
+from qexp.data.dataset import Dataset, times_of
+from qexp.evaluation.splitting.likeness import crossed, measurements, memory
 from qexp.evaluation.splitting.units import SLICES, SLICES_OF_A_LOG, Units
 from qexp.wording import counted
 

@@ -80,7 +80,7 @@ class Split:
 
 def is_healthy_log(data: Dataset) -> bool:
     """Whether the rows, any test rows aside, hold no fault and may follow one another in time."""
-    rows = np.delete(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
+    rows = data.known_rows
     if len(rows) < SHORTEST_LOG or data.all_keys or (data.y is not None and data.y[rows].any()):
         return False
     if data.time is None and data.recording is not None:

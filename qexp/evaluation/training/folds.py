@@ -113,9 +113,7 @@ class Folds:
         self.screen: Screen | None = None
         self._regressed = bool(data.log and (data.log.conditions or data.log.angles))
         if data.log and not self._regressed:
-            data = self._screened(
-                np.delete(np.arange(len(data)), [] if data.test_rows is None else data.test_rows)
-            )
+            data = self._screened(data.known_rows)
         self._begin(data, normal_only=normal_only, seed=seed)
         self.splits = list(protocol.split(self.problem))
 
